@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from app.lookups import Lookups
-from app.problems import Refusal
-from app.store import teams
-from app.store.database import Database
+from wxaudit.app.lookups import Lookups
+from wxaudit.app.problems import Refusal
+from wxaudit.app.store import teams
+from wxaudit.app.store.database import Database
 
 CREATE_A_KEY = "Create an API key with `wxaudit keys create` to serve other hosts."
 

@@ -9,12 +9,12 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
-from app import dashboard, errors
-from app.bodies import BatchBody, DatasetBody
-from app.gate import Gate
-from app.metrics import Metrics
-from app.problems import Problem
-from app.routes import (
+from wxaudit.app import dashboard, errors
+from wxaudit.app.bodies import BatchBody, DatasetBody
+from wxaudit.app.gate import Gate
+from wxaudit.app.metrics import Metrics
+from wxaudit.app.problems import Problem
+from wxaudit.app.routes import (
     audits,
     batches,
     catalogue,
@@ -25,7 +25,7 @@ from app.routes import (
     uploads,
     webhooks,
 )
-from app.service import Service
+from wxaudit.app.service import Service
 
 SUMMARY = "Is this weather forecast physically possible, and where does it stop being so?"
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from app import timetable
-from physics.options import parse_options
-from physics.strict import StrictModel
+from wxaudit.app import timetable
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.core.strict import StrictModel
 
 MOST_FILES = 10_000
 NO_CONTROLS = r"^[^\x00-\x1f\x7f]+$"

@@ -10,12 +10,12 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from app.service import Service
-from app.store import heartbeats
-from app.store.database import now
-from app.store.tables import Audit, Dataset, Delivery
-from app.views import AuditStatus, DatasetStatus, DeliveryStatus
-from physics.report.model import Verdict
+from wxaudit.app.service import Service
+from wxaudit.app.store import heartbeats
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Audit, Dataset, Delivery
+from wxaudit.app.views import AuditStatus, DatasetStatus, DeliveryStatus
+from wxaudit.physics.core.report import Verdict
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:

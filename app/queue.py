@@ -12,8 +12,8 @@ from contextlib import closing
 from celery import Celery
 from kombu.transport.sqlalchemy import Transport as SqlTransport
 
-from app import logs
-from app.settings import Settings
+from wxaudit.app import logs
+from wxaudit.app.settings import Settings
 
 WORK_QUEUE = "wxaudit.work"
 CONTROL_QUEUE = "wxaudit.control"

@@ -7,11 +7,11 @@ import sys
 
 import uvicorn
 
-from app import access
-from app.api import create_app
-from app.service import Service
-from app.store import spool, teams
-from physics.errors import InputError
+from wxaudit.app import access
+from wxaudit.app.api import create_app
+from wxaudit.app.service import Service
+from wxaudit.app.store import spool, teams
+from wxaudit.physics.core.errors import InputError
 
 SHUTDOWN_SECONDS = 3
 

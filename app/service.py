@@ -1,11 +1,11 @@
 """The resources that every role shares."""
 
-from app import logs
-from app.queue import Queue
-from app.settings import Settings, load_settings
-from app.sources import SourceRoots
-from app.store.database import Database
-from app.store.files import open_storage
+from wxaudit.app import logs
+from wxaudit.app.queue import Queue
+from wxaudit.app.settings import Settings, load_settings
+from wxaudit.app.sources import SourceRoots
+from wxaudit.app.store.database import Database
+from wxaudit.app.store.files import open_storage
 
 
 class Service:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from physics.errors import InputError
+from wxaudit.physics.core.errors import InputError
 
 PREFIX = "WXAUDIT_"
 

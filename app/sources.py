@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from app.problems import Refusal
+from wxaudit.app.problems import Refusal
 
 REMOTE = re.compile(r"(s3|gs|https)://([^/@?#\\\s]+)(/[^\\]*)?")
 

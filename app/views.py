@@ -5,10 +5,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.problems import Problem
-from physics.history.pooling import PooledSummary
-from physics.history.summary import Headline
-from physics.report.model import Description, Verdict
+from wxaudit.app.problems import Problem
+from wxaudit.physics.core.report import Description, Verdict
+from wxaudit.physics.report.history.pooling import PooledSummary
+from wxaudit.physics.report.history.summary import Headline
 
 AuditStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DatasetStatus = Literal["inspecting", "ready", "rejected"]

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 import wxaudit
-from physics.checks.contract import all_checks
-from physics.options import parse_options
 from tests.audit.support import row, storm
 from tests.service.forecasts import write_forecast
 from tests.service.harness import serving
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.options import parse_options
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

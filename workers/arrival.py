@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import logs
-from app.problems import Refusal, problem
-from app.queue import INSPECT_DATASETS, RUN_AUDITS
-from app.service import Service
-from app.store import audits, datasets
-from app.store.database import now
-from app.store.schedules import AWAITING, Arrival
-from app.store.tables import Audit
+from wxaudit.app import logs
+from wxaudit.app.problems import Refusal, problem
+from wxaudit.app.queue import INSPECT_DATASETS, RUN_AUDITS
+from wxaudit.app.service import Service
+from wxaudit.app.store import audits, datasets
+from wxaudit.app.store.database import now
+from wxaudit.app.store.schedules import AWAITING, Arrival
+from wxaudit.app.store.tables import Audit
 
 LONGEST_PAUSE = timedelta(minutes=1)
 

@@ -6,18 +6,18 @@ from collections.abc import Mapping
 
 from sqlalchemy import select
 
-from app import logs
-from app.problems import DISK_FULL, Refusal, is_disk_full, problem
-from app.service import Service
-from app.store import audits, garbage
-from app.store.database import now
-from app.store.tables import Audit, Dataset, Run
-from physics.errors import InputError
-from physics.history.baseline import WINDOW
-from physics.history.summary import RunSummary
-from physics.options import parse_options
-from workers import arrival, leases, scratch
-from workers.protocol import (
+from wxaudit.app import logs
+from wxaudit.app.problems import DISK_FULL, Refusal, is_disk_full, problem
+from wxaudit.app.service import Service
+from wxaudit.app.store import audits, garbage
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Audit, Dataset, Run
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.report.history.baseline import WINDOW
+from wxaudit.physics.report.history.summary import RunSummary
+from wxaudit.workers import arrival, leases, scratch
+from wxaudit.workers.protocol import (
     Audited,
     Described,
     Ending,
@@ -29,7 +29,7 @@ from workers.protocol import (
     Job,
     Progress,
 )
-from workers.supervision import Subprocess
+from wxaudit.workers.supervision import Subprocess
 
 
 def _files(service: Service, dataset: Dataset) -> Files:

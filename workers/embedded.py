@@ -8,8 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from app import logs
-from app.settings import PREFIX, Settings
+from wxaudit.app import logs
+from wxaudit.app.settings import PREFIX, Settings
 
 PARENT_PIPE = f"{PREFIX}PARENT_PIPE"
 RESTART_SECONDS = 1

@@ -14,12 +14,12 @@ from typing import NoReturn
 
 import psutil
 
-from app.problems import DISK_FULL, is_disk_full, problem
-from physics.errors import InputError
-from physics.history.baseline import against_baseline
-from physics.history.summary import summarise
-from physics.options import parse_options
-from workers.protocol import (
+from wxaudit.app.problems import DISK_FULL, is_disk_full, problem
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.report.history.baseline import against_baseline
+from wxaudit.physics.report.history.summary import summarise
+from wxaudit.workers.protocol import (
     Audited,
     Described,
     Ending,
@@ -67,9 +67,9 @@ class Worker:
 
 
 def _inspect(job: Job) -> Described:
-    from physics.audit.describing import describe
-    from physics.audit.request import Source
-    from physics.read_options import ReadOptions
+    from wxaudit.physics.audit.describing import describe
+    from wxaudit.physics.audit.request import Source
+    from wxaudit.physics.core.read_options import ReadOptions
 
     files = job.inputs["forecast"]
     source = Source(files.paths, files.names)
@@ -77,9 +77,9 @@ def _inspect(job: Job) -> Described:
 
 
 def _audit(job: Job, worker: Worker) -> Audited:
-    from physics.audit.outputs import write_outputs
-    from physics.audit.request import Executor, Inputs, Source
-    from physics.audit.running import run
+    from wxaudit.physics.audit.request import Executor, Inputs, Source
+    from wxaudit.physics.audit.running import run
+    from wxaudit.physics.report.outputs import write_outputs
 
     def progress(stage: str, fraction: float) -> None:
         worker.say(Progress(stage=stage, fraction=fraction))

@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 from sqlalchemy import ColumnElement, and_, select, update
 from sqlalchemy.orm import Session
 
-from app import logs
-from app.problems import Problem, problem
-from app.service import Service
-from app.store import audits
-from app.store.database import now
-from app.store.tables import Audit, Dataset, Leased
-from workers.protocol import Interrupted
+from wxaudit.app import logs
+from wxaudit.app.problems import Problem, problem
+from wxaudit.app.service import Service
+from wxaudit.app.store import audits
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Audit, Dataset, Leased
+from wxaudit.workers.protocol import Interrupted
 
 Work = TypeVar("Work", Audit, Dataset)
 

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from app.problems import Problem
-from physics.history.summary import RunSummary
-from physics.report.model import Description, Time
+from wxaudit.app.problems import Problem
+from wxaudit.physics.core.report import Description, Time
+from wxaudit.physics.report.history.summary import RunSummary
 
 
 class Files(BaseModel):

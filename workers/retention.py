@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from sqlalchemy import delete, exists, select
 
-from app import logs
-from app.service import Service
-from app.store import audits, datasets, garbage, teams
-from app.store.database import now
-from app.store.tables import (
+from wxaudit.app import logs
+from wxaudit.app.service import Service
+from wxaudit.app.store import audits, datasets, garbage, teams
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import (
     Audit,
     Batch,
     Dataset,

@@ -15,14 +15,14 @@ from celery.beat import Service as Beat
 from celery.exceptions import SecurityWarning
 from sqlalchemy import delete
 
-from app import logs
-from app.queue import AWAIT_FILES, CONTROL_QUEUE, INSPECT_DATASETS, RUN_AUDITS, WORK_QUEUE
-from app.service import Service
-from app.store import heartbeats
-from app.store.tables import Audit, Dataset, Heartbeat, new_id
-from workers import arrival, leases, retention, scratch, timekeeping, webhooks
-from workers.attempts import Attempt
-from workers.leases import Work
+from wxaudit.app import logs
+from wxaudit.app.queue import AWAIT_FILES, CONTROL_QUEUE, INSPECT_DATASETS, RUN_AUDITS, WORK_QUEUE
+from wxaudit.app.service import Service
+from wxaudit.app.store import heartbeats
+from wxaudit.app.store.tables import Audit, Dataset, Heartbeat, new_id
+from wxaudit.workers import arrival, leases, retention, scratch, timekeeping, webhooks
+from wxaudit.workers.attempts import Attempt
+from wxaudit.workers.leases import Work
 
 TICKS_BETWEEN_CLEANINGS = 20
 

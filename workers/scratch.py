@@ -9,10 +9,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from app.service import Service
-from app.store.tables import Audit, Dataset, Leased
-from workers import leases
-from workers.protocol import Interrupted
+from wxaudit.app.service import Service
+from wxaudit.app.store.tables import Audit, Dataset, Leased
+from wxaudit.workers import leases
+from wxaudit.workers.protocol import Interrupted
 
 # By host, because some shared file systems keep each host's locks apart.
 LOCK = f"{socket.gethostname()}.lock"

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import psutil
 
-from app.problems import problem
-from app.settings import PREFIX, Settings
-from workers.protocol import (
+from wxaudit.app.problems import problem
+from wxaudit.app.settings import PREFIX, Settings
+from wxaudit.workers.protocol import (
     MESSAGE,
     Ending,
     Failed,
@@ -26,7 +26,7 @@ from workers.protocol import (
     Progress,
 )
 
-COMMAND = (sys.executable, "-P", "-X", "faulthandler", "-m", "workers.job")
+COMMAND = (sys.executable, "-P", "-X", "faulthandler", "-m", "wxaudit.workers.job")
 LOOK_SECONDS = 0.25
 # Finding children means reading every process on the machine.
 CENSUS_SECONDS = 2

@@ -2,13 +2,13 @@
 
 from sqlalchemy import select
 
-from app import logs
-from app.queue import INSPECT_DATASETS, RUN_AUDITS
-from app.service import Service
-from app.store import heartbeats, schedules
-from app.store.database import now
-from app.store.tables import Audit, Dataset, Schedule
-from workers import leases
+from wxaudit.app import logs
+from wxaudit.app.queue import INSPECT_DATASETS, RUN_AUDITS
+from wxaudit.app.service import Service
+from wxaudit.app.store import heartbeats, schedules
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Audit, Dataset, Schedule
+from wxaudit.workers import leases
 
 MOST_RUNS_A_TICK = 100
 

@@ -8,11 +8,11 @@ import httpx
 from sqlalchemy import select
 from standardwebhooks import Webhook
 
-from app import logs, webhook_targets
-from app.problems import Refusal
-from app.service import Service
-from app.store.database import now
-from app.store.tables import Delivery, Team
+from wxaudit.app import logs, webhook_targets
+from wxaudit.app.problems import Refusal
+from wxaudit.app.service import Service
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Delivery, Team
 
 TIMEOUT_SECONDS = 10
 AT_ONCE = 8

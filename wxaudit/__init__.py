@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from physics.errors import InputError as InputError
     from wxaudit.client import Client as Client
     from wxaudit.connection import ServiceError as ServiceError
     from wxaudit.local import audit as audit
+    from wxaudit.physics.core.errors import InputError as InputError
     from wxaudit.report import Report as Report
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "Client": "wxaudit.client",
-    "InputError": "physics.errors",
+    "InputError": "wxaudit.physics.core.errors",
     "Report": "wxaudit.report",
     "ServiceError": "wxaudit.connection",
     "audit": "wxaudit.local",

@@ -4,8 +4,8 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from physics.errors import InputError
-from physics.options import Options, load_options, parse_options
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import Options, load_options, parse_options
 
 
 def options_from(args: Namespace) -> Options:

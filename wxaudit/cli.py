@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from physics.errors import InputError
+from wxaudit.physics.core.errors import InputError
 
 REFUSED = 2
 CRASHED = 4

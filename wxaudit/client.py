@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from physics.audit.request import Progress
-from physics.errors import InputError
-from physics.formats.remote import is_uri
-from physics.options import load_options, parse_options
 from wxaudit.connection import Connection, ServiceError, error_from
+from wxaudit.physics.audit.request import Progress
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import load_options, parse_options
+from wxaudit.physics.formats.remote import is_uri
 from wxaudit.report import Report
 from wxaudit.uploading import upload
 

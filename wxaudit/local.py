@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from physics.audit.outputs import write_outputs
-from physics.audit.request import Executor, Inputs, Source
-from physics.audit.running import run
-from physics.errors import InputError
-from physics.options import load_options, parse_options
+from wxaudit.physics.audit.request import Executor, Inputs, Source
+from wxaudit.physics.audit.running import run
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import load_options, parse_options
+from wxaudit.physics.report.outputs import write_outputs
 from wxaudit.report import Report
 
 PathLike = str | os.PathLike[str]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from physics.report import model
-from physics.report.table import COLUMNS, flat_rows
+from wxaudit.physics.core import report as model
+from wxaudit.physics.report.table import COLUMNS, flat_rows
 
 
 class Report(model.Report):
@@ -19,7 +19,7 @@ class Report(model.Report):
 
     def _repr_html_(self) -> str:
         """How a notebook shows it: the verdict, the findings and the scorecard."""
-        from physics.page.summary import render
+        from wxaudit.physics.report.page.summary import render
 
         return render("notebook.html", self)
 

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from physics.audit.request import Progress
-from physics.report.model import Report, Row
-from physics.report.words import place_name
+from wxaudit.physics.audit.request import Progress
+from wxaudit.physics.core.report import Report, Row
+from wxaudit.physics.core.words import place_name
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold yellow"}
 MARKS = {"pass": "", "warn": " ?", "fail": " !", "not_assessed": " ~"}

@@ -13,11 +13,11 @@ from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
-from physics.audit.request import Progress
-from physics.errors import InputError
-from physics.formats.containers import COMPANION
-from physics.formats.sources import Found, find, store_files
-from wxaudit.connection import Connection, Passing, ServiceError
+from wxaudit.connection import Connection, Reached, ServiceError
+from wxaudit.physics.audit.request import Progress
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats.containers import COMPANION
+from wxaudit.physics.formats.sources import Found, find, store_files
 
 TUS = {"Tus-Resumable": "1.0.0"}
 CHUNK_BYTES = 32 * 2**20
@@ -96,7 +96,7 @@ def _send(
             )
         except ServiceError as error:
             if error.status == 409:  # another process is sending the same file
-                raise Passing(str(error), error.code, error.status) from None
+                raise Reached(str(error), error.code, error.status) from None
             raise
         is_sure = True
         return end

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from fastapi import FastAPI, Request, Response
 
-from app.problems import Refusal
+from wxaudit.app.problems import Refusal
 
 # A report is shown from a blob, so that fetching it can carry the key. It inherits this policy.
 POLICY = (
@@ -18,9 +18,9 @@ HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
 
 
 def mount(app: FastAPI) -> None:
-    home = files("app.dashboard")
+    home = files("wxaudit.app.dashboard")
     index = (home / "index.html").read_text(encoding="utf-8")
-    shared = files("physics.page") / "templates" / "base.css"
+    shared = files("wxaudit.physics.report.page") / "templates" / "base.css"
     assets = {file.name: file.read_bytes() for file in (*(home / "static").iterdir(), shared)}
 
     @app.get("/", include_in_schema=False)

@@ -8,18 +8,26 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
-from app import errors, logs
-from app.bodies import AuditBody, Name
-from app.problems import Refusal
-from app.queue import RUN_AUDITS
-from app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged, Wait, wait_for
-from app.routes.receiving import BINARY, BLOCK_BYTES
-from app.store import audits, garbage
-from app.store.database import owned
-from app.store.datasets import UNFINISHED
-from app.store.tables import Audit, Dataset, Garbage, Run
-from app.views import AuditStatus, AuditView, Page
-from physics.report.model import Report, Verdict
+from wxaudit.app import errors, logs
+from wxaudit.app.bodies import AuditBody, Name
+from wxaudit.app.problems import Refusal
+from wxaudit.app.queue import RUN_AUDITS
+from wxaudit.app.routes.common import (
+    WRITE_REFUSALS,
+    Caller,
+    Calling,
+    IdempotencyKey,
+    Paged,
+    Wait,
+    wait_for,
+)
+from wxaudit.app.routes.receiving import BINARY, BLOCK_BYTES
+from wxaudit.app.store import audits, garbage
+from wxaudit.app.store.database import owned
+from wxaudit.app.store.datasets import UNFINISHED
+from wxaudit.app.store.tables import Audit, Dataset, Garbage, Run
+from wxaudit.app.views import AuditStatus, AuditView, Page
+from wxaudit.physics.core.report import Report, Verdict
 
 router = APIRouter(prefix="/v1/audits", tags=["audits"])
 

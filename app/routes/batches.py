@@ -8,17 +8,25 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app import errors
-from app.bodies import AuditBody, AuditTerms, BatchBody, BatchItem
-from app.problems import Refusal
-from app.queue import INSPECT_DATASETS, RUN_AUDITS
-from app.routes import receiving
-from app.routes.audits import add_audit
-from app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged, Wait, wait_for
-from app.store import audits, datasets
-from app.store.database import owned
-from app.store.tables import Audit, Batch, Dataset
-from app.views import BatchView, Page
+from wxaudit.app import errors
+from wxaudit.app.bodies import AuditBody, AuditTerms, BatchBody, BatchItem
+from wxaudit.app.problems import Refusal
+from wxaudit.app.queue import INSPECT_DATASETS, RUN_AUDITS
+from wxaudit.app.routes import receiving
+from wxaudit.app.routes.audits import add_audit
+from wxaudit.app.routes.common import (
+    WRITE_REFUSALS,
+    Caller,
+    Calling,
+    IdempotencyKey,
+    Paged,
+    Wait,
+    wait_for,
+)
+from wxaudit.app.store import audits, datasets
+from wxaudit.app.store.database import owned
+from wxaudit.app.store.tables import Audit, Batch, Dataset
+from wxaudit.app.views import BatchView, Page
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 

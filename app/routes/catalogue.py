@@ -4,11 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from app.views import Page
-from physics import catalogue
-from physics.catalogue import CheckEntry, RegimeEntry
-from physics.options import Options
-from physics.report.model import Report
+from wxaudit.app.views import Page
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.report import Report
+from wxaudit.physics.report import catalogue
+from wxaudit.physics.report.catalogue import CheckEntry, RegimeEntry
 
 router = APIRouter(prefix="/v1", tags=["catalogue"])
 

@@ -14,15 +14,15 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from app import errors, webhook_targets
-from app.lookups import Lookups
-from app.problems import Refusal
-from app.service import Service
-from app.store import teams
-from app.store.database import Row, require_owned
-from app.store.tables import Replay
-from app.views import Page
-from physics.options import parse_options
+from wxaudit.app import errors, webhook_targets
+from wxaudit.app.lookups import Lookups
+from wxaudit.app.problems import Refusal
+from wxaudit.app.service import Service
+from wxaudit.app.store import teams
+from wxaudit.app.store.database import Row, require_owned
+from wxaudit.app.store.tables import Replay
+from wxaudit.app.views import Page
+from wxaudit.physics.core.options import parse_options
 
 View = TypeVar("View", bound=BaseModel)
 

@@ -6,16 +6,24 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app import errors
-from app.bodies import DatasetBody
-from app.problems import Refusal
-from app.queue import INSPECT_DATASETS
-from app.routes import receiving
-from app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged, Wait, wait_for
-from app.store import datasets, garbage, teams
-from app.store.database import owned
-from app.store.tables import Dataset, Garbage
-from app.views import DatasetStatus, DatasetView, Page
+from wxaudit.app import errors
+from wxaudit.app.bodies import DatasetBody
+from wxaudit.app.problems import Refusal
+from wxaudit.app.queue import INSPECT_DATASETS
+from wxaudit.app.routes import receiving
+from wxaudit.app.routes.common import (
+    WRITE_REFUSALS,
+    Caller,
+    Calling,
+    IdempotencyKey,
+    Paged,
+    Wait,
+    wait_for,
+)
+from wxaudit.app.store import datasets, garbage, teams
+from wxaudit.app.store.database import owned
+from wxaudit.app.store.tables import Dataset, Garbage
+from wxaudit.app.views import DatasetStatus, DatasetView, Page
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 

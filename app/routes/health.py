@@ -6,12 +6,12 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from app import logs
-from app.problems import Refusal
-from app.routes.receiving import require_space
-from app.service import Service
-from app.store import heartbeats
-from app.views import Health, Readiness
+from wxaudit.app import logs
+from wxaudit.app.problems import Refusal
+from wxaudit.app.routes.receiving import require_space
+from wxaudit.app.service import Service
+from wxaudit.app.store import heartbeats
+from wxaudit.app.views import Health, Readiness
 
 router = APIRouter(tags=["health"])
 

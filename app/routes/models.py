@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 from sqlalchemy import func, literal, select, tuple_
 
-from app.problems import Refusal
-from app.routes.common import Calling, Paged
-from app.store.database import owned
-from app.store.tables import Audit, Run, Schedule, UtcTime
-from app.views import ModelView, Page, RunView
-from physics.history.summary import Headline, RunSummary
+from wxaudit.app.problems import Refusal
+from wxaudit.app.routes.common import Calling, Paged
+from wxaudit.app.store.database import owned
+from wxaudit.app.store.tables import Audit, Run, Schedule, UtcTime
+from wxaudit.app.views import ModelView, Page, RunView
+from wxaudit.physics.report.history.summary import Headline, RunSummary
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 

@@ -17,14 +17,14 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
-from app import errors
-from app.bodies import MOST_FILES
-from app.gate import JSON_LIMIT_BYTES
-from app.problems import DISK_FULL, Refusal
-from app.routes.common import Caller
-from app.settings import Settings
-from app.store import datasets, garbage
-from app.store.tables import Dataset, new_id
+from wxaudit.app import errors
+from wxaudit.app.bodies import MOST_FILES
+from wxaudit.app.gate import JSON_LIMIT_BYTES
+from wxaudit.app.problems import DISK_FULL, Refusal
+from wxaudit.app.routes.common import Caller
+from wxaudit.app.settings import Settings
+from wxaudit.app.store import datasets, garbage
+from wxaudit.app.store.tables import Dataset, new_id
 
 Body = TypeVar("Body", bound=BaseModel)
 

@@ -9,16 +9,16 @@ from fastapi import APIRouter, Body, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import timetable
-from app.bodies import BackfillBody, Name, RunBody, ScheduleBody
-from app.problems import Refusal
-from app.queue import AWAIT_FILES
-from app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged
-from app.routes.receiving import parse_json
-from app.store import audits, schedules
-from app.store.database import now, owned
-from app.store.tables import Audit, Schedule
-from app.views import AuditView, Backfill, Page, ScheduleView
+from wxaudit.app import timetable
+from wxaudit.app.bodies import BackfillBody, Name, RunBody, ScheduleBody
+from wxaudit.app.problems import Refusal
+from wxaudit.app.queue import AWAIT_FILES
+from wxaudit.app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged
+from wxaudit.app.routes.receiving import parse_json
+from wxaudit.app.store import audits, schedules
+from wxaudit.app.store.database import now, owned
+from wxaudit.app.store.tables import Audit, Schedule
+from wxaudit.app.views import AuditView, Backfill, Page, ScheduleView
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], responses=WRITE_REFUSALS)
 

@@ -14,16 +14,16 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from app import errors
-from app.gate import TUS_VERSION
-from app.problems import Refusal
-from app.queue import INSPECT_DATASETS
-from app.routes import receiving
-from app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey
-from app.store import datasets, garbage
-from app.store.database import now, owned
-from app.store.tables import Upload
-from app.views import UploadView
+from wxaudit.app import errors
+from wxaudit.app.gate import TUS_VERSION
+from wxaudit.app.problems import Refusal
+from wxaudit.app.queue import INSPECT_DATASETS
+from wxaudit.app.routes import receiving
+from wxaudit.app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey
+from wxaudit.app.store import datasets, garbage
+from wxaudit.app.store.database import now, owned
+from wxaudit.app.store.tables import Upload
+from wxaudit.app.views import UploadView
 
 router = APIRouter(prefix="/v1/uploads", tags=["uploads"], responses=errors.documented(412, 423))
 

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from app.bodies import Name
-from app.routes.common import Calling, Paged
-from app.store import teams
-from app.store.tables import Delivery
-from app.views import DeliveryStatus, DeliveryView, Page, WebhookSecret
+from wxaudit.app.bodies import Name
+from wxaudit.app.routes.common import Calling, Paged
+from wxaudit.app.store import teams
+from wxaudit.app.store.tables import Delivery
+from wxaudit.app.views import DeliveryStatus, DeliveryView, Page, WebhookSecret
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 

@@ -7,15 +7,15 @@ from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app import logs
-from app.problems import Problem, Refusal
-from app.store import garbage
-from app.store.database import now
-from app.store.datasets import UNFINISHED
-from app.store.tables import Audit, Batch, Dataset, Delivery, Run
-from app.views import AuditView, BatchAudit, BatchView
-from physics.history.pooling import pool
-from physics.history.summary import RunSummary
+from wxaudit.app import logs
+from wxaudit.app.problems import Problem, Refusal
+from wxaudit.app.store import garbage
+from wxaudit.app.store.database import now
+from wxaudit.app.store.datasets import UNFINISHED
+from wxaudit.app.store.tables import Audit, Batch, Dataset, Delivery, Run
+from wxaudit.app.views import AuditView, BatchAudit, BatchView
+from wxaudit.physics.report.history.pooling import pool
+from wxaudit.physics.report.history.summary import RunSummary
 
 ROLES = ("forecast", "reference", "truth")
 

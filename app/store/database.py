@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.orm import Session
 
-from app.problems import Refusal
-from app.settings import Settings
-from app.store.tables import Owned
-from physics.errors import InputError
+from wxaudit.app.problems import Refusal
+from wxaudit.app.settings import Settings
+from wxaudit.app.store.tables import Owned
+from wxaudit.physics.core.errors import InputError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0x77786175

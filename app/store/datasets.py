@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, exists, or_, select
 from sqlalchemy.orm import Session
 
-from app.problems import Refusal
-from app.store import garbage
-from app.store.tables import Audit, Dataset, Json, new_id
+from wxaudit.app.problems import Refusal
+from wxaudit.app.store import garbage
+from wxaudit.app.store.tables import Audit, Dataset, Json, new_id
 
 UNFINISHED = ("queued", "running")
 

@@ -11,10 +11,10 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from app import logs
-from app.service import Service
-from app.store.database import now
-from app.store.tables import Garbage
+from wxaudit.app import logs
+from wxaudit.app.service import Service
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Garbage
 
 GRACE = timedelta(days=1)
 

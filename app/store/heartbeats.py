@@ -6,9 +6,9 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.settings import Settings
-from app.store.database import now
-from app.store.tables import Heartbeat
+from wxaudit.app.settings import Settings
+from wxaudit.app.store.database import now
+from wxaudit.app.store.tables import Heartbeat
 
 
 def beat(session: Session, id: str, role: str) -> None:

@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
-from app import logs
-from app.service import Service
-from app.store.tables import Upload
+from wxaudit.app import logs
+from wxaudit.app.service import Service
+from wxaudit.app.store.tables import Upload
 
 QUIET_SECONDS = 3600
 

@@ -10,8 +10,8 @@ from sqlalchemy import select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from app.store.tables import ApiKey, Team
-from physics.errors import InputError
+from wxaudit.app.store.tables import ApiKey, Team
+from wxaudit.physics.core.errors import InputError
 
 DEFAULT_TEAM = "default"
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from physics.audit.request import Executor, Inputs, Source
-from physics.audit.running import run
-from physics.forecast.model import Forecast
-from physics.options import Options
-from physics.report.model import Report
+from wxaudit.physics.audit.request import Executor, Inputs, Source
+from wxaudit.physics.audit.running import run
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.report import Report
+from wxaudit.physics.forecast.model import Forecast
 
 
 def audit(

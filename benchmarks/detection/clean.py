@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from benchmarks.detection.auditing import Result, audit
 from benchmarks.detection.subjects import NORWAY, opened, subject
-from physics.forecast.model import Forecast
-from physics.synthetic.geometries import octahedral
-from physics.synthetic.smoothing import closes
-from physics.synthetic.twins import Coarsened, OneMember, Regridded, Repacked, Subset
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.synthetic.geometries import octahedral
+from wxaudit.physics.synthetic.smoothing import closes
+from wxaudit.physics.synthetic.twins import Coarsened, OneMember, Regridded, Repacked, Subset
 
 MOST_VALUES = 1.5e6  # in one case, unless a single time holds more
 MOST_TIMES, MOST_MEMBERS = 3, 2

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from physics.report.model import Finding, Report
+from wxaudit.physics.core.report import Finding, Report
 
 _RANK = {"pass": 0, "warn": 1, "inconclusive": 2, "fail": 3}
 

@@ -9,8 +9,8 @@ from benchmarks.detection.auditing import Result, audit
 from benchmarks.detection.expectations import is_better
 from benchmarks.detection.plantings import PLANTINGS, REAL, Planting
 from benchmarks.detection.subjects import subject
-from physics.forecast.model import Forecast
-from physics.report.model import Report
+from wxaudit.physics.core.report import Report
+from wxaudit.physics.forecast.model import Forecast
 
 
 class PlantedCase(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks.detection.expectations import Expected
 from benchmarks.detection.subjects import Subject, daily_runs
-from physics.forecast.model import Forecast
-from physics.synthetic import faults
-from physics.synthetic.faults import WINDS, Fault, Planted
-from physics.synthetic.forecasts import ErrorGrowth
-from physics.synthetic.places import Around, Place
-from physics.synthetic.waves import Weather
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.synthetic import faults
+from wxaudit.physics.synthetic.faults import WINDS, Fault, Planted
+from wxaudit.physics.synthetic.forecasts import ErrorGrowth
+from wxaudit.physics.synthetic.places import Around, Place
+from wxaudit.physics.synthetic.waves import Weather
 
 Trial = tuple[Forecast, Expected]
 Plant = Callable[[Subject, float, int], Trial]

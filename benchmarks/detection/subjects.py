@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import data_path
-from physics.arrays import Mask
-from physics.forecast.model import Forecast
-from physics.forecast.opening import open_forecast
-from physics.synthetic import geometries
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.features import Humidity, Jet, Vortex
-from physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
-from physics.synthetic.places import Track, deepest_low
-from physics.synthetic.smoothing import local_spacing
-from physics.synthetic.sphere import Points
-from physics.synthetic.twins import OneMember, Subset
-from physics.synthetic.waves import Disc, Weather
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.forecast.opening import open_forecast
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.features import Humidity, Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.places import Track, deepest_low
+from wxaudit.physics.synthetic.smoothing import local_spacing
+from wxaudit.physics.synthetic.sphere import Points
+from wxaudit.physics.synthetic.twins import OneMember, Subset
+from wxaudit.physics.synthetic.waves import Disc, Weather
 
 NORWAY = ("real/era5_norway_202506_pl_newcds.nc", "real/era5_norway_202506_sfc_newcds.nc")
 WAVE_FINE_POINTS = 42_500

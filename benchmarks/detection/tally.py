@@ -14,7 +14,7 @@ from benchmarks.detection.clean import CLEAN, CleanCase, clean_cases
 from benchmarks.detection.planted import PlantedCase, ladders, required_cases
 from benchmarks.detection.plantings import Planting
 from benchmarks.detection.subjects import subject
-from physics.errors import InputError
+from wxaudit.physics.core.errors import InputError
 
 
 @dataclass

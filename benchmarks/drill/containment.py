@@ -4,13 +4,13 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.features import Jet
-from physics.synthetic.forecasts import SampledForecast
-from physics.synthetic.geometries import regional
 from tests.service.forecasts import QUICK
 from tests.service.harness import PATIENCE, subprocesses, until
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.features import Jet
+from wxaudit.physics.synthetic.forecasts import SampledForecast
+from wxaudit.physics.synthetic.geometries import regional
 
 MEMORY_CAP_MB = 600
 

@@ -12,11 +12,11 @@ import httpx
 import psutil
 import xxhash
 
-from app.settings import Settings
 from benchmarks.drill.stage import restart
 from tests.service.conformance import TUS
 from tests.service.forecasts import QUICK
 from tests.service.harness import until
+from wxaudit.app.settings import Settings
 
 BLOCK = random.Random(0).randbytes(10**6 - 8)
 CLIENTS = 20

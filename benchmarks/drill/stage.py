@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.settings import Settings
 from tests.service import servers
 from tests.service.forecasts import write_forecast
 from tests.service.harness import Deployment
+from wxaudit.app.settings import Settings
 
 ROLES = ("api", "scheduler", "worker")
 

@@ -15,13 +15,13 @@ import numpy as np
 
 from benchmarks.data import data_path
 from benchmarks.speed.writers import STEP_HOURS, link_zarr, write_grib, write_netcdf, write_zarr
-from physics.grids.geometry import Geometry
-from physics.synthetic import geometries
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.features import HotRegion, Humidity, Jet, Mountain, Vortex
-from physics.synthetic.forecasts import SampledForecast
-from physics.synthetic.waves import Disc, Weather
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.features import HotRegion, Humidity, Jet, Mountain, Vortex
+from wxaudit.physics.synthetic.forecasts import SampledForecast
+from wxaudit.physics.synthetic.waves import Disc, Weather
 
 LEVELS = (1000, 925, 850, 700, 600, 500, 400, 300, 250, 200, 150, 100, 50)
 STATES = 4

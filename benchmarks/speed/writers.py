@@ -12,8 +12,8 @@ import numcodecs
 import numpy as np
 import xarray as xr
 
-from physics.constants import GRAVITY
-from physics.synthetic.forecasts import EPOCH
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.synthetic.forecasts import EPOCH
 
 STEP_HOURS = 6
 _TIME = {"units": f"hours since {EPOCH}", "dtype": "int32"}

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from physics.audit.plan import make_plan
-from physics.audit.request import Source
-from physics.forecast.model import Forecast
-from physics.options import Options
-from physics.read_options import ReadOptions
-from physics.report.model import DatasetSummary, Description, GridSummary
-from physics.snapshot import Dataset
+from wxaudit.physics.audit.plan import make_plan
+from wxaudit.physics.audit.request import Source
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.core.report import DatasetSummary, Description, GridSummary
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.snapshot.snapshot import Dataset
 
 GROUND_ASSUMPTIONS = {
     "orography": "Points below ground were estimated from orography, with a standard lapse rate.",
@@ -23,7 +23,7 @@ GROUND_ASSUMPTIONS = {
 def opened(source: Source, options: ReadOptions | None, scratch: Path) -> Forecast:
     if len(source.paths) == 1 and isinstance(source.paths[0], Forecast):
         return source.paths[0]
-    from physics.forecast.opening import open_forecast
+    from wxaudit.physics.forecast.opening import open_forecast
 
     return open_forecast(source.paths, options, scratch=scratch, names=source.names)
 

@@ -14,8 +14,8 @@ from math import ceil
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from physics.audit.request import Executor
-from physics.errors import InputError
+from wxaudit.physics.audit.request import Executor
+from wxaudit.physics.core.errors import InputError
 
 Result = TypeVar("Result")
 Task = Callable[[], Any]

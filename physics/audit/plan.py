@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from physics.audit.overlap import Overlap, overlap_of
-from physics.audit.views import shared_levels
-from physics.checks.contract import Check, all_checks
-from physics.errors import InputError, Unavailable
-from physics.forecast.model import Forecast, Moment
-from physics.grids.remap import remap
-from physics.options import Options
-from physics.regimes.contract import ALL, QUIET
-from physics.report.model import NotAssessed
-from physics.report.words import place_name
-from physics.snapshot import Dataset
-from physics.statistics.totals import Views
-from physics.variables import STATIC, UPPER_AIR
+from wxaudit.physics.audit.overlap import Overlap, overlap_of
+from wxaudit.physics.audit.views import shared_levels
+from wxaudit.physics.checks.contract import Check, all_checks
+from wxaudit.physics.core.errors import InputError, Unavailable
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.report import NotAssessed
+from wxaudit.physics.core.variables import ALL, QUIET, STATIC, UPPER_AIR
+from wxaudit.physics.core.words import place_name
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.grids.remap import remap
+from wxaudit.physics.regimes.custom import chosen_regimes
+from wxaudit.physics.snapshot.snapshot import Dataset
+from wxaudit.physics.statistics.totals import Views
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Reference:
 class Plan:
     """All that a worker needs. It pickles small."""
 
+    options: Options
     forecast: Dataset
     reference: Reference | None
     truth: Dataset | None
@@ -44,10 +45,6 @@ class Plan:
     """Those that can be looked for, with their definitions."""
     not_assessed: tuple[NotAssessed, ...]
     views: Views
-
-    @property
-    def options(self) -> Options:
-        return self.forecast.options
 
     @property
     def regime_names(self) -> tuple[str, ...]:
@@ -70,7 +67,7 @@ def make_plan(
     for role, other in (("reference", reference), ("truth", truth)):
         if other:
             _require_overlap(dataset, Dataset(other, options), role)
-    checks, skipped_checks = _possible_checks(dataset, has_truth=truth is not None)
+    checks, skipped_checks = _possible_checks(dataset, options, has_truth=truth is not None)
     regimes, skipped_regimes = _possible_regimes(dataset)
     compared = None
     if reference:
@@ -80,7 +77,9 @@ def make_plan(
             for side, other in ((dataset, reference), (whole, forecast))
             for narrowed in [shared_levels(side.forecast, other)]
         )
-        possible = [_possible_checks(side, has_truth=truth is not None)[0] for side in shared]
+        possible = [
+            _possible_checks(side, options, has_truth=truth is not None)[0] for side in shared
+        ]
         in_step = dataset.timeline.shortest_step_hours == whole.timeline.shortest_step_hours
         both = tuple(
             name
@@ -95,6 +94,7 @@ def make_plan(
         if len({moment[index] for moment in forecast.moments}) > 1
     ]
     return Plan(
+        options,
         dataset,
         compared,
         Dataset(truth, options) if truth else None,
@@ -106,9 +106,8 @@ def make_plan(
 
 
 def _possible_checks(
-    dataset: Dataset, *, has_truth: bool
+    dataset: Dataset, options: Options, *, has_truth: bool
 ) -> tuple[tuple[str, ...], list[NotAssessed]]:
-    options = dataset.options
     wanted = {*(options.checks or all_checks()), *options.policy.required}
     possible, skipped = [], []
     for check in (check for check in all_checks().values() if check.name in wanted):
@@ -138,7 +137,7 @@ def _require_inputs(check: Check, dataset: Dataset) -> None:
 
 def _possible_regimes(dataset: Dataset) -> tuple[dict[str, str], list[NotAssessed]]:
     defined, skipped = {}, []
-    for name, regime in dataset.options.chosen_regimes().items():
+    for name, regime in chosen_regimes(dataset.options).items():
         try:
             defined[name] = regime.define(dataset, dataset.options.thresholds_of(name))
         except Unavailable as reason:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field
-from physics.audit.overlap import Overlap, Side
-from physics.checks.contract import Check, Components, Residual
-from physics.forecast.model import Moment
-from physics.grids.grid import Grid
-from physics.snapshot import Snapshot
-from physics.statistics.partition import UNIT_AREA, Partition, regime_bits
-from physics.statistics.totals import GROUPS, Address, Totals, Views, add_into
+from wxaudit.physics.audit.overlap import Overlap, Side
+from wxaudit.physics.checks.contract import Check, Components, Residual
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.statistics.partition import UNIT_AREA, Partition, regime_bits
+from wxaudit.physics.statistics.totals import GROUPS, Address, Totals, Views, add_into
 
 NAN = np.float32(np.nan)
 

@@ -4,22 +4,23 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.audit.describing import summarise
-from physics.audit.plan import Plan
-from physics.audit.rows import result_rows
-from physics.audit.scene import Tracks
-from physics.audit.skill import rms, skill_rows
-from physics.audit.tally import FORECAST, OWN, REFERENCE, Tally
-from physics.checks.contract import Measured, Summary, all_checks
-from physics.errors import Unavailable
-from physics.regimes.contract import IMPLIED
-from physics.report.model import Event, NotAssessed, Provenance, RegimeSummary, Report, Row
-from physics.statistics.estimates import Estimates
-from physics.storms.events import Storms, describe_events
-from physics.verdict.judging import judge, worst_first
-from physics.verdict.policy import apply_policy
-from physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
+from wxaudit.physics.audit.describing import summarise
+from wxaudit.physics.audit.events import Storms, describe_events
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.audit.rows import result_rows
+from wxaudit.physics.audit.scene import Tracks
+from wxaudit.physics.audit.skill import rms, skill_rows
+from wxaudit.physics.audit.tally import FORECAST, OWN, REFERENCE, Tally
+from wxaudit.physics.checks.contract import Measured, Summary, all_checks
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.report import Event, NotAssessed, Provenance, RegimeSummary, Report, Row
+from wxaudit.physics.core.variables import IMPLIED_REGIMES
+from wxaudit.physics.regimes.custom import chosen_regimes
+from wxaudit.physics.statistics.estimates import Estimates
+from wxaudit.physics.verdict.judging import judge, worst_first
+from wxaudit.physics.verdict.policy import apply_policy
+from wxaudit.physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
 
 
 @np.errstate(all="ignore")
@@ -74,7 +75,7 @@ def _summaries(plan: Plan, tally: Tally) -> Summary:
                     own,
                     ours,
                     theirs,
-                    tally.unlikeness,
+                    tally.weather_distance,
                 )
             )
         except Unavailable as reason:
@@ -98,7 +99,7 @@ def _without_values(
 
 def _regimes(plan: Plan, areas: Mapping[str, Doubles]) -> list[RegimeSummary]:
     summaries = []
-    for name, definition in (IMPLIED | dict(plan.regimes)).items():
+    for name, definition in (IMPLIED_REGIMES | dict(plan.regimes)).items():
         used, forecast, reference = (area / whole if whole else None for area, whole in areas[name])
         if name == "all" and plan.reference:
             forecast = reference = 1
@@ -114,7 +115,7 @@ def _regimes(plan: Plan, areas: Mapping[str, Doubles]) -> list[RegimeSummary]:
         )
     return summaries + [
         RegimeSummary(name=name, status="not_assessed", definition=regime.description)
-        for name, regime in plan.options.chosen_regimes().items()
+        for name, regime in chosen_regimes(plan.options).items()
         if name not in plan.regimes
     ]
 

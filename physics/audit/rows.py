@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles
-from physics.audit.plan import Plan
-from physics.report.model import Row
-from physics.statistics.estimates import Estimates, metric_of
-from physics.statistics.totals import Address
-from physics.variables import UNITS
-from physics.verdict.flags import STATUSES
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.report import Row
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.statistics.estimates import Estimates, metric_of
+from wxaudit.physics.statistics.totals import Address
+from wxaudit.physics.verdict.flags import STATUSES
 
 DIGITS = 7  # all that float32 fields hold
 

@@ -13,21 +13,22 @@ from threading import Event
 
 import numpy as np
 
-from physics.audit.describing import opened
-from physics.audit.mapping import Mapper, mapper
-from physics.audit.plan import Plan, make_plan
-from physics.audit.reporting import build_report
-from physics.audit.request import Executor, Inputs, Progress, Source
-from physics.audit.scene import Scene, Tracks
-from physics.audit.tally import Tally, tally_moment
-from physics.errors import Unavailable
-from physics.forecast.model import Forecast, Moment
-from physics.formats.checksums import checksums
-from physics.options import Options
-from physics.report.model import Provenance, Report
-from physics.snapshot import Dataset, Snapshot
-from physics.storms.centres import find_centres
-from physics.storms.track import Centre, Track, link
+from wxaudit.physics.audit.describing import opened
+from wxaudit.physics.audit.mapping import Mapper, mapper
+from wxaudit.physics.audit.plan import Plan, make_plan
+from wxaudit.physics.audit.reporting import build_report
+from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
+from wxaudit.physics.audit.scene import Scene, Tracks
+from wxaudit.physics.audit.tally import Tally, tally_moment
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.report import Provenance, Report
+from wxaudit.physics.features.storms.centres import find_centres
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.formats.checksums import checksums
+from wxaudit.physics.regimes.custom import chosen_regimes
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.snapshot.tracks import Centre, Track, link
 
 ROLES = ("forecast", "reference", "truth")
 VALUES_WORTH_PROCESSES = 1e8  # below it, starting processes costs more than the GIL does
@@ -142,7 +143,7 @@ def _checksums(sources: dict[str, Source]) -> Iterator[Checksums]:
 
 def _track(plan: Plan, spread: Mapper) -> Tracks:
     """The first pass, which reads one field of each snapshot."""
-    regimes = plan.options.chosen_regimes()
+    regimes = chosen_regimes(plan.options)
 
     def tracks_of(dataset: Dataset, names: Sequence[str], moments: Sequence[Moment]) -> list[Track]:
         if "gradient_wind" not in plan.checks and not any(regimes[n].uses_storms for n in names):

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physics.arrays import Field, Mask
-from physics.audit.plan import Plan
-from physics.forecast.model import Moment
-from physics.grids.grid import Grid
-from physics.grids.remap import remap
-from physics.regimes.contract import QUIET
-from physics.snapshot import Snapshot
-from physics.storms.track import Track
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.variables import QUIET
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.remap import remap
+from wxaudit.physics.regimes.custom import chosen_regimes
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.snapshot.tracks import Track
 
 Lookup = Callable[[str, float | None], Field | None]
 
@@ -79,7 +80,7 @@ def looked_up(snapshot: Snapshot, grid: Grid) -> Lookup:
 
 def _find_regimes(snapshot: Snapshot, names: Sequence[str] | Mapping[str, str]) -> dict[str, Mask]:
     options = snapshot.options
-    regimes = options.chosen_regimes()
+    regimes = chosen_regimes(options)
     masks = {name: regimes[name].mask(snapshot, options.thresholds_of(name)) for name in names}
     return {name: mask for name, mask in masks.items() if mask is not None}
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.audit.scene import Scene, looked_up
-from physics.checks.contract import Passing
-from physics.report.model import Skill
-from physics.statistics.partition import SQUARES, SUM, WEIGHT, Partition
-from physics.statistics.totals import add_into
-from physics.variables import UNITS, UPPER_AIR
+from wxaudit.physics.audit.scene import Scene, looked_up
+from wxaudit.physics.checks.contract import Reached
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.report import Skill
+from wxaudit.physics.core.variables import UNITS, UPPER_AIR
+from wxaudit.physics.statistics.partition import SQUARES, SUM, WEIGHT, Partition
+from wxaudit.physics.statistics.totals import add_into
 
 SCORED = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10")
 
@@ -21,7 +21,7 @@ the points that both have."""
 
 def score(
     scene: Scene, partition: Partition, sums: SkillSums, *, has_truth: bool
-) -> Iterator[Passing]:
+) -> Iterator[Reached]:
     snapshot = scene.forecast
     reference = looked_up(scene.reference, snapshot.grid) if scene.reference else None
     target = snapshot.truth if has_truth else reference
@@ -49,10 +49,10 @@ def score(
             found[1:] = pooled(error, rival_error), pooled(rival_error, error)
         for lead in (None, snapshot.moment.lead_hours):
             add_into(sums, (name, level, lead), found)
-        yield Passing(level or np.inf)
+        yield Reached(level or np.inf)
 
 
-def unlikeness(scene: Scene) -> float:
+def weather_distance(scene: Scene) -> float:
     """How far the two datasets are in different weather: 0 if alike, near 1.4 if unrelated.
 
     It is the spread of their difference over the spread of the field, in mass or in wind,

@@ -7,19 +7,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.audit.plan import Plan
-from physics.audit.reducers import OwnReducer, PairReducer, StormReducer
-from physics.audit.scene import Scene, Tracks
-from physics.audit.skill import SkillSums, score, unlikeness
-from physics.checks.contract import Measurement, Passing, Residual, all_checks
-from physics.forecast.model import Moment
-from physics.statistics.totals import Totals, add_into
-from physics.verdict.health import Defect, defects
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.audit.reducers import OwnReducer, PairReducer, StormReducer
+from wxaudit.physics.audit.scene import Scene, Tracks
+from wxaudit.physics.audit.skill import SkillSums, score, weather_distance
+from wxaudit.physics.checks.contract import Measurement, Reached, Residual, all_checks
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.statistics.totals import Totals, add_into
+from wxaudit.physics.verdict.health import Defect, defects
 
 OWN, FORECAST, REFERENCE = "own", "compared", "reference"
 
-Item = Residual | Measurement | Passing
+Item = Residual | Measurement | Reached
 Key = TypeVar("Key")
 
 
@@ -37,7 +37,7 @@ class Tally:
     defects: list[Defect] = field(default_factory=list)
     ground: list[float] = field(default_factory=list)
     """The mean surface pressure of each snapshot that has one, in hPa."""
-    unlikeness: dict[Moment, float] = field(default_factory=dict)
+    weather_distance: dict[Moment, float] = field(default_factory=dict)
 
     def merge(self, other: "Tally") -> None:
         self.totals.merge(other.totals)
@@ -52,7 +52,7 @@ class Tally:
             self.measurements.setdefault(stream, []).extend(measurements)
         self.defects += other.defects
         self.ground += other.ground
-        self.unlikeness |= other.unlikeness
+        self.weather_distance |= other.weather_distance
 
 
 def in_step(streams: Mapping[Key, Iterator[Item]]) -> Iterator[tuple[Key, Item]]:
@@ -74,7 +74,7 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
     pairs = None
     if plan.reference and scene.shared:
         pairs = PairReducer(scene.shared, plan.reference.overlap, plan.views, tally.totals)
-        tally.unlikeness[moment] = unlikeness(scene)
+        tally.weather_distance[moment] = weather_distance(scene)
     streams = _streams(plan, scene)
     has_truth = plan.truth is not None
     streams["", ()] = score(scene, own.partitions.whole, tally.skill, has_truth=has_truth)

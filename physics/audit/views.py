@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from physics.arrays import Field
-from physics.forecast.model import Forecast, Moment
-from physics.forecast.view import View
-from physics.grids.building import grid_for
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.forecast.view import View
+from wxaudit.physics.grids.building import grid_for
 
 
 class Narrowed(View):

@@ -1,18 +1,13 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from physics.checks.balance import require_derivatives
-from physics.checks.contract import Check, Metric, Passing, Residual, Tolerance
-
-if TYPE_CHECKING:
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual, Tolerance
+from wxaudit.physics.checks.shared.balance import require_derivatives
+from wxaudit.physics.core.pointwise import filled, weighted_sum
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Passing]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     """The trapezoid rule, from the lowest level that is clear of the ground at each point."""
-    from physics.pointwise import filled, weighted_sum
 
     column = snapshot.grid.blank()
     for bottom, top in snapshot.layers("u", "v"):
@@ -20,7 +15,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Passing]:
         layer = weighted_sum(*((half_depth, snapshot.divergence(end)) for end in (bottom, top)))
         column += layer
         column = filled(column, layer)
-        yield Passing(bottom)
+        yield Reached(bottom)
     yield Residual((column,))
 
 

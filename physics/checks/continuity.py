@@ -1,13 +1,8 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from physics.checks.balance import require_derivatives
-from physics.checks.contract import Check, Metric, Residual, Tolerance
-
-if TYPE_CHECKING:
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance
+from wxaudit.physics.checks.shared.balance import require_derivatives
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:

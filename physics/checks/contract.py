@@ -1,25 +1,20 @@
 """What a check declares, and what it yields for each snapshot."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal
 
-import physics.checks
-from physics.arrays import Doubles, Field
-from physics.registry import declared
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast, Moment
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.report.model import Curve, Finding, NotAssessed, Row
-    from physics.snapshot import Snapshot
-
-Components = tuple[Field, ...]
-"""A scalar field, or the east and north parts of a vector."""
+from wxaudit.physics.core.arrays import Components as Components
+from wxaudit.physics.core.metrics import Averages as Averages
+from wxaudit.physics.core.metrics import Metric as Metric
+from wxaudit.physics.core.metrics import Place as Place
+from wxaudit.physics.core.metrics import Tolerance as Tolerance
+from wxaudit.physics.core.registry import Entry, declared
+from wxaudit.physics.core.report import Curve, Finding, NotAssessed, Row
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -47,66 +42,13 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Passing:
+class Reached:
     """Yielded by a check that integrates a column, to climb in step with the others."""
 
     level: float
 
 
-class Moments(NamedTuple):
-    """Area-weighted. The mean is signed for a scalar, and of the length for a vector."""
-
-    mean: Doubles
-    rms: Doubles
-
-
-@dataclass(frozen=True)
-class Place:
-    """What a built-in limit may depend on."""
-
-    variable: str | None
-    level: float | None
-    top: float | None
-    band: str
-    regime: str
-    spacing: float  # m
-    near_ground: bool  # within 150 hPa of the surface, where friction rules
-    area: float = float("inf")  # m2, of the points that count in a mean snapshot
-    min_latitude: float = 20
-    knows_terrain: bool = True
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """How far a forecast may exceed its reference: as a ratio, and by more than `floor`."""
-
-    warn: float
-    fail: float
-    floor: float = 0.0
-    """In the metric's units. Applies to sqrt(f^2 - r^2) for an RMS, and to |f - r| otherwise."""
-    floor_scale: str | None = None
-    """A term whose RMS multiplies |f - r| before it meets the floor."""
-    two_sided: bool = False
-    difference: bool = False
-    """`warn` and `fail` are differences, as for an angle."""
-
-
-@dataclass(frozen=True)
-class Metric:
-    description: str
-    units: str | None
-    """None for the units of the row's variable."""
-    statistic: Literal["rms", "mean"] = "rms"
-    formula: Callable[[Mapping[str, Moments]], Doubles] | None = None
-    """Computes the metric from the moments of fields and parts. It must work on arrays."""
-    tolerance: Tolerance | None = None
-    limit: Callable[[Place], float | None] | None = None
-    """The magnitude above which a row fails where no reference covers it; None for no limit."""
-    kind: str = "imbalance"
-    """Of the finding that a failure becomes, when no other cause explains it."""
-
-
-Series = Sequence[tuple["Moment", Measurement]]
+Series = Sequence[tuple[Moment, Measurement]]
 
 
 @dataclass(frozen=True)
@@ -115,14 +57,14 @@ class Measured:
 
     forecast: Forecast
     grid: Grid
-    options: Options
+    options: Settings
     own: Series
     compared: Series = ()
     """The forecast again, where there is a reference: common times and levels, `common` set."""
     reference: Series = ()
     """Under the forecast's moments."""
-    unlikeness: Mapping[Moment, float] = field(default_factory=dict)
-    """How far the reference is in other weather; see `physics.statistics.weather`."""
+    weather_distance: Mapping[Moment, float] = field(default_factory=dict)
+    """How far the reference is in other weather; see `wxaudit.physics.statistics.weather`."""
 
 
 @dataclass
@@ -137,10 +79,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Check:
-    name: str
-    rank: int
-    """Its place in lists."""
+class Check(Entry):
     title: str
     """A noun phrase that can open a finding."""
     equation: str
@@ -148,10 +87,10 @@ class Check:
     inputs: tuple[str, ...]
     """The variables that it must have, on a shared level if they have levels."""
     metrics: Mapping[str, Metric]
-    evaluate: Callable[[Snapshot], Iterator[Residual | Measurement | Passing]]
+    evaluate: Callable[[Snapshot], Iterator[Residual | Measurement | Reached]]
     """Yields from the ground up, so that checks share each level's fields and derivatives."""
     fewest_levels: int = 1
-    require: Callable[[Forecast, Grid, Options], None] | None = None
+    require: Callable[[Forecast, Grid, Settings], None] | None = None
     """Raises Unavailable where `inputs` and `fewest_levels` do not say enough."""
     summarise: Callable[[Measured], Summary] | None = None
     """May raise Unavailable."""
@@ -166,6 +105,8 @@ class Check:
     """Whether to compare only at points that both datasets have a value for."""
 
 
-@cache
 def all_checks() -> dict[str, Check]:
-    return declared(physics.checks, Check)
+    return declared("checks")
+
+
+Passing, Moments = Reached, Averages  # the names that released checks import

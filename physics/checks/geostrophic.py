@@ -1,24 +1,19 @@
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from math import degrees
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.checks.balance import require_coriolis
-from physics.checks.contract import Check, Metric, Moments, Residual, Tolerance
-from physics.checks.limits import angle_limit, gain_limit, geostrophic_limit
-
-if TYPE_CHECKING:
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.contract import Averages, Check, Metric, Residual, Tolerance
+from wxaudit.physics.checks.shared.balance import require_coriolis
+from wxaudit.physics.checks.shared.limits import angle_limit, gain_limit, geostrophic_limit
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.pointwise import departure, where_small
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LOW_ROSSBY = 0.1
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
-    from physics.pointwise import departure, where_small
 
     inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for level in snapshot.levels("geopotential", "u", "v"):
@@ -29,17 +24,17 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
         yield Residual((du, dv), level, parts=parts)
 
 
-def _regression(sums: Mapping[str, Moments]) -> tuple[Doubles, Doubles]:
+def _regression(sums: Mapping[str, Averages]) -> tuple[Doubles, Doubles]:
     """Real and imaginary part of sum(V conj(Vg)) / sum(|Vg|^2)."""
     wind, balanced, residual = (sums[name].rms ** 2 for name in ("wind", "balanced", "main"))
     return (wind + balanced - residual) / (2 * balanced), sums["turn"].mean / balanced
 
 
-def gain(sums: Mapping[str, Moments]) -> Doubles:
+def gain(sums: Mapping[str, Averages]) -> Doubles:
     return np.hypot(*_regression(sums))
 
 
-def angle(sums: Mapping[str, Moments]) -> Doubles:
+def angle(sums: Mapping[str, Averages]) -> Doubles:
     along, across = _regression(sums)
     return np.degrees(np.arctan2(across, along))
 

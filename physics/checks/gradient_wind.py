@@ -1,13 +1,9 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.checks.balance import require_derivatives
-from physics.checks.contract import (
+from wxaudit.physics.checks.contract import (
     Check,
     Measured,
     Measurement,
@@ -16,19 +12,19 @@ from physics.checks.contract import (
     Summary,
     Tolerance,
 )
-from physics.checks.limits import gradient_wind_limit
-from physics.constants import EARTH_ROTATION
-from physics.errors import Unavailable
-from physics.grids import sphere
-from physics.regimes.cyclone import tracked_field
-from physics.report.model import Curve
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.snapshot import Snapshot
-    from physics.storms.track import Centre
+from wxaudit.physics.checks.shared.balance import require_derivatives
+from wxaudit.physics.checks.shared.limits import gradient_wind_limit
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.constants import EARTH_ROTATION
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.report import Curve
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.features.storms.criteria import tracked_field
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.snapshot.tracks import Centre
 
 NARROWEST_RING = 10e3  # m
 MAX_LOPSIDEDNESS = 0.45  # length of a ring's mean direction: 0 if whole, 0.64 for a half
@@ -70,7 +66,7 @@ class Rings:
         return np.stack([radius, cyclonic, np.sqrt(discriminant) - planetary, discriminant])
 
 
-def require(forecast: Forecast, grid: Grid, options: Options) -> None:
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     require_derivatives(forecast, grid, options)
     try:
         tracked_field(forecast)

@@ -1,22 +1,18 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import log
-from typing import TYPE_CHECKING
 
-from physics.checks.contract import Check, Metric, Residual, Tolerance
-from physics.checks.limits import hydrostatic_limit
-from physics.constants import DRY_AIR_GAS_CONSTANT
-from physics.errors import Unavailable
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance
+from wxaudit.physics.checks.shared.limits import hydrostatic_limit
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.pointwise import weighted_sum
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
-def require(forecast: Forecast, grid: Grid, options: Options) -> None:
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     if "geopotential" in forecast.derived:
         raise Unavailable(
             "geopotential was itself derived hydrostatically, so the check would be circular; "
@@ -26,7 +22,6 @@ def require(forecast: Forecast, grid: Grid, options: Options) -> None:
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     """The mean Tv that a layer's thickness implies, minus the model's."""
-    from physics.pointwise import weighted_sum
 
     for bottom, top in snapshot.layers("geopotential", "temperature"):
         temperature = snapshot.layer_temperature(bottom, top)

@@ -1,14 +1,10 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import lru_cache
 from math import log
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.checks.contract import (
+from wxaudit.physics.checks.contract import (
     Check,
     Measured,
     Measurement,
@@ -18,13 +14,14 @@ from physics.checks.contract import (
     Series,
     Summary,
 )
-from physics.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
-from physics.diagnostics import tables
-from physics.report.model import Curve, Finding, Row
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Moment
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.shared import tables
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY, GRAVITY
+from wxaudit.physics.core.pointwise import blank_below_ground
+from wxaudit.physics.core.report import Curve, Finding, Row
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 SURFACE_LAYER = 100  # hPa; sunlit ground keeps the air above it slightly unstable
 LOWEST_JUDGED = 850  # hPa, of a layer's bottom; models differ most in their boundary layers
@@ -32,10 +29,37 @@ WARN_DISTANCE, FAIL_DISTANCE = 1.0, 2.0  # K/km
 LEAST_KELVIN = 1.5  # across a layer; a thin one turns a small difference into a large lapse rate
 MEAN_TEMPERATURE = 250.0  # K, only to give a layer's rough depth
 
+LEAST, BIN_WIDTH, BINS = -24.0, 0.25, 160  # K/km; the end bins take all that lies beyond
+OVERTURNING = 0.5  # K, the fall of virtual potential temperature across a layer
+
+
+@kernel
+def layer_stability(
+    temperatures: tuple[Field, Field], virtual: tuple[Field, Field], log_ratio: float
+) -> tuple[Field, Field, Field]:
+    """The lapse rate in K/km, and 1 where the layer is unstable, and where it is overturned."""
+    (bottom, top), (virtual_bottom, virtual_top) = temperatures, virtual
+    lapse, unstable, overturned = np.empty_like(top), np.empty_like(top), np.empty_like(top)
+    per_km = np.float32(2e3 * GRAVITY / (DRY_AIR_GAS_CONSTANT * log_ratio))
+    lifted = np.float32(np.exp(-log_ratio * DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY))
+    for i in range(top.size):
+        lapse[i] = per_km * (bottom[i] - top[i]) / (virtual_bottom[i] + virtual_top[i])
+        buoyancy = lifted * virtual_bottom[i] - virtual_top[i]
+        unstable[i], overturned[i] = buoyancy > 0, buoyancy > OVERTURNING
+    return lapse, unstable, overturned
+
+
+@kernel
+def distribution(lapse: Field, weight: Field) -> Doubles:
+    """The weight in each bin."""
+    out = np.zeros(BINS)
+    for i in range(lapse.size):
+        if abs(lapse[i]) < np.inf:
+            out[int(min(max((lapse[i] - LEAST) / BIN_WIDTH, 0), BINS - 1))] += weight[i]
+    return out
+
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
-    from physics.diagnostics.stability import distribution, layer_stability
-    from physics.pointwise import blank_below_ground
 
     grid, layers = snapshot.grid, snapshot.layers("temperature")
     area = grid.sampled(grid.area if snapshot.common is None else grid.area * snapshot.common)
@@ -72,7 +96,6 @@ def _distributions(series: Series) -> dict[tuple[float, float], Doubles]:
 
 
 def _distances(measured: Measured) -> Iterator[Row]:
-    from physics.diagnostics.stability import BIN_WIDTH
 
     def keys(series: Series) -> set[tuple[Moment, str, float | None]]:
         return {(moment, found.name, found.level) for moment, found in series}
@@ -95,7 +118,6 @@ def _distances(measured: Measured) -> Iterator[Row]:
 
 
 def _curves(series: Series, dataset: str) -> Iterator[Curve]:
-    from physics.diagnostics.stability import BIN_WIDTH, LEAST
 
     for (bottom, top), shares in _distributions(series).items():
         held = np.flatnonzero(shares)

@@ -1,32 +1,27 @@
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.checks.balance import require_coriolis
-from physics.checks.contract import (
+from wxaudit.physics.checks.contract import (
+    Averages,
     Check,
     Measured,
     Metric,
-    Moments,
-    Passing,
     Place,
+    Reached,
     Residual,
     Summary,
     Tolerance,
 )
-from physics.diagnostics import tendencies
-from physics.errors import Unavailable
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.shared import tendencies
+from wxaudit.physics.checks.shared.balance import require_coriolis
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LONGEST_STEP = 3  # hours
 ALLOWANCE = 4.0  # m/s, for drag and for waves that the steps miss
@@ -34,7 +29,7 @@ FINEST_JUDGED = 20e3  # m; finer grids resolve motions that come and go between 
 HIGHEST_JUDGED = 100  # hPa; so do the gravity waves higher up
 
 
-def require(forecast: Forecast, grid: Grid, options: Options) -> None:
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     tendencies.require_steps(forecast, LONGEST_STEP)
     require_coriolis(forecast, grid, options)
     shared = set.intersection(*(set(forecast.variables[name]) for name in MOMENTUM.inputs))
@@ -61,13 +56,13 @@ def _terms(level: float, snapshot: Snapshot) -> Sequence[Field]:
     return *advection, *forces
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Passing]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     step = tendencies.step_at(snapshot, LONGEST_STEP)
     inverse = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for level in tendencies.free_atmosphere(snapshot.levels(*MOMENTUM.inputs)):
         if step is None or not step.has(MOMENTUM.inputs, level):
             continue
-        yield Passing(level)
+        yield Reached(level)
         terms = [
             *(step.tendency(name, level) for name in "uv"),
             *step.centred(partial(_terms, level)),
@@ -81,7 +76,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Passing]:
         yield Residual((east, north), level, parts=parts)
 
 
-def unexplained(sums: Mapping[str, Moments]) -> Doubles:
+def unexplained(sums: Mapping[str, Averages]) -> Doubles:
     return sums["main"].rms / (sums["tendency"].rms + sums["advection"].rms + ALLOWANCE)
 
 

@@ -1,22 +1,17 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from physics.checks.contract import Check, Metric, Residual
-from physics.errors import Unavailable
-from physics.variables import UPPER_AIR
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.contract import Check, Metric, Residual
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.core.variables import UPPER_AIR
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 SURFACE = ("mslp", "surface_pressure", "t2m", "u10", "v10")
 
 
-def require(forecast: Forecast, grid: Grid, options: Options) -> None:
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     if forecast.variables.keys().isdisjoint({*UPPER_AIR, *SURFACE}):
         raise Unavailable(f"needs one of {', '.join((*UPPER_AIR, *SURFACE))}")
 

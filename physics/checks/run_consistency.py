@@ -1,35 +1,30 @@
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from math import exp, sqrt
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.checks.contract import (
+from wxaudit.physics.checks.contract import (
     Check,
     Measured,
     Measurement,
     Metric,
-    Passing,
+    Reached,
     Residual,
     Series,
     Summary,
     Tolerance,
 )
-from physics.diagnostics import tables
-from physics.errors import Unavailable
-from physics.report.model import Finding
-from physics.timeline import Timeline
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast, Moment
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.shared import tables
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.report import Finding
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.snapshot.timeline import Timeline
 
 PREFERRED = ("geopotential", "mslp", "temperature", "surface_pressure", "u", "t2m", "u10")
 LEVEL = 500  # hPa
@@ -50,7 +45,7 @@ def _source(forecast: Forecast) -> tuple[str, float | None]:
     raise Unavailable(f"needs one of {', '.join(PREFERRED)}")
 
 
-def require(forecast: Forecast, grid: Grid, options: Options) -> None:
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     timeline = Timeline(forecast.moments)
     if not any(_earlier(timeline, moment) for moment in forecast.moments):
         raise Unavailable("needs several starts that reach the same valid time")
@@ -62,12 +57,12 @@ def _mean_square(snapshot: Snapshot, field: Field) -> float:
     return float((weight * np.nan_to_num(field).astype(np.float64) ** 2).sum() / weight.sum())
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement | Passing]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement | Reached]:
     variable, level = _source(snapshot.forecast)
     if not snapshot.forecast.has(variable, snapshot.moment, level):
         return
     if level is not None:
-        yield Passing(level)
+        yield Reached(level)
     field, before = (
         snapshot.field(variable, level),
         _earlier(snapshot.dataset.timeline, snapshot.moment),

@@ -1,27 +1,22 @@
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.checks.balance import balanced_wind, require_coriolis
-from physics.checks.contract import (
+from wxaudit.physics.checks.contract import (
+    Averages,
     Check,
     Measured,
     Metric,
-    Moments,
     Place,
     Residual,
     Summary,
     Tolerance,
 )
-from physics.checks.limits import CONTINENT_AREA
-from physics.constants import DRY_AIR_GAS_CONSTANT, STANDARD_TEMPERATURE
-
-if TYPE_CHECKING:
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.shared.balance import balanced_wind, require_coriolis
+from wxaudit.physics.checks.shared.limits import CONTINENT_AREA
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, STANDARD_TEMPERATURE
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 SMOOTHING = 50e3  # m; over shorter distances the wind has no time to answer the pressure
 FINEST_UNSMOOTHED = 20e3  # m
@@ -49,15 +44,15 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     yield Residual((along,), metric="along", parts=parts)
 
 
-def angle(sums: Mapping[str, Moments]) -> Doubles:
+def angle(sums: Mapping[str, Averages]) -> Doubles:
     return np.degrees(np.arctan2(sums["across"].mean, sums["along"].mean))
 
 
-def misalignment(sums: Mapping[str, Moments]) -> Doubles:
+def misalignment(sums: Mapping[str, Averages]) -> Doubles:
     return np.abs((angle(sums) - USUAL_ANGLE + 180) % 360 - 180)
 
 
-def gain(sums: Mapping[str, Moments]) -> Doubles:
+def gain(sums: Mapping[str, Averages]) -> Doubles:
     return np.hypot(sums["across"].mean, sums["along"].mean) / sums["balanced"].rms ** 2
 
 

@@ -1,20 +1,15 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import log
-from typing import TYPE_CHECKING
 
-from physics.checks.balance import require_coriolis
-from physics.checks.contract import Check, Metric, Residual, Tolerance
-from physics.checks.limits import thermal_wind_limit
-from physics.constants import DRY_AIR_GAS_CONSTANT
-
-if TYPE_CHECKING:
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance
+from wxaudit.physics.checks.shared.balance import require_coriolis
+from wxaudit.physics.checks.shared.limits import thermal_wind_limit
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
+from wxaudit.physics.core.pointwise import change_less_product
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
-    from physics.pointwise import change_less_product
 
     inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for bottom, top in snapshot.layers("temperature", "u", "v"):

@@ -1,35 +1,56 @@
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
-from physics.arrays import Doubles, Field
-from physics.checks.balance import require_derivatives
-from physics.checks.contract import (
+import numpy as np
+
+from wxaudit.physics.checks.contract import (
+    Averages,
     Check,
     Metric,
-    Moments,
-    Passing,
     Place,
+    Reached,
     Residual,
     Tolerance,
 )
-from physics.diagnostics import tendencies
-from physics.errors import Unavailable
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.grids.grid import Grid
-    from physics.options import Options
-    from physics.snapshot import Snapshot
+from wxaudit.physics.checks.shared import tendencies
+from wxaudit.physics.checks.shared.balance import require_derivatives
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LONGEST_STEP = 6  # hours
 RADIATION = 10.0  # K/day, more than clear or cloudy air gains or loses over a deep layer
 HIGHEST_JUDGED = 50  # hPa; higher up, tides and ozone heat the air faster
 
+DAY = 86400.0  # s
+KAPPA = DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY
 
-def require(forecast: Forecast, grid: Grid, options: Options) -> None:
+
+@kernel
+def cooling_by_motion(
+    u: Field,
+    v: Field,
+    omega: Field,
+    temperature: Field,
+    slopes: tuple[Field, Field, Field],
+    pa: float,
+) -> tuple[Field, Field]:
+    """V . grad(T) and omega (dT/dp - kappa T / p) in K/day, written over two of the slopes."""
+    east, north, down = slopes
+    day, adiabat = np.float32(DAY), np.float32(KAPPA / pa)
+    for i in range(u.size):
+        east[i] = day * (u[i] * east[i] + v[i] * north[i])
+    for i in range(u.size):
+        down[i] = day * omega[i] * (down[i] - adiabat * temperature[i])
+    return east, down
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     tendencies.require_steps(forecast, LONGEST_STEP)
     require_derivatives(forecast, grid, options)
     if len(forecast.variables["temperature"]) < 2:
@@ -37,7 +58,6 @@ def require(forecast: Forecast, grid: Grid, options: Options) -> None:
 
 
 def _cooling(level: float, snapshot: Snapshot) -> Sequence[Field]:
-    from physics.diagnostics.heating import cooling_by_motion
 
     temperature, u, v, omega = (snapshot.field(name, level) for name in THERMODYNAMIC.inputs)
     down = tendencies.vertical_slope(snapshot, "temperature", level)
@@ -45,14 +65,13 @@ def _cooling(level: float, snapshot: Snapshot) -> Sequence[Field]:
     return cooling_by_motion(u, v, omega, temperature, slopes, 100.0 * level)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Passing]:
-    from physics.diagnostics.heating import DAY
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
 
     step = tendencies.step_at(snapshot, LONGEST_STEP)
     for level in snapshot.levels(*THERMODYNAMIC.inputs):
         if step is None or not step.has(THERMODYNAMIC.inputs, level):
             continue
-        yield Passing(level)
+        yield Reached(level)
         tendency = step.tendency("temperature", level)
         tendency *= DAY
         advection, ascent = step.centred(partial(_cooling, level))
@@ -63,7 +82,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Passing]:
         )
 
 
-def unforced(sums: Mapping[str, Moments]) -> Doubles:
+def unforced(sums: Mapping[str, Averages]) -> Doubles:
     return sums["tendency"].rms / (sums["motion"].rms + RADIATION)
 
 

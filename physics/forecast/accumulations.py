@@ -4,13 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.forecast.fields import SINGLE, Fields
-from physics.forecast.notes import Notes
-from physics.forecast.stored import Stored
-from physics.forecast.timeline import Timeline
-from physics.forecast.times import HOUR
-from physics.read_options import ReadOptions
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.fields import SINGLE, Fields
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.stored import Stored
+from wxaudit.physics.forecast.timeline import Timeline
+from wxaudit.physics.forecast.times import HOUR
 
 BUCKET = 6 * HOUR  # NCEP empties its totals this often
 

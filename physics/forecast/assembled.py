@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.forecast.fields import SINGLE, Fields
-from physics.forecast.model import Forecast, Moment
-from physics.grids.geometry import Geometry
-from physics.variables import STATIC, UPPER_AIR
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.variables import STATIC, UPPER_AIR
+from wxaudit.physics.forecast.fields import SINGLE, Fields
+from wxaudit.physics.forecast.model import Forecast, Moment
 
 
 class AssembledForecast(Forecast):

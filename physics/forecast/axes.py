@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.errors import InputError
-from physics.forecast import times
-from physics.forecast.notes import Notes
-from physics.forecast.vertical import Coefficients, level_kind, level_values
-from physics.formats.labelled import Dataset, Variable
-from physics.read_options import AXES, ReadOptions
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import AXES, ReadOptions
+from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.vertical import Coefficients, level_kind, level_values
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 _ROLE_NAMES = {
     "start": r"forecast_reference_time|reftime\d*|(init(ial)?|base|ref(erence)?|start)"

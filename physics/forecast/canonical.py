@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.errors import InputError
-from physics.forecast import thermodynamics as thermo
-from physics.forecast.accumulations import totals
-from physics.forecast.fields import Alternatives, Computed, Fields, Sum
-from physics.forecast.inventory import report_gaps
-from physics.forecast.joining import Part
-from physics.forecast.model_levels import (
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.forecast import thermodynamics as thermo
+from wxaudit.physics.forecast.accumulations import totals
+from wxaudit.physics.forecast.fields import Alternatives, Computed, Fields, Sum
+from wxaudit.physics.forecast.inventory import report_gaps
+from wxaudit.physics.forecast.joining import Part
+from wxaudit.physics.forecast.model_levels import (
     STANDARD_LEVELS,
     BetweenHalfLevels,
     Columns,
@@ -20,15 +22,13 @@ from physics.forecast.model_levels import (
     Integrated,
     Interpolated,
 )
-from physics.forecast.notes import Notes, listed
-from physics.forecast.quantities import ENERGY_FLOWS, FLOWS, WINDS, is_state
-from physics.forecast.stacks import Stack
-from physics.forecast.stored import Stored
-from physics.forecast.timeline import Timeline
-from physics.forecast.units import Conversion
-from physics.forecast.winds import WindFrames
-from physics.read_options import ReadOptions
-from physics.variables import UNITS
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.quantities import ENERGY_FLOWS, FLOWS, WINDS, is_state
+from wxaudit.physics.forecast.stacks import Stack
+from wxaudit.physics.forecast.stored import Stored
+from wxaudit.physics.forecast.timeline import Timeline
+from wxaudit.physics.forecast.units import Conversion
+from wxaudit.physics.forecast.winds import WindFrames
 
 # Each total, from the first list of signed terms that the files hold in full.
 SUMS = {

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.errors import InputError
-from physics.forecast.meshes import Mesh, Meshes
-from physics.forecast.notes import Notes
-from physics.forecast.units import conversion
-from physics.formats import limits
-from physics.formats.labelled import Dataset, Variable, numbers
-from physics.read_options import ReadOptions
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.meshes import Mesh, Meshes
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.units import conversion
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.labelled import Dataset, Variable, numbers
 
 _NAMES = {
     "latitude": re.compile(r"(nav_|grid_?|[cx])?lat(itude)?s?(_\d+|cell)?"),

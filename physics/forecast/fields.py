@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from physics.arrays import Field, Mask
+from wxaudit.physics.core.arrays import Field, Mask
 
 SINGLE = 0.0
 """The level of a variable that has only one."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field
-from physics.forecast.grid_axes import tangent_components
-from physics.forecast.meshes import spherical, unit_vectors
-from physics.grids.geometry import Geometry
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.grid_axes import tangent_components
+from wxaudit.physics.forecast.meshes import spherical, unit_vectors
 
 BOX_METRES = 100e3
 FEWEST_BOXES = 10

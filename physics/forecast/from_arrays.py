@@ -6,15 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.errors import InputError
-from physics.forecast import times
-from physics.forecast.axes import Axes, Axis
-from physics.forecast.coordinates import Coordinates
-from physics.forecast.meshes import Mesh, Meshes
-from physics.forecast.notes import Notes, listed
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import (
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import AXES, ReadOptions
+from wxaudit.physics.core.variables import STATIC, UNITS
+from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.axes import Axes, Axis
+from wxaudit.physics.forecast.coordinates import Coordinates
+from wxaudit.physics.forecast.meshes import Mesh, Meshes
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import (
     ALOFT,
     AT_HEIGHT,
     BECOMES,
@@ -23,12 +25,17 @@ from physics.forecast.quantities import (
     Meaning,
     is_state,
 )
-from physics.forecast.stacks import Labels, Slabs, Stack, check_field_count, make_labels, selected
-from physics.forecast.vocabulary import NAMES, by_name, recognise, stem
-from physics.formats import limits
-from physics.formats.labelled import Dataset, Index, Variable
-from physics.read_options import AXES, ReadOptions
-from physics.variables import STATIC, UNITS
+from wxaudit.physics.forecast.stacks import (
+    Labels,
+    Slabs,
+    Stack,
+    check_field_count,
+    make_labels,
+    selected,
+)
+from wxaudit.physics.forecast.vocabulary import NAMES, by_name, recognise, stem
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.labelled import Dataset, Index, Variable
 
 VERSION_DIMENSION = "expver"  # ERA5 and its preliminary release, each missing where the other is
 GIVEN_RANK = -(10**6)

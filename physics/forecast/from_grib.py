@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.forecast import times
-from physics.forecast.from_arrays import GIVEN_RANK
-from physics.forecast.grib_parameters import look_up
-from physics.forecast.meshes import Mesh, Meshes
-from physics.forecast.notes import Notes
-from physics.forecast.producers import bris
-from physics.forecast.quantities import ALOFT, AT_HEIGHT, FLOWS, ON_GROUND, Meaning
-from physics.forecast.stacks import LABELS, Slabs, Stack
-from physics.forecast.vertical import Coefficients, full_levels
-from physics.forecast.vocabulary import NAMES
-from physics.formats.grib_decoding import GribGrid, read_grid, read_values
-from physics.formats.grib_index import GribField, GribFile
-from physics.formats.storage import Location
-from physics.read_options import AXES, ReadOptions
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.read_options import AXES, ReadOptions
+from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.from_arrays import GIVEN_RANK
+from wxaudit.physics.forecast.grib_parameters import look_up
+from wxaudit.physics.forecast.meshes import Mesh, Meshes
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import bris
+from wxaudit.physics.forecast.quantities import ALOFT, AT_HEIGHT, FLOWS, ON_GROUND, Meaning
+from wxaudit.physics.forecast.stacks import LABELS, Slabs, Stack
+from wxaudit.physics.forecast.vertical import Coefficients, full_levels
+from wxaudit.physics.forecast.vocabulary import NAMES
+from wxaudit.physics.formats.grib_decoding import GribGrid, read_grid, read_values
+from wxaudit.physics.formats.grib_index import GribField, GribFile
+from wxaudit.physics.formats.storage import Location
 
 # GRIB 2 code table 4.5
 GROUND, TOP, ISOBARIC, SEA_LEVEL, ABOVE_SEA, ABOVE_GROUND, HYBRID = 1, 8, 100, 101, 102, 103, 105

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.forecast.meshes import Mesh, unit_vectors, wrapped
-from physics.formats.labelled import numbers
-from physics.grids.geometry import Geometry
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.meshes import Mesh, unit_vectors, wrapped
+from wxaudit.physics.formats.labelled import numbers
 
 SMALLEST_BLOCK = 5
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from physics.arrays import Doubles, Mask
-from physics.forecast.fields import SINGLE
-from physics.forecast.model import Moment
-from physics.forecast.notes import Notes, listed
-from physics.forecast.quantities import BECOMES
-from physics.forecast.stored import Stored
-from physics.forecast.timeline import Timeline
-from physics.variables import UNITS
+from wxaudit.physics.core.arrays import Doubles, Mask
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.forecast.fields import SINGLE
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.quantities import BECOMES
+from wxaudit.physics.forecast.stored import Stored
+from wxaudit.physics.forecast.timeline import Timeline
 
 
 def report_gaps(states: Mapping[str, Stored], timeline: Timeline, files: str, notes: Notes) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from physics.errors import InputError
-from physics.forecast.meshes import (
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.meshes import (
     NEAR_DEGREES,
     Mesh,
     Positions,
@@ -19,10 +20,9 @@ from physics.forecast.meshes import (
     unit_vectors,
     wrapped,
 )
-from physics.forecast.notes import Notes, listed
-from physics.forecast.quantities import is_state
-from physics.forecast.stacks import Stack
-from physics.grids.geometry import Geometry
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.quantities import is_state
+from wxaudit.physics.forecast.stacks import Stack
 
 MOST_PARTS = 16
 SMALLEST_COMMON_SIDE = 8

@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physics.constants import GRAVITY
-from physics.errors import InputError
-from physics.forecast.notes import Notes
-from physics.forecast.quantities import BECOMES, DIMENSIONS
-from physics.forecast.stacks import Stack
-from physics.forecast.units import SI, Conversion, conversion, normalised
-from physics.forecast.vocabulary import stem
-from physics.read_options import ReadOptions
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.quantities import BECOMES, DIMENSIONS
+from wxaudit.physics.forecast.stacks import Stack
+from wxaudit.physics.forecast.units import SI, Conversion, conversion, normalised
+from wxaudit.physics.forecast.vocabulary import stem
 
 RIVALS = {
     "geopotential": ("m2/s2", "m", "dam"),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from physics.arrays import Field
-from physics.grids.geometry import Geometry
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.geometry import Geometry
 
 
 class Moment(NamedTuple):

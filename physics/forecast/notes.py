@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from physics.forecast.model import Damage
+from wxaudit.physics.forecast.model import Damage
 
 
 @dataclass

@@ -6,30 +6,30 @@ from pathlib import Path
 
 import numpy as np
 
-from physics.errors import InputError
-from physics.forecast.assembled import AssembledForecast
-from physics.forecast.canonical import Builder
-from physics.forecast.fields import Fields, Joined
-from physics.forecast.from_arrays import GIVEN_RANK, ArrayReader
-from physics.forecast.from_grib import GribReader
-from physics.forecast.joining import find_parts, joined_geometry, supply_meshes
-from physics.forecast.magnitudes import settle_units
-from physics.forecast.meshes import Mesh, Meshes
-from physics.forecast.model import Forecast
-from physics.forecast.model_levels import forget_columns
-from physics.forecast.notes import Notes, listed
-from physics.forecast.producers import producer_of
-from physics.forecast.quantities import ALOFT, BECOMES
-from physics.forecast.stacks import Stack, check_field_count, selected
-from physics.forecast.timeline import Timeline, build_timeline
-from physics.forecast.units import Conversion
-from physics.formats.chunked import forget_chunks
-from physics.formats.containers import Contents, open_containers
-from physics.formats.damage import parsing
-from physics.formats.grib_index import GribFile
-from physics.formats.sources import Source
-from physics.read_options import ReadOptions
-from physics.variables import STATIC
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.core.variables import STATIC
+from wxaudit.physics.forecast.assembled import AssembledForecast
+from wxaudit.physics.forecast.canonical import Builder
+from wxaudit.physics.forecast.fields import Fields, Joined
+from wxaudit.physics.forecast.from_arrays import GIVEN_RANK, ArrayReader
+from wxaudit.physics.forecast.from_grib import GribReader
+from wxaudit.physics.forecast.joining import find_parts, joined_geometry, supply_meshes
+from wxaudit.physics.forecast.magnitudes import settle_units
+from wxaudit.physics.forecast.meshes import Mesh, Meshes
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.forecast.model_levels import forget_columns
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.producers import producer_of
+from wxaudit.physics.forecast.quantities import ALOFT, BECOMES
+from wxaudit.physics.forecast.stacks import Stack, check_field_count, selected
+from wxaudit.physics.forecast.timeline import Timeline, build_timeline
+from wxaudit.physics.forecast.units import Conversion
+from wxaudit.physics.formats.chunked import forget_chunks
+from wxaudit.physics.formats.containers import Contents, open_containers
+from wxaudit.physics.formats.damage import parsing
+from wxaudit.physics.formats.grib_index import GribFile
+from wxaudit.physics.formats.sources import Source
 
 
 def open_forecast(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from physics.variables import STATIC
+from wxaudit.physics.core.variables import STATIC
 
 ALOFT = {
     "geopotential": "geopotential",

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field
-from physics.errors import InputError
-from physics.forecast.meshes import Mesh
-from physics.forecast.quantities import Meaning
-from physics.forecast.times import to_seconds
-from physics.forecast.vertical import Coefficients
-from physics.formats import limits
-from physics.read_options import ReadOptions
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.meshes import Mesh
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.times import to_seconds
+from wxaudit.physics.forecast.vertical import Coefficients
+from wxaudit.physics.formats import limits
 
 LABELS = np.dtype(
     [

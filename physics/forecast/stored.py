@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.errors import InputError
-from physics.forecast.fields import Fields
-from physics.forecast.meshes import Mesh, Selection
-from physics.forecast.quantities import FLOWS, Meaning
-from physics.forecast.stacks import Slabs, Stack
-from physics.forecast.timeline import Timeline
-from physics.forecast.units import Conversion
-from physics.formats import limits
-from physics.variables import STATIC
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.variables import STATIC
+from wxaudit.physics.forecast.fields import Fields
+from wxaudit.physics.forecast.meshes import Mesh, Selection
+from wxaudit.physics.forecast.quantities import FLOWS, Meaning
+from wxaudit.physics.forecast.stacks import Slabs, Stack
+from wxaudit.physics.forecast.timeline import Timeline
+from wxaudit.physics.forecast.units import Conversion
+from wxaudit.physics.formats import limits
 
 
 class Origin(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.constants import (
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.constants import (
     DRY_AIR_GAS_CONSTANT,
     DRY_AIR_HEAT_CAPACITY,
     EARTH_RADIUS,
@@ -11,7 +11,7 @@ from physics.constants import (
     VIRTUAL_TEMPERATURE_FACTOR,
     ZERO_CELSIUS,
 )
-from physics.forecast.fields import Fields, first_moments
+from wxaudit.physics.forecast.fields import Fields, first_moments
 
 KAPPA = DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY
 MASS_RATIO = 1 / (1 + VIRTUAL_TEMPERATURE_FACTOR)  # of water vapour to dry air

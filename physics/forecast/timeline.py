@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles
-from physics.errors import InputError
-from physics.forecast import times
-from physics.forecast.model import Moment
-from physics.forecast.notes import Notes, listed
-from physics.forecast.quantities import is_state
-from physics.forecast.stacks import Stack
-from physics.read_options import ReadOptions
-from physics.variables import STATIC
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.core.variables import STATIC
+from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.quantities import is_state
+from wxaudit.physics.forecast.stacks import Stack
 
 NO_MEMBER = -1
 EARLIEST, LATEST = -62_135_596_800, 253_370_764_800  # the years 1 and 9999

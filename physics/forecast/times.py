@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.errors import InputError
-from physics.forecast.units import SECONDS, normalised
-from physics.formats.labelled import Variable
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast.units import SECONDS, normalised
+from wxaudit.physics.formats.labelled import Variable
 
 EPOCH = datetime(1970, 1, 1)
 HOUR = 3600.0

@@ -7,7 +7,7 @@ that a height stands for a geopotential and a depth of rain for a mass.
 import re
 from typing import NamedTuple
 
-from physics.constants import GRAVITY, ZERO_CELSIUS
+from wxaudit.physics.core.constants import GRAVITY, ZERO_CELSIUS
 
 
 class Conversion(NamedTuple):

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.errors import InputError
-from physics.forecast.notes import Notes, listed
-from physics.forecast.units import conversion, normalised
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.units import conversion, normalised
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 Coefficients = dict[float, tuple[float, float]]
 """Each model level's a and b, for p = a + b * surface pressure, in Pa."""

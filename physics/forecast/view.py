@@ -1,7 +1,7 @@
 """The base of forecasts that are another one, seen through a change."""
 
-from physics.arrays import Field
-from physics.forecast.model import Forecast, Moment
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.forecast.model import Forecast, Moment
 
 
 class View(Forecast):

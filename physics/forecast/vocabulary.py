@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from physics.forecast import grib_parameters
-from physics.forecast.quantities import ALOFT, DIMENSIONS, Meaning
-from physics.forecast.units import conversion, normalised
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast import grib_parameters
+from wxaudit.physics.forecast.quantities import ALOFT, DIMENSIONS, Meaning
+from wxaudit.physics.forecast.units import conversion, normalised
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 
 def table(*rows: tuple[Meaning, str]) -> dict[str, Meaning]:

@@ -7,16 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.errors import InputError
-from physics.forecast.fields import SINGLE, Fields, first_moments
-from physics.forecast.frame_evidence import Evidence, FrameTrial
-from physics.forecast.grid_axes import leading_block, x_axis_angle
-from physics.forecast.joining import Part
-from physics.forecast.notes import Notes, listed
-from physics.forecast.producers import bris
-from physics.forecast.quantities import Meaning
-from physics.read_options import ReadOptions
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.fields import SINGLE, Fields, first_moments
+from wxaudit.physics.forecast.frame_evidence import Evidence, FrameTrial
+from wxaudit.physics.forecast.grid_axes import leading_block, x_axis_angle
+from wxaudit.physics.forecast.joining import Part
+from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.producers import bris
+from wxaudit.physics.forecast.quantities import Meaning
 
 NEGLIGIBLE_DEGREES = 1.0  # the largest angle between the frames at which no test is made
 SMALL_DEGREES = 4.0  # the RMS angle below which an undecided test is no reason to refuse

@@ -8,11 +8,11 @@ from threading import Event
 import numpy as np
 import xxhash
 
-from physics.formats import remote
-from physics.formats.in_memory import from_xarray
-from physics.formats.sources import InMemory, Source, find, store_files
-from physics.formats.storage import Location
-from physics.formats.zarr_store import MARKERS
+from wxaudit.physics.formats import remote
+from wxaudit.physics.formats.in_memory import from_xarray
+from wxaudit.physics.formats.sources import InMemory, Source, find, store_files
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.zarr_store import MARKERS
 
 BLOCK = 2**18  # stays in the processor's cache between the read and the hash
 

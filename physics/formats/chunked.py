@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.formats import limits
-from physics.formats.compression import Codec, blosc_range, decode
-from physics.formats.damage import damaged, parsing
-from physics.formats.labelled import Array, Index, slices
-from physics.formats.storage import Bytes, Location
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.compression import Codec, blosc_range, decode
+from wxaudit.physics.formats.damage import damaged, parsing
+from wxaudit.physics.formats.labelled import Array, Index, slices
+from wxaudit.physics.formats.storage import Bytes, Location
 
 Position = tuple[int, ...]
 

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from physics.errors import InputError
-from physics.formats import limits
-from physics.formats.archives import Unpacker
-from physics.formats.damage import parsing
-from physics.formats.grib_index import GribFile, index_grib
-from physics.formats.in_memory import from_xarray
-from physics.formats.labelled import Dataset
-from physics.formats.netcdf3 import open_netcdf3
-from physics.formats.npz import open_npz
-from physics.formats.sources import Found, InMemory, Source, find, walk
-from physics.formats.storage import Location
-from physics.formats.zarr_store import open_zarr
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.archives import Unpacker
+from wxaudit.physics.formats.damage import parsing
+from wxaudit.physics.formats.grib_index import GribFile, index_grib
+from wxaudit.physics.formats.in_memory import from_xarray
+from wxaudit.physics.formats.labelled import Dataset
+from wxaudit.physics.formats.netcdf3 import open_netcdf3
+from wxaudit.physics.formats.npz import open_npz
+from wxaudit.physics.formats.sources import Found, InMemory, Source, find, walk
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.zarr_store import open_zarr
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 SIGNATURES = {
@@ -95,7 +95,7 @@ def _read(location: Location, kind: str | None) -> Sequence[Dataset | GribFile]:
         case "netcdf3":
             return [open_netcdf3(location)]
         case "hdf5":
-            from physics.formats.hdf5 import open_hdf5
+            from wxaudit.physics.formats.hdf5 import open_hdf5
 
             return open_hdf5(location)
         case "npz":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from physics.errors import InputError
+from wxaudit.physics.core.errors import InputError
 
 
 def damaged(file: str, cause: str) -> InputError:

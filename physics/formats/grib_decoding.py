@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from physics.arrays import Doubles, Field
-from physics.errors import InputError
-from physics.formats import limits
-from physics.formats.damage import parsing
-from physics.formats.grib_index import Span
-from physics.formats.grib_validation import check_message
-from physics.formats.storage import Location
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.damage import parsing
+from wxaudit.physics.formats.grib_index import Span
+from wxaudit.physics.formats.grib_validation import check_message
+from wxaudit.physics.formats.storage import Location
 
 MISSING = 3e38
 _FIRST_USE = threading.Lock()

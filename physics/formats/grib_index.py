@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import IO, NamedTuple
 
-from physics.formats import limits
-from physics.formats.damage import damaged, parsing, truncated
-from physics.formats.storage import Location
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.damage import damaged, parsing, truncated
+from wxaudit.physics.formats.storage import Location
 
 Span = tuple[int, int]  # offset and length
 

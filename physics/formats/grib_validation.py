@@ -6,8 +6,8 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.formats import limits
-from physics.formats.grib_index import signed
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.grib_index import signed
 
 SIMPLE, COMPLEX, DIFFERENCED, IEEE, JPEG, PNG, CCSDS = 0, 2, 3, 4, 40, 41, 42
 WIDEST = 32  # bits in a packed value

@@ -15,14 +15,21 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.errors import InputError
-from physics.formats import limits
-from physics.formats.chunked import ChunkedArray, Extent, Position
-from physics.formats.compression import Codec
-from physics.formats.damage import parsing
-from physics.formats.labelled import Array, Dataset, Index, slices, unnamed_dims, with_default_fill
-from physics.formats.storage import Location
-from physics.formats.strided import StridedArray
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.chunked import ChunkedArray, Extent, Position
+from wxaudit.physics.formats.compression import Codec
+from wxaudit.physics.formats.damage import parsing
+from wxaudit.physics.formats.labelled import (
+    Array,
+    Dataset,
+    Index,
+    slices,
+    unnamed_dims,
+    with_default_fill,
+)
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.strided import StridedArray
 
 FILTERS = {1: "zlib", 2: "shuffle", 3: "fletcher32", 307: "bz2", 32001: "blosc", 32015: "zstd"}
 BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.formats.damage import parsing
-from physics.formats.labelled import Array, Dataset, Index, MemoryArray, slices
+from wxaudit.physics.formats.damage import parsing
+from wxaudit.physics.formats.labelled import Array, Dataset, Index, MemoryArray, slices
 
 if TYPE_CHECKING:
     import xarray

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.formats import limits
+from wxaudit.physics.formats import limits
 
 Index = tuple[int | None, ...]
 """A position along each axis; None takes the whole axis."""

@@ -9,11 +9,11 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from physics.formats import limits
-from physics.formats.damage import damaged, parsing, truncated
-from physics.formats.labelled import Dataset, with_default_fill
-from physics.formats.storage import Location
-from physics.formats.strided import StridedArray, row_major_strides
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.damage import damaged, parsing, truncated
+from wxaudit.physics.formats.labelled import Dataset, with_default_fill
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.strided import StridedArray, row_major_strides
 
 TYPES = dict(enumerate(["i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8"], 1))
 DIMENSIONS, VARIABLES, ATTRIBUTES = 10, 11, 12

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from physics.errors import InputError
-from physics.formats import limits
-from physics.formats.damage import parsing, truncated
-from physics.formats.labelled import Array, Dataset, Index, slices, unnamed_dims
-from physics.formats.storage import Location
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.damage import parsing, truncated
+from wxaudit.physics.formats.labelled import Array, Dataset, Index, slices, unnamed_dims
+from wxaudit.physics.formats.storage import Location
 
 
 class _MemberArray(Array):

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
-from physics.errors import InputError
+from wxaudit.physics.core.errors import InputError
 
 SCHEMES = ("s3", "gs", "https")
 _URI = re.compile(r"([A-Za-z][\w+.:-]+)://")

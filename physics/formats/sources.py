@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from physics.errors import InputError
-from physics.formats import limits, remote
-from physics.formats.storage import Location
-from physics.formats.zarr_store import is_store
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits, remote
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.zarr_store import is_store
 
 if TYPE_CHECKING:
     import xarray

@@ -8,9 +8,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.errors import InputError
-from physics.formats import remote
-from physics.formats.damage import truncated
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import remote
+from wxaudit.physics.formats.damage import truncated
 
 Bytes = NDArray[np.uint8]
 REMOTE_BLOCK = 2**16

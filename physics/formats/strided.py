@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.formats.labelled import Array, Index
-from physics.formats.storage import Location
+from wxaudit.physics.formats.labelled import Array, Index
+from wxaudit.physics.formats.storage import Location
 
 LARGEST_SPAN = 64 * 2**20  # bytes read at once to pick out values that are not adjacent
 

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.errors import InputError
-from physics.formats import limits, remote
-from physics.formats.chunked import ChunkedArray, Extent, Position
-from physics.formats.compression import Codec, check_codecs, decode
-from physics.formats.damage import damaged, parsing
-from physics.formats.labelled import Dataset, Index, unnamed_dims
-from physics.formats.storage import Location
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits, remote
+from wxaudit.physics.formats.chunked import ChunkedArray, Extent, Position
+from wxaudit.physics.formats.compression import Codec, check_codecs, decode
+from wxaudit.physics.formats.damage import damaged, parsing
+from wxaudit.physics.formats.labelled import Dataset, Index, unnamed_dims
+from wxaudit.physics.formats.storage import Location
 
 MARKERS = ("zarr.json", ".zgroup", ".zmetadata")
 STRING_CODECS = {"vlen-utf8", "vlen-bytes"}

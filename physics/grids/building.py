@@ -2,12 +2,12 @@
 
 from threading import Lock
 
-from physics.errors import InputError
-from physics.grids.curvilinear import CurvilinearGrid
-from physics.grids.geometry import Geometry
-from physics.grids.grid import Grid
-from physics.grids.points import PointGrid
-from physics.grids.regular import RegularGrid
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.grids.curvilinear import CurvilinearGrid
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.points import PointGrid
+from wxaudit.physics.grids.regular import RegularGrid
 
 GRIDS_KEPT = 3  # a forecast, its reference and the truth
 

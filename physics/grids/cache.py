@@ -13,8 +13,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from physics.compiled import cache_folder
-from physics.grids.geometry import Geometry
+from wxaudit.physics.core.compiled import cache_folder
+from wxaudit.physics.core.geometry import Geometry
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from physics.grids import sphere
-from physics.grids.cache import Arrays, cached
-from physics.grids.geometry import Geometry
-from physics.grids.rows import RowsAndColumns
-from physics.grids.sparse import SparseDerivatives
-from physics.grids.stencil import Stencil, even_starts, stencil_arrays
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.rows import RowsAndColumns
+from wxaudit.physics.grids.sparse import SparseDerivatives
+from wxaudit.physics.grids.stencil import Stencil, even_starts, stencil_arrays
 
 
 class CurvilinearGrid(SparseDerivatives, RowsAndColumns):

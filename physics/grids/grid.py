@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field, Indices, Mask
-from physics.compiled import kernel
-from physics.constants import EARTH_ROTATION
-from physics.grids import sphere
-from physics.grids.cache import Arrays, cached
-from physics.grids.geometry import Geometry
-from physics.grids.lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
-from physics.pointwise import filled
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.constants import EARTH_ROTATION
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.pointwise import filled
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
 
 GRID_BAND_SPACINGS = 6
 SYNOPTIC_WAVELENGTH = 1000e3

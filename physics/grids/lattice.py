@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field, Indices
-from physics.compiled import kernel
-from physics.grids import sphere
-from physics.grids.cache import Arrays
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.grids.cache import Arrays
 
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
 # Small cells let less alias through. They grow, within these bounds, to keep their number down.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from physics.arrays import Doubles, Indices, Mask
-from physics.errors import InputError
-from physics.grids import sphere
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Indices, Mask
+from wxaudit.physics.core.errors import InputError
 
 GAP_CIRCLES = 3.2  # a triangle whose circle is this many times its neighbours' spans a gap
 STRETCH_RATIO = 1.8  # quasi-uniform grids (octahedral, cubed sphere, HEALPix) stay under it

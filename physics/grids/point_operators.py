@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Indices, Mask
-from physics.errors import InputError
-from physics.grids import sphere
-from physics.grids.cache import Arrays
-from physics.grids.geometry import Geometry
-from physics.grids.grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
-from physics.grids.mesh import Mesh, distinct_in_order, triangulate
-from physics.grids.stencil import Surface, even_starts, stencil_arrays
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Indices, Mask
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.grids.cache import Arrays
+from wxaudit.physics.grids.grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
+from wxaudit.physics.grids.mesh import Mesh, distinct_in_order, triangulate
+from wxaudit.physics.grids.stencil import Surface, even_starts, stencil_arrays
 
 FEWEST_POINTS = 16
 DERIVATIVE_POINTS = 8

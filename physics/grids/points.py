@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Field, Indices
-from physics.compiled import kernel
-from physics.grids.cache import Arrays, cached
-from physics.grids.geometry import Geometry
-from physics.grids.grid import SEAM, SmallScales
-from physics.grids.point_operators import filter_everywhere, point_operators
-from physics.grids.sparse import SparseDerivatives
-from physics.grids.stencil import Stencil
+from wxaudit.physics.core.arrays import Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.grid import SEAM, SmallScales
+from wxaudit.physics.grids.point_operators import filter_everywhere, point_operators
+from wxaudit.physics.grids.sparse import SparseDerivatives
+from wxaudit.physics.grids.stencil import Stencil
 
 
 class PointGrid(SparseDerivatives):

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field
-from physics.compiled import kernel
-from physics.grids import sphere
-from physics.grids.geometry import Geometry
-from physics.grids.rows import RowsAndColumns
-from physics.grids.stencil import Stencil, Surface, even_starts, stencil_arrays
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.grids.rows import RowsAndColumns
+from wxaudit.physics.grids.stencil import Stencil, Surface, even_starts, stencil_arrays
 
 Plane = NDArray[np.float32]
 

@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field, Indices
-from physics.compiled import kernel
-from physics.grids.cache import Arrays, cached
-from physics.grids.grid import LARGEST_UNSAMPLED, Grid, SmallScales
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.grid import LARGEST_UNSAMPLED, Grid, SmallScales
 
 # Half-widths, in spacings, of the local quadratic fits that halve waves of 3.5 and 6 spacings.
 FINEST_REACH, GRID_REACH = 3.0, 5.0

@@ -1,8 +1,8 @@
 """Grids whose derivatives are stored weights."""
 
-from physics.arrays import Field
-from physics.grids.grid import Grid
-from physics.grids.stencil import Stencil
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.stencil import Stencil
 
 
 class SparseDerivatives(Grid):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field, Indices
-from physics.compiled import kernel
-from physics.grids.cache import Arrays
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.grids.cache import Arrays
 
 QUADRATIC_TERMS = 6  # 1, x, y, xx, xy, yy
 CUBIC_TERMS = 10

@@ -1,20 +1,16 @@
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.regimes.contract import Regime
-from physics.regimes.levels import Layer, listed
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.features.levels import Layer, listed
+from wxaudit.physics.features.shapes.patches import extent, long_patches
+from wxaudit.physics.features.shapes.vapour import INPUTS, vapour_transport
+from wxaudit.physics.regimes.contract import Regime
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
-
-INPUTS = ("specific_humidity", "u", "v")
 MOIST_LAYER = (850, 500)  # hPa; levels that do not span it miss most of the transport
 
 
@@ -36,7 +32,6 @@ class RiverThresholds(Layer):
 
 
 def define(dataset: Dataset, thresholds: RiverThresholds) -> str:
-    from physics.shapes.patches import extent
 
     if not (levels := thresholds.column(dataset.levels(*INPUTS))):
         bottom, top = thresholds.needed
@@ -56,8 +51,6 @@ def define(dataset: Dataset, thresholds: RiverThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: RiverThresholds) -> Mask | None:
-    from physics.shapes.patches import long_patches
-    from physics.shapes.vapour import vapour_transport
 
     if not (levels := thresholds.column(snapshot.levels(*INPUTS))):
         return None

@@ -1,24 +1,20 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from physics.arrays import Field as Values
-from physics.arrays import Mask
-from physics.constants import GRAVITY
-from physics.errors import Unavailable
-from physics.grids import sphere
-from physics.regimes.contract import Regime
-from physics.regimes.days import Day, Days, daily, duration_note
-from physics.shapes.memory import Memory
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.grids.grid import Grid
-    from physics.shapes.meridians import Meridians
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Field as Values
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.features.days import Day, Days, daily, duration_note
+from wxaudit.physics.features.shapes.meridians import Meridians, meridians
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.regimes.contract import Regime
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 _blocked_days = Memory(16)
 
@@ -44,7 +40,6 @@ class BlockingThresholds(StrictModel):
 
 
 def _meridians(grid: Grid, thresholds: BlockingThresholds) -> Meridians:
-    from physics.shapes.meridians import meridians
 
     return meridians(
         grid, thresholds.min_latitude, thresholds.max_latitude, thresholds.span_degrees

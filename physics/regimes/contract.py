@@ -1,33 +1,21 @@
 """What a regime declares."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-import physics.regimes
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.registry import declared
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.registry import Entry, declared
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 Thresholds = TypeVar("Thresholds", bound=StrictModel)
 
-ALL, QUIET = "all", "quiet"
-IMPLIED = {ALL: "Every point.", QUIET: "Every point that is in no other regime."}
-
 
 @dataclass(frozen=True)
-class Regime(Generic[Thresholds]):
-    name: str
-    rank: int
-    """Its place in lists."""
+class Regime(Entry, Generic[Thresholds]):
     description: str
     citation: str
     thresholds: type[Thresholds]
@@ -44,6 +32,5 @@ def require(forecast: Forecast, *variables: str) -> None:
         raise Unavailable(f"needs {' and '.join(missing)}")
 
 
-@cache
 def all_regimes() -> dict[str, Regime[Any]]:
-    return declared(physics.regimes, Regime)
+    return declared("regimes")

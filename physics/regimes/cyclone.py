@@ -1,44 +1,10 @@
-from __future__ import annotations
-
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from pydantic import Field, PositiveFloat, PositiveInt
-
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.regimes.contract import Regime
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Forecast
-    from physics.snapshot import Dataset, Snapshot
-    from physics.storms.track import Centre
-
-HIGHEST_PROXY_LEVEL = 700  # hPa; a low above it need not reach the ground
-METRES_PER_HPA = 8.0  # of height, near sea level
-
-
-class CycloneThresholds(StrictModel):
-    radius_km: float = Field(500, gt=0, le=5000)
-    contour_hpa: PositiveFloat = 2
-    contour_m: PositiveFloat = 16
-    closed_within_km: float = Field(670, gt=0, le=5000)
-    smoothing_km: float = Field(50, ge=10, le=1000)
-    highest_terrain_m: float = 1000
-    fastest_track_kmh: PositiveFloat = 130
-    most_centres: PositiveInt = Field(300, description="At one time; noise can make thousands.")
-    match_within_km: PositiveFloat = Field(500, description="Of the reference's storm.")
-
-
-def tracked_field(forecast: Forecast) -> tuple[str, float | None]:
-    """The variable and level in which cyclones are looked for."""
-    if "mslp" in forecast.variables:
-        return "mslp", None
-    levels = forecast.variables.get("geopotential", ())
-    if not levels or levels[0] < HIGHEST_PROXY_LEVEL:
-        raise Unavailable(f"needs mslp, or geopotential at {HIGHEST_PROXY_LEVEL} hPa or below")
-    return "geopotential", levels[0]
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.features.storms.criteria import CycloneThresholds, tracked_field
+from wxaudit.physics.regimes.contract import Regime
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.snapshot.tracks import Centre
 
 
 def define(dataset: Dataset, thresholds: CycloneThresholds) -> str:

@@ -1,26 +1,15 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from pydantic import Field, PositiveFloat
-
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.regimes import cyclone
-from physics.regimes.contract import Regime
-from physics.storms.deepening import Deepening, deepenings
-from physics.storms.track import LONGEST_STEP_HOURS, Track, hours_between
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
-
-
-class ExplosiveThresholds(StrictModel):
-    bergerons: PositiveFloat = 1
-    window_hours: float = Field(24, gt=0, le=240)
-    shortest_window_hours: PositiveFloat = 6
-    min_latitude: float = Field(20, gt=0, le=90, description="Lower latitudes count as this one.")
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.features.storms.criteria import (
+    METRES_PER_HPA,
+    ExplosiveThresholds,
+    tracked_field,
+)
+from wxaudit.physics.features.storms.deepening import Deepening, deepenings
+from wxaudit.physics.regimes import cyclone
+from wxaudit.physics.regimes.contract import Regime
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.snapshot.tracks import LONGEST_STEP_HOURS, Track, hours_between
 
 
 def _window(dataset: Dataset, thresholds: ExplosiveThresholds) -> float:
@@ -47,7 +36,7 @@ def explosive_spans(
 
 
 def define(dataset: Dataset, thresholds: ExplosiveThresholds) -> str:
-    _, level = cyclone.tracked_field(dataset.forecast)
+    _, level = tracked_field(dataset.forecast)
     window, shortest = _window(dataset, thresholds), _shortest_window(dataset, thresholds)
     step = dataset.timeline.shortest_step_hours
     longest_step = min(LONGEST_STEP_HOURS, thresholds.window_hours)
@@ -64,7 +53,7 @@ def define(dataset: Dataset, thresholds: ExplosiveThresholds) -> str:
     if shortest < window:
         text += f"; a track of {shortest:g} h or more is judged over its own, shorter window"
     if level is not None:
-        text += f"; {cyclone.METRES_PER_HPA:g} m of {level:g} hPa height count as 1 hPa"
+        text += f"; {METRES_PER_HPA:g} m of {level:g} hPa height count as 1 hPa"
     return text + "."
 
 

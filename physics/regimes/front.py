@@ -1,17 +1,11 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from pydantic import Field, PositiveFloat
 
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.regimes.contract import Regime
-from physics.regimes.levels import nearest_level
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.features.levels import nearest_level
+from wxaudit.physics.regimes.contract import Regime
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 INPUTS = ("temperature", "u", "v")
 LEVEL_TOLERANCE = 100  # hPa, but never as far as the surface layer

@@ -1,16 +1,11 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from pydantic import PositiveFloat
 
-from physics.arrays import Mask
-from physics.regimes.contract import Regime, require
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.pointwise import mark_long
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.regimes.contract import Regime, require
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 
 class GaleThresholds(StrictModel):
@@ -23,7 +18,6 @@ def define(dataset: Dataset, thresholds: GaleThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: GaleThresholds) -> Mask | None:
-    from physics.pointwise import mark_long
 
     if not snapshot.has("u10", "v10"):
         return None

@@ -1,19 +1,14 @@
-from __future__ import annotations
-
 from bisect import bisect_left
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from pydantic import Field, PositiveFloat
 
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.regimes.contract import Regime, require
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.forecast.model import Moment
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.regimes.contract import Regime, require
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 SLACK_HOURS = 1e-6
 

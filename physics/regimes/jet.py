@@ -1,17 +1,12 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from pydantic import PositiveFloat
 
-from physics.arrays import Mask
-from physics.errors import Unavailable
-from physics.regimes.contract import Regime
-from physics.regimes.levels import Layer, listed
-
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.pointwise import mark_long
+from wxaudit.physics.features.levels import Layer, listed
+from wxaudit.physics.regimes.contract import Regime
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 
 class JetThresholds(Layer):
@@ -29,7 +24,6 @@ def define(dataset: Dataset, thresholds: JetThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: JetThresholds) -> Mask | None:
-    from physics.pointwise import mark_long
 
     if not (levels := thresholds.among(snapshot.levels("u", "v"))):
         return None

@@ -1,17 +1,11 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from pydantic import PositiveFloat
 
-from physics.arrays import Field, Mask
-from physics.errors import Unavailable
-from physics.regimes.contract import Regime, require
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.regimes.contract import Regime, require
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 
 class PressureChangeThresholds(StrictModel):

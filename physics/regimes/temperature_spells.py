@@ -1,37 +1,24 @@
 """Heat waves and cold spells, which mirror each other."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from pydantic import Field
 
-from physics.arrays import Mask
-from physics.constants import ZERO_CELSIUS
-from physics.regimes.contract import Regime, require
-from physics.regimes.days import Day, Days, Statistic, daily, duration_note
-from physics.shapes.memory import Memory
-from physics.strict import StrictModel
-
-if TYPE_CHECKING:
-    from physics.snapshot import Dataset, Snapshot
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.constants import ZERO_CELSIUS
+from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.features.climatology.opening import describe_limits, limit_for
+from wxaudit.physics.features.days import (
+    Day,
+    Days,
+    SpellThresholds,
+    Statistic,
+    daily,
+    duration_note,
+)
+from wxaudit.physics.regimes.contract import Regime, require
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
 _extreme_days = Memory(32)
-
-
-class SpellThresholds(StrictModel):
-    celsius: float = Field(ge=-100, le=70, description="Used without a climatology.")
-    percentile: float
-    daily: Statistic = Field(description="What is compared with the climatology.")
-    days: int = Field(3, ge=1, le=60)
-    season_days: int = Field(15, ge=1, le=366, description="Of a record, around each date.")
-    variable: str | None = Field(None, description="The percentile's name in the climatology.")
-    land_fraction: float = Field(0.5, ge=0, le=1)
-
-    @property
-    def is_hot(self) -> bool:
-        return self.percentile > 50
 
 
 class HeatThresholds(SpellThresholds):
@@ -59,7 +46,6 @@ def define(dataset: Dataset, thresholds: SpellThresholds) -> str:
             f"2 m temperature {side} {thresholds.celsius:g} C, {where}. "
             "Duration was not tested, since no climatology is given."
         )
-    from physics.climatology.opening import describe_limits
 
     duration = duration_note(
         dataset,
@@ -74,7 +60,6 @@ def define(dataset: Dataset, thresholds: SpellThresholds) -> str:
 
 
 def _extreme(dataset: Dataset, day: Day, thresholds: SpellThresholds) -> Mask:
-    from physics.climatology.opening import limit_for
 
     forecast = dataset.forecast
     if not (moments := [moment for moment in day if forecast.has("t2m", moment)]):

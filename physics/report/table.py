@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from physics.report.model import Report, Row
+from wxaudit.physics.core.report import Report, Row
 
 COLUMNS = [
     *(name for name in Row.model_fields if name != "ratio_interval"),

@@ -7,11 +7,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.checks.contract import Metric, Moments, all_checks
-from physics.statistics.histogram import percentile
-from physics.statistics.partition import POINTS, POSSIBLE, SQUARES, SUM, WEIGHT
-from physics.statistics.totals import GROUPS, Address, Totals
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.metrics import Averages, Metric
+from wxaudit.physics.core.registry import declared
+from wxaudit.physics.statistics.histogram import percentile
+from wxaudit.physics.statistics.partition import POINTS, POSSIBLE, SQUARES, SUM, WEIGHT
+from wxaudit.physics.statistics.totals import GROUPS, Address, Totals
 
 REPLICATES = 160
 FEWEST_GROUPS = 3.0  # effective; with fewer there is no interval
@@ -56,18 +57,18 @@ class Comparison:
         return self.ratio / factor, self.ratio * factor
 
 
-class _Terms(Mapping[str, Moments]):
+class _Terms(Mapping[str, Averages]):
     """The moments of a formula's terms, finished when asked for."""
 
     def __init__(self, sums_of: Callable[[str], Doubles]) -> None:
         self._sums_of = sums_of
-        self.asked: dict[str, Moments] = {}
+        self.asked: dict[str, Averages] = {}
 
-    def __getitem__(self, name: str) -> Moments:
+    def __getitem__(self, name: str) -> Averages:
         if name not in self.asked:
             sums = self._sums_of(name)
             weight = sums[..., WEIGHT]
-            self.asked[name] = Moments(
+            self.asked[name] = Averages(
                 sums[..., SUM] / weight, np.sqrt(sums[..., SQUARES] / weight)
             )
         return self.asked[name]
@@ -93,7 +94,7 @@ def _resampling() -> Doubles:
 
 def metric_of(address: Address) -> Metric:
     """A formula's term that is no metric of its own is a plain RMS."""
-    return all_checks()[address.check].metrics.get(address.metric) or Metric("", None)
+    return declared("checks")[address.check].metrics.get(address.metric) or Metric("", None)
 
 
 class Estimates:
@@ -109,7 +110,7 @@ class Estimates:
         """Of every declared metric that has sums."""
         stored = {*self._totals.own, *self._totals.compared}
         places = {address.of("") for address in stored}
-        order = list(all_checks())
+        order = list(declared("checks"))
 
         def rank(place: Address) -> tuple[object, ...]:
             axes = (-(place.level or np.inf), place.top, place.lead, place.start, place.member)
@@ -119,7 +120,7 @@ class Estimates:
         return [
             address
             for place in sorted(places, key=rank)
-            for name, metric in all_checks()[place.check].metrics.items()
+            for name, metric in declared("checks")[place.check].metrics.items()
             for address in [place.of(name)]
             if address in stored
             or (metric.formula and (self.own(address) or self.compared(address)))

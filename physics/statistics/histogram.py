@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles
+from wxaudit.physics.core.arrays import Doubles
 
 SHIFT = 21  # leaves 4 bins to an octave of the square, so 8 to an octave of the magnitude
 BINS = 512

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Field, Indices, Mask
-from physics.checks.contract import Components
-from physics.compiled import kernel
-from physics.statistics.histogram import BINS, FIRST_BIN, SHIFT
+from wxaudit.physics.core.arrays import Components, Doubles, Field, Indices, Mask
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.statistics.histogram import BINS, FIRST_BIN, SHIFT
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
 UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of overflow

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles
+from wxaudit.physics.core.arrays import Doubles
 
 GROUPS = 20
 """Tiles and days are dealt into this many groups, which the bootstrap resamples."""

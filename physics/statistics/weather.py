@@ -9,19 +9,22 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physics.arrays import Doubles
-from physics.forecast.model import Moment
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.forecast.model import Moment
 
-OTHER_WEATHER = (0.08, 0.3)  # of unlikeness: analyses differ by less, six hours of a storm by more
+OTHER_WEATHER = (
+    0.08,
+    0.3,
+)  # analyses differ by less, six hours of a storm by more
 SYSTEM_AREA = 4e12  # m2
 
 
-def weather_share(moments: Iterable[Moment], unlikeness: Mapping[Moment, float]) -> float:
+def weather_share(moments: Iterable[Moment], weather_distance: Mapping[Moment, float]) -> float:
     """From 0 in the same weather to 1 in other weather, less for each more day that is pooled."""
-    compared = [moment for moment in moments if moment in unlikeness]
+    compared = [moment for moment in moments if moment in weather_distance]
     if not compared:
         return 0
-    shares = np.interp([unlikeness[moment] for moment in compared], OTHER_WEATHER, (0, 1))
+    shares = np.interp([weather_distance[moment] for moment in compared], OTHER_WEATHER, (0, 1))
     span = max(m.valid for m in compared) - min(m.valid for m in compared)
     days = min(len(compared), max(1, span / timedelta(days=1)))
     return float(np.sqrt(np.mean(shares**2) / days))

@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from physics.audit.cf import cf_units, horizontal, temporal
-from physics.forecast.model import Forecast
-from physics.variables import STATIC, UNITS
+from wxaudit.physics.core.variables import STATIC, UNITS
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.report.cf import cf_units, horizontal, temporal
 
 _STANDARD_NAMES = {
     "geopotential": "geopotential",

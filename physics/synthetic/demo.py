@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from physics.forecast.model import Forecast
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.faults import Planted, height_noise
-from physics.synthetic.features import HotRegion, Jet, Vortex
-from physics.synthetic.forecasts import ErrorGrowth, SampledForecast
-from physics.synthetic.geometries import Stretched, lambert, octahedral, stretched
-from physics.synthetic.places import Around, Place
-from physics.synthetic.waves import Disc, Weather
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.faults import Planted, height_noise
+from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.geometries import Stretched, lambert, octahedral, stretched
+from wxaudit.physics.synthetic.places import Around, Place
+from wxaudit.physics.synthetic.waves import Disc, Weather
 
 LEADS = (0.0, 6.0, 12.0, 18.0)
 STORM = Vortex(

@@ -9,15 +9,20 @@ from typing import Protocol
 import numpy as np
 from scipy import ndimage
 
-from physics.arrays import Doubles, Field
-from physics.constants import GRAVITY
-from physics.forecast.model import Forecast, Moment
-from physics.forecast.view import View
-from physics.grids.geometry import Geometry
-from physics.synthetic.places import Place, Track
-from physics.synthetic.smoothing import Resampler, blur_rows_and_columns, closes, local_spacing
-from physics.synthetic.sphere import Points
-from physics.variables import STATIC, UNITS
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.variables import STATIC, UNITS
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.forecast.view import View
+from wxaudit.physics.synthetic.places import Place, Track
+from wxaudit.physics.synthetic.smoothing import (
+    Resampler,
+    blur_rows_and_columns,
+    closes,
+    local_spacing,
+)
+from wxaudit.physics.synthetic.sphere import Points
 
 WINDS = ("u", "v", "u10", "v10")
 CHANGING = tuple(name for name in UNITS if name not in STATIC)

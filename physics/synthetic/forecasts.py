@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from physics.arrays import Field
-from physics.forecast.model import Forecast, Moment
-from physics.grids.geometry import Geometry
-from physics.synthetic.atmosphere import Atmosphere, State
-from physics.synthetic.sphere import Points
-from physics.synthetic.waves import Weather
-from physics.variables import UPPER_AIR
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.variables import UPPER_AIR
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.synthetic.atmosphere import Atmosphere, State
+from wxaudit.physics.synthetic.sphere import Points
+from wxaudit.physics.synthetic.waves import Weather
 
 EPOCH = datetime(2024, 1, 1)
 """Hour 0 of every atmosphere."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from physics.arrays import Doubles, Mask
-from physics.constants import EARTH_RADIUS
-from physics.grids.geometry import Geometry
-from physics.synthetic.sphere import Points, coordinates, unit_vector
+from wxaudit.physics.core.arrays import Doubles, Mask
+from wxaudit.physics.core.constants import EARTH_RADIUS
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.synthetic.sphere import Points, coordinates, unit_vector
 
 
 def regular(step: float) -> Geometry:

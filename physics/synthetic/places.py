@@ -6,10 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
-from physics.arrays import Doubles, Mask
-from physics.forecast.model import Forecast, Moment
-from physics.grids.geometry import Geometry
-from physics.synthetic.sphere import Points
+from wxaudit.physics.core.arrays import Doubles, Mask
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.synthetic.sphere import Points
 
 Track = Mapping[datetime, tuple[float, float]]
 """Latitude and longitude at each valid time."""

@@ -4,12 +4,17 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.forecast.model import Forecast, Moment
-from physics.forecast.view import View
-from physics.grids.geometry import Geometry
-from physics.synthetic.smoothing import Resampler, blur_rows_and_columns, closes, local_spacing
-from physics.synthetic.sphere import Points
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.forecast.view import View
+from wxaudit.physics.synthetic.smoothing import (
+    Resampler,
+    blur_rows_and_columns,
+    closes,
+    local_spacing,
+)
+from wxaudit.physics.synthetic.sphere import Points
 
 
 class Subset(View):

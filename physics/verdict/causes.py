@@ -3,8 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
-from physics.statistics.estimates import metric_of
-from physics.verdict.flags import Flag
+from wxaudit.physics.statistics.estimates import metric_of
+from wxaudit.physics.verdict.flags import Flag
 
 Test = Callable[[Flag], bool]
 

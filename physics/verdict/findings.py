@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physics.audit.plan import Plan
-from physics.audit.scene import Scene
-from physics.audit.skill import SkillSums, rms
-from physics.checks.contract import all_checks
-from physics.forecast.model import Moment
-from physics.report.model import Finding
-from physics.statistics.partition import SUM, WEIGHT
-from physics.variables import UNITS
-from physics.verdict import wording
-from physics.verdict.causes import Cause
-from physics.verdict.flags import FAIL, Flag, Ledger
-from physics.verdict.intervention import Trial, filter_suspects
-from physics.verdict.locating import Location, by_lead, growth, headline, locate
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.audit.scene import Scene
+from wxaudit.physics.audit.skill import SkillSums, rms
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.report import Finding
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.statistics.partition import SUM, WEIGHT
+from wxaudit.physics.verdict import wording
+from wxaudit.physics.verdict.causes import Cause
+from wxaudit.physics.verdict.flags import FAIL, Flag, Ledger
+from wxaudit.physics.verdict.intervention import Trial, filter_suspects
+from wxaudit.physics.verdict.locating import Location, by_lead, growth, headline, locate
 
 LIKE_RMSE = 1.1
 WINDS = {"u", "v"}

@@ -10,13 +10,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from physics.arrays import Doubles, Mask
-from physics.checks.contract import all_checks
-from physics.report.model import Status, Yardstick
-from physics.statistics.estimates import Comparison, Estimate, Estimates
-from physics.statistics.partition import UNIT_AREA
-from physics.statistics.totals import TIME_AXES, Address
-from physics.statistics.weather import weather_error
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.arrays import Doubles, Mask
+from wxaudit.physics.core.report import Status, Yardstick
+from wxaudit.physics.statistics.estimates import Comparison, Estimate, Estimates
+from wxaudit.physics.statistics.partition import UNIT_AREA
+from wxaudit.physics.statistics.totals import TIME_AXES, Address
+from wxaudit.physics.statistics.weather import weather_error
 
 STATUSES: tuple[Status, ...] = ("not_assessed", "pass", "warn", "fail")
 UNJUDGED, PASS, WARN, FAIL = range(4)

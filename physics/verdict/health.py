@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from physics.constants import GRAVITY
-from physics.forecast.model import Moment
-from physics.snapshot import Snapshot, Survey
-from physics.variables import UPPER_AIR
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.variables import UPPER_AIR
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.snapshot.snapshot import Snapshot, Survey
 
 # Each lies well beyond the extremes that have been observed.
 POSSIBLE = {

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physics.arrays import Field, Mask
-from physics.audit.scene import Scene, looked_up
-from physics.audit.views import Filtered
-from physics.checks.contract import Residual, all_checks
-from physics.grids.grid import GRID_BAND_SPACINGS, Grid
-from physics.report.model import Intervention
-from physics.snapshot import Dataset, Snapshot
-from physics.statistics.totals import Address
+from wxaudit.physics.audit.scene import Scene, looked_up
+from wxaudit.physics.audit.views import Filtered
+from wxaudit.physics.checks.contract import Residual, all_checks
+from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.report import Intervention
+from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, Grid
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.statistics.totals import Address
 
 
 @dataclass(frozen=True)

@@ -8,25 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from physics.arrays import Mask
-from physics.audit.plan import Plan
-from physics.audit.scene import Scene, Tracks
-from physics.audit.tally import Tally
-from physics.checks.contract import all_checks
-from physics.forecast.model import Moment
-from physics.report.model import Finding, RegimeSummary
-from physics.statistics.estimates import Estimates
-from physics.statistics.totals import TIME_AXES, Address
-from physics.statistics.weather import weather_share
-from physics.verdict import wording, yardsticks
-from physics.verdict.broken import broken_data
-from physics.verdict.causes import Unexplained, group, small_scale_effect
-from physics.verdict.findings import Writer, in_order
-from physics.verdict.flags import FAIL, WARN, Flag, Grades, Ledger
-from physics.verdict.health import over_time
-from physics.verdict.locating import blow_up_onset
-from physics.verdict.missed import missed_regimes
-from physics.verdict.texture import FALSE_WINDS, Texture, packing_step
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.audit.scene import Scene, Tracks
+from wxaudit.physics.audit.tally import Tally
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.report import Finding, RegimeSummary
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.statistics.estimates import Estimates
+from wxaudit.physics.statistics.totals import TIME_AXES, Address
+from wxaudit.physics.statistics.weather import weather_share
+from wxaudit.physics.verdict import wording, yardsticks
+from wxaudit.physics.verdict.broken import broken_data
+from wxaudit.physics.verdict.causes import Unexplained, group, small_scale_effect
+from wxaudit.physics.verdict.findings import Writer, in_order
+from wxaudit.physics.verdict.flags import FAIL, WARN, Flag, Grades, Ledger
+from wxaudit.physics.verdict.health import over_time
+from wxaudit.physics.verdict.locating import blow_up_onset
+from wxaudit.physics.verdict.missed import missed_regimes
+from wxaudit.physics.verdict.texture import FALSE_WINDS, Texture, packing_step
 
 SEA_LEVEL_HPA = 1013.0
 SCALE_KINDS = ("noise", "over_smoothing")
@@ -107,7 +107,9 @@ def _open_ledger(plan: Plan, tally: Tally, estimates: Estimates) -> Ledger:
         min_latitude=plan.options.min_latitude,
         knows_terrain=plan.forecast.knows_terrain,
         snapshots={key: len(moments) for key, moments in pools.items()},
-        weather={key: weather_share(moments, tally.unlikeness) for key, moments in pools.items()},
+        weather={
+            key: weather_share(moments, tally.weather_distance) for key, moments in pools.items()
+        },
         distrusted={
             defect.variable
             for defect in tally.defects

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physics.arrays import Doubles
-from physics.report.model import Growth
-from physics.statistics.totals import TIME_AXES, Address
-from physics.verdict.causes import Cause
-from physics.verdict.flags import FEWEST_POINTS, Flag, Ledger
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.report import Growth
+from wxaudit.physics.statistics.totals import TIME_AXES, Address
+from wxaudit.physics.verdict.causes import Cause
+from wxaudit.physics.verdict.flags import FEWEST_POINTS, Flag, Ledger
 
 CLEAR_OF_FRICTION = 850  # hPa
 CONCENTRATION = 5  # times denser inside a regime than outside it

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from physics.audit.plan import Plan
-from physics.audit.scene import Tracks
-from physics.constants import GRAVITY
-from physics.forecast.model import Moment
-from physics.regimes.contract import IMPLIED
-from physics.regimes.cyclone import METRES_PER_HPA, tracked_field
-from physics.report.model import Finding, RegimeSummary
-from physics.report.words import place_name
-from physics.storms.track import Centre, distances, positions
-from physics.verdict import wording
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.audit.scene import Tracks
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.report import Finding, RegimeSummary
+from wxaudit.physics.core.variables import IMPLIED_REGIMES
+from wxaudit.physics.core.words import place_name
+from wxaudit.physics.features.storms.criteria import METRES_PER_HPA, tracked_field
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.snapshot.tracks import Centre, distances, positions
+from wxaudit.physics.verdict import wording
 
 SMALLEST_EVENT = 1e11  # m2, in a mean snapshot; a smaller one may be a threshold barely crossed
 LACKING = 0.1  # of the reference's area
@@ -31,7 +31,7 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
     lacking = [
         (regime.name, ours, theirs)
         for regime in regimes
-        if resolves and regime.name not in IMPLIED
+        if resolves and regime.name not in IMPLIED_REGIMES
         # Whether a shallow low closes is chance, so cyclones count only by their depth.
         if regime.name != "cyclone" or storms
         if (ours := regime.forecast_area_fraction) is not None

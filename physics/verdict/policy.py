@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from physics.options import Limit, Policy
-from physics.report.model import Finding, NotAssessed, Row
-from physics.verdict import wording
-from physics.verdict.flags import STATUSES
+from wxaudit.physics.core.options import Limit, Policy
+from wxaudit.physics.core.report import Finding, NotAssessed, Row
+from wxaudit.physics.verdict import wording
+from wxaudit.physics.verdict.flags import STATUSES
 
 
 def apply_policy(

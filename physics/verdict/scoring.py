@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from physics.checks.contract import all_checks
-from physics.report.model import Finding, NotAssessed, Row, Status, Verdict
-from physics.verdict.flags import PASS, STATUSES
-from physics.verdict.judging import Judgement
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.report import Finding, NotAssessed, Row, Status, Verdict
+from wxaudit.physics.verdict.flags import PASS, STATUSES
+from wxaudit.physics.verdict.judging import Judgement
 
 Scorecard = dict[str, dict[str, Status]]
 

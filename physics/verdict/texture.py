@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from physics.arrays import Doubles, Field, Mask
-from physics.grids.grid import Grid
-from physics.report.model import Yardstick
-from physics.statistics.estimates import Comparison, Estimate
-from physics.statistics.totals import Address
-from physics.verdict.flags import (
+from wxaudit.physics.core.arrays import Doubles, Field, Mask
+from wxaudit.physics.core.report import Yardstick
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.statistics.estimates import Comparison, Estimate
+from wxaudit.physics.statistics.totals import Address
+from wxaudit.physics.verdict.flags import (
     FAIL,
     MANY_GROUPS,
     PASS,
@@ -25,7 +25,7 @@ from physics.verdict.flags import (
     excess,
     grade,
 )
-from physics.verdict.yardsticks import covers
+from wxaudit.physics.verdict.yardsticks import covers
 
 TYPICAL_CORIOLIS = 1e-4  # 1/s
 FEWEST_POINTS, POINTS_TO_CONVICT = 100, 400

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from physics.checks.contract import all_checks
-from physics.constants import GRAVITY
-from physics.report.model import Growth
-from physics.statistics.estimates import metric_of
-from physics.variables import UNITS
-from physics.verdict.flags import Flag, Ledger
-from physics.verdict.intervention import Trial
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.report import Growth
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.statistics.estimates import metric_of
+from wxaudit.physics.verdict.flags import Flag, Ledger
+from wxaudit.physics.verdict.intervention import Trial
 
 BANDS = {
     "all": "",

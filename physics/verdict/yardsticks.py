@@ -4,13 +4,13 @@ from math import log
 
 import numpy as np
 
-from physics.arrays import Mask
-from physics.checks.contract import Metric, Place, Tolerance
-from physics.checks.limits import STORM_AREA
-from physics.constants import GRAVITY
-from physics.statistics.estimates import Comparison, Estimate, metric_of
-from physics.statistics.totals import Address
-from physics.verdict.flags import (
+from wxaudit.physics.checks.contract import Metric, Place, Tolerance
+from wxaudit.physics.checks.shared.limits import STORM_AREA
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.statistics.estimates import Comparison, Estimate, metric_of
+from wxaudit.physics.statistics.totals import Address
+from wxaudit.physics.verdict.flags import (
     FEWEST_POINTS,
     MANY_GROUPS,
     Ledger,

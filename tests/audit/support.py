@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.features import Jet, Vortex
-from physics.synthetic.forecasts import ArrayForecast, SampledForecast
-from physics.synthetic.geometries import regional
-from physics.synthetic.waves import Weather
-from physics.variables import UPPER_AIR
+from wxaudit.physics.core.variables import UPPER_AIR
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.features import Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, SampledForecast
+from wxaudit.physics.synthetic.geometries import regional
+from wxaudit.physics.synthetic.waves import Weather
 
 AREA = regional(0.4, south=38, north=62, west=-20, east=20)
 QUICK = {"checks": ["hydrostatic", "geostrophic", "noise"], "regimes": ["cyclone", "jet"]}

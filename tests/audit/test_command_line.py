@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.faults import Planted, height_noise
 from tests.audit.support import storm
 from wxaudit.cli import main
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.faults import Planted, height_noise
 
 QUICK = ["--checks", "geostrophic,noise", "--regimes", "cyclone"]
 

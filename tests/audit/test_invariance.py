@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 
 import wxaudit
-from physics.audit.mapping import mapper
-from physics.audit.request import Executor
-from physics.grids.geometry import Geometry
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.faults import Planted, height_noise
-from physics.synthetic.geometries import lambert, octahedral, stretched
 from tests.audit.support import POOLED, QUICK, in_memory, row, storm
+from wxaudit.physics.audit.mapping import mapper
+from wxaudit.physics.audit.request import Executor
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.faults import Planted, height_noise
+from wxaudit.physics.synthetic.geometries import lambert, octahedral, stretched
 
 STRETCHED = stretched(lambert(35, (50, 50), latitude=50, longitude=0), octahedral(32)).geometry
 

@@ -7,9 +7,9 @@ import xarray as xr
 from metpy.units import units
 
 import wxaudit
-from physics.constants import DRY_AIR_GAS_CONSTANT, EARTH_ROTATION, GRAVITY
-from physics.forecast.opening import open_forecast
 from tests.audit.support import row
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, EARTH_ROTATION, GRAVITY
+from wxaudit.physics.forecast.opening import open_forecast
 
 CYCLONE = "real/gfs_cyclone_20101026_1deg.nc"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from physics.errors import InputError
-from physics.options import load_options, parse_options
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import load_options, parse_options
 
 WANTED = {"checks": ["noise"], "thresholds": {"gale": {"speed_ms": 20}}}
 TEXTS = {

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from physics.pointwise import survey
-from physics.statistics.estimates import Comparison, Estimates
-from physics.statistics.histogram import percentile
-from physics.statistics.partition import Partition, regime_bits
-from physics.statistics.totals import GROUPS, Address, Totals
+from wxaudit.physics.core.pointwise import survey
+from wxaudit.physics.statistics.estimates import Comparison, Estimates
+from wxaudit.physics.statistics.histogram import percentile
+from wxaudit.physics.statistics.partition import Partition, regime_bits
+from wxaudit.physics.statistics.totals import GROUPS, Address, Totals
 
 
 @settings(max_examples=25)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import wxaudit
-from physics.forecast.opening import open_forecast
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.faults import Constant, Offset, Planted, Scale, height_noise
-from physics.synthetic.geometries import lambert, regional
-from physics.synthetic.places import Place
-from physics.synthetic.twins import OneMember, Repacked, Subset
 from tests.audit.support import AREA, QUICK, in_memory, kinds, row, storm
+from wxaudit.physics.forecast.opening import open_forecast
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.faults import Constant, Offset, Planted, Scale, height_noise
+from wxaudit.physics.synthetic.geometries import lambert, regional
+from wxaudit.physics.synthetic.places import Place
+from wxaudit.physics.synthetic.twins import OneMember, Repacked, Subset
 
 
 def audit(*datasets, **options):

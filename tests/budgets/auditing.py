@@ -1,7 +1,7 @@
 """Audits one check, and finds its rows."""
 
 from benchmarks.detection.auditing import audit
-from physics.options import Options
+from wxaudit.physics.core.options import Options
 
 ADDRESS = {
     "metric": "main",

@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 import pytest
 
-from physics.checks.contract import all_checks
-from physics.synthetic import geometries as g
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.faults import CHANGING, BlowUp, Constant, Planted, Scale
-from physics.synthetic.features import Humidity, Jet
-from physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
-from physics.synthetic.places import Place
-from physics.synthetic.twins import OneMember
-from physics.synthetic.waves import Weather
 from tests.budgets.auditing import audited
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.synthetic import geometries as g
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.faults import CHANGING, BlowUp, Constant, Planted, Scale
+from wxaudit.physics.synthetic.features import Humidity, Jet
+from wxaudit.physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.places import Place
+from wxaudit.physics.synthetic.twins import OneMember
+from wxaudit.physics.synthetic.waves import Weather
 
 GLOBE = g.gaussian(24)
 CHECKS = [name for name, check in all_checks().items() if check.rank >= 70 and name != "noise"]

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from physics.constants import EARTH_RADIUS as R
-from physics.constants import EARTH_ROTATION
-from physics.synthetic import geometries as g
-from physics.synthetic.faults import Offset, Planted, Scale
-from physics.synthetic.forecasts import ArrayForecast, moments_of
-from physics.synthetic.places import Place
 from tests.budgets.auditing import audited, kinds, reason, row, value
+from wxaudit.physics.core.constants import EARTH_RADIUS as R
+from wxaudit.physics.core.constants import EARTH_ROTATION
+from wxaudit.physics.synthetic import geometries as g
+from wxaudit.physics.synthetic.faults import Offset, Planted, Scale
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.places import Place
 
 BOX = g.regional(1, south=30, north=60, west=0, east=40)
 LEVELS = (700.0, 500.0, 300.0)
@@ -123,8 +123,8 @@ def test_continuity_closes_in_the_simulated_wave(opened):
 
 
 def test_grid_relative_winds_matter_in_florence(opened, data, tmp_path):
-    from physics.forecast.opening import open_forecast
-    from physics.read_options import ReadOptions
+    from wxaudit.physics.core.read_options import ReadOptions
+    from wxaudit.physics.forecast.opening import open_forecast
 
     name = "real/nam_lambert_florence_20180917.grib2"
     unturned = open_forecast([data / name], ReadOptions(wind_frame="earth"), scratch=tmp_path)

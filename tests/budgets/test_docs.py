@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from physics.checks.contract import all_checks
+from wxaudit.physics.checks.contract import all_checks
 
 PAGE = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from physics.constants import DRY_AIR_HEAT_CAPACITY, EARTH_RADIUS, GRAVITY, LATENT_HEAT
-from physics.synthetic import geometries as g
-from physics.synthetic.faults import MassLeak, Planted
-from physics.synthetic.forecasts import ArrayForecast, moments_of
-from physics.synthetic.places import Place
-from physics.synthetic.twins import Subset
 from tests.budgets.auditing import audited, kinds, reason, row, value
+from wxaudit.physics.core.constants import DRY_AIR_HEAT_CAPACITY, EARTH_RADIUS, GRAVITY, LATENT_HEAT
+from wxaudit.physics.synthetic import geometries as g
+from wxaudit.physics.synthetic.faults import MassLeak, Planted
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.places import Place
+from wxaudit.physics.synthetic.twins import Subset
 
 GLOBE = g.gaussian(24)
 AREA = 4 * np.pi * EARTH_RADIUS**2

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from benchmarks.detection.subjects import subject
-from physics.synthetic import geometries as g
-from physics.synthetic.faults import FrozenSpread, Planted, ScaledSpread
-from physics.synthetic.forecasts import EPOCH, ArrayForecast, moments_of
-from physics.synthetic.places import Place
 from tests.budgets.auditing import audited, kinds, reason, row, value
+from wxaudit.physics.synthetic import geometries as g
+from wxaudit.physics.synthetic.faults import FrozenSpread, Planted, ScaledSpread
+from wxaudit.physics.synthetic.forecasts import EPOCH, ArrayForecast, moments_of
+from wxaudit.physics.synthetic.places import Place
 
 GLOBE = g.gaussian(24)
 LATITUDE, LONGITUDE = np.radians(GLOBE.flat())

@@ -4,21 +4,21 @@ from functools import cache
 import numpy as np
 import pytest
 
-from physics.constants import EARTH_RADIUS
-from physics.diagnostics.spectral import spectrum as spectral
-from physics.diagnostics.spectral.measuring import spectra_of
-from physics.grids import sphere
-from physics.grids.geometry import Geometry
-from physics.options import Options
-from physics.snapshot import Dataset, Snapshot
-from physics.synthetic import geometries as g
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.faults import Blur, Planted, WhiteNoise, height_noise
-from physics.synthetic.features import Jet, Mountain
-from physics.synthetic.forecasts import ArrayForecast, SampledForecast
-from physics.synthetic.twins import Coarsened, Repacked
-from physics.synthetic.waves import Weather
 from tests.budgets.auditing import audited, kinds, reason, row, value
+from wxaudit.physics.checks.spectra import spectrum as spectral
+from wxaudit.physics.checks.spectra.measuring import spectra_of
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.constants import EARTH_RADIUS
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.synthetic import geometries as g
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.faults import Blur, Planted, WhiteNoise, height_noise
+from wxaudit.physics.synthetic.features import Jet, Mountain
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, SampledForecast
+from wxaudit.physics.synthetic.twins import Coarsened, Repacked
+from wxaudit.physics.synthetic.waves import Weather
 
 PATCH = g.lambert(20.0, (80, 96))
 

@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 
-from physics.constants import DRY_AIR_GAS_CONSTANT, EARTH_RADIUS, EARTH_ROTATION, GRAVITY
-from physics.synthetic import geometries as g
-from physics.synthetic.faults import Planted, Scale
-from physics.synthetic.forecasts import ArrayForecast
 from tests.budgets.auditing import audited, kinds, row, value
+from wxaudit.physics.core.constants import (
+    DRY_AIR_GAS_CONSTANT,
+    EARTH_RADIUS,
+    EARTH_ROTATION,
+    GRAVITY,
+)
+from wxaudit.physics.synthetic import geometries as g
+from wxaudit.physics.synthetic.faults import Planted, Scale
+from wxaudit.physics.synthetic.forecasts import ArrayForecast
 
 BOX = g.regional(1, south=30, north=60, west=0, east=39)
 EASTWARD = BOX.flat()[1] / 40

@@ -10,8 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from physics.errors import InputError
-from physics.forecast.opening import open_forecast
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast.opening import open_forecast
 
 HANG_SECONDS = 60
 LANDMARKS = (b"GRIB", b"GCOL", b"OHDR", b"TREE", b"FHDB", b"BTLF", b"FADB", b"PK")

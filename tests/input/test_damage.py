@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import wxaudit
-from physics.errors import InputError
 from tests.input import grib_files
 from tests.input.samples import SECONDS, TIMES, assumed, box, globe, lambert, plain, written
+from wxaudit.physics.core.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 import xarray as xr
 
 import wxaudit
-from physics.constants import GRAVITY
-from physics.formats.checksums import checksums
 from tests.input.samples import ALOFT, TIMES, box, globe, plain, written
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.formats.checksums import checksums
 
 NAMES = {
     "z": ["z", "Z", "geopotential", "field_a"],

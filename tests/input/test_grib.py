@@ -6,13 +6,13 @@ import eccodes
 import numpy as np
 import pytest
 
-from physics.errors import InputError
-from physics.formats.grib_decoding import read_values
-from physics.formats.grib_index import index_grib
-from physics.formats.storage import Location
-from physics.grids.geometry import Geometry
 from tests.input.grib_files import message, numbered, upper_air, write
 from tests.input.samples import ALOFT, LEADS, Sample, box, lambert
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.formats.grib_decoding import read_values
+from wxaudit.physics.formats.grib_index import index_grib
+from wxaudit.physics.formats.storage import Location
 
 
 def test_labels_and_values_of_real_files_agree_with_eccodes(data):

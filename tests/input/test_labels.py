@@ -6,11 +6,11 @@ import xarray as xr
 from metpy.calc import saturation_vapor_pressure
 from metpy.units import units
 
-from physics.constants import GRAVITY
-from physics.errors import InputError
-from physics.forecast.units import conversion
-from physics.read_options import ReadOptions
 from tests.input.samples import ALOFT, LAMBERT, TIMES, assumed, box, lambert, plain
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.units import conversion
 
 
 def changed(name, change, label=None, data=None):

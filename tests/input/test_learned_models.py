@@ -5,9 +5,6 @@ import pytest
 import xarray as xr
 import zarr
 
-from physics.errors import InputError
-from physics.grids.geometry import Geometry
-from physics.synthetic import geometries
 from tests.input import grib_files
 from tests.input.samples import (
     ALOFT,
@@ -30,6 +27,9 @@ from tests.input.samples import (
     stretched,
     written,
 )
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.synthetic import geometries
 
 EVERYTHING = [*ALOFT, *SURFACE, "precipitation"]
 LONG = {name: name for name in ALOFT} | {

@@ -5,9 +5,9 @@ import pytest
 import xarray as xr
 
 import wxaudit
-from physics.errors import InputError
 from tests.input import grib_files
 from tests.input.samples import PROJECTION, START, TIMES, X, Y, assumed, box, lambert, written
+from wxaudit.physics.core.errors import InputError
 
 R, G = 287.05, 9.80665
 ETA = np.linspace(0.02, 1, 31)  # half levels, from the top

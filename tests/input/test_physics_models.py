@@ -8,10 +8,6 @@ import pytest
 import xarray as xr
 from scipy.spatial import ConvexHull
 
-from physics.constants import EARTH_RADIUS, GRAVITY
-from physics.errors import InputError
-from physics.forecast.meshes import spherical, unit_vectors
-from physics.grids.geometry import Geometry
 from tests.input.samples import (
     ALOFT,
     LAMBERT,
@@ -31,6 +27,10 @@ from tests.input.samples import (
     scattered,
     written,
 )
+from wxaudit.physics.core.constants import EARTH_RADIUS, GRAVITY
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.meshes import spherical, unit_vectors
 
 PASCALS = np.array(LEVELS) * 100
 DRY = ["geopotential", "temperature", "u", "v"]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import wxaudit
-from physics.errors import InputError
 from wxaudit.cli import main
+from wxaudit.physics.core.errors import InputError
 
 REFUSED = {
     "ifs_reduced_o96_q_ml137.grib2": "for lack of a second level and surface pressure",

@@ -24,9 +24,9 @@ from tests.service.servers import LOOPBACK, s3
 # A process of its own, since clients take their certificates and credentials once.
 CLIENT = """
 import json, pickle, sys
-from physics.errors import InputError
-from physics.forecast.opening import open_forecast
-from physics.formats.checksums import checksums
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast.opening import open_forecast
+from wxaudit.physics.formats.checksums import checksums
 
 def outcome(address):
     try:

@@ -13,9 +13,9 @@ import netCDF4
 import numpy as np
 import pytest
 
-from physics.errors import InputError
-from physics.formats import limits
 from tests.input.samples import plain, written
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats import limits
 
 
 class Marker:
@@ -183,6 +183,6 @@ def test_a_declared_chunk_is_bounded(read, store):
     ],
 )
 def test_only_plain_addresses_are_accepted(read, monkeypatch, address):
-    monkeypatch.setattr("physics.formats.remote._connect", pytest.fail)
+    monkeypatch.setattr("wxaudit.physics.formats.remote._connect", pytest.fail)
     with pytest.raises(InputError, match=r"only plain|may not contain"):
         read(address)

@@ -15,13 +15,13 @@ import xxhash
 import zarr
 from zarr import codecs
 
-from physics.formats import chunked
-from physics.formats.checksums import checksums
-from physics.formats.hdf5 import open_hdf5
-from physics.formats.netcdf3 import open_netcdf3
-from physics.formats.storage import Location
-from physics.formats.zarr_store import open_zarr
 from tests.input.samples import ALOFT, box, lambert, plain, written
+from wxaudit.physics.formats import chunked
+from wxaudit.physics.formats.checksums import checksums
+from wxaudit.physics.formats.hdf5 import open_hdf5
+from wxaudit.physics.formats.netcdf3 import open_netcdf3
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.zarr_store import open_zarr
 
 VALUES = np.random.default_rng(0).normal(size=(2, 3, 9, 14)).round(2).astype("f4")
 INDICES = [(1, 2, None, None), (None, 0, 3, None), (0, None, None, 5), (None,) * 4, (1, 1, 8, 13)]

@@ -1,10 +1,10 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from physics.synthetic.faults import Offset
 from tests.service.forecasts import write_forecast
 from tests.service.harness import serving
 from tests.service.servers import program
+from wxaudit.physics.synthetic.faults import Offset
 
 OFFLINE = [
     "--disable-gpu",

@@ -5,12 +5,12 @@ import pytest
 import xarray as xr
 
 import wxaudit
-from physics.audit.cf import cf_units
-from physics.synthetic import geometries
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.features import Jet, Vortex
-from physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
-from physics.synthetic.waves import Weather
+from wxaudit.physics.report.cf import cf_units
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.features import Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.waves import Weather
 
 OPTIONS = {"checks": ["hydrostatic", "geostrophic", "column_divergence", "noise"]}
 CASES = {

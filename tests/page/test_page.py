@@ -13,27 +13,27 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import wxaudit
-from physics.audit.request import Inputs, Source
-from physics.audit.running import run
-from physics.grids import sphere
-from physics.grids.building import grid_for
-from physics.options import parse_options
-from physics.page import charts, wording
-from physics.page.document import render_page
-from physics.page.drawing import styled
-from physics.page.focus import Rows
-from physics.page.maps import Scale
-from physics.page.plates import Atlas
-from physics.page.projection import Raster, View
-from physics.report.model import Curve, Finding, Row
-from physics.synthetic import geometries
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.faults import Constant, Planted, height_noise
-from physics.synthetic.features import Jet, Vortex
-from physics.synthetic.forecasts import ErrorGrowth, SampledForecast
-from physics.synthetic.places import Place
-from physics.synthetic.waves import Weather
-from physics.variables import UNITS
+from wxaudit.physics.audit.request import Inputs, Source
+from wxaudit.physics.audit.running import run
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.core.report import Curve, Finding, Row
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.grids.building import grid_for
+from wxaudit.physics.report.page import charts, wording
+from wxaudit.physics.report.page.atlas import Atlas
+from wxaudit.physics.report.page.document import render_page
+from wxaudit.physics.report.page.drawing import styled
+from wxaudit.physics.report.page.focus import Rows
+from wxaudit.physics.report.page.maps import Scale
+from wxaudit.physics.report.page.projection import Raster, View
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.faults import Constant, Planted, height_noise
+from wxaudit.physics.synthetic.features import Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.places import Place
+from wxaudit.physics.synthetic.waves import Weather
 
 BALANCES = {"checks": ["hydrostatic", "geostrophic", "gradient_wind", "noise"]}
 BOX = geometries.regional(1, south=40, north=66, west=-15, east=25)

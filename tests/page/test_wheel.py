@@ -17,13 +17,12 @@ from tests.service.harness import end_process
 from tests.service.servers import program
 
 CHECKOUT = Path(__file__).parents[2]
-PACKAGES = ("app", "physics", "workers", "wxaudit")
 
 
 def lend_compiled_kernels(site):
     """Spares a second compilation. Numba trusts a cache whose source is unchanged."""
     for source in (CHECKOUT / "physics").rglob("*.py"):
-        installed = site / source.relative_to(CHECKOUT)
+        installed = site / "wxaudit" / source.relative_to(CHECKOUT)
         for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.nb[ic]"):
             (installed.parent / "__pycache__").mkdir(exist_ok=True)
             shutil.copy(compiled, installed.parent / "__pycache__")
@@ -47,7 +46,8 @@ def venv(tmp_path_factory):
 
 @pytest.fixture
 def elsewhere(tmp_path):
-    (tmp_path / "app.py").write_text("raise SystemExit('the wrong app was imported')")
+    for name in ("app", "physics", "workers"):
+        (tmp_path / f"{name}.py").write_text(f"raise SystemExit('the wrong {name} was imported')")
     (tmp_path / "tmp").mkdir()
     unusable = {"WXAUDIT_DATABASE_URL": "sqlite:////absent/production.db"}
     environment = os.environ | unusable | {"TMPDIR": str(tmp_path / "tmp"), "PYTHONPATH": ""}
@@ -56,7 +56,8 @@ def elsewhere(tmp_path):
 
 def test_the_wheel_holds_every_file_of_the_packages(venv):
     def files(root):
-        found = (path for package in PACKAGES for path in (root / package).rglob("*"))
+        walked = os.walk(root / "wxaudit", followlinks=True)
+        found = (Path(folder, name) for folder, _, names in walked for name in names)
         return {p.relative_to(root) for p in found if p.is_file() and "__pycache__" not in p.parts}
 
     assert files(next(venv.glob("lib/*/site-packages"))) == files(CHECKOUT)

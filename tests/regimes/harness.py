@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from physics.options import parse_options
-from physics.snapshot import Dataset, Snapshot
-from physics.storms.centres import find_centres
-from physics.storms.events import Storms, describe_events
-from physics.storms.track import link
+from wxaudit.physics.audit.events import Storms, describe_events
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.features.storms.centres import find_centres
+from wxaudit.physics.regimes.custom import chosen_regimes
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.snapshot.tracks import link
 
 
 class Search:
@@ -25,12 +26,12 @@ class Search:
         return self._tracks
 
     def definition(self, name):
-        regime = self.options.chosen_regimes()[name]
+        regime = chosen_regimes(self.options)[name]
         return regime.define(self.dataset, self.options.thresholds_of(name))
 
     def mask(self, name, index=-1):
         self.definition(name)
-        regime = self.options.chosen_regimes()[name]
+        regime = chosen_regimes(self.options)[name]
         with np.errstate(all="ignore"):
             tracks = self.tracks if regime.uses_storms else ()
             snapshot = Snapshot(self.dataset, self.moments[index], tracks)

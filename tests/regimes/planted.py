@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from physics.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
-from physics.grids.geometry import Geometry
-from physics.synthetic import geometries
-from physics.synthetic.atmosphere import Atmosphere, Term, bell
-from physics.synthetic.features import Humidity, bump
-from physics.synthetic.forecasts import SampledForecast
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere, Term, bell
+from wxaudit.physics.synthetic.features import Humidity, bump
+from wxaudit.physics.synthetic.forecasts import SampledForecast
 
 LEVELS = (1000, 925, 850, 700, 500, 300, 250)
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from physics.errors import InputError, Unavailable
-from physics.options import parse_options
-from physics.synthetic import geometries
-from physics.synthetic.forecasts import ArrayForecast, moments_of
 from tests.regimes.harness import Search
+from wxaudit.physics.core.errors import InputError, Unavailable
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
 
 GLOBE = geometries.regular(2)
 LAT, LON = GLOBE.flat()

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from physics.errors import Unavailable
-from physics.regimes.days import Days
-from physics.synthetic import geometries
-from physics.synthetic.forecasts import ArrayForecast, moments_of
-from physics.synthetic.twins import Subset
 from tests.regimes.harness import Search
 from tests.regimes.planted import Block, forecast_of
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.features.days import Days
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.twins import Subset
 
 TINY = geometries.regional(1, south=0, north=2, west=0, east=2)
 

@@ -3,9 +3,9 @@ import pytest
 import xarray as xr
 
 import wxaudit
-from physics.synthetic import geometries
-from physics.synthetic.features import HotRegion, Vortex
 from tests.regimes.planted import forecast_of
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.features import HotRegion, Vortex
 
 
 def test_regimes_and_events_reach_the_report(tmp_path):

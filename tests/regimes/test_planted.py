@@ -3,11 +3,6 @@
 import numpy as np
 import pytest
 
-from physics.regimes.contract import all_regimes
-from physics.synthetic import geometries
-from physics.synthetic.features import HotRegion, Jet, Vortex
-from physics.synthetic.forecasts import ArrayForecast, moments_of
-from physics.synthetic.twins import Repacked
 from tests.regimes.harness import Search
 from tests.regimes.planted import (
     LEVELS,
@@ -19,6 +14,11 @@ from tests.regimes.planted import (
     grid_of,
     shuffled,
 )
+from wxaudit.physics.regimes.contract import all_regimes
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.twins import Repacked
 
 LON = 179.0
 CASES = {

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from physics.forecast.opening import open_forecast
-from physics.shapes.vapour import vapour_transport
-from physics.snapshot import Snapshot
 from tests.regimes.harness import Search
+from wxaudit.physics.features.shapes.vapour import vapour_transport
+from wxaudit.physics.forecast.opening import open_forecast
+from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
 @pytest.fixture

@@ -3,17 +3,17 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from physics.errors import Unavailable
-from physics.grids import sphere
-from physics.storms.events import describe_events
-from physics.storms.track import Centre, link
-from physics.synthetic import geometries
-from physics.synthetic.faults import Planted, height_noise
-from physics.synthetic.features import Mountain, Vortex
-from physics.synthetic.forecasts import ArrayForecast, moments_of
-from physics.synthetic.twins import Subset
 from tests.regimes.harness import Search
 from tests.regimes.planted import forecast_of
+from wxaudit.physics.audit.events import describe_events
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.snapshot.tracks import Centre, link
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.faults import Planted, height_noise
+from wxaudit.physics.synthetic.features import Mountain, Vortex
+from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.twins import Subset
 
 BOX = geometries.regional(0.5, south=40, north=70, west=-30, east=40)
 DAY = (0, 6, 12, 18, 24)

@@ -1,8 +1,8 @@
 import pytest
 
-from app.service import Service
-from app.settings import Settings
 from tests.service.forecasts import write_forecast
+from wxaudit.app.service import Service
+from wxaudit.app.settings import Settings
 
 
 @pytest.fixture(scope="session")

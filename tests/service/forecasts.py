@@ -1,12 +1,12 @@
 """Forecast files small enough that an audit costs little more than starting it."""
 
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.faults import Planted
-from physics.synthetic.features import Jet
-from physics.synthetic.forecasts import EPOCH, SampledForecast
-from physics.synthetic.geometries import regional
-from physics.synthetic.waves import Weather
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.faults import Planted
+from wxaudit.physics.synthetic.features import Jet
+from wxaudit.physics.synthetic.forecasts import EPOCH, SampledForecast
+from wxaudit.physics.synthetic.geometries import regional
+from wxaudit.physics.synthetic.waves import Weather
 
 QUICK = {"checks": ["hydrostatic", "geostrophic"], "regimes": ["jet"]}
 

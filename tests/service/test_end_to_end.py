@@ -13,10 +13,10 @@ import pytest
 import xarray as xr
 from standardwebhooks import Webhook
 
-from physics.synthetic.faults import height_noise
 from tests.service.forecasts import QUICK, write_forecast
 from tests.service.harness import PATIENCE, serving, until
 from tests.service.servers import webhook_receiver
+from wxaudit.physics.synthetic.faults import height_noise
 
 
 @pytest.fixture(scope="module")

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from physics.audit.request import Inputs, Source
-from physics.audit.running import run
-from physics.forecast.opening import open_forecast
-from physics.history.baseline import MIN_RUNS, against_baseline
-from physics.history.pooling import pool
-from physics.history.summary import summarise
-from physics.report.model import DatasetSummary, GridSummary, Provenance, Report, Row
-from physics.synthetic.faults import Blur, Offset, Planted, height_noise
-from physics.synthetic.twins import Subset
+from wxaudit.physics.audit.request import Inputs, Source
+from wxaudit.physics.audit.running import run
+from wxaudit.physics.core.report import DatasetSummary, GridSummary, Provenance, Report, Row
+from wxaudit.physics.forecast.opening import open_forecast
+from wxaudit.physics.report.history.baseline import MIN_RUNS, against_baseline
+from wxaudit.physics.report.history.pooling import pool
+from wxaudit.physics.report.history.summary import summarise
+from wxaudit.physics.synthetic.faults import Blur, Offset, Planted, height_noise
+from wxaudit.physics.synthetic.twins import Subset
 
 TIME = datetime(2024, 1, 1, tzinfo=UTC)
 

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tusclient.client import TusClient
 
-from app.routes.receiving import safe_name
 from tests.service.harness import Deployment, until
+from wxaudit.app.routes.receiving import safe_name
 
 MOST_BYTES = 5_000_000
 TUS = {"Tus-Resumable": "1.0.0"}

@@ -13,14 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from app import timetable, webhook_targets
-from app.bodies import ScheduleBody
-from app.problems import Refusal
-from app.sources import SourceRoots
-from app.store import audits, datasets, garbage, schedules, spool, teams
-from app.store.tables import Audit, Dataset, Delivery, Run, Schedule, Table
 from tests.service import servers
-from workers import arrival, leases, retention, timekeeping, webhooks
+from wxaudit.app import timetable, webhook_targets
+from wxaudit.app.bodies import ScheduleBody
+from wxaudit.app.problems import Refusal
+from wxaudit.app.sources import SourceRoots
+from wxaudit.app.store import audits, datasets, garbage, schedules, spool, teams
+from wxaudit.app.store.tables import Audit, Dataset, Delivery, Run, Schedule, Table
+from wxaudit.workers import arrival, leases, retention, timekeeping, webhooks
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 

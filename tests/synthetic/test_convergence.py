@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from benchmarks.detection.auditing import audit
-from physics.options import parse_options
-from physics.synthetic import geometries
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.features import HotRegion, Humidity, Jet, Vortex
-from physics.synthetic.forecasts import SampledForecast
-from physics.synthetic.waves import DivergentWave
+from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.features import HotRegion, Humidity, Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import SampledForecast
+from wxaudit.physics.synthetic.waves import DivergentWave
 
 
 def patch(refinement, hemisphere, spacing_km=100):

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.detection.clean import CleanCase
 from benchmarks.detection.expectations import Expected
 from benchmarks.detection.planted import PlantedCase
-from physics.report.model import Finding
+from wxaudit.physics.core.report import Finding
 
 PLANTED = [
     PlantedCase("height_noise", "era5_upper", "alone", 1),

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from physics.constants import GRAVITY
-from physics.synthetic import faults, geometries
-from physics.synthetic.atmosphere import Atmosphere
-from physics.synthetic.dataset import to_dataset
-from physics.synthetic.demo import write_demo
-from physics.synthetic.faults import Planted
-from physics.synthetic.features import Humidity, Jet, Mountain, Vortex
-from physics.synthetic.forecasts import EPOCH, ArrayForecast, ErrorGrowth, SampledForecast
-from physics.synthetic.places import Around, Place, deepest_low
-from physics.synthetic.sphere import Points
-from physics.synthetic.twins import Coarsened, OneMember, Regridded, Repacked, Subset
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.synthetic import faults, geometries
+from wxaudit.physics.synthetic.atmosphere import Atmosphere
+from wxaudit.physics.synthetic.dataset import to_dataset
+from wxaudit.physics.synthetic.demo import write_demo
+from wxaudit.physics.synthetic.faults import Planted
+from wxaudit.physics.synthetic.features import Humidity, Jet, Mountain, Vortex
+from wxaudit.physics.synthetic.forecasts import EPOCH, ArrayForecast, ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.places import Around, Place, deepest_low
+from wxaudit.physics.synthetic.sphere import Points
+from wxaudit.physics.synthetic.twins import Coarsened, OneMember, Regridded, Repacked, Subset
 
 PATCH = geometries.lambert(50, (60, 60))
 FORMS = {"rows": PATCH, "points": geometries.as_points(PATCH)}

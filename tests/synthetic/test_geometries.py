@@ -3,10 +3,10 @@ import pyproj
 import pytest
 from scipy.spatial import KDTree
 
-from physics.constants import EARTH_RADIUS
-from physics.synthetic import geometries
-from physics.synthetic.smoothing import closes, local_spacing
-from physics.synthetic.sphere import Points
+from wxaudit.physics.core.constants import EARTH_RADIUS
+from wxaudit.physics.synthetic import geometries
+from wxaudit.physics.synthetic.smoothing import closes, local_spacing
+from wxaudit.physics.synthetic.sphere import Points
 
 
 @pytest.mark.parametrize("latitude", [63.0, -40.0])

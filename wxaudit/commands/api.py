@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from app import server
-from app.service import start
+from wxaudit.app import server
+from wxaudit.app.service import start
 
 
 def main(args: Namespace) -> int:

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from physics.audit.outputs import write_outputs
-from physics.audit.request import Executor, Inputs, Source
-from physics.audit.running import run
-from physics.report.model import EXIT_STATUS
 from wxaudit.arguments import check_outputs, options_from
+from wxaudit.physics.audit.request import Executor, Inputs, Source
+from wxaudit.physics.audit.running import run
+from wxaudit.physics.core.report import EXIT_STATUS
+from wxaudit.physics.report.outputs import write_outputs
 from wxaudit.terminal import print_report, progress_bar
 
 

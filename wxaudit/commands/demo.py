@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from physics.constants import GRAVITY
 from wxaudit.arguments import check_outputs
 from wxaudit.client import Client
+from wxaudit.physics.core.constants import GRAVITY
 from wxaudit.report import Report
 from wxaudit.terminal import PIPE_WIDTH, STYLES, print_report, progress_bar
 
@@ -99,7 +99,7 @@ def main(args: Namespace) -> int:
         tempfile.TemporaryDirectory(prefix="wxaudit-demo-") as folder,
         _service(Path(folder) / "service") as service,
     ):
-        from physics.synthetic.demo import write_demo  # loads while the service starts
+        from wxaudit.physics.synthetic.demo import write_demo  # loads while the service starts
 
         files = write_demo(Path(folder))
         url = _address(service)

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from physics.audit.describing import describe
-from physics.audit.request import Source
-from physics.options import Options, load_options
-from physics.report.model import Description
+from wxaudit.physics.audit.describing import describe
+from wxaudit.physics.audit.request import Source
+from wxaudit.physics.core.options import Options, load_options
+from wxaudit.physics.core.report import Description
 from wxaudit.terminal import plain_console, print_section
 
 LONGEST_LIST = 8

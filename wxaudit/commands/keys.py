@@ -5,11 +5,11 @@ from argparse import Namespace
 
 from sqlalchemy import select
 
-from app.settings import load_settings
-from app.store import teams
-from app.store.database import Database, now
-from app.store.tables import ApiKey
-from physics.errors import InputError
+from wxaudit.app.settings import load_settings
+from wxaudit.app.store import teams
+from wxaudit.app.store.database import Database, now
+from wxaudit.app.store.tables import ApiKey
+from wxaudit.physics.core.errors import InputError
 
 
 def _create(database: Database, args: Namespace) -> None:

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from app import server
-from app.service import start
-from workers import embedded
+from wxaudit.app import server
+from wxaudit.app.service import start
+from wxaudit.workers import embedded
 
 
 def main(args: Namespace) -> int:

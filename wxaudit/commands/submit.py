@@ -3,10 +3,10 @@
 import sys
 from argparse import Namespace
 
-from physics.errors import InputError
-from physics.report.model import EXIT_STATUS
 from wxaudit.arguments import check_outputs, options_from
 from wxaudit.client import Client
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.report import EXIT_STATUS
 from wxaudit.terminal import print_report, progress_bar
 
 PATIENCE_SECONDS = 300

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from app.service import start
-from workers import embedded, roles
+from wxaudit.app.service import start
+from wxaudit.workers import embedded, roles
 
 
 def main(args: Namespace) -> int:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from physics.forecast.notes import Notes
-from physics.forecast.quantities import Meaning
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """NOAA's archive of machine-learning forecasts (AIWP)."""
 
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
 
 PRODUCER = Producer(
     "NOAA AIWP",

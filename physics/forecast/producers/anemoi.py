@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from physics.errors import InputError
-from physics.forecast import times
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.formats.labelled import Dataset, Variable
-from physics.formats.views import picked
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.formats.views import picked
 
 LONGEST_LEAD = 60 * 86400  # seconds; a time origin further back is an epoch, not a start
 

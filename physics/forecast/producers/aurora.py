@@ -1,10 +1,10 @@
 """Aurora, as `Batch.to_netcdf` writes it."""
 
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.vocabulary import NAMES as KNOWN
-from physics.formats.labelled import Dataset
-from physics.formats.views import picked
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.vocabulary import NAMES as KNOWN
+from wxaudit.physics.formats.labelled import Dataset
+from wxaudit.physics.formats.views import picked
 
 GROUPS = {"atmos": "z t u v q w", "surf": "2t 2d 10u 10v msl sp", "static": "z lsm"}
 NAMES = {f"{group}_{name}": KNOWN[name] for group in GROUPS for name in GROUPS[group].split()}

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import WINDS, Meaning
-from physics.forecast.vocabulary import table
-from physics.formats.grib_decoding import GribGrid
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import WINDS, Meaning
+from wxaudit.physics.forecast.vocabulary import table
+from wxaudit.physics.formats.grib_decoding import GribGrid
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 TURNED_LEVELS = frozenset({50, 100, 150, 200, 250, 300, 400, 500, 700, 850, 925, 1000})
 """Where Bris turns winds to the grid, it turns only these levels and the 10 m wind."""

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 
 def _wrote(dataset: Dataset) -> bool:

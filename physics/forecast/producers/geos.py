@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.forecast.vocabulary import table
-from physics.formats.labelled import Dataset
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.vocabulary import table
+from wxaudit.physics.formats.labelled import Dataset
 
 NAMES = table(
     (Meaning("geopotential", "m"), "h"),

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from physics.errors import InputError
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.formats import limits
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 FINEST_LEVEL = 29
 CELL_NAMES = ("cell", "cells", "cell_ids", "healpix_index", "pixel", "value", "values")

@@ -1,9 +1,9 @@
 """ICON in NetCDF. Its coordinates are often in a grid file of their own."""
 
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.forecast.vocabulary import table
-from physics.formats.labelled import Dataset
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.vocabulary import table
+from wxaudit.physics.formats.labelled import Dataset
 
 NAMES = table(
     (Meaning("u", frame="earth"), "u"),

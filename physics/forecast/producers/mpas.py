@@ -1,13 +1,13 @@
 """MPAS-Atmosphere diagnostics and history files."""
 
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.forecast.thermodynamics import temperature_at
-from physics.forecast.vocabulary import table
-from physics.formats import limits
-from physics.formats.labelled import Dataset
-from physics.formats.views import Combined, Destaggered
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.thermodynamics import temperature_at
+from wxaudit.physics.forecast.vocabulary import table
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.labelled import Dataset
+from wxaudit.physics.formats.views import Combined, Destaggered
 
 MISSING = -9999.0
 NAMES = table(

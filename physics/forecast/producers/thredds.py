@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.forecast.vocabulary import table
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.vocabulary import table
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 NAMES = table(
     (Meaning("mslp"), "pressure_reduced_to_msl_msl"),

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from physics.forecast.meshes import spherical, unit_vectors
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.formats import limits
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast.meshes import spherical, unit_vectors
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 
 def _topologies(dataset: Dataset) -> list[Variable]:

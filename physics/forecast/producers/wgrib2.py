@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
 ANALYSES = 1  # a reference_time_type: the reference time is only the first of many
 

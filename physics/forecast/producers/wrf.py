@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from physics.arrays import Field
-from physics.constants import DRY_AIR_GAS_CONSTANT
-from physics.errors import InputError
-from physics.forecast import times
-from physics.forecast.notes import Notes
-from physics.forecast.producers import Producer
-from physics.forecast.quantities import Meaning
-from physics.forecast.thermodynamics import temperature_at
-from physics.formats import limits
-from physics.formats.labelled import Array, Dataset, Variable, numbers
-from physics.formats.views import Combined, Destaggered, midway, picked, total
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.producers import Producer
+from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.thermodynamics import temperature_at
+from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.labelled import Array, Dataset, Variable, numbers
+from wxaudit.physics.formats.views import Combined, Destaggered, midway, picked, total
 
 BASE_THETA = 300.0  # K
 RADIUS = 6_370_000.0  # m

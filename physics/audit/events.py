@@ -1,0 +1,149 @@
+"""Each storm's own summary."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.report import Event, EventMatch, EventResidual, TrackPoint
+from wxaudit.physics.features.storms.deepening import deepenings
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.regimes.cyclone import CYCLONE
+from wxaudit.physics.regimes.explosive_cyclone import EXPLOSIVE_CYCLONE, explosive_spans
+from wxaudit.physics.regimes.tropical_cyclone import TROPICAL_CYCLONE
+from wxaudit.physics.snapshot.snapshot import Dataset
+from wxaudit.physics.snapshot.tracks import Centre, Track, distances, pair_off, positions
+
+
+@dataclass(frozen=True)
+class Storms:
+    dataset: Dataset
+    tracks: Sequence[Track]
+    residuals: Mapping[int, Mapping[str, float]]
+    """By track number and check: the RMS of `main` within the cyclone radius, over its life."""
+
+
+def describe_events(forecast: Storms, reference: Storms | None) -> list[Event]:
+    """Lowest central pressure first."""
+    twins = _twins(forecast, reference) if reference else {}
+    events = []
+    for track in sorted(forecast.tracks, key=lambda track: _lowest(track).minimum):
+        event = _describe(track, forecast.dataset)
+        yardstick: Mapping[str, float] = {}
+        if reference and (twin := twins.get(track.number)):
+            event.reference = _comparison(track, twin)
+            yardstick = reference.residuals.get(twin.number, {})
+        event.residuals = _residuals(forecast.residuals.get(track.number, {}), yardstick)
+        events.append(event)
+    return events
+
+
+def _lowest(track: Track) -> Centre:
+    return min(track.centres.values(), key=lambda centre: centre.minimum)
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 2)
+
+
+def _points(track: Track) -> list[TrackPoint]:
+    return [
+        TrackPoint(
+            time=moment.valid,
+            lat=round(centre.lat, 4),
+            lon=round(centre.lon, 4),
+            pressure_hpa=_rounded(centre.pressure_hpa),
+            depth_hpa=_rounded(centre.depth),
+            cut_by_edge=centre.cut_by_edge,
+        )
+        for moment, centre in track.centres.items()
+    ]
+
+
+def _describe(track: Track, dataset: Dataset) -> Event:
+    first = next(iter(track.centres))
+    thresholds = dataset.options.thresholds_of(EXPLOSIVE_CYCLONE.name)
+    fastest = max(deepenings(track, thresholds), key=lambda span: span.bergerons, default=None)
+    belongs = {
+        CYCLONE.name: True,
+        EXPLOSIVE_CYCLONE.name: bool(explosive_spans(track, dataset, thresholds)),
+        TROPICAL_CYCLONE.name: any(centre.warm_core for centre in track.centres.values()),
+    }
+    return Event(
+        kind=CYCLONE.name,
+        track=_points(track),
+        start=first.start,
+        member=first.member,
+        regimes=[name for name, is_member in belongs.items() if is_member],
+        min_pressure_hpa=_rounded(_lowest(track).pressure_hpa),
+        depth_hpa=_rounded(max(centre.depth for centre in track.centres.values())),
+        deepening_bergerons=_rounded(fastest.bergerons) if fastest else None,
+        deepening_window_hours=fastest.hours if fastest else None,
+    )
+
+
+def _residuals(own: Mapping[str, float], reference: Mapping[str, float]) -> list[EventResidual]:
+    """A check whose units differ by variable has no one value."""
+    return [
+        EventResidual(
+            check=name,
+            value=own[name],
+            units=units,
+            reference_value=reference[name] if math.isfinite(reference.get(name, np.nan)) else None,
+        )
+        for name, check in all_checks().items()
+        if math.isfinite(own.get(name, np.nan)) and (units := check.metrics["main"].units)
+    ]
+
+
+def _by_moment(tracks: Sequence[Track]) -> dict[Moment, list[Track]]:
+    alive = defaultdict(list)
+    for track in tracks:
+        for moment in track.centres:
+            alive[moment].append(track)
+    return alive
+
+
+def _twins(forecast: Storms, reference: Storms) -> dict[int, Track]:
+    """By track number, the reference's storm that stays nearest longest; one to one in a run."""
+    reach = 1e3 * forecast.dataset.options.thresholds_of(CYCLONE.name).match_within_km
+    ours, theirs = _by_moment(forecast.tracks), _by_moment(reference.tracks)
+    numbered = {track.number: track for track in reference.tracks}
+    twins: dict[int, Track] = {}
+    for run in forecast.dataset.timeline.runs:
+        closeness: dict[tuple[int, int], float] = defaultdict(float)
+        for moment in run:
+            other = reference.dataset.timeline.counterpart(moment)
+            if other is None:
+                continue
+            apart = distances(
+                positions(track.centres[moment] for track in ours[moment]),
+                positions(track.centres[other] for track in theirs[other]),
+            )
+            for own, twin in np.argwhere(apart < reach):
+                pair = ours[moment][own].number, theirs[other][twin].number
+                closeness[pair] += 1 - apart[own, twin] / reach
+        pairs = pair_off(sorted(closeness, key=closeness.__getitem__, reverse=True))
+        twins |= {own: numbered[twin] for own, twin in pairs.items()}
+    return twins
+
+
+def _comparison(track: Track, twin: Track) -> EventMatch:
+    """Over the times that both have."""
+    at = {moment.valid: centre for moment, centre in twin.centres.items()}
+    pairs = [(c, at[moment.valid]) for moment, c in track.centres.items() if moment.valid in at]
+    apart = np.diagonal(distances(*(positions(side) for side in zip(*pairs, strict=True))))
+    differences = [
+        own.pressure_hpa - other.pressure_hpa
+        for own, other in pairs
+        if own.pressure_hpa is not None and other.pressure_hpa is not None
+    ]
+    return EventMatch(
+        track=_points(twin),
+        mean_distance_km=round(float(apart.mean()) / 1e3, 1),
+        pressure_difference_hpa=_rounded(fmean(differences)) if differences else None,
+    )

@@ -1,0 +1,1 @@
+"""Global totals that the atmosphere conserves."""

@@ -1,0 +1,68 @@
+from collections.abc import Iterator
+
+from wxaudit.physics.checks.budgets import drift
+from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass
+from wxaudit.physics.checks.contract import (
+    Check,
+    Measured,
+    Measurement,
+    Metric,
+    Reached,
+    Summary,
+)
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+LIMITS = drift.Limits(warn=0.02, fail=0.04, scatter=0.01, sampling=0.04)
+FROM_SEA_LEVEL = LIMITS.widened(0.014, scatter=0.03)
+HUMID_UP_TO = 500  # hPa
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    drift.require_globe(grid)
+    if forecast.variables.keys().isdisjoint({"surface_pressure", "mslp"}):
+        raise Unavailable("needs surface_pressure or mslp")
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+
+    if snapshot.ground is None or not snapshot.has(_pressure(snapshot.forecast)):
+        return
+    total = over_area(snapshot, snapshot.ground) / GRAVITY
+    if drift.spans_column(snapshot.forecast, "specific_humidity", HUMID_UP_TO):
+        total -= (yield from over_mass(snapshot, [Integrand("specific_humidity")]))[0]
+    yield from drift.measured_stock(drift.Stock(total))
+
+
+def _pressure(forecast: Forecast) -> str:
+    return "surface_pressure" if "surface_pressure" in forecast.variables else "mslp"
+
+
+def summarise(measured: Measured) -> Summary:
+    forecast, notes = measured.forecast, drift.ground_notes(measured.forecast)
+    limits = FROM_SEA_LEVEL if notes else LIMITS
+    if not drift.spans_column(forecast, "specific_humidity", HUMID_UP_TO):
+        notes.append("Without humidity through the column, dry_mass takes q = 0.")
+    budget = drift.Budget("dry_mass", "The mass of dry air", [_pressure(forecast)], limits)
+    return drift.summary_of(budget, measured, notes)
+
+
+DRY_MASS = Check(
+    name="dry_mass",
+    rank=200,
+    title="Drift of the dry-air mass",
+    equation="trend of the global integral of (p_s - integral of q dp) / g",
+    citation="After Kasteleyn et al., arXiv:2606.10642",
+    inputs=(),
+    metrics={
+        "main": Metric("Signed drift of the global total", "%/day", "mean", kind="drift"),
+        "total": Metric("The global total", "kg", "mean"),
+    },
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)

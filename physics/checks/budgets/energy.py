@@ -1,0 +1,93 @@
+from collections.abc import Iterator
+
+from wxaudit.physics.checks.budgets import drift
+from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass, surface_pressure
+from wxaudit.physics.checks.contract import (
+    Check,
+    Measured,
+    Measurement,
+    Metric,
+    Reached,
+    Summary,
+)
+from wxaudit.physics.core.constants import DRY_AIR_HEAT_CAPACITY, LATENT_HEAT
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+COLUMN_UP_TO = 300  # hPa
+BUDGET = drift.Budget(
+    "energy",
+    "The total energy",
+    ["temperature"],
+    drift.Limits(warn=0.05, fail=0.1, scatter=0.15, sampling=0.1),
+    closure=drift.Limits(warn=0.05, fail=0.1, scatter=0.1, sampling=0.1),
+)
+# Each variable's factor in the energy of a kilogram, and the level that it must reach up to.
+TERMS = {
+    "temperature": (DRY_AIR_HEAT_CAPACITY, COLUMN_UP_TO),
+    "specific_humidity": (LATENT_HEAT, 500),
+    "u": (0.5, COLUMN_UP_TO),
+    "v": (0.5, COLUMN_UP_TO),
+}
+FLUX_SIGNS = {
+    "top_net_radiation": 1,
+    "surface_net_radiation": -1,
+    "surface_sensible_heat": 1,
+    "surface_latent_heat": 1,
+}
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    drift.require_globe(grid)
+    drift.require_column(forecast, "temperature", COLUMN_UP_TO)
+
+
+def _present(forecast: Forecast) -> list[str]:
+    return [name for name, (_, up_to) in TERMS.items() if drift.spans_column(forecast, name, up_to)]
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+
+    total, supply, names = 0.0, None, _present(snapshot.forecast)
+    if (terrain := snapshot.terrain_height()) is not None:
+        total = over_area(snapshot, terrain * surface_pressure(snapshot))
+    if snapshot.has(*FLUX_SIGNS):
+        fluxes = (
+            sign * over_area(snapshot, snapshot.field(name)) for name, sign in FLUX_SIGNS.items()
+        )
+        supply = 86400 * sum(fluxes)
+    integrals = yield from over_mass(snapshot, [Integrand(name, name in "uv") for name in names])
+    total += sum(TERMS[name][0] * integral for name, integral in zip(names, integrals, strict=True))
+    yield from drift.measured_stock(drift.Stock(total, supply))
+
+
+def summarise(measured: Measured) -> Summary:
+    forecast, notes = measured.forecast, drift.ground_notes(measured.forecast)
+    if lacking := [name for name in TERMS if name not in _present(forecast)]:
+        notes.append(f"For want of a whole column, energy takes {', '.join(lacking)} as 0.")
+    if "orography" not in forecast.variables:
+        height = "from surface pressure" if "surface_pressure" in forecast.variables else "as 0"
+        notes.append(f"Without orography, energy takes the height of the ground {height}.")
+    return drift.summary_of(BUDGET, measured, notes)
+
+
+ENERGY = Check(
+    name="energy",
+    rank=220,
+    title="Drift of the total energy",
+    equation="trend of the global integral of (cp T + L q + |V|^2 / 2 + Phi_s) dp / g",
+    citation="After Kasteleyn et al., arXiv:2606.10642",
+    inputs=("temperature",),
+    metrics={
+        "main": Metric("Signed drift of the global total", "%/day", "mean", kind="drift"),
+        "budget": Metric(
+            "The change that radiation and surface fluxes do not explain", "%/day", "mean"
+        ),
+        "total": Metric("The global total", "J", "mean"),
+    },
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)

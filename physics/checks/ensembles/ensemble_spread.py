@@ -1,0 +1,72 @@
+from collections.abc import Iterator, Sequence
+
+from wxaudit.physics.checks.contract import (
+    Check,
+    Measured,
+    Measurement,
+    Metric,
+    Summary,
+)
+from wxaudit.physics.checks.ensembles.members import members_led_by, require_members
+from wxaudit.physics.checks.ensembles.reliability import spread_sums, summary_of
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+ALOFT = {"geopotential": 500, "temperature": 850, "u": 250, "v": 250}  # each at its nearest level
+AT_THE_SURFACE = ("mslp", "t2m", "u10", "v10")
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    require_members(forecast)
+    if forecast.variables.keys().isdisjoint({*ALOFT, *AT_THE_SURFACE}):
+        raise Unavailable(f"needs one of {', '.join((*ALOFT, *AT_THE_SURFACE))}")
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement]:
+
+    for variable in (*ALOFT, *AT_THE_SURFACE):
+        levels: Sequence[float | None] = [None]
+        if variable in ALOFT:
+            levels = sorted(
+                snapshot.dataset.levels(variable), key=lambda p: abs(p - ALOFT[variable])
+            )
+        for level in levels:
+            members = members_led_by(snapshot, [variable], level)
+            if members and (truth := snapshot.truth(variable, level)) is not None:
+                if sums := spread_sums(snapshot, members, variable, level, truth):
+                    yield Measurement(variable, sums, level)
+                break
+
+
+def summarise(measured: Measured) -> Summary:
+
+    if not measured.own:
+        raise Unavailable(
+            f"the truth shares none of {', '.join((*ALOFT, *AT_THE_SURFACE))} with the ensemble"
+        )
+    return summary_of(measured)
+
+
+ENSEMBLE_SPREAD = Check(
+    name="ensemble_spread",
+    rank=300,
+    title="The ensemble's spread",
+    equation="sqrt((M + 1) / M x mean variance of M members) / RMSE of their mean",
+    citation="Fortin et al. (2014), doi:10.1175/JHM-D-14-0008.1",
+    inputs=(),
+    metrics={
+        "main": Metric(
+            "Spread over the error of the mean; 1 if reliable", "1", kind="overconfidence"
+        ),
+        "spread": Metric("The spread, corrected for the ensemble's size", None),
+        "error": Metric("RMSE of the ensemble mean", None),
+        "outliers": Metric("Share where the truth lies outside all members", "1", "mean"),
+    },
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+    needs_truth=True,
+)

@@ -1,0 +1,72 @@
+from collections.abc import Iterator
+
+from wxaudit.physics.checks.contract import (
+    Check,
+    Measured,
+    Measurement,
+    Metric,
+    Reached,
+    Summary,
+)
+from wxaudit.physics.checks.ensembles.growth import differences, summary_of
+from wxaudit.physics.checks.ensembles.members import members_led_by, require_members
+from wxaudit.physics.checks.shared import tables
+from wxaudit.physics.checks.shared.balance import require_coriolis
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+
+LEVEL = 300  # hPa, where differences are largest
+
+
+def _source(dataset: Dataset) -> tuple[tuple[str, ...], float | None]:
+    """Winds aloft, else the geopotential that implies them, else the 10 m wind."""
+    for variables in (("u", "v"), ("geopotential",)):
+        if levels := dataset.levels(*variables):
+            return variables, tables.nearest_level(levels, LEVEL)
+    if dataset.forecast.variables.keys() >= {"u10", "v10"}:
+        return ("u10", "v10"), None
+    raise Unavailable("needs u and v, geopotential, or u10 and v10")
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+
+    require_members(forecast)
+    if _source(Dataset(forecast, options))[0] == ("geopotential",):
+        require_coriolis(forecast, grid, options)
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+
+    variables, level = _source(snapshot.dataset)
+    if members := members_led_by(snapshot, variables, level):
+        if level is not None:
+            yield Reached(level)
+        if found := differences(snapshot, members, variables, level):
+            yield Measurement("differences", found, level)
+
+
+def summarise(measured: Measured) -> Summary:
+
+    if not measured.own:
+        raise Unavailable("no start and lead has finite winds from 2 members")
+    return summary_of(measured)
+
+
+PERTURBATION_GROWTH = Check(
+    name="perturbation_growth",
+    rank=310,
+    title="The growth of differences between members",
+    equation="var(u) + var(v) across the members, by lead and band",
+    citation="Selz and Craig (2023), doi:10.1029/2023GL105747",
+    inputs=(),
+    metrics={
+        "main": Metric("Difference kinetic energy", "m2/s2", "mean", kind="overconfidence"),
+        "growth": Metric("That energy at the last lead, over the first that is not zero", "1"),
+    },
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)

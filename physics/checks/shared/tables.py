@@ -1,0 +1,95 @@
+"""Rows and curves for the checks that judge their own measurements."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from math import isfinite
+from typing import Any
+
+from wxaudit.physics.checks.contract import Measurement, Series, all_checks
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.report import Curve, Row, Severity, Status
+from wxaudit.physics.forecast.model import Moment
+
+Address = dict[str, Any]
+"""The axes of a row that are not pooled."""
+
+TIME_AXES = ("lead_hours", "start", "member")
+_BEST_FIRST: tuple[Status, ...] = ("not_assessed", "pass", "warn", "fail")
+
+
+def pools(series: Series, axes: Sequence[str]) -> Iterator[tuple[Address, Series]]:
+    """Everything together, and then along one axis at a time."""
+    yield {}, series
+    for axis in axes:
+        groups: dict[Any, list[tuple[Moment, Measurement]]] = defaultdict(list)
+        for moment, measurement in series:
+            place = measurement.level if axis == "level_hpa" else getattr(moment, axis)
+            if place is not None:
+                groups[place].append((moment, measurement))
+        for place in sorted(groups, reverse=axis == "level_hpa"):
+            yield {axis: place}, groups[place]
+
+
+def by_name(series: Series) -> dict[str, Series]:
+    groups: dict[str, list[tuple[Moment, Measurement]]] = defaultdict(list)
+    for entry in series:
+        groups[entry[1].name].append(entry)
+    return dict(groups)
+
+
+def number(value: float | None) -> float | None:
+    """To the seven digits that float32 fields hold; None unless it is finite."""
+    return float(f"{value:.7g}") if value is not None and isfinite(value) else None
+
+
+def row(check: str, metric: str, value: float | None, **fields: Any) -> Row:
+    fields.setdefault("units", all_checks()[check].metrics[metric].units)
+    return Row(check=check, metric=metric, value=number(value), **fields)
+
+
+def comparison(forecast: float, reference: float) -> dict[str, Any]:
+    """The columns of a row that a reference covers."""
+    ratio = 1.0 if forecast == reference else forecast / reference if reference else None
+    columns = {"compared_value": forecast, "reference_value": reference, "ratio": ratio}
+    return {name: number(value) for name, value in columns.items()}
+
+
+def interval(low: float, high: float) -> tuple[float, float] | None:
+    ends = number(low), number(high)
+    return None if ends[0] is None or ends[1] is None else (ends[0], ends[1])
+
+
+def curve(check: str, name: str, x: Doubles, y: Doubles, **fields: Any) -> Curve:
+    points = {"x": [number(v) for v in x.tolist()], "y": [number(v) for v in y.tolist()]}
+    return Curve.model_validate({"check": check, "name": name} | points | fields)
+
+
+def grade(value: float, warn: float, fail: float) -> Status:
+    if value != value:
+        return "not_assessed"
+    return "fail" if value > fail else "warn" if value > warn else "pass"
+
+
+def rank(status: Status) -> int:
+    return _BEST_FIRST.index(status)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=rank, default="not_assessed")
+
+
+def objects(status: Status) -> bool:
+    return status in ("warn", "fail")
+
+
+def severity(statuses: Iterable[Status]) -> Severity:
+    return "fail" if worst(statuses) == "fail" else "warn"
+
+
+def at_level(level: float | None) -> str:
+    return "" if level is None else f" at {level:g} hPa"
+
+
+def nearest_level(levels: Iterable[float], wanted: float) -> float:
+    """Of two that are equally near, the higher up."""
+    return min(levels, key=lambda level: (abs(level - wanted), level))

@@ -1,0 +1,90 @@
+"""Rates of change in time and in pressure, for the budgets of momentum and heat."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.pointwise import blank_below_ground
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.snapshot.timeline import Timeline
+
+BOUNDARY_LAYER = 150  # hPa
+
+
+def require_steps(forecast: Forecast, longest_hours: float) -> None:
+    step = Timeline(forecast.moments).shortest_step_hours
+    if step is None or step > longest_hours:
+        has = "one time" if step is None else f"steps of {step:g} h"
+        raise Unavailable(f"needs steps of {longest_hours:g} h or less, and the forecast has {has}")
+
+
+class Step:
+    """The two times of a tendency: either side of a snapshot, or itself and the next."""
+
+    def __init__(self, snapshot: Snapshot, before: Moment, after: Moment) -> None:
+        self._snapshot, self._ends = snapshot, (before, after)
+        self._centres = [snapshot]
+        if before == snapshot.moment:
+            self._centres.append(snapshot.at(after))
+
+    def has(self, variables: Sequence[str], level: float) -> bool:
+        moments = (*self._ends, self._snapshot.moment)
+        return all(self._snapshot.forecast.has(v, m, level) for v in variables for m in moments)
+
+    def tendency(self, variable: str, level: float) -> Field:
+        """Per second, as a new array."""
+        before, after = self._ends
+        change = self._snapshot.forecast.read(variable, after, level)
+        change -= self._snapshot.forecast.read(variable, before, level)
+        change /= (after.valid - before.valid).total_seconds()
+        return change
+
+    def centred(self, terms: Callable[[Snapshot], Sequence[Field]]) -> Sequence[Field]:
+        """The terms at the time that the tendency belongs to."""
+        first, *others = map(terms, self._centres)
+        return [(a + b) / 2 for a, b in zip(first, others[0], strict=True)] if others else first
+
+
+def step_at(snapshot: Snapshot, longest_hours: float) -> Step | None:
+    """None at the ends of a run, whose first step is used only if it has no even second one."""
+    run = snapshot.dataset.timeline.run(snapshot.moment)
+    index = run.index(snapshot.moment)
+
+    def hours(first: int) -> float:
+        if not 0 <= first < len(run) - 1:
+            return np.inf
+        return (run[first + 1].valid - run[first].valid).total_seconds() / 3600
+
+    if hours(index) > longest_hours:
+        return None
+    if hours(index - 1) == hours(index):
+        return Step(snapshot, run[index - 1], run[index + 1])
+    return None if hours(index + 1) == hours(index) else Step(snapshot, run[index], run[index + 1])
+
+
+def vertical_slope(snapshot: Snapshot, variable: str, level: float) -> Field | None:
+    """Per Pa, as a new array; one-sided at the lowest and highest level."""
+    levels = snapshot.levels(variable)
+    index = levels.index(level)
+    if 0 < index < len(levels) - 1:
+        return snapshot.pressure_derivative(variable, levels[index - 1], level, levels[index + 1])
+    if len(levels) == 1:
+        return None
+    other = levels[index - 1 if index else 1]
+    slope = snapshot.field(variable, other) - snapshot.field(variable, level)
+    slope /= 100 * (other - level)
+    return slope
+
+
+def free_atmosphere(levels: Sequence[float]) -> list[float]:
+    """The levels that are above the boundary layer where the ground is at sea level."""
+    return [level for level in levels if level <= 1000 - BOUNDARY_LAYER]
+
+
+def blank_boundary_layer(snapshot: Snapshot, field: Field, level: float) -> None:
+
+    if snapshot.ground is not None:
+        blank_below_ground(field, snapshot.ground, 100.0 * (level + BOUNDARY_LAYER))

@@ -1,0 +1,171 @@
+"""Whether a spectrum has too much or too little at its short end. docs/checks.md says why."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import exp, sqrt
+
+import numpy as np
+
+from wxaudit.physics.checks.shared.tables import grade
+from wxaudit.physics.checks.spectra.spectrum import (
+    EDGES,
+    MODES_PER_AREA,
+    WIND,
+    Domain,
+    Spectrum,
+    retained_wavelength,
+)
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.report import Status
+from wxaudit.physics.statistics.weather import weather_error
+
+TAIL, SHORT_WAVES, NEXT_OCTAVE = (2.5, 5.0), (4.0, 8.0), (8.0, 16.0)  # wavelengths in spacings
+NEGLIGIBLE = {WIND: 0.05, "geopotential": 0.5, "mslp": 0.5}  # RMS: m/s, m2/s2 and Pa
+PACKING_MARGIN = 4.0
+WHITE_SLOPE, SHALLOW_SLOPE = 0.3, -0.5
+COARSEST_TAIL = 120e3  # m; coarser output is mostly thinned out, which folds in a white floor
+EXCESS = {"warn": 4.0, "fail": 10.0}
+LEAST_KEPT = 0.25  # of the short waves' variance, as a geometric mean over the bins
+FAILING_SHARES = (0.2, 0.7)  # of the variance of the short waves, and of the next octave
+MODES_PER_SAMPLE = 4  # weather comes in patches, so its modes are not independent
+SIGMAS = 3.0
+LIKE_SPACING = 1.35
+
+
+@dataclass(frozen=True)
+class Objection:
+    kind: str
+    status: Status
+    clause: str
+    """Follows the name of the quantity."""
+    compared: bool
+
+
+def alike(ours: Domain, theirs: Domain, radius: float) -> bool:
+    """Whether two windows weigh the same weather."""
+    if ours.centre is None or theirs.centre is None:
+        return ours.centre == theirs.centre
+    apart = radius * sphere.angle(
+        *(sphere.unit_vectors(*d.centre) for d in (ours, theirs) if d.centre)
+    )
+    return bool(apart < 0.15 * sqrt(ours.area) and 2 / 3 < ours.area / theirs.area < 3 / 2)
+
+
+def spacings(spectrum: Spectrum, band: tuple[float, float], spacing: float | None = None) -> slice:
+    spacing = spacing or spectrum.domain.spacing
+    return spectrum.band(band[0] * spacing, band[1] * spacing)
+
+
+def amplitude(spectrum: Spectrum, quantity: str, band: slice) -> float:
+    if band.start == band.stop:
+        return np.nan
+    return sqrt(spectrum.variance(band) * (2 if quantity == WIND else 1))
+
+
+def wavelengths(band: slice) -> str:
+    short, long = (float(f"{EDGES[end] / 1e3:.2g}") for end in (band.stop, band.start))
+    return f"{short:g} to {long:g} km"
+
+
+def _counts(spectrum: Spectrum, quantity: str, band: slice) -> bool:
+    """Whether a band holds enough to matter, and more than the file's rounding."""
+    beyond_packing = spectrum.variance(band) > PACKING_MARGIN * spectrum.packing_variance(band)
+    return beyond_packing and amplitude(spectrum, quantity, band) > NEGLIGIBLE[quantity]
+
+
+def _log_error(spectrum: Spectrum, band: slice, days: int) -> float:
+    """The standard error of the logarithm of a band's variance."""
+    samples = days * spectrum.domain.area * MODES_PER_AREA[band].sum() / MODES_PER_SAMPLE
+    return sqrt(2 / max(samples, 1))
+
+
+def tail_status(spectrum: Spectrum, quantity: str, days: int) -> Status:
+    """Without a reference: white noise makes the density rise, as no weather does."""
+    tail = spacings(spectrum, TAIL)
+    slope = spectrum.slope(tail)
+    if not spectrum.domain.exact or spectrum.domain.spacing > COARSEST_TAIL or np.isnan(slope):
+        return "not_assessed"
+    error = _log_error(spectrum, tail, days) * sqrt(12) / np.log(TAIL[1] / TAIL[0])
+    rises = slope > max(WHITE_SLOPE, SIGMAS * error - 5 / 3)
+    return "warn" if rises and _counts(spectrum, quantity, tail) else "pass"
+
+
+def white_tail(spectrum: Spectrum) -> Objection:
+    tail = spacings(spectrum, TAIL)
+    clause = (
+        f"has a spectrum that rises as k^{spectrum.slope(tail):.1f} at wavelengths of "
+        f"{wavelengths(tail)}. White noise rises as k^1, and weather falls as k^-1.7 or faster."
+    )
+    return Objection("noise", "warn", clause, compared=False)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A forecast's spectrum and its reference's, over the same area and times."""
+
+    forecast: Spectrum
+    reference: Spectrum
+    quantity: str
+    days: int
+    weather: float = 0.0
+
+    @cached_property
+    def spacing(self) -> float:
+        return max(self.forecast.domain.spacing, self.reference.domain.spacing)
+
+    @property
+    def covers_tail(self) -> bool:
+        return self.spacing < LIKE_SPACING * self.forecast.domain.spacing
+
+    def band(self, band: tuple[float, float] = (2, np.inf)) -> slice:
+        ours, theirs = (spacings(s, band, self.spacing) for s in (self.forecast, self.reference))
+        start = max(ours.start, theirs.start)
+        return slice(start, max(start, min(ours.stop, theirs.stop)))
+
+    def ratio(self, band: slice) -> float:
+        reference = self.reference.variance(band)
+        return self.forecast.variance(band) / reference if reference > 0 else np.nan
+
+    def uncertainty(self, band: slice, sigmas: float) -> float:
+        """The factor by which sampling may change a ratio of variances."""
+        modes = sqrt(2) * _log_error(self.forecast, band, self.days)
+        systems = np.log(2) * weather_error(self.weather, self.forecast.domain.area)
+        return exp(sigmas * np.hypot(modes, systems))
+
+    @property
+    def retained_wavelength(self) -> float:
+        return retained_wavelength(self.forecast, self.reference, self.band((2, 64)))
+
+    def excess(self) -> Objection | None:
+        """More than the reference is a fault only if it is also shallower than any weather."""
+        tail = self.band(TAIL)
+        ratio, slope = self.ratio(tail), self.forecast.slope(tail)
+        suspect = slope > SHALLOW_SLOPE and ratio > self.uncertainty(tail, SIGMAS)
+        if not (
+            suspect and self.forecast.domain.exact and _counts(self.forecast, self.quantity, tail)
+        ):
+            return None
+        status = grade(ratio, EXCESS["warn"], EXCESS["fail"] if slope > 0 else np.inf)
+        clause = (
+            f"has {ratio:,.0f} times the reference's variance at {wavelengths(tail)}, "
+            f"in a spectrum that goes as k^{slope:.1f} there. White noise goes as k^1."
+        )
+        return None if status == "pass" else Objection("noise", status, clause, compared=True)
+
+    def deficit(self) -> Objection | None:
+        """Less than the reference is a fault only if what the reference has there is weather."""
+        short, longer = self.band(SHORT_WAVES), self.band(NEXT_OCTAVE)
+        if not self.reference.variance(short) > 0:
+            return None
+        # In a steep spectrum the longest waves of a band would hide the loss of the others.
+        kept = np.exp(np.log(self.forecast.total[short] / self.reference.total[short]).mean())
+        is_weather = self.reference.slope(short) < SHALLOW_SLOPE
+        lost = kept < min(LEAST_KEPT, 1 / self.uncertainty(short, SIGMAS))
+        if not (lost and is_weather and _counts(self.reference, self.quantity, short)):
+            return None
+        deep = self.ratio(short) < FAILING_SHARES[0] and self.ratio(longer) < FAILING_SHARES[1]
+        clause = (
+            f"keeps {self.ratio(short):.0%} of the reference's variance at {wavelengths(short)}, "
+            f"and under half of it below {self.retained_wavelength / 1e3:.0f} km."
+        )
+        return Objection("over_smoothing", "fail" if deep else "warn", clause, compared=True)

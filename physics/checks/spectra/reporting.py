@@ -1,0 +1,261 @@
+"""From the spectra of every snapshot to rows, curves and findings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from wxaudit.physics.checks.contract import Measured, Series, Summary
+from wxaudit.physics.checks.shared import tables
+from wxaudit.physics.checks.shared.tables import Address
+from wxaudit.physics.checks.spectra import judging
+from wxaudit.physics.checks.spectra.judging import SHORT_WAVES, TAIL, Objection, Pair
+from wxaudit.physics.checks.spectra.spectrum import (
+    CENTRES,
+    EDGES,
+    WIND,
+    Domain,
+    Spectrum,
+    effective_resolution,
+    mean,
+)
+from wxaudit.physics.core.report import Curve, Finding, Row, Status
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
+from wxaudit.physics.statistics.weather import weather_share
+
+CHECK = "spectra"
+AXES = ("level_hpa", *tables.TIME_AXES)
+_NAMES = {WIND: "The wind", "geopotential": "Geopotential", "mslp": "Sea-level pressure"}
+_DENSITY_UNITS = {WIND: "m3/s2", "geopotential": "m5/s4", "mslp": "Pa2 m"}
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The mean spectrum of one quantity at one address."""
+
+    quantity: str
+    address: Address
+    spectrum: Spectrum
+    pair: Pair | None
+    tail: Status
+    objections: list[Objection]
+
+    @property
+    def zone(self) -> str:
+        return self.spectrum.domain.zone
+
+    @property
+    def status(self) -> Status:
+        compared: Status = (
+            "pass"
+            if self.pair and self.pair.ratio(self.pair.band(SHORT_WAVES)) >= 0
+            else "not_assessed"
+        )
+        return tables.worst([self.tail, compared, *(found.status for found in self.objections)])
+
+
+def summary_of(measured: Measured) -> Summary:
+    pools = list(_pools(measured))
+    rows = [row for pool in pools for row in _rows(pool)]
+    return Summary(
+        rows=[*_headlines(pools), *rows],
+        curves=[curve for pool in pools if pool.zone == pools[0].zone for curve in _curves(pool)],
+        findings=list(_findings(pools, measured)),
+        assumptions=list(_notes(pools, measured)),
+    )
+
+
+def _pools(measured: Measured) -> Iterator[Pool]:
+    """The wind comes first, and the fine zone before the sphere."""
+    own, compared = _by_kind(measured.own), _by_kind(measured.compared)
+    theirs: dict[Any, list[Spectrum]] = {}
+    for moment, found in measured.reference:
+        theirs.setdefault((moment, found.name, found.level), []).append(found.value)
+    for kind in sorted(own | compared, key=lambda kind: (kind[1] == "coarse", kind[0] != WIND)):
+        shared = {
+            tuple(address.items()): series
+            for address, series in tables.pools(compared.get(kind, ()), AXES)
+        }
+        for address, series in tables.pools(own.get(kind) or compared[kind], AXES):
+            matches = [
+                (moment, ours.value, other)
+                for moment, ours in shared.get(tuple(address.items()), ())
+                for other in theirs.get((moment, ours.name, ours.level), ())
+                if judging.alike(ours.value.domain, other.domain, measured.grid.radius)
+            ]
+            pair = None
+            if matches:
+                moments, ours, others = zip(*matches, strict=True)
+                days = len({moment.valid.date() for moment in moments})
+                weather = weather_share(moments, measured.weather_distance)
+                pair = Pair(mean(ours), mean(others), kind[0], days, weather)
+            yield _judged(kind[0], address, series, pair)
+
+
+def _by_kind(series: Series) -> dict[tuple[str, str], Series]:
+    kinds = dict.fromkeys((found.name, found.value.domain.zone) for _, found in series)
+    return {
+        kind: [entry for entry in series if (entry[1].name, entry[1].value.domain.zone) == kind]
+        for kind in kinds
+    }
+
+
+def _judged(quantity: str, address: Address, series: Series, pair: Pair | None) -> Pool:
+    spectrum = mean([found.value for _, found in series])
+    objections = list(filter(None, (pair.excess(), pair.deficit()))) if pair else []
+    tail = judging.tail_status(spectrum, quantity, len({m.valid.date() for m, _ in series}))
+    if pair and pair.covers_tail and tail != "not_assessed":
+        tail = tables.worst(["pass", *(o.status for o in objections if o.kind == "noise")])
+    elif tail == "warn":
+        objections.append(judging.white_tail(spectrum))
+    return Pool(quantity, address, spectrum, pair, tail, objections)
+
+
+def _headlines(pools: list[Pool]) -> Iterator[Row]:
+    """The effective resolution of the first quantity, with the status of them all."""
+    for pool in (pool for pool in pools if pool.quantity == pools[0].quantity):
+        spectrum, pair = pool.spectrum, pool.pair
+        value = effective_resolution(spectrum, pool.quantity, spectrum.band(0, np.inf)) / 1e3
+        fields = pool.address | {"points": spectrum.domain.points}
+        if pair:
+            both = (pair.forecast, pair.reference)
+            fields |= tables.comparison(
+                *(effective_resolution(side, pool.quantity, pair.band()) / 1e3 for side in both)
+            )
+        related = [other for other in pools if not pool.address or other.address == pool.address]
+        if pool.zone == pools[0].zone:
+            status = tables.worst(other.status for other in related)
+            yield tables.row(CHECK, "main", value, status=status, **fields)
+        if pool.zone != "all" and set(pool.address) <= {"level_hpa"}:
+            status = tables.worst(other.status for other in related if other.zone == pool.zone)
+            yield tables.row(CHECK, "main", value, status=status, zone=pool.zone, **fields)
+
+
+def _rows(pool: Pool) -> Iterator[Row]:
+    spectrum, pair, quantity = pool.spectrum, pool.pair, pool.quantity
+    variable = None if quantity == WIND else quantity
+    place = pool.address | {"variable": variable, "zone": pool.zone}
+
+    def row(metric: str, value: float, **fields: Any) -> Row:
+        return tables.row(CHECK, metric, value, points=spectrum.domain.points, **place, **fields)
+
+    units = UNITS[variable or "u"]
+    yield row("tail_slope", spectrum.slope(judging.spacings(spectrum, TAIL)), status=pool.tail)
+
+    short_waves = judging.amplitude(spectrum, quantity, judging.spacings(spectrum, SHORT_WAVES))
+    compared: dict[str, Any] = {}
+    if pair:
+        band = pair.band(SHORT_WAVES)
+        sides = (
+            judging.amplitude(side, quantity, band) for side in (pair.forecast, pair.reference)
+        )
+        ratio, factor = sqrt(pair.ratio(band)), sqrt(pair.uncertainty(band, 1.96))
+        if ratio >= 0:
+            lost = [found.status for found in pool.objections if found.kind == "over_smoothing"]
+            compared = tables.comparison(*sides) | {
+                "ratio_interval": tables.interval(ratio / factor, ratio * factor),
+                "status": tables.worst(["pass", *lost]),
+            }
+        yield row("retained_wavelength", pair.retained_wavelength / 1e3)
+    yield row("short_waves", short_waves, units=units, **compared)
+
+    if pool.address:
+        return
+    meso_from = GRID_BAND_SPACINGS * spectrum.domain.spacing
+    bands = {
+        "all": spectrum.band(0, np.inf),
+        "grid": spectrum.band(0, meso_from),
+        "meso": spectrum.band(meso_from, SYNOPTIC_WAVELENGTH),
+        "synoptic": spectrum.band(max(meso_from, SYNOPTIC_WAVELENGTH), np.inf),
+    }
+    for name, band in bands.items():
+        if (variance := spectrum.variance(band)) > 0:
+            yield row(
+                "amplitude", judging.amplitude(spectrum, quantity, band), units=units, band=name
+            )
+            if quantity == WIND:
+                yield row("divergent_share", spectrum.parts[1, band].sum() / variance, band=name)
+
+
+def _curves(pool: Pool) -> Iterator[Curve]:
+    """By level; a field without levels has only its pooled spectrum."""
+    on_levels = pool.spectrum.on_levels
+    if set(pool.address) != ({"level_hpa"} if on_levels else set()):
+        return
+    shown = {"forecast": pool.spectrum} | ({"reference": pool.pair.reference} if pool.pair else {})
+    for dataset, spectrum in shown.items():
+        band, parts = spectrum.band(0, np.inf), {pool.quantity: spectrum.total}
+        if pool.quantity == WIND:
+            names = ("kinetic_energy", "rotational_energy", "divergent_energy")
+            parts = dict(zip(names, (spectrum.total, *spectrum.parts), strict=True))
+        for name, variance in parts.items():
+            yield tables.curve(
+                CHECK,
+                name,
+                CENTRES[band] / 1e3,
+                (variance / np.diff(2 * np.pi / EDGES))[band],
+                dataset=dataset,
+                x_label="wavelength, km",
+                y_label=f"spectral density, {_DENSITY_UNITS[pool.quantity]}",
+                **pool.address,
+            )
+
+
+def _findings(pools: list[Pool], measured: Measured) -> Iterator[Finding]:
+    for kind in ("noise", "over_smoothing"):
+        cases = [(pool, found) for pool in pools for found in pool.objections if found.kind == kind]
+        if not cases:
+            continue
+        told, objection = max(
+            cases, key=lambda case: (tables.rank(case[1].status), "level_hpa" in case[0].address)
+        )
+
+        def along(axis: str, cases: list[tuple[Pool, Objection]] = cases) -> list[Any]:
+            return sorted({pool.address[axis] for pool, _ in cases if axis in pool.address})
+
+        wind = ("u", "v") if told.spectrum.on_levels else ("u10", "v10")
+        named = (wind if pool.quantity == WIND else (pool.quantity,) for pool, _ in cases)
+        zone = " in the fine zone" if told.zone == "fine" else ""
+        level = tables.at_level(told.address.get("level_hpa"))
+        members = {moment.member for moment in measured.forecast.moments}
+        yield Finding(
+            severity=tables.severity([objection.status]),
+            kind=kind,
+            message=f"{_NAMES[told.quantity]}{level}{zone} {objection.clause}",
+            checks=[CHECK],
+            regimes=["all"],
+            variables=sorted({name for names in named for name in names}),
+            levels_hpa=along("level_hpa")[::-1],
+            zones=sorted({pool.zone for pool, _ in cases}),
+            bands=["grid"],
+            members=along("member") if len(along("member")) < len(members) else [],
+            first_lead_hours=min(along("lead_hours"), default=None),
+            yardstick="reference" if objection.compared else "built_in",
+        )
+
+
+def _notes(pools: list[Pool], measured: Measured) -> Iterator[str]:
+    domains = {pool.zone: pool.spectrum.domain for pool in reversed(pools)}
+    yield from map(_method, domains.values())
+    if measured.reference and not any(pool.pair for pool in pools):
+        yield "Spectra are not compared: no window is wide enough for both grids."
+
+
+def _method(domain: Domain) -> str:
+    if domain.centre is None:
+        note = "Global spectra are by spherical harmonics"
+    else:
+        where = "Spectra of the fine zone" if domain.zone == "fine" else "Spectra"
+        note = (
+            f"{where} are by cosine transform, under an elliptical taper centred on latitude "
+            f"{domain.centre[0]:.1f}, longitude {domain.centre[1]:.1f}"
+        )
+    if domain.exact:
+        return f"{note}, from the model's own points."
+    return (
+        f"{note}, from the nearest points carried along their gradients to a grid of "
+        f"{domain.spacing / 1e3:.3g} km; noise is left to the check `noise`."
+    )

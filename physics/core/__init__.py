@@ -1,0 +1,1 @@
+"""Constants, errors, names and the plain data that every layer may use."""

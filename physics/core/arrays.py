@@ -1,0 +1,14 @@
+"""Names for the arrays that the science passes around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Field = NDArray[np.float32]
+"""One value for each point of a grid: flat, contiguous, in SI units, NaN where missing."""
+
+Mask = NDArray[np.bool_]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.int32]
+
+Components = tuple[Field, ...]
+"""A scalar field, or the east and north parts of a vector."""

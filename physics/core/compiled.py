@@ -1,0 +1,60 @@
+"""How kernels are compiled, and where they and the grid operators are cached."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import update_wrapper
+from pathlib import Path
+from threading import RLock
+from typing import Any, TypeVar, cast
+
+from platformdirs import user_cache_dir
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_preparing = RLock()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("WXAUDIT_CACHE_DIR") or user_cache_dir("wxaudit"))
+
+
+class _Kernel:
+    """Numba is imported at the first call, so listing the checks does not load a compiler."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self._prepare())(*arguments)
+
+    def _prepare(self) -> Callable[..., Any]:
+        import numba
+
+        with _preparing:
+            if self._compiled is None:
+                if not numba.config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):
+                    numba.config.CACHE_DIR = str(cache_folder() / "kernels")
+                names = self._function.__globals__
+                for name in self._function.__code__.co_names:
+                    if isinstance(called := names.get(name), _Kernel):
+                        names[name] = called._prepare()
+                flags = {"reassoc", "contract", "nsz"}
+                compiled = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(
+                    self._function
+                )
+                if not numba.config.DISABLE_JIT:
+                    with suppress(RuntimeError):  # nowhere is writable: slower to start, but right
+                        compiled.enable_caching()
+                self._compiled = compiled
+        return self._compiled
+
+
+def kernel(function: Function) -> Function:
+    """Compile once, release the GIL, and let sums vectorise without assuming away NaN.
+
+    Write `abs(x) < np.inf` in a kernel: `np.isfinite(x)` tests x - x, which may be cancelled.
+    """
+    return cast(Function, _Kernel(function))

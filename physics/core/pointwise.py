@@ -1,0 +1,110 @@
+"""Point-by-point operations that NumPy would make several slow passes for."""
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Doubles, Field, Mask
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.constants import VIRTUAL_TEMPERATURE_FACTOR
+
+
+def weighted_sum(*terms: tuple[float, Field]) -> Field:
+    """Of two to four fields, in one pass."""
+    padded = (*terms, *((0.0, terms[0][1]),) * (4 - len(terms)))
+    return _weighted_sum(
+        np.array([weight for weight, _ in padded]), *(field for _, field in padded)
+    )
+
+
+@kernel
+def _weighted_sum(
+    weights: Doubles, first: Field, second: Field, third: Field, fourth: Field
+) -> Field:
+    # In float64, since the terms are often large and nearly cancel.
+    out, (a, b, c, d) = np.empty_like(first), weights
+    for i in range(out.size):
+        out[i] = a * first[i] + b * second[i] + c * third[i] + d * fourth[i]
+    return out
+
+
+@kernel
+def departure(
+    u: Field, v: Field, east: Field, north: Field, inverse_f: Field
+) -> tuple[Field, Field, Field, Field, Field]:
+    """The wind Vg that balances a gradient, V - Vg, and the cross product Vg x V."""
+    ug, vg, turn = np.empty_like(u), np.empty_like(u), np.empty_like(u)
+    du, dv = np.empty_like(u), np.empty_like(u)
+    for i in range(u.size):
+        x, y, along, across = -inverse_f[i] * north[i], inverse_f[i] * east[i], u[i], v[i]
+        ug[i], vg[i], du[i], dv[i], turn[i] = x, y, along - x, across - y, x * across - y * along
+    return ug, vg, du, dv, turn
+
+
+@kernel
+def change_less_product(after: Field, before: Field, factor: float, a: Field, b: Field) -> Field:
+    """after - before - factor a b."""
+    out, scale = np.empty_like(after), np.float32(factor)
+    for i in range(out.size):
+        out[i] = after[i] - before[i] - scale * a[i] * b[i]
+    return out
+
+
+@kernel
+def mark_long(marks: Mask, x: Field, y: Field, length: float) -> None:
+    """Marks the points at which the vector (x, y) is at least so long."""
+    square = np.float32(length * length)
+    for i in range(marks.size):
+        marks[i] |= x[i] * x[i] + y[i] * y[i] >= square
+
+
+@kernel
+def virtual(temperature: Field, humidity: Field) -> Field:
+    out, factor = np.empty_like(temperature), np.float32(VIRTUAL_TEMPERATURE_FACTOR)
+    for i in range(out.size):
+        out[i] = temperature[i] + factor * temperature[i] * humidity[i]
+    return out
+
+
+@kernel
+def filled(values: Field, fallback: Field) -> Field:
+    """`values`, with `fallback` where they are NaN."""
+    out = np.empty_like(values)
+    for i in range(values.size):
+        value, other = values[i], fallback[i]
+        out[i] = other if np.isnan(value) else value
+    return out
+
+
+@kernel
+def where_small(values: Field, size: Field, yardstick: Field, share: float) -> Field:
+    """`values` where |size| < share |yardstick|, else NaN."""
+    out, factor = np.empty_like(values), np.float32(share)
+    for i in range(values.size):
+        value = values[i]
+        out[i] = value if abs(size[i]) < factor * abs(yardstick[i]) else np.float32(np.nan)
+    return out
+
+
+@kernel
+def blank_below_ground(field: Field, ground: Field, pressure: float) -> None:
+    level = np.float32(pressure)
+    for i in range(field.size):
+        value = field[i]
+        field[i] = np.float32(np.nan) if ground[i] < level else value
+
+
+@kernel
+def survey(field: Field) -> tuple[float, float, int, int]:
+    """The least and greatest value, how many are NaN, and how many are zero."""
+    # Floats sort as these integers do, and integer extremes vectorise in spite of NaN.
+    bits, sign = field.view(np.int32), np.int32(0x7FFFFFFF)
+    least, greatest, missing, zeros = sign, np.int32(-sign), np.int32(0), np.int32(0)
+    for i in range(bits.size):
+        absent = np.int32(bits[i] & sign) > np.int32(0x7F800000)
+        ordered = np.int32(bits[i] ^ ((bits[i] >> 31) & sign))
+        least = min(least, sign if absent else ordered)
+        greatest = max(greatest, np.int32(-sign) if absent else ordered)
+        missing, zeros = np.int32(missing + absent), np.int32(zeros + (bits[i] == 0))
+    ends = np.empty(2, np.int32)
+    ends[0], ends[1] = least ^ ((least >> 31) & sign), greatest ^ ((greatest >> 31) & sign)
+    values = ends.view(np.float32)
+    return float(values[0]), float(values[1]), int(missing), int(zeros)

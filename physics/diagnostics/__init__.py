@@ -1,1 +1,0 @@
-"""What the checks of spectra, budgets, state and ensembles compute with."""

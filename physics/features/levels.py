@@ -1,0 +1,35 @@
+"""Chooses among the levels that a dataset has."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import PositiveFloat, model_validator
+
+from wxaudit.physics.core.strict import StrictModel
+
+
+class Layer(StrictModel):
+    bottom_hpa: PositiveFloat
+    top_hpa: PositiveFloat
+
+    @model_validator(mode="after")
+    def _is_upright(self) -> Self:
+        if self.top_hpa > self.bottom_hpa:
+            raise ValueError(
+                f"top_hpa ({self.top_hpa:g}) must be a lower pressure than bottom_hpa "
+                f"({self.bottom_hpa:g})"
+            )
+        return self
+
+    def among(self, levels: Iterable[float]) -> list[float]:
+        return [level for level in levels if self.top_hpa <= level <= self.bottom_hpa]
+
+
+def nearest_level(levels: Iterable[float], wanted: float, tolerance: float) -> float | None:
+    """Of two equally near, the one higher up, which less ground hides."""
+    near = (level for level in levels if abs(level - wanted) <= tolerance)
+    return min(near, key=lambda level: (abs(level - wanted), level), default=None)
+
+
+def listed(levels: Iterable[float]) -> str:
+    return ", ".join(f"{level:g}" for level in levels) + " hPa"

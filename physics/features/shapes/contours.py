@@ -1,0 +1,106 @@
+"""Closed contours, found by flooding from point to neighbouring point."""
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.grids.grid import Grid
+
+OPEN, CLOSED, CUT = range(3)
+
+
+def closed_lows(grid: Grid, field: Field, rise: float, reach: float) -> tuple[Indices, Mask]:
+    """The minima that a contour `rise` higher encloses within `reach`, with no deeper one inside.
+
+    Also whether the rim of the grid or missing values cut that contour.
+    """
+    starts, neighbours = grid.neighbours
+    minima = _minima(field, starts, neighbours, grid.edge)
+    # Of equal minima that share a contour the first is kept, whatever the order of the points.
+    minima = minima[
+        np.lexsort((grid.longitude[minima] % 360, grid.latitude[minima], field[minima]))
+    ]
+    states = _flood(grid, field, minima, rise, reach, alone=True)
+    return minima[states != OPEN], states[states != OPEN] == CUT
+
+
+def enclosed(grid: Grid, field: Field, points: Indices, rise: float, reach: float) -> Mask:
+    """Whether every path from each point climbs by `rise` within `reach` and within the grid."""
+    closed: Mask = _flood(grid, field, points, rise, reach, alone=False) == CLOSED
+    return closed
+
+
+def _flood(
+    grid: Grid, field: Field, seeds: Indices, rise: float, reach: float, *, alone: bool
+) -> Indices:
+    cosine = float(np.cos(min(reach / grid.radius, np.pi)))
+    return _states(field, *grid.neighbours, grid.position, grid.edge, seeds, rise, cosine, alone)
+
+
+@kernel
+def _minima(field: Field, starts: Indices, neighbours: Indices, edge: Mask) -> Indices:
+    found, count = np.empty(field.size, np.int32), 0
+    for point in range(field.size):
+        value, lowest = field[point], True
+        for entry in range(np.uint32(starts[point]), np.uint32(starts[point + 1])):
+            if field[np.uint32(neighbours[entry])] < value:
+                lowest = False
+                break
+        if lowest and not edge[point] and abs(value) < np.inf:
+            # A slope that ends at missing values is no minimum; one stray gap is forgiven.
+            gaps = 0
+            for other in neighbours[starts[point] : starts[point + 1]]:
+                gaps += np.isnan(field[other])
+            if gaps <= 1:
+                found[count] = point
+                count += 1
+    return found[:count].copy()
+
+
+@kernel
+def _states(
+    field: Field,
+    starts: Indices,
+    neighbours: Indices,
+    position: Doubles,
+    edge: Mask,
+    seeds: Indices,
+    rise: float,
+    cosine: float,
+    alone: bool,
+) -> Indices:
+    """With `alone`, seeds come lowest first, and one that meets a lower point is OPEN."""
+    states = np.zeros(seeds.size, np.int32)
+    visitor, queue = np.zeros(field.size, np.int32), np.empty(field.size, np.int32)
+    for number in range(1, seeds.size + 1):
+        seed = seeds[number - 1]
+        if alone and visitor[seed]:
+            continue
+        x, y, z = position[seed]
+        state, walled, head, tail = CLOSED, False, 0, 1
+        queue[0], visitor[seed] = seed, number
+        while head < tail and state != OPEN:
+            point = queue[head]
+            head += 1
+            if edge[point]:
+                state = CUT
+            for other in neighbours[starts[point] : starts[point + 1]]:
+                height = field[other] - field[seed]
+                if visitor[other] == number:
+                    continue
+                if np.isnan(height):
+                    state = CUT
+                elif height >= rise:
+                    walled = True
+                elif (alone and (height < 0 or visitor[other])) or (
+                    position[other, 0] * x + position[other, 1] * y + position[other, 2] * z
+                    < cosine
+                ):
+                    state = OPEN
+                    break
+                else:
+                    queue[tail], visitor[other] = other, number
+                    tail += 1
+        # A region too small or flat to hold any of the contour shows nothing.
+        states[number - 1] = state if walled else OPEN
+    return states

@@ -1,0 +1,75 @@
+"""Differences of a field along meridians, over a distance of many points, on any grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.grid import Grid
+
+TIE_BREAK = 1.37e-4  # degrees; a place midway between two points must not depend on their order
+
+_tables = Memory(4)
+
+
+@dataclass(frozen=True)
+class Meridians:
+    """For each of `points`, the places a fixed angle towards the equator and towards the pole."""
+
+    points: Indices
+    nearest: Indices
+    """Of shape (points, 2)."""
+    offset: NDArray[np.float32]
+    """Of shape (points, 2, 2): metres east and north from the nearest point to the place."""
+
+    def rises(self, grid: Grid, field: Field) -> NDArray[np.float32]:
+        """Poleward: from the first place to each point, and from there to the second."""
+        return _rises(self.points, self.nearest, self.offset, field, *grid.gradient(field))
+
+
+def meridians(grid: Grid, lowest: float, highest: float, step: float) -> Meridians:
+    """For the points of a belt in each hemisphere whose two places lie inside the grid."""
+
+    def build() -> Arrays:
+        belt = (np.abs(grid.latitude) >= lowest - 1e-6) & (np.abs(grid.latitude) <= highest + 1e-6)
+        points = np.flatnonzero(belt)
+        lat, lon = grid.latitude[points, None], grid.longitude[points, None]
+        ends = np.broadcast_arrays(lat + np.sign(lat) * [-step, step] + TIE_BREAK, lon + TIE_BREAK)
+        places = sphere.unit_vectors(*ends)
+        nearest, apart = grid.nearest(places, reach=float(grid.spacing.max()))
+        nearest = np.minimum(nearest, grid.size - 1)
+        inside = ((apart <= grid.spacing[nearest]) & ~grid.edge[nearest]).all(axis=1)
+        nearest, places = nearest[inside], places[inside]
+        frame = sphere.east_north(grid.latitude[nearest], grid.longitude[nearest])
+        offset = grid.radius * np.stack([sphere.dot(places, axis) for axis in frame], axis=-1)
+        return {
+            "points": points[inside].astype(np.int32),
+            "nearest": nearest,
+            "offset": offset.astype(np.float32),
+        }
+
+    name = f"meridians-{lowest}-{highest}-{step}"
+    return _tables.recall(grid, name, lambda: Meridians(**cached(grid.geometry, name, build)))
+
+
+@kernel
+def _rises(
+    points: Indices,
+    nearest: Indices,
+    offset: NDArray[np.float32],
+    field: Field,
+    east: Field,
+    north: Field,
+) -> NDArray[np.float32]:
+    rises = np.empty((2, points.size), np.float32)
+    for i in range(points.size):
+        for side in range(2):
+            near = nearest[i, side]
+            there = field[near] + offset[i, side, 0] * east[near] + offset[i, side, 1] * north[near]
+            rises[side, i] = (2 * side - 1) * (there - field[points[i]])
+    return rises

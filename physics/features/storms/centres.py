@@ -1,0 +1,136 @@
+"""Finds the closed lows of one snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wxaudit.physics.core import sphere
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.features.shapes.contours import closed_lows, enclosed
+from wxaudit.physics.features.storms.criteria import (
+    METRES_PER_HPA,
+    CycloneThresholds,
+    TropicalThresholds,
+    core_layer,
+    tracked_field,
+)
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.regimes.custom import chosen_regimes
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.snapshot.tracks import Centre
+
+CORE_SIGMAS = 2.0  # how far smoothing can move a lopsided minimum
+RIM_SHARE = 0.8  # depth is measured against the points beyond this share of the contour's reach
+
+
+def find_centres(snapshot: Snapshot) -> list[Centre]:
+    """Deepest first."""
+    thresholds: CycloneThresholds = snapshot.options.thresholds_of("cyclone")
+    variable, level = tracked_field(snapshot.forecast)
+    if not snapshot.forecast.has(variable, snapshot.moment, level):
+        return []
+    # Unmasked, since in a deep low the lowest level lies below the sea.
+    field = snapshot.forecast.read(variable, snapshot.moment, level)
+    field /= 100 if level is None else GRAVITY * METRES_PER_HPA
+    contour = thresholds.contour_hpa if level is None else thresholds.contour_m / METRES_PER_HPA
+    grid = snapshot.grid
+
+    smooth = grid.smooth(field, 1e3 * thresholds.smoothing_km)
+    lows, cut = closed_lows(grid, smooth, contour, 1e3 * thresholds.closed_within_km)
+    if lows.size and (height := snapshot.terrain_height()) is not None:
+        lowland = ~(height[lows] > thresholds.highest_terrain_m)
+        lows, cut = lows[lowland], cut[lowland]
+    by_point: dict[int, Centre] = {}
+    for low, is_cut in zip(lows[: thresholds.most_centres], cut, strict=False):
+        centre = _describe(grid, field, low, bool(is_cut), thresholds)
+        by_point.setdefault(
+            centre.point, replace(centre, pressure_hpa=centre.minimum) if level is None else centre
+        )
+    centres = sorted(by_point.values(), key=lambda centre: (-centre.depth, centre.lat, centre.lon))
+    warm = _warm_cores(snapshot, centres)
+    return [
+        replace(centre, warm_core=True) if centre.point in warm else centre for centre in centres
+    ]
+
+
+def _lowest(grid: Grid, field: Field, points: Indices) -> int:
+    """Packed files hold ties, which must not be settled by the order of the points."""
+    tied = points[field[points] == field[points].min()]
+    return int(tied[np.lexsort((grid.longitude[tied] % 360, grid.latitude[tied]))[0]])
+
+
+def _describe(
+    grid: Grid, field: Field, low: int, is_cut: bool, thresholds: CycloneThresholds
+) -> Centre:
+    sigma, spacing = 1e3 * thresholds.smoothing_km, float(grid.spacing[low])
+    reach = max(1e3 * thresholds.closed_within_km, 1.8 * spacing)
+    near, apart = grid.within(grid.latitude[low], grid.longitude[low], reach)
+    values = field[near]
+    known = np.isfinite(values)
+    near, apart, values = near[known], apart[known], values[known]
+    core = max(CORE_SIGMAS * sigma, 1.1 * spacing)
+    point = _lowest(grid, field, near[(apart <= core) & ~grid.edge[near]])
+    rim = apart >= RIM_SHARE * apart.max()
+    surroundings = np.average(values[rim].astype(np.float64), weights=grid.area[near[rim]] + 1)
+    fit_reach = max(sigma, 1.7 * spacing)
+    around = near[apart <= core + fit_reach]
+    return Centre(
+        point,
+        float(grid.latitude[point]),
+        float((grid.longitude[point] + 180) % 360 - 180),
+        *_fitted_centre(grid, field, point, around, fit_reach),
+        pressure_hpa=None,
+        depth=float(surroundings) - float(field[point]),
+        cut_by_edge=is_cut,
+        minimum=float(field[point]),
+    )
+
+
+def _fitted_centre(
+    grid: Grid, field: Field, point: int, around: Indices, reach: float
+) -> tuple[float, float]:
+    """The bottom of a paraboloid through the points of `around` within `reach` of `point`."""
+    frame = np.stack(sphere.east_north(grid.latitude[point], grid.longitude[point]))
+    x, y = frame @ grid.position[around].T * (grid.radius / reach)
+    inside = x * x + y * y <= 1
+    x, y, rise = x[inside], y[inside], field[around[inside]].astype(np.float64) - field[point]
+    terms = np.array([np.ones_like(x), x, y, x * x / 2, x * y, y * y / 2]).T
+    (_, east, north, xx, xy, yy), _, rank, _ = np.linalg.lstsq(terms, rise, rcond=None)
+    shift: Doubles = np.zeros(2)
+    if rank == terms.shape[1] and xx > 0 and (determinant := xx * yy - xy * xy) > 0:
+        step = np.array([north * xy - east * yy, east * xy - north * xx]) / determinant
+        shift = step if np.hypot(*step) < 0.6 else shift
+    lat, lon = sphere.coordinates(grid.position[point] + shift @ frame * (reach / grid.radius))
+    return float(lat), float(lon)
+
+
+def _warm_cores(snapshot: Snapshot, centres: Sequence[Centre]) -> set[int]:
+    """The points of the centres that lie under a closed maximum of thickness."""
+    options, grid, forecast = snapshot.options, snapshot.grid, snapshot.forecast
+    thresholds: TropicalThresholds = options.thresholds_of("tropical_cyclone")
+    centres = [centre for centre in centres if abs(centre.lat) <= thresholds.max_latitude]
+    if not centres or "tropical_cyclone" not in chosen_regimes(options):
+        return set()
+    try:
+        layer = core_layer(snapshot.dataset, thresholds)
+    except Unavailable:
+        return set()
+    if not all(forecast.has("geopotential", snapshot.moment, level) for level in layer):
+        return set()
+    thinness, top = (forecast.read("geopotential", snapshot.moment, level) for level in layer)
+    with np.errstate(over="ignore", invalid="ignore"):
+        thinness -= top
+    # Unsmoothed, a metre or two of noise would put a closed maximum over every low.
+    thinness = grid.smooth(thinness, 1e3 * options.thresholds_of("cyclone").smoothing_km)
+    cores = {}
+    for centre in centres:
+        near, _ = grid.within(centre.lat, centre.lon, 1e3 * thresholds.core_within_km)
+        if (near := near[np.isfinite(thinness[near])]).size:
+            cores[centre.point] = _lowest(grid, thinness, near)
+    seeds = np.array(list(cores.values()), np.int32)
+    rise, reach = GRAVITY * thresholds.contour_m, 1e3 * thresholds.closed_within_km
+    closed = enclosed(grid, thinness, seeds, rise, reach)
+    return {point for point, is_closed in zip(cores, closed, strict=True) if is_closed}

@@ -1,0 +1,80 @@
+"""Many runs as one summary. The run is the sample, so intervals need no spatial assumptions."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean, stdev
+
+from pydantic import Field
+
+from wxaudit.physics.core.report import Part, Verdict
+from wxaudit.physics.report.history.summary import RunSummary, Value
+
+Interval = tuple[float, float]
+
+
+class PooledValue(Part):
+    check: str
+    regime: str
+    variable: str | None
+    units: str
+    runs: int
+    mean: float
+    interval: Interval | None = Field(description="95%, of the mean over runs; null for one run.")
+    minimum: float
+    maximum: float
+    failed_runs: int
+    ratio: float | None = Field(description="Geometric mean of the ratios to the reference.")
+    ratio_interval: Interval | None
+
+
+class PooledSummary(Part):
+    runs: int
+    verdicts: dict[Verdict, int]
+    findings: dict[str, int] = Field(description="How many runs have a finding of each kind.")
+    results: list[PooledValue]
+
+
+def _mean_interval(samples: Sequence[float]) -> Interval | None:
+    """Student's t: a bootstrap is too narrow for the handful of runs in most batches."""
+    if len(samples) < 2:
+        return None
+    from scipy.special import stdtrit
+
+    half = float(stdtrit(len(samples) - 1, 0.975)) * stdev(samples) / math.sqrt(len(samples))
+    return fmean(samples) - half, fmean(samples) + half
+
+
+def _pooled(values: Sequence[Value]) -> PooledValue:
+    samples = [value.value for value in values]
+    log_ratios = [math.log(value.ratio) for value in values if value.ratio and value.ratio > 0]
+    spread = _mean_interval(log_ratios)
+    return PooledValue(
+        **values[0].model_dump(include={"check", "regime", "variable", "units"}),
+        runs=len(values),
+        mean=fmean(samples),
+        interval=_mean_interval(samples),
+        minimum=min(samples),
+        maximum=max(samples),
+        failed_runs=sum(value.status == "fail" for value in values),
+        ratio=math.exp(fmean(log_ratios)) if log_ratios else None,
+        ratio_interval=spread and (math.exp(spread[0]), math.exp(min(spread[1], 700))),
+    )
+
+
+def pool(runs: Iterable[RunSummary]) -> PooledSummary:
+    verdicts: Counter[Verdict] = Counter()
+    findings: Counter[str] = Counter()
+    series: dict[tuple[str, ...], list[Value]] = defaultdict(list)
+    for run in runs:
+        verdicts[run.verdict] += 1
+        findings.update(set(run.findings))
+        for value in run.values:
+            if value.is_headline:
+                series[value.check, value.regime, value.variable or "", value.units].append(value)
+    return PooledSummary(
+        runs=verdicts.total(),
+        verdicts=verdicts,
+        findings=findings,
+        results=[_pooled(series[key]) for key in sorted(series)],
+    )

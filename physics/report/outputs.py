@@ -1,0 +1,33 @@
+"""Writes a finished audit in each of its forms."""
+
+from pathlib import Path
+
+from wxaudit.physics.audit.running import Outcome
+from wxaudit.physics.core.report import Report
+from wxaudit.physics.report.table import write_csv
+
+
+def write_outputs(
+    outcome: Outcome,
+    report: Report,
+    *,
+    json: Path | None = None,
+    csv: Path | None = None,
+    html: Path | None = None,
+    fields: Path | None = None,
+) -> None:
+    """`report` is the outcome's own, or an amended copy."""
+    if json:
+        json.write_text(report.model_dump_json(), encoding="utf-8")
+    if csv:
+        with csv.open("w", encoding="utf-8", newline="") as file:
+            write_csv(report, file)
+    # Matplotlib and xarray are slow to import, and most audits need neither.
+    if html:
+        from wxaudit.physics.report.page.document import render_page
+
+        html.write_text(render_page(outcome, report), encoding="utf-8", errors="backslashreplace")
+    if fields:
+        from wxaudit.physics.report.fields import write_fields
+
+        write_fields(outcome, fields)

@@ -1,0 +1,120 @@
+"""Puts the page together."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+import numpy as np
+
+from wxaudit.physics.audit.residuals import has_field
+from wxaudit.physics.audit.running import Outcome
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.core.report import Curve, Finding, Report
+from wxaudit.physics.report.page import charts
+from wxaudit.physics.report.page.atlas import ABOUT_THE_FIELD, Atlas, MapFigure
+from wxaudit.physics.report.page.drawing import styled
+from wxaudit.physics.report.page.focus import Focus, Rows
+from wxaudit.physics.report.page.plotting import Chart
+from wxaudit.physics.report.page.summary import render
+
+Curves = dict[str, list[list[Curve]]]
+
+# These bound the page's size and the time to draw it. The JSON report has every number.
+MOST_MAPPED, MOST_CHARTED, MOST_PROFILES = 3, 6, 3
+
+
+@dataclass
+class Evidence:
+    plates: list[MapFigure] = field(default_factory=list)
+    charts: list[Chart] = field(default_factory=list)
+    same_as: int | None = None
+    """The number of an earlier finding whose pictures also show this one."""
+    failures: list[str] = field(default_factory=list)
+
+    def _attempt(self, draw: Callable[[], object]) -> None:
+        """A picture that cannot be drawn must not cost the user the verdict."""
+        try:
+            draw()
+        except Exception as error:
+            logging.getLogger(__name__).exception("a picture of the report could not be drawn")
+            self.failures.append(type(error).__name__)
+
+    def add_plates(self, plates: Iterable[MapFigure]) -> None:
+        self._attempt(lambda: self.plates.extend(plates))
+
+    def add_chart(self, draw: Callable[..., Chart | None], *arguments: object) -> None:
+        self._attempt(lambda: self.charts.extend(filter(None, [draw(*arguments)])))
+
+    def add_breakdown(self, rows: Rows, focus: Focus, noise: Focus | None = None) -> None:
+        """Rows split bands by no other axis, so `noise` follows the grid band up and in time."""
+        self.add_chart(charts.by_scale, rows, focus)
+        for draw in (charts.profile, charts.in_time, charts.by_member):
+            self.add_chart(draw, rows, noise or focus)
+
+
+def _noise(rows: Rows, finding: Finding) -> Focus | None:
+    is_small = finding.bands == ["grid"] and "noise" in finding.checks
+    return rows.in_check(finding, "noise") if is_small else None
+
+
+def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Evidence]:
+    """By the finding's number. Takes the curves that it shows out of `curves`."""
+    shown: dict[int, Evidence] = {}
+    first_with: dict[object, int] = {}
+    for number, finding in enumerate(rows.report.findings[:MOST_CHARTED], 1):
+        focus, evidence = rows.of_finding(finding), Evidence()
+        is_of_field = finding.kind in ABOUT_THE_FIELD or focus is None
+        subject = tuple(finding.variables) if is_of_field else focus
+        first = first_with.setdefault(subject, number)
+        if finding.kind == "benchmark_violation":  # it is about the finding that failed its checks
+            same = (n for n in shown if rows.report.findings[n - 1].checks == finding.checks)
+            first = next(same, first)
+        if first in shown:
+            evidence.same_as = first
+        else:
+            if sum(bool(earlier.plates) for earlier in shown.values()) < MOST_MAPPED:
+                evidence.add_plates(atlas.plates(focus, finding))
+            if focus and not is_of_field:
+                evidence.add_breakdown(rows, focus, _noise(rows, finding))
+        if focus and finding.kind == "benchmark_violation":
+            evidence.add_chart(charts.ratios, rows, finding)
+            missed = _noise(rows, finding) or focus
+            evidence.add_chart(charts.against_skill, rows, missed, finding.variables)
+        for check in finding.checks:
+            for group in curves.pop(check, ()):
+                evidence.add_chart(charts.curves, group)
+        if evidence != Evidence():
+            shown[number] = evidence
+    return shown
+
+
+def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Evidence]) -> Evidence:
+    """The state of the main balances, whether or not anything is wrong with them."""
+    overview, report = Evidence(), rows.report
+    headlines = list(rows.headlines())
+    main = headlines[0] if headlines else None
+    if not any(evidence.plates for evidence in shown.values()):
+        mappable = (focus for focus in headlines if has_field(all_checks()[focus.check]))
+        overview.add_plates(atlas.plates(next(mappable, None)))
+    if main:
+        if not shown:
+            overview.add_breakdown(rows, main)
+        layered = (focus for focus in headlines[not shown :] if focus.level)
+        for focus in islice(layered, MOST_PROFILES):
+            overview.add_chart(charts.profile, rows, focus)
+        if all(finding.kind != "benchmark_violation" for finding in report.findings):
+            overview.add_chart(charts.against_skill, rows, main)
+    return overview
+
+
+@np.errstate(all="ignore")
+def render_page(outcome: Outcome, report: Report) -> str:
+    rows = Rows(report)
+    atlas, groups, curves = Atlas(outcome, rows), charts.curve_groups(report), Evidence()
+    with styled():
+        shown = _for_findings(rows, atlas, groups)
+        overview = _overview(rows, atlas, shown)
+        for group in chain(*groups.values()):
+            curves.add_chart(charts.curves, group)
+    return render("page.html", report, shown=shown, overview=overview, curves=curves)

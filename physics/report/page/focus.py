@@ -1,0 +1,149 @@
+"""Which rows of a report show a finding best."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from math import log
+
+from wxaudit.physics.core.report import Finding, Report, Row
+from wxaudit.physics.report.page import wording
+
+SEVERITY = {"not_assessed": 0, "pass": 0, "warn": 1, "fail": 2}
+MAIN_CHECKS = ("geostrophic", "hydrostatic", "surface_wind", "noise")
+OF_SCALES = ("noise", "spectra")
+MID_TROPOSPHERE = 500
+DEEP_LEVELS = 4
+_AXES = {"level": "level_hpa", "lead": "lead_hours", "start": "start", "member": "member"}
+
+
+def axes_of(row: Row) -> set[str]:
+    """Those along which the row is not pooled, leaving aside regime and zone."""
+    named = {axis for axis, field in _AXES.items() if getattr(row, field) is not None}
+    return named if row.band == "all" else named | {"band"}
+
+
+def badness(row: Row) -> tuple[int, float, float]:
+    departure = abs(log(row.ratio)) if row.ratio and row.ratio > 0 else 0
+    return SEVERITY[row.status], departure, abs(row.value or 0)
+
+
+def worst(rows: Iterable[Row]) -> Row | None:
+    return max(rows, key=badness, default=None)
+
+
+def _midmost(rows: Iterable[Row]) -> Row | None:
+    return min(rows, key=lambda row: abs((row.level_hpa or 0) - MID_TROPOSPHERE), default=None)
+
+
+@dataclass(frozen=True)
+class Focus:
+    """One quantity in one part of the atmosphere."""
+
+    check: str
+    metric: str = "main"
+    variable: str | None = None
+    regime: str = "all"
+    zone: str = "all"
+    level: float | None = None
+    top: float | None = None
+
+    @classmethod
+    def of(cls, row: Row) -> "Focus":
+        return cls(row.check, row.metric, row.variable, row.regime, row.zone)
+
+    @property
+    def title(self) -> str:
+        return wording.listed(
+            wording.check_title(self.check),
+            self.variable and wording.variable(self.variable),
+            wording.words(self.metric) if self.metric != "main" else None,
+        )
+
+    @property
+    def where(self) -> str:
+        regime = None if self.regime == "all" else f"{wording.words(self.regime)} regime"
+        zone = None if self.zone == "all" else f"{self.zone} zone"
+        return wording.listed(regime, zone) or "whole domain"
+
+
+class Rows:
+    """The rows that have a value, by what they measure and by their axes."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._by_check: dict[str, list[Row]] = {}
+        for row in report.results:
+            if row.value is not None:
+                self._by_check.setdefault(row.check, []).append(row)
+
+    @property
+    def checks(self) -> list[str]:
+        return list(self._by_check)
+
+    def along(self, focus: Focus, *axes: str) -> list[Row]:
+        """The rows that are split by exactly these axes."""
+        wanted = focus.metric, focus.variable, focus.regime, focus.zone
+        return [
+            row
+            for row in self._by_check.get(focus.check, ())
+            if (row.metric, row.variable, row.regime, row.zone) == wanted
+            and axes_of(row) == set(axes)
+        ]
+
+    def nearest_along(self, focus: Focus, axis: str) -> tuple[Focus, list[Row]]:
+        """Reports seldom cross zones with other axes, so zone and then regime may be pooled."""
+        for wider in (focus, replace(focus, zone="all"), replace(focus, zone="all", regime="all")):
+            if rows := self.along(wider, axis):
+                break
+        return wider, rows
+
+    def worst_of(self, finding: Finding, check: str) -> Row | None:
+        """The row of one check that shows the finding most clearly."""
+        rows = self._by_check.get(check, [])
+        rows = [row for row in rows if SEVERITY[row.status]] or rows
+        for field, named in (
+            ("variable", finding.variables),
+            ("regime", finding.regimes or ["all"]),
+            ("zone", [*finding.zones, "all"]),
+            ("metric", ["main"]),
+        ):
+            rows = [row for row in rows if getattr(row, field) in named] or rows
+        return worst(rows)
+
+    def in_check(self, finding: Finding, check: str) -> Focus | None:
+        if not (shown := self.worst_of(finding, check)):
+            return None
+        focus = Focus.of(shown)
+        if len(finding.zones) == 1:
+            zoned = replace(focus, zone=finding.zones[0])
+            focus = zoned if self.along(zoned) else focus
+        levels = self.nearest_along(focus, "level")[1]
+        levels = [row for row in levels if row.level_hpa in finding.levels_hpa] or levels
+        # A deep fault shows best aloft, where no ground cuts into the map.
+        row = _midmost(levels) if len(finding.levels_hpa) >= DEEP_LEVELS else worst(levels)
+        return replace(focus, level=row.level_hpa, top=row.top_hpa) if row else focus
+
+    def of_finding(self, finding: Finding) -> Focus | None:
+        """A broken balance says more than the noise that broke it, so it is preferred."""
+        tested = finding.intervention and finding.intervention.check
+        found = [row for check in finding.checks if (row := self.worst_of(finding, check))]
+        row = max(
+            found,
+            key=lambda row: (row.check not in OF_SCALES, row.check == tested, badness(row)),
+            default=None,
+        )
+        return self.in_check(finding, row.check) if row else None
+
+    def typical(self, check: str) -> Focus | None:
+        """A check's headline quantity over the whole domain, in the middle troposphere."""
+        main = [row for row in self._by_check.get(check, ()) if row.metric == "main"]
+        if not main:
+            return None
+        variables = [row.variable for row in main]
+        variable = next((v for v in ("geopotential", "mslp") if v in variables), variables[0])
+        focus = Focus(check, variable=variable)
+        row = _midmost(self.along(focus, "level"))
+        return replace(focus, level=row.level_hpa, top=row.top_hpa) if row else focus
+
+    def headlines(self) -> Iterator[Focus]:
+        """The main balance first."""
+        return filter(None, map(self.typical, dict.fromkeys((*MAIN_CHECKS, *self.checks))))

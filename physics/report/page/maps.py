@@ -1,0 +1,224 @@
+"""Draws one map."""
+
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+from scipy.ndimage import gaussian_filter
+
+from wxaudit.physics.core.arrays import Doubles, Field, Mask
+from wxaudit.physics.grids.grid import COARSE
+from wxaudit.physics.report.page import wording
+from wxaudit.physics.report.page.drawing import BLUE, GREEN, INK, MUTED, Key, data_uri
+from wxaudit.physics.report.page.projection import ROWS, Raster, View
+from wxaudit.physics.snapshot.tracks import Centre
+
+ZOOM = 2  # lines and letters are drawn at twice the resolution of the field
+DPI = 150
+MASKED, OUTSIDE, COAST, ISOLINE = "#e2e5e9", "#ffffff", "#2b333d", "#4b5563"
+CALM, NEUTRAL = "#fff8dc", "#f7f5ee"
+OUTLINES = (GREEN, BLUE)
+CLIPPED_PERCENT = 0.3
+MOST_LABELS = 6
+GRATICULE_STEPS = np.array([0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60])
+_HALO = [withStroke(linewidth=2.4, foreground="white", alpha=0.85)]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Classes of colour. The outermost also take the values beyond them."""
+
+    bounds: list[float]
+    colours: list[str]
+    labels: list[str]
+    units: str
+
+    @classmethod
+    def fitting(cls, images: Sequence[Doubles], units: str, kind: str) -> "Scale":
+        """`kind` is `signed`, `magnitude` or `plain`."""
+        shown = [pixels[np.isfinite(pixels)] for pixels in images]
+        tails = CLIPPED_PERCENT, 100 - CLIPPED_PERCENT
+        ends = [np.percentile(values, tails) for values in shown if values.size]
+        low, high = (np.min(ends), np.max(ends)) if ends else (0.0, 0.0)
+        if low == high:  # a rare value must still show
+            high = max((values.max() for values in shown if values.size), default=0.0)
+        largest = max(abs(low), abs(high)) or 1.0
+        low, high, name, span = {
+            "signed": (-largest, largest, "RdBu_r", (0.06, 0.94)),
+            "magnitude": (0, largest, "magma_r", (0, 0.66)),
+            "plain": (low, high if high > low else low + largest, "viridis", (0.25, 1)),
+        }[kind]
+        locator = MaxNLocator(
+            16 if kind == "signed" else 12, steps=[1, 2, 2.5, 5, 10], symmetric=kind == "signed"
+        )
+        bounds = [float(bound) for bound in locator.tick_values(low, high)]
+        colours = mpl.colormaps[name](np.linspace(*span, len(bounds) - 1))
+        if kind == "magnitude":
+            colours[0, :3] = to_rgb(CALM)
+        elif kind == "signed":  # or the sign of a negligible value would draw a pattern
+            colours[len(colours) // 2 - 1 : len(colours) // 2 + 1, :3] = to_rgb(NEUTRAL)
+        exponent = wording.scale_exponent(largest)
+        every = 2 if len(bounds) < 14 else 4
+        zero = len(bounds) // 2 if kind == "signed" else 0
+        labels = [
+            "" if (index - zero) % every else wording.tick(bound / 10.0**exponent)
+            for index, bound in enumerate(bounds)
+        ]
+        units = wording.scaled_units(units, exponent)
+        return cls(bounds, list(map(to_hex, colours)), labels, units)
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """What is drawn over the field."""
+
+    regimes: Mapping[str, Mask | None] = field(default_factory=dict)
+    tracks: Sequence[tuple[Sequence[Centre], Centre]] = ()
+    """Each storm's life, and where it is now; the deepest first."""
+    isolines: tuple[str, Field] | None = None
+    inset: View | None = None
+
+
+def _smooth(pixels: Doubles, sigma: float) -> Doubles:
+    """At half the resolution, for contours."""
+    pixels, sigma = pixels[::2, ::2], min(max(sigma / 2, 0.8), 12)
+    known = np.isfinite(pixels)
+    weight = gaussian_filter(known.astype(float), sigma)
+    return np.where(known, gaussian_filter(np.where(known, pixels, 0), sigma) / weight, np.nan)
+
+
+def _outline(axes: Axes, raster: Raster, mask: Mask, colour: str, style: str) -> bool:
+    pixels = raster.of(mask)
+    if not ((pixels == 1).any() and (pixels == 0).any()):
+        return False
+    x, y = raster.view.axes
+    width = 1.3 if raster.view.centre else 0.9
+    for ink, extra, dashes in (("#ffffffb0", 1.0, "solid"), (colour, 0, style)):
+        axes.contour(x, y, pixels, [0.5], colors=ink, linewidths=width + extra, linestyles=dashes)
+    return True
+
+
+def _isolines(axes: Axes, raster: Raster, values: Field) -> bool:
+    # Across much larger cells the lines would be a staircase.
+    is_fine = raster.of(raster.grid.spacing) < 2 * raster.cell_pixels * raster.view.pixel
+    smooth = _smooth(np.where(is_fine, raster.of(values), np.nan), 0.6 * raster.cell_pixels)
+    known = smooth[np.isfinite(smooth)]
+    if not known.size or np.ptp(known) <= 1e-6 * np.abs(known).max():
+        return False
+    x, y = (axis[::2] for axis in raster.view.axes)
+    axes.contour(x, y, smooth, 12, colors=ISOLINE, linewidths=0.45, alpha=0.55, linestyles="solid")
+    return True
+
+
+def _crossings(degrees: Doubles, step: float) -> list[tuple[int, float]]:
+    """Where the graticule meets one edge of the picture, clear of the corners."""
+    cell = np.floor(degrees / step)
+    found = np.flatnonzero(np.abs(np.diff(cell)) == 1).tolist()
+    return [(i, step * max(cell[i : i + 2])) for i in found if 22 < i < degrees.size - 22]
+
+
+def _graticule(axes: Axes, view: View) -> None:
+    (lat, lon), (x, y) = view.places, view.axes
+    middle = view.centre[1] if view.centre else 0
+    lon = middle + (lon - middle + 180) % 360 - 180
+    spans: list[tuple[float, float]] = [(-90, 90), (-180, 180)]
+    if view.centre:
+        spans = [(np.nanmin(degrees), np.nanmax(degrees)) for degrees in (lat, lon)]
+    steps = [
+        GRATICULE_STEPS[np.searchsorted(GRATICULE_STEPS, (high - low) / 6.5)] for low, high in spans
+    ]
+    parallels, meridians = (
+        step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
+        for (low, high), step in zip(spans, steps, strict=True)
+    )
+    along = [np.linspace(low, high, 120) for low, high in spans]
+    style: dict[str, Any] = {"color": MUTED, "linewidth": 0.35, "alpha": 0.45}
+    for parallel in parallels:
+        axes.plot(*view.line(np.full(120, parallel), along[1]), **style)
+    for meridian in meridians:
+        axes.plot(*view.line(along[0], np.full(120, meridian)), **style)
+    for row, degrees in _crossings(lat[:, 0], steps[0]):
+        _label(axes, x[4], y[row], wording.latitude(degrees), "left")
+    for column, degrees in _crossings(lon[-1], steps[1]):
+        _label(axes, x[column], y[-10], wording.longitude(degrees), "center")
+
+
+def _label(axes: Axes, x: float, y: float, text: str, align: str, weight: str = "normal") -> None:
+    box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1.2}
+    axes.text(x, y, text, ha=align, va="center", size=9, color=INK, weight=weight, bbox=box)
+
+
+def _tracks(axes: Axes, view: View, overlay: Overlay) -> bool:
+    left, right, bottom, top = view.extent
+    seen = 0
+    for life, now in overlay.tracks:
+        x, y = map(float, view.project(now.lat, now.lon))
+        if not (left < x < right and bottom < y < top):
+            continue
+        seen += 1
+        path = view.line([centre.lat for centre in life], [centre.lon for centre in life])
+        axes.plot(*path, "o-", color=INK, linewidth=1.1, markersize=2.4, path_effects=_HALO)
+        axes.plot(x, y, "o", color=INK, markersize=6 if view.centre else 4, markeredgecolor="white")
+        if view.centre and seen <= MOST_LABELS:
+            text = f"L {now.pressure_hpa:.0f}" if now.pressure_hpa else "L"
+            _label(axes, x, y + 15 * view.pixel, text, "center", "bold")
+    return seen > 0
+
+
+def _inset(axes: Axes, view: View, inset: View) -> None:
+    rim = (np.concatenate([a[0], a[:, -1], a[-1, ::-1], a[::-1, 0]]) for a in inset.places)
+    axes.plot(*view.line(*rim), color=INK, linewidth=0.8, linestyle="dotted")
+
+
+def _lines(axes: Axes, raster: Raster, overlay: Overlay) -> list[Key]:
+    view, grid, legend = raster.view, raster.grid, []
+    _graticule(axes, view)
+    if overlay.isolines and view.centre and _isolines(axes, raster, overlay.isolines[1]):
+        legend.append(Key(overlay.isolines[0], ISOLINE, "thin"))
+    axes.plot(*view.coast, color=COAST, linewidth=0.65 if view.centre else 0.45)
+    if grid.kind == "stretched" and _outline(axes, raster, grid.zone != COARSE, INK, "dashed"):
+        legend.append(Key("Seam", INK, "dashed"))
+    for (name, mask), colour in zip(overlay.regimes.items(), OUTLINES, strict=False):
+        if mask is not None and _outline(axes, raster, mask, colour, "solid"):
+            legend.append(Key(f"{wording.sentence(wording.words(name))} regime", colour))
+    if _tracks(axes, view, overlay):
+        legend.append(Key("Storm track", INK))
+    if overlay.inset:
+        _inset(axes, view, overlay.inset)
+        legend.append(Key("Close-up", INK, "dotted"))
+    return legend
+
+
+def draw(raster: Raster, pixels: Doubles, scale: Scale, overlay: Overlay) -> tuple[str, list[Key]]:
+    """The picture as a data URI, and the legend of what it shows."""
+    view = raster.view
+    size = ZOOM * view.columns, ZOOM * ROWS
+    figure = Figure((size[0] / DPI + 1e-6, size[1] / DPI + 1e-6), dpi=DPI, facecolor="none")
+    axes = figure.add_axes((0, 0, 1, 1), xlim=view.extent[:2], ylim=view.extent[2:])
+    axes.set_axis_off()
+    legend = _lines(axes, raster, overlay)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()  # type: ignore[no-untyped-call]
+
+    classes = np.searchsorted(scale.bounds[1:-1], pixels, side="right")
+    classes[np.isnan(pixels)] = len(scale.colours)
+    classes[~raster.inside] = len(scale.colours) + 1
+    if (classes == len(scale.colours)).any():
+        legend.append(Key("Left out or missing", MASKED, "bar"))
+    palette = np.array([(*to_rgb(colour), 1) for colour in (*scale.colours, MASKED, OUTSIDE)])
+    picture = Image.fromarray((255 * palette).round().astype(np.uint8)[classes])
+    picture = picture.resize(size, Image.Resampling.NEAREST)
+    picture.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]
+    content = io.BytesIO()
+    picture.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(content, "png")
+    return data_uri("image/png", content.getvalue()), legend

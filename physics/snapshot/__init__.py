@@ -1,0 +1,1 @@
+"""One start, lead and member of a dataset: its fields and derivatives, each computed once."""

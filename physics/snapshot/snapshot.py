@@ -1,0 +1,263 @@
+"""One start, lead and member of a dataset, as checks and regimes see it."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wxaudit.physics.core import constants
+from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.pointwise import survey, virtual, weighted_sum
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.grids.building import grid_for
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.timeline import Timeline
+from wxaudit.physics.snapshot.tracks import Centre, Track
+
+MEMO_BYTES = 248 << 20
+"""Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
+GROUND_SOURCES = ("surface_pressure", "orography", "mslp")
+_BAROMETRIC_EXPONENT = constants.GRAVITY / (
+    constants.DRY_AIR_GAS_CONSTANT * constants.STANDARD_LAPSE_RATE
+)
+_STANDARD_TOP = constants.STANDARD_TEMPERATURE / constants.STANDARD_LAPSE_RATE  # m
+
+
+class Survey(NamedTuple):
+    """Of a field as it was read, above and below ground."""
+
+    least: float
+    greatest: float
+    missing: float  # share of the points
+    zeros: float
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A forecast with what its snapshots share. It pickles small."""
+
+    forecast: Forecast
+    options: Settings
+
+    @property
+    def grid(self) -> Grid:
+        return grid_for(self.forecast.geometry)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.forecast.moments)
+
+    @property
+    def ground_source(self) -> str | None:
+        return next((name for name in GROUND_SOURCES if name in self.forecast.variables), None)
+
+    @property
+    def knows_terrain(self) -> bool:
+        return self.ground_source in ("surface_pressure", "orography")
+
+    def levels(self, *variables: str) -> list[float]:
+        """Those that all the variables have, from the ground up."""
+        shared = set.intersection(*(set(self.forecast.variables.get(v, ())) for v in variables))
+        return sorted(shared, reverse=True)
+
+
+class Snapshot:
+    """Reads each field once and shares it, so callers must not change what they are given."""
+
+    def __init__(self, dataset: Dataset, moment: Moment, tracks: Sequence[Track] = ()) -> None:
+        self.dataset, self.moment = dataset, moment
+        self.forecast, self.options, self.grid = dataset.forecast, dataset.options, dataset.grid
+        self.tracks = [track for track in tracks if moment in track.centres]
+        """The storms alive now, each with its whole life."""
+        self.regimes: dict[str, Mask] = {}
+        """The masks in use, without `all`; set before checks run."""
+        self.common: Mask | None = None
+        """Where the other dataset has points too, when this snapshot is read for comparison."""
+        self.truth: Callable[[str, float | None], Field | None] = lambda variable, level: None
+        """What happened at this valid time, on this grid; None where it is not known."""
+        self.surveys: dict[tuple[str, float | None], Survey] = {}
+        self._memo: OrderedDict[tuple[Hashable, float | None], Field] = OrderedDict()
+        self._buried: dict[float, NDArray[np.intp]] = {}
+        self._neighbours: dict[int, Snapshot] = {}
+
+    def has(self, *variables: str) -> bool:
+        return all(self.forecast.has(variable, self.moment) for variable in variables)
+
+    def levels(self, *variables: str) -> list[float]:
+        """Those that all the variables have now, from the ground up."""
+        return [
+            level
+            for level in self.dataset.levels(*variables)
+            if all(self.forecast.has(variable, self.moment, level) for variable in variables)
+        ]
+
+    def layers(self, *variables: str) -> list[tuple[float, float]]:
+        """Bottom and top."""
+        return list(pairwise(self.levels(*variables)))
+
+    def _remember(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
+        key = name, level
+        if key not in self._memo:
+            self._memo[key] = compute()
+            if len(self._memo) * 4 * self.grid.size > MEMO_BYTES:
+                # Checks climb, so what lies below is done with, and what regimes read ahead is not.
+                below = (old for old in self._memo if level and (old[1] or 0) > level)
+                del self._memo[next(below, next(iter(self._memo)))]
+        self._memo.move_to_end(key)
+        return self._memo[key]
+
+    def field(self, variable: str, level: float | None = None) -> Field:
+        """In SI units, NaN below ground."""
+        return self._remember(variable, level, lambda: self._read(variable, level))
+
+    def _read(self, variable: str, level: float | None) -> Field:
+        field = self.forecast.read(variable, self.moment, level)
+        least, greatest, missing, zeros = survey(field)
+        self.surveys[variable, level] = Survey(
+            least, greatest, missing / field.size, zeros / field.size
+        )
+        if level is not None and self.ground is not None and 100 * level > self._highest_ground:
+            if level not in self._buried:
+                self._buried[level] = np.flatnonzero(self.ground < np.float32(100 * level))
+            field[self._buried[level]] = np.nan
+        return field
+
+    @cached_property
+    def ground(self) -> Field | None:
+        """Surface pressure in Pa: as given, or from orography, or else sea-level pressure."""
+        if self._usable("surface_pressure"):
+            return self.field("surface_pressure")
+        sea_level = self.field("mslp") if self._usable("mslp") else None
+        if not self.has("orography"):
+            return sea_level
+        ratio = (1 - self.field("orography") / _STANDARD_TOP) ** _BAROMETRIC_EXPONENT
+        ground = ratio * (constants.STANDARD_PRESSURE if sea_level is None else sea_level)
+        return np.asarray(ground, np.float32)
+
+    def _usable(self, pressure: str) -> bool:
+        """An all-zero pressure is reported as bad data; it must not also bury every level."""
+        return self.has(pressure) and survey(self.field(pressure))[1] > 0
+
+    @cached_property
+    def _highest_ground(self) -> float:
+        return np.inf if self.ground is None else survey(self.ground)[0]
+
+    def terrain_height(self) -> Field | None:
+        """Orography, or its estimate from surface pressure."""
+        if self.has("orography"):
+            return self.field("orography")
+        if not self.has("surface_pressure"):
+            return None
+        sea_level = self.field("mslp") if self.has("mslp") else constants.STANDARD_PRESSURE
+        ratio = (self.field("surface_pressure") / sea_level) ** (1 / _BAROMETRIC_EXPONENT)
+        return np.asarray(_STANDARD_TOP * (1 - ratio), np.float32)
+
+    def virtual_temperature(self, level: float) -> Field:
+        """Plain temperature where the level has no humidity."""
+        if not self.forecast.has("specific_humidity", self.moment, level):
+            return self.field("temperature", level)
+
+        return self._remember(
+            "virtual_temperature",
+            level,
+            lambda: virtual(
+                self.field("temperature", level), self.field("specific_humidity", level)
+            ),
+        )
+
+    def layer_temperature(self, bottom: float, top: float) -> Field:
+        """The mean of the virtual temperatures at a layer's two ends."""
+        return self._remember(
+            ("layer_temperature", id(self.forecast), bottom),
+            top,
+            lambda: weighted_sum(*((0.5, self.virtual_temperature(end)) for end in (bottom, top))),
+        )
+
+    def _remember_pair(
+        self, name: Hashable, level: float, index: int, compute: Callable[[], tuple[Field, Field]]
+    ) -> Field:
+        def both() -> Field:
+            pair = compute()
+            self._remember((name, 1 - index), level, lambda: pair[1 - index])
+            return pair[index]
+
+        return self._remember((name, index), level, both)
+
+    def gradient(self, variable: str, level: float) -> tuple[Field, Field]:
+        def compute() -> tuple[Field, Field]:
+            return self.grid.gradient(self.field(variable, level))
+
+        east, north = (
+            self._remember_pair(("gradient", variable), level, i, compute) for i in (0, 1)
+        )
+        return east, north
+
+    def _of_wind(self, index: int, level: float) -> Field:
+        def compute() -> tuple[Field, Field]:
+            return self.grid.divergence_and_vorticity(
+                self.field("u", level), self.field("v", level)
+            )
+
+        return self._remember_pair("wind", level, index, compute)
+
+    def divergence(self, level: float) -> Field:
+        return self._of_wind(0, level)
+
+    def vorticity(self, level: float) -> Field:
+        return self._of_wind(1, level)
+
+    def pressure_derivative(self, variable: str, below: float, level: float, above: float) -> Field:
+        """Per Pa, to second order on uneven levels, as a new array."""
+        down, up = 100 * (below - level), 100 * (level - above)
+        lower, upper = up / down / (down + up), down / up / (down + up)
+        weights = {below: lower, level: upper - lower, above: -upper}
+        return weighted_sum(*((weight, self.field(variable, p)) for p, weight in weights.items()))
+
+    def at(self, moment: Moment) -> Snapshot:
+        """Another snapshot of the dataset, which is forgotten with the caller's reference to it."""
+        return Snapshot(self.dataset, moment, self.tracks)
+
+    def narrowed(self, dataset: Dataset, common: Mask) -> Snapshot:
+        """The same fields, read only once, but no more levels than `dataset` offers."""
+        view = copy(self)
+        view.dataset, view.forecast, view.common = dataset, dataset.forecast, common
+        view._neighbours = {}
+        return view
+
+    def neighbour(self, steps: int) -> Snapshot | None:
+        """So many steps later in the same run. It is kept, and shared between checks."""
+        run = self.dataset.timeline.run(self.moment)
+        index = run.index(self.moment) + steps
+        if not 0 <= index < len(run):
+            return None
+        if steps not in self._neighbours:
+            self._neighbours[steps] = self.at(run[index])
+        return self._neighbours[steps]
+
+    def hours_until(self, other: Snapshot) -> float:
+        return (other.moment.valid - self.moment.valid).total_seconds() / 3600
+
+    @property
+    def centres(self) -> list[Centre]:
+        return [track.centres[self.moment] for track in self.tracks]
+
+    @property
+    def cyclone_radius(self) -> float:
+        thresholds: Any = self.options.thresholds_of("cyclone")
+        return 1e3 * float(thresholds.radius_km)
+
+    def around(self, centres: Iterable[Centre]) -> Mask:
+        """The points within the cyclone radius of any of the centres."""
+        mask = np.zeros(self.grid.size, bool)
+        for centre in centres:
+            mask[self.grid.within(centre.lat, centre.lon, self.cyclone_radius)[0]] = True
+        return mask

@@ -1,0 +1,45 @@
+"""Which snapshots follow one another, and which match across datasets."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from wxaudit.physics.forecast.model import Moment
+
+
+class Timeline:
+    def __init__(self, moments: Sequence[Moment]) -> None:
+        # One lead from each of many starts, as in a series of analyses, is a single run.
+        one_lead = len({moment.lead_hours for moment in moments}) == 1
+        runs: dict[tuple[datetime | None, int | None], list[Moment]] = defaultdict(list)
+        self._valid_at: dict[datetime, list[Moment]] = defaultdict(list)
+        for moment in moments:
+            runs[None if one_lead else moment.start, moment.member].append(moment)
+            self._valid_at[moment.valid].append(moment)
+        self.runs = list(runs.values())
+        self._run_of = {moment: run for run in self.runs for moment in run}
+
+    def run(self, moment: Moment) -> list[Moment]:
+        """The moments of the same start and member, in order of time."""
+        return self._run_of[moment]
+
+    def valid_at(self, time: datetime) -> list[Moment]:
+        return self._valid_at.get(time, [])
+
+    @property
+    def shortest_step_hours(self) -> float | None:
+        steps = [after.valid - before.valid for run in self.runs for before, after in pairwise(run)]
+        return min(steps).total_seconds() / 3600 if steps else None
+
+    def counterpart(self, moment: Moment, *, same_start: bool = True) -> Moment | None:
+        """For the same valid time: the same start and member if there, else the shortest lead."""
+        return min(
+            self.valid_at(moment.valid),
+            key=lambda other: (
+                same_start and other.start != moment.start,
+                other.lead_hours,
+                other.member != moment.member,
+            ),
+            default=None,
+        )
