@@ -14,8 +14,8 @@ from wxaudit.physics.audit.skill import SkillSums, score, weather_distance
 from wxaudit.physics.checks.contract import Measurement, Reached, Residual, all_checks
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.snapshot.health import Defect, defects
 from wxaudit.physics.statistics.totals import Totals, add_into
-from wxaudit.physics.verdict.health import Defect, defects
 
 OWN, FORECAST, REFERENCE = "own", "compared", "reference"
 

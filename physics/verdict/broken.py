@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from wxaudit.physics.core.report import Finding, Severity
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.snapshot.health import Defect
 from wxaudit.physics.verdict import wording
 from wxaudit.physics.verdict.findings import in_order
-from wxaudit.physics.verdict.health import Defect
 
 MOST_HOLES = 0.05  # of a field; more is a failure
 

@@ -15,6 +15,7 @@ from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.arrays import Mask
 from wxaudit.physics.core.report import Finding, RegimeSummary
 from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.snapshot.health import over_time
 from wxaudit.physics.statistics.estimates import Estimates
 from wxaudit.physics.statistics.totals import TIME_AXES, Address
 from wxaudit.physics.statistics.weather import weather_share
@@ -23,7 +24,6 @@ from wxaudit.physics.verdict.broken import broken_data
 from wxaudit.physics.verdict.causes import Unexplained, group, small_scale_effect
 from wxaudit.physics.verdict.findings import Writer, in_order
 from wxaudit.physics.verdict.flags import FAIL, WARN, Flag, Grades, Ledger
-from wxaudit.physics.verdict.health import over_time
 from wxaudit.physics.verdict.locating import blow_up_onset
 from wxaudit.physics.verdict.missed import missed_regimes
 from wxaudit.physics.verdict.texture import FALSE_WINDS, Texture, packing_step
