@@ -22,6 +22,7 @@ from wxaudit.physics.core.strict import StrictModel, unknown
 from wxaudit.physics.core.variables import IMPLIED_REGIMES, UNITS
 
 Axis = Literal["level", "zone", "band", "lead", "start", "member"]
+MOST_PROBLEMS = 10
 MOST_CUSTOM_REGIMES = 32  # a point's regimes are the bits of one integer
 
 if TYPE_CHECKING:
@@ -149,12 +150,14 @@ def parse_options(given: Mapping[str, Any] | None, source: str = "options") -> O
         return Options.model_validate(dict(given or {}))
     except ValidationError as error:
         problems = []
-        for problem in error.errors(include_url=False):
+        for problem in error.errors(include_url=False)[:MOST_PROBLEMS]:
             place = ".".join(map(str, problem["loc"]))
             message = problem["msg"].removeprefix("Value error, ")
             if problem["type"] != "value_error" and not isinstance(problem["input"], dict | list):
                 message += f", not {problem['input']!r}"
             problems.append(f"{place}: {message}" if place else message)
+        if (more := error.error_count() - MOST_PROBLEMS) > 0:
+            problems.append(f"and {more:,} more")
         raise InputError(f"{source}: {'; '.join(problems)}") from None
 
 

@@ -105,7 +105,7 @@ class ArrayReader:
 
     def stacks(self) -> list[Stack]:
         coordinates = {v.name for found in self.coordinates.candidates.values() for v in found}
-        stacks = []
+        found, count = [], 0
         for name, variable in self._dataset.variables.items():
             is_data = variable.dims and variable.dims != (name,) and name not in coordinates
             if not is_data or variable.array.dtype.kind not in "iufb" or name in self._axes.roles:
@@ -119,8 +119,10 @@ class ArrayReader:
             if stack is None:
                 self._notes.unused[name] = None
             else:
-                stacks.append(stack)
-        return stacks
+                found.append((stack, variable))
+                check_field_count(variable.file, count := count + stack.labels.size)
+        # Only now is each field looked for, which would take a minute for millions of them.
+        return [replace(stack, labels=self._written(stack, variable)) for stack, variable in found]
 
     def _meaning(self, variable: Variable) -> Meaning | None:
         found = recognise(variable, self._dataset, self._producer.names)
@@ -199,7 +201,7 @@ class ArrayReader:
             units=variable.text("units"),
             vertical=vertical,
             slabs=slabs,
-            labels=self._written(labels, variable, slabs, meaning),
+            labels=self._wanted(labels, meaning),
             mesh=mesh,
             shape=shape,
             producer=self._producer.name,
@@ -217,15 +219,15 @@ class ArrayReader:
             )
         return np.asarray(labels[~undated])
 
-    def _written(
-        self, labels: Labels, variable: Variable, slabs: ArraySlabs, meaning: Meaning
-    ) -> Labels:
-        """Without the fields that were never stored, and with a report of every gap."""
+    def _wanted(self, labels: Labels, meaning: Meaning) -> Labels:
         if meaning.quantity in STATIC:
-            labels = labels[np.argsort(labels["valid"], kind="stable")[:STATIC_CANDIDATES]]
-        else:
-            labels = selected(_of_wanted_starts(labels, self._options), self._options)
-        check_field_count(variable.file, labels.size)
+            return labels[np.argsort(labels["valid"], kind="stable")[:STATIC_CANDIDATES]]
+        return selected(_of_wanted_starts(labels, self._options), self._options)
+
+    def _written(self, stack: Stack, variable: Variable) -> Labels:
+        """Without the fields that were never stored, and with a report of every gap."""
+        labels, slabs, meaning = stack.labels, stack.slabs, stack.meaning
+        assert isinstance(slabs, ArraySlabs)
         absent = np.array([variable.array.absent_share(slabs.index(n)) for n in labels["slab"]])
         if not absent.any():
             return labels

@@ -15,6 +15,7 @@ import pytest
 
 from tests.input.samples import plain, written
 from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.forecast.from_arrays import ArraySlabs
 from wxaudit.physics.formats import limits
 
 
@@ -164,6 +165,19 @@ def test_declared_sizes_are_refused_before_allocation(read, tmp_path, sizes):
         file.createVariable("msl", "f4", dims, chunksizes=(1,) * len(dims))
     with pytest.raises(InputError, match=r"huge\.nc: declares .* over the limit"):
         read(tmp_path / "huge.nc")
+
+
+def test_millions_of_tiny_fields_are_refused_from_the_header(read, tmp_path, monkeypatch):
+    with netCDF4.Dataset(tmp_path / "many.nc", "w") as file:
+        for dim, size in {"time": 6000, "level": 100, "lat": 3, "lon": 3}.items():
+            file.createDimension(dim, size)
+            file.createVariable(dim, "f8", (dim,))[:] = range(1, size + 1)
+        file["time"].units, file["level"].units = "hours since 2024-01-01", "hPa"
+        for name in "tuvz":
+            file.createVariable(name, "f4", tuple(file.dimensions), zlib=True)
+    monkeypatch.setattr(ArraySlabs, "index", lambda *_: pytest.fail("a field was looked for"))
+    with pytest.raises(InputError, match=r"many\.nc: declares 2,400,000 fields, over the limit"):
+        read(tmp_path / "many.nc")
 
 
 def test_a_declared_chunk_is_bounded(read, store):
