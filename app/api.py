@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
@@ -21,6 +21,7 @@ from wxaudit.app.routes import (
     datasets,
     health,
     models,
+    receiving,
     schedules,
     uploads,
     webhooks,
@@ -55,6 +56,7 @@ def create_app(service: Service) -> FastAPI:
         summary=SUMMARY,
         version=version("wxaudit"),
         redoc_url=None,
+        dependencies=[Depends(receiving.refuse_repeated_keys)],
         responses=errors.documented(400, 403, 503),
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},

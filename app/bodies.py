@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from wxaudit.app import timetable
+from wxaudit.physics.core import times
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.core.strict import StrictModel
 
@@ -24,13 +25,13 @@ def _check_options(options: dict[str, Any]) -> dict[str, Any]:
 def _in_utc(time: datetime) -> datetime:
     if not 1800 <= time.year <= 2200:
         raise ValueError("give a time between the years 1800 and 2200")
-    return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    return time.replace(tzinfo=UTC)
 
 
 Name = Annotated[str, StringConstraints(max_length=200, pattern=NO_CONTROLS)]
 Uri = Annotated[str, StringConstraints(max_length=2000, pattern=NO_CONTROLS)]
 Uris = Annotated[list[Uri], Field(min_length=1, max_length=MOST_FILES)]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[times.Time, AfterValidator(_in_utc)]
 AuditOptions = Annotated[
     dict[str, Any],
     AfterValidator(_check_options),

@@ -27,6 +27,7 @@ from wxaudit.app.store import audits, datasets
 from wxaudit.app.store.database import owned
 from wxaudit.app.store.tables import Audit, Batch, Dataset
 from wxaudit.app.views import BatchView, Page
+from wxaudit.physics.core import options_file
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
@@ -82,7 +83,7 @@ def _from_json(caller: Caller, text: bytes, key: str | None) -> BatchView:
 def _from_files(caller: Caller, spool: receiving.Spool, key: str | None) -> BatchView:
     fields = {name: text.decode(errors="replace") or None for name, text in spool.fields.items()}
     try:
-        options = json.loads(fields.get("options") or "null")
+        options = options_file.parse_json(fields.get("options") or "null")
     except (ValueError, RecursionError) as error:
         raise Refusal("invalid_request", f"options: not JSON: {error}") from None
     terms = receiving.parse_json(AuditTerms, json.dumps(fields | {"options": options}))

@@ -25,6 +25,7 @@ from wxaudit.app.routes.common import Caller
 from wxaudit.app.settings import Settings
 from wxaudit.app.store import datasets, garbage
 from wxaudit.app.store.tables import Dataset, new_id
+from wxaudit.physics.core import options_file
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -45,6 +46,16 @@ def safe_name(given: str | None) -> str:
 
 def media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def refuse_repeated_keys(request: Request) -> None:
+    if media_type(request).endswith("json"):
+        try:
+            options_file.parse_json(await request.body())
+        except options_file.RepeatedKey as error:
+            raise Refusal("invalid_request", f"body: {error}") from None
+        except (ValueError, RecursionError):
+            return  # the route says what is wrong with it
 
 
 def parse_json(model: type[Body], text: bytes | str) -> Body:

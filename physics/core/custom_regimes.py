@@ -10,8 +10,9 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from wxaudit.physics.core.constants import GRAVITY, ZERO_CELSIUS
-from wxaudit.physics.core.places import Box, End, Fix, Polygon, Time, stamp
+from wxaudit.physics.core.places import Box, Fix, Polygon, stamp
 from wxaudit.physics.core.strict import StrictModel, unknown
+from wxaudit.physics.core.times import End, Time
 from wxaudit.physics.core.variables import UNITS, UPPER_AIR
 
 SPEEDS = {"wind_speed": ("u", "v"), "wind_speed_10m": ("u10", "v10")}

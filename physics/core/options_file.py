@@ -1,81 +1,66 @@
-"""Reads an options file as people save it: JSON, TOML or YAML, in any Unicode encoding."""
+"""Reads an options file: JSON, TOML or YAML 1.2 by its extension, in UTF-8."""
 
-import codecs
 import json
-import re
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from wxaudit.physics.core.errors import InputError
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+
+class RepeatedKey(ValueError):
+    """JSON's parsers would keep the last value and say nothing."""
 
 
-def _without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = {}
     for key, value in pairs:
         if key in mapping:
-            raise ValueError(f"the key {key!r} is given twice; keep one")
+            raise RepeatedKey(f"the key {key!r} is given twice; keep one")
         mapping[key] = value
     return mapping
 
 
-def _json(text: str) -> Any:
+def parse_json(text: str | bytes) -> Any:
     return json.loads(text, object_pairs_hook=_without_repeats)
 
 
-def _yaml(text: str) -> Any:
-    import yaml
-
-    class Loader(yaml.SafeLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            _without_repeats((str(key.value), None) for key, _ in node.value)
-            return super().construct_mapping(node, deep)
+def _parse_yaml(text: str) -> Any:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.constructor import DuplicateKeyError
+    from ruamel.yaml.error import YAMLError
 
     try:
-        return yaml.load(text, Loader)
-    except yaml.YAMLError as error:
+        return YAML(typ="safe", pure=True).load(text)
+    except DuplicateKeyError as error:
+        raise RepeatedKey(f"a key is given twice; keep one ({error.problem})") from error
+    except YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {"JSON": _json, "TOML": tomllib.loads, "YAML": _yaml}
-_SUFFIXES = {".json": "JSON", ".toml": "TOML", ".yaml": "YAML", ".yml": "YAML"}
-
-
-def _decode(raw: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS.items() if raw.startswith(mark)), "utf-8-sig")
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text).rstrip("\x1a")
-
-
-def _language(path: Path, text: str) -> str:
-    if known := _SUFFIXES.get(path.suffix.lower()):
-        return known
-    if text.lstrip().startswith("{"):
-        return "JSON"
-    return "TOML" if re.search(r"^\s*(\[|[\w.\"]+\s*=)", text, re.MULTILINE) else "YAML"
+_LANGUAGES: dict[str, tuple[str, Callable[[str], Any]]] = {
+    ".json": ("JSON", parse_json),
+    ".toml": ("TOML", tomllib.loads),
+    ".yaml": ("YAML", _parse_yaml),
+    ".yml": ("YAML", _parse_yaml),
+}
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
     try:
-        text = _decode(path.read_bytes())
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: cannot read the options: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the options are not in UTF-8; save them as UTF-8") from None
+    if path.suffix.lower() not in _LANGUAGES:
+        raise InputError(f"{path}: end the name in .json, .toml or .yaml, to say which it holds")
     if not text.strip():  # a failed export must not quietly drop a policy
         raise InputError(f"{path}: the file is empty; write options in it, or leave it out")
-    language = _language(path, text)
+    language, parse = _LANGUAGES[path.suffix.lower()]
     try:
-        given = _PARSERS[language](text)
+        given = parse(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid {language}: {error}") from None
     if not isinstance(given, dict | None):

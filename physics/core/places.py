@@ -1,50 +1,25 @@
 """The boxes, polygons, tracks and times that users draw their own regimes with."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Mask
 from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.core.times import Time
 
 SLACK = 5e-5  # degrees; a border includes its points, even with coordinates in single precision
-
-
-def _parse_time(given: Any) -> Any:
-    """Pydantic would take 2023070512 for seconds since 1970."""
-    if isinstance(given, datetime):
-        return given
-    if isinstance(given, date):
-        return datetime.combine(given, time())
-    if isinstance(given, str) and re.match(r"\d{4}-\d\d-\d\d", given):
-        return datetime.fromisoformat(given)
-    raise ValueError(f"{given!r} is not a time; write it as 2023-07-05T06:00")
-
-
-def _parse_end(given: Any) -> Any:
-    is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", str(given))
-    return f"{given}T23:59:59" if is_date else given
-
-
-def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    except OverflowError:
-        raise ValueError(f"{moment} is outside the calendar") from None
 
 
 def stamp(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
-Time = Annotated[datetime, BeforeValidator(_parse_time), AfterValidator(_in_utc)]
-End = Annotated[Time, BeforeValidator(_parse_end)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-360, le=360)]
 

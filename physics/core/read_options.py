@@ -1,11 +1,11 @@
 """Options that settle how a dataset is read."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import Field, field_validator
 
 from wxaudit.physics.core.strict import StrictModel, unknown
+from wxaudit.physics.core.times import Time
 from wxaudit.physics.core.variables import UNITS
 
 AXES = ("latitude", "longitude", "level", "time", "start", "lead", "member")
@@ -18,10 +18,6 @@ OTHER_FORMS = (
     "pressure",
 )
 
-Time = Annotated[
-    datetime,
-    AfterValidator(lambda time: time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time),
-]
 Hours = Annotated[float, Field(gt=0, le=1e6)]
 
 

@@ -136,7 +136,7 @@ FIX = {"time": "2024-01-01T00:00", "lat": 0, "lon": 0}
         ({"polygon": vertices((0, 0), (0, 180), (9, 90))}, "180 degrees"),
         ({"polygon": vertices((0, 0), (0, 120), (0, 240))}, "halves the globe"),
         ({"track": [FIX, FIX]}, "must increase"),
-        ({"start": 2024010100}, "not a time"),
+        ({"start": 2024013200}, "not a time"),
         ({"start": "2024-02-30"}, "out of range|must be in range"),
         ({"start": "2024-02-02", "end": "2024-02-01"}, "before start"),
         ({"threshold": {"variable": "t2", "above": 300}}, "did you mean 't2m'"),

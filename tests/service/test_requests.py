@@ -308,3 +308,13 @@ def test_the_last_of_the_disk_is_not_given_to_uploads(tmp_path):
         api.start("api")
         assert "disk is full" in api.call("POST", "/v1/datasets", 507, content=b"a")["detail"]
         assert "disk is full" in api.call("GET", "/readyz", 503)["detail"]
+
+
+def test_a_key_given_twice_is_refused(api, dataset):
+    options = '{"checks": ["noise"], "checks": ["bounds"]}'
+    body = f'{{"forecast": "{dataset}", "options": {options}}}'
+    headers = {"Content-Type": "application/json"}
+    for path in ("/v1/audits", "/v1/batches", "/v1/schedules"):
+        assert "given twice" in api.call("POST", path, 422, content=body, headers=headers)["detail"]
+    form = {"data": {"options": options}, "files": {"file": ("a.nc", b"abc")}}
+    assert "given twice" in api.call("POST", "/v1/batches", 422, **form)["detail"]
