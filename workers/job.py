@@ -15,6 +15,7 @@ from typing import NoReturn
 import psutil
 
 from wxaudit.app.problems import DISK_FULL, is_disk_full, problem
+from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.report.history.baseline import against_baseline
@@ -117,6 +118,7 @@ def _ending_for(error: Exception) -> Ending:
 def main() -> None:
     # Ctrl-C reaches the whole process group; what then happens is for the worker to decide.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    keep_freed_memory()
     worker = Worker(int(sys.argv[1]))
     job = Job.model_validate_json(worker.hear())
     try:

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError
 
 REFUSED = 2
@@ -113,6 +114,8 @@ def _command(name: str) -> ModuleType:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
+    if argv is None:  # run as the command, so the process is ours
+        keep_freed_memory()
     try:
         status: int = _command(args.command).main(args)
     except InputError as error:

@@ -92,12 +92,11 @@ def _audit(
         tracks = _track(plan, spread)
         marks["tracks"] = time.perf_counter()
 
-        tally = Tally()
         tasks = [partial(tally_moment, plan, m, tracks.alive(plan, m)) for m in forecast.moments]
         progress("checking", 0.1)
-        for done, part in enumerate(spread(tasks), 1):
-            tally.merge(part)
-            progress("checking", 0.1 + 0.85 * done / len(tasks))
+        tally = spread(
+            "snapshot", tasks, Tally.merge, lambda share: progress("checking", 0.1 + 0.85 * share)
+        )
         marks["checks"] = time.perf_counter()
 
     progress("judging", 0.95)
@@ -150,9 +149,8 @@ def _track(plan: Plan, spread: Mapper) -> Tracks:
             return []
         size = min(MOMENTS_PER_SEARCH, -(-len(moments) // spread.workers))
         batches = [moments[first : first + size] for first in range(0, len(moments), size)]
-        found: dict[Moment, list[Centre]] = {}
-        for part in spread([partial(_centres, dataset, batch) for batch in batches]):
-            found |= part
+        searches = [partial(_centres, dataset, batch) for batch in batches]
+        found = spread("storms", searches, dict.update)
         runs = [kept for run in dataset.timeline.runs if (kept := [m for m in run if m in found])]
         return link(runs, found, plan.options.thresholds_of("cyclone").fastest_track_kmh)
 

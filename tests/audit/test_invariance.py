@@ -2,14 +2,15 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
-import threading
 import time
 from functools import partial
 
 import numpy as np
 import pytest
+from distributed import LocalCluster
 
 import wxaudit
 from tests.audit.support import POOLED, QUICK, in_memory, row, storm
@@ -27,21 +28,32 @@ def comparable(report):
     return report.model_dump(include={"verdict", "findings", "results", "regimes", "events"})
 
 
-def test_schedulers_and_chunks_change_nothing(tmp_path):
+# In a process of its own, to see that it ends without a word and leaves its allocator alone.
+CALLER = f"""
+import ctypes, pickle, sys, wxaudit
+ctypes.CDLL.mallopt = lambda *_: sys.exit("the caller's allocator was changed")
+for name, scheduler in (("whole.nc", "processes"), ("cut.zarr", "threads")):
+    report = wxaudit.audit(name, options={QUICK}, scheduler=scheduler, workers=2)
+    pickle.dump(report, open(scheduler, "wb"))
+"""
+
+
+def test_schedulers_and_chunks_change_nothing_and_leave_no_trace(tmp_path):
     dataset = to_dataset(Planted(storm(leads=(0, 6, 12, 18, 24)), height_noise(2)))
     dataset.to_netcdf(tmp_path / "whole.nc")
-    dataset.chunk(dict.fromkeys(dataset.dims, 30)).to_zarr(tmp_path / "cut.zarr", zarr_format=2)
-    reports = [
-        comparable(wxaudit.audit(tmp_path / name, options=QUICK, scheduler=scheduler, workers=2))
-        for name, scheduler in (
-            ("whole.nc", "synchronous"),
-            ("whole.nc", "processes"),
-            ("cut.zarr", "threads"),
-        )
-    ]
-    assert reports[0]["findings"]
-    assert reports[1] == reports[0]
-    assert reports[2] == reports[0]
+    chunks = {name: {"chunks": np.minimum(dataset[name].shape, 60).tolist()} for name in dataset}
+    dataset.to_zarr(tmp_path / "cut.zarr", zarr_format=2, encoding=chunks)
+    audit = partial(wxaudit.audit, tmp_path / "whole.nc", options=QUICK)
+    expected = comparable(audit(scheduler="synchronous"))
+    assert expected["findings"]
+
+    done = subprocess.run([sys.executable, "-c", CALLER], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    for scheduler in ("processes", "threads"):
+        assert comparable(pickle.loads((tmp_path / scheduler).read_bytes())) == expected
+    settings = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, processes=False, **settings) as cluster:
+        assert comparable(audit(scheduler=cluster.scheduler_address)) == expected
 
 
 def test_point_order_changes_nothing():
@@ -77,30 +89,34 @@ def test_rows_have_unique_addresses_and_pool_exactly():
 
 def hold_memory(megabytes):
     sys.held = np.ones(megabytes << 17)
-    time.sleep(1.1)  # loky looks at a worker's memory once a second
-    return os.getpid()
+    time.sleep(1.1 if megabytes > 1 else 0)  # loky looks at a worker's memory once a second
+    return {os.getpid()}
 
 
 def test_a_worker_is_not_restarted_for_holding_large_fields():
     with mapper(Executor("processes", 1), 1, worth_processes=True) as spread:
-        assert len(set(spread([partial(hold_memory, size) for size in (1, 400, 1)]))) == 1
+        pids = [spread("hold", [partial(hold_memory, size)], set.update) for size in (1, 400, 1)]
+    assert pids[0] == pids[1] == pids[2]
 
 
-def test_a_slow_snapshot_holds_back_only_a_few_others_and_results_stay_in_order():
-    third_done, begun = threading.Event(), []
+class Counted(list):
+    alive = most = 0
 
-    def task(number):
-        begun.append(number)
-        if number == 2:
-            third_done.set()
-        return (third_done.wait(60) and max(begun)) if number == 0 else number
+    def __init__(self, number):
+        super().__init__([number])
+        Counted.alive += 1
+        Counted.most = max(Counted.most, Counted.alive)
 
-    with mapper(Executor("threads", 2), 9, worth_processes=False) as spread:
-        assert list(spread([partial(task, number) for number in range(9)])) == [2, *range(1, 9)]
+    def __del__(self):
+        Counted.alive -= 1
 
 
-def test_worker_processes_end_without_a_warning(tmp_path):
-    to_dataset(storm(leads=(0, 6))).to_zarr(tmp_path / "run.zarr", zarr_format=2)
-    script = f"import wxaudit; wxaudit.audit('run.zarr', options={QUICK}, scheduler='processes')"
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert (done.returncode, done.stderr) == (0, b"")
+@pytest.mark.parametrize("scheduler", ["synchronous", "threads"])
+@pytest.mark.parametrize("count", [1, 2, 7, 300])
+def test_results_merge_in_order_and_few_are_held_at_once(scheduler, count):
+    Counted.most, shares = 0, []
+    with mapper(Executor(scheduler, 2), count, worth_processes=False) as spread:
+        tasks = [partial(Counted, number) for number in range(count)]
+        assert spread("count", tasks, list.extend, shares.append) == list(range(count))
+    assert shares == [(number + 1) / count for number in range(count)]
+    assert Counted.most <= 30
