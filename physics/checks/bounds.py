@@ -18,6 +18,7 @@ from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import ZERO_CELSIUS
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.pointwise import survey
+from wxaudit.physics.core.saturation import over_ice, over_water
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.forecast.model import Forecast
@@ -37,11 +38,8 @@ COLDEST, WARMEST, STEPS_PER_KELVIN = 100.0, 400.0, 50.0
 
 
 def saturation_pressure(kelvin: Field) -> Field:
-    """In Pa, over water above 0 C and over ice below (Alduchov and Eskridge 1996)."""
-    celsius = kelvin - ZERO_CELSIUS
-    water = 610.94 * np.exp(17.625 * celsius / (celsius + 243.04))
-    ice = 611.21 * np.exp(22.587 * celsius / (celsius + 273.86))
-    return np.where(celsius < 0, ice, water).astype(np.float32)
+    """In Pa, over water above 0 C and over ice below."""
+    return np.where(kelvin < ZERO_CELSIUS, over_ice(kelvin), over_water(kelvin))
 
 
 @lru_cache(maxsize=64)

@@ -5,7 +5,6 @@ Nothing is extrapolated: a point below the lowest model level or above the highe
 
 import threading
 import uuid
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, VIRTUAL_TEMPERATURE_FACTOR
+from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.forecast.fields import SINGLE, Fields
 from wxaudit.physics.forecast.vertical import Coefficients
 
@@ -23,21 +23,15 @@ THICKEST_LAYER = 0.35  # in ln p; the levels of a model are closer, so one is mi
 LOWEST_LEVEL = 0.95  # of the surface pressure, for an integration from the ground
 KEPT_RESULTS = 6  # for three neighbouring times
 Result = TypeVar("Result")
-_recent = threading.local()
+_recent = Memory(KEPT_RESULTS)
 
 
 def _remembered(key: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
-    kept: OrderedDict[tuple[Any, ...], Result] = _recent.__dict__.setdefault("kept", OrderedDict())
-    if key not in kept:
-        kept[key] = compute()
-    kept.move_to_end(key)
-    while len(kept) > KEPT_RESULTS:
-        kept.popitem(last=False)
-    return kept[key]
+    return _recent.recall(threading.current_thread(), key, compute)
 
 
 def forget_columns() -> None:
-    _recent.__dict__.clear()
+    _recent.forget(threading.current_thread())
 
 
 class HybridPressure(Fields):

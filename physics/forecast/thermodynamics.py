@@ -11,6 +11,7 @@ from wxaudit.physics.core.constants import (
     VIRTUAL_TEMPERATURE_FACTOR,
     ZERO_CELSIUS,
 )
+from wxaudit.physics.core.saturation import over_ice, over_water
 from wxaudit.physics.forecast.fields import Fields, first_moments
 
 KAPPA = DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY
@@ -49,29 +50,20 @@ def pressure_from_logarithm(level: float, logarithm: Field) -> Field:
     return np.asarray(np.exp(logarithm))
 
 
-def _over_water(temperature: Field) -> Field:
-    """Saturation vapour pressure in Pa, by the Magnus formula with Bolton's constants."""
-    return np.asarray(611.2 * np.exp(17.67 * (temperature - ZERO_CELSIUS) / (temperature - 29.65)))
-
-
-def _over_ice(temperature: Field) -> Field:
-    return np.asarray(611.2 * np.exp(22.587 * (temperature - ZERO_CELSIUS) / (temperature + 0.7)))
-
-
 def _humidity(level: float, vapour_pressure: Field) -> Field:
     weighted_pressure = level * 100 - (1 - MASS_RATIO) * vapour_pressure
     return np.asarray(MASS_RATIO * vapour_pressure / weighted_pressure)
 
 
 def humidity_over_water(level: float, relative: Field, temperature: Field) -> Field:
-    return _humidity(level, relative * _over_water(temperature))
+    return _humidity(level, relative * over_water(temperature))
 
 
 def humidity_mixed_phase(level: float, relative: Field, temperature: Field) -> Field:
     """Over water above 0 C, over ice below -23 C, and a quadratic blend between, as in the IFS."""
     liquid = np.clip((temperature - ALL_ICE) / (ZERO_CELSIUS - ALL_ICE), 0, 1) ** 2
-    ice = _over_ice(temperature)
-    return _humidity(level, relative * (ice + liquid * (_over_water(temperature) - ice)))
+    ice = over_ice(temperature)
+    return _humidity(level, relative * (ice + liquid * (over_water(temperature) - ice)))
 
 
 def looks_over_ice(relative: Fields, temperature: Fields) -> bool:
@@ -80,7 +72,7 @@ def looks_over_ice(relative: Fields, temperature: Fields) -> bool:
         for moment in first_moments(relative, temperature, level=level, count=1):
             kelvin = temperature.read(moment, level)
             cold = (kelvin > 150) & (kelvin < COLD)
-            ratio = _over_water(kelvin[cold]) / _over_ice(kelvin[cold])
+            ratio = over_water(kelvin[cold]) / over_ice(kelvin[cold])
             if (
                 cold.any()
                 and np.mean(relative.read(moment, level)[cold] * ratio > MOST_OVER_ICE) > 1e-3

@@ -9,6 +9,7 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.forecast.fields import SINGLE, Fields, first_moments
 from wxaudit.physics.forecast.frame_evidence import Evidence, FrameTrial
@@ -23,7 +24,7 @@ SMALL_DEGREES = 4.0  # the RMS angle below which an undecided test is no reason 
 UNBALANCED = 0.25  # a misfit that no choice of frame explains
 TRIAL_HPA = 450
 FRAMES = {"earth": "east and north", "grid": "relative to the grid (and turned to east and north)"}
-_partner = threading.local()
+_partner = Memory(1)
 
 
 class _Rotation:
@@ -34,8 +35,8 @@ class _Rotation:
         self._token = uuid.uuid4().hex
 
     def read(self, component: int, moment: int, level: float) -> Field:
-        key, kept = _partner.__dict__.pop("kept", (None, None))
-        if key == (self._token, component, moment, level):
+        thread = threading.current_thread()
+        if (kept := _partner.take(thread, (self._token, component, moment, level))) is not None:
             return np.asarray(kept)
         cosine, sine = self._turn
         pair = [source.read(moment, level) for source in self.components]
@@ -46,7 +47,7 @@ class _Rotation:
             u -= v * sine
             v *= cosine
             v += across
-        _partner.kept = (self._token, 1 - component, moment, level), pair[1 - component]
+        _partner.keep(thread, (self._token, 1 - component, moment, level), pair[1 - component])
         return pair[component]
 
 

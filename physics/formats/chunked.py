@@ -5,14 +5,14 @@ import math
 import threading
 import uuid
 from abc import abstractmethod
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wxaudit.physics.core.memory import Memory, oldest
 from wxaudit.physics.formats import limits
 from wxaudit.physics.formats.compression import Codec, blosc_range, decode
 from wxaudit.physics.formats.damage import damaged, parsing
@@ -48,43 +48,26 @@ class _Kept:
     served: set[Index] = field(default_factory=set)
 
 
-class _ChunkCache(threading.local):
-    """Decoded chunks that hold several fields. Large ones go once used up or left idle."""
-
-    def __init__(self) -> None:
-        self.chunks: OrderedDict[tuple[str, Position], _Kept] = OrderedDict()
-        self.size = 0
-        self.clock = 0
-
-    def add(self, key: tuple[str, Position], values: NDArray[Any]) -> None:
-        while self.chunks and self.size + values.nbytes > ALWAYS_KEPT_BYTES:
-            oldest, kept = next(iter(self.chunks.items()))
-            if self.clock - kept.used < IDLE_READS and self.size + values.nbytes < MOST_KEPT_BYTES:
-                break
-            self._drop(oldest)
-        self.chunks[key] = _Kept(values)
-        self.size += values.nbytes
-
-    def take(self, key: tuple[str, Position], inner: Index, fields: int) -> NDArray[Any]:
-        kept = self.chunks[key]
-        self.chunks.move_to_end(key)
-        kept.used = self.clock
-        kept.served.add(inner)
-        if len(kept.served) >= fields and self.size > ALWAYS_KEPT_BYTES:
-            self._drop(key)
-        return np.asarray(kept.values[slices(inner)])
-
-    def _drop(self, key: tuple[str, Position]) -> None:
-        self.size -= self.chunks.pop(key).values.nbytes
+_cache = Memory(ALWAYS_KEPT_BYTES, lambda kept: kept.values.nbytes)
+"""Each thread's decoded chunks that hold several fields. Large ones go once used up or idle."""
 
 
-_cache = _ChunkCache()
+class _Clock(threading.local):
+    reads = 0
+
+
+_clock = _Clock()
+
+
+def _idle(chunks: Mapping[Hashable, _Kept]) -> Hashable | None:
+    key = oldest(chunks)
+    is_full = _cache.load(threading.current_thread()) >= MOST_KEPT_BYTES
+    return key if is_full or _clock.reads - chunks[key].used >= IDLE_READS else None
 
 
 def forget_chunks() -> None:
     """Free what this thread has decoded."""
-    _cache.chunks.clear()
-    _cache.size = 0
+    _cache.forget(threading.current_thread())
 
 
 class ChunkedArray(Array):
@@ -112,7 +95,7 @@ class ChunkedArray(Array):
         """None for a chunk that was never stored."""
 
     def read(self, index: Index) -> NDArray[Any]:
-        _cache.clock += 1
+        _clock.reads += 1
         shape = self._selected(self.shape, index)
         inner = tuple(p if p is None else p % n for p, n in zip(index, self.chunks, strict=True))
         values = None
@@ -160,13 +143,13 @@ class ChunkedArray(Array):
 
     def _piece(self, position: Position, inner: Index) -> NDArray[Any] | None:
         """Part of one chunk; read-only if the cache shares it."""
-        key = (self.token, position)
+        thread, key = threading.current_thread(), (self.token, position)
         fields = math.prod(
             min(step, size - at * step)
             for at, p, size, step in zip(position, inner, self.shape, self.chunks, strict=True)
             if p is not None
         )
-        if key not in _cache.chunks:
+        if (kept := _cache.find(thread, key)) is None:
             extent = self.locate(position)
             if extent is None:
                 return None
@@ -178,8 +161,12 @@ class ChunkedArray(Array):
             if fields == 1:
                 return np.asarray(values[slices(inner)])
             values.flags.writeable = False
-            _cache.add(key, values)
-        return _cache.take(key, inner, fields)
+            kept = _cache.keep(thread, key, _Kept(values), _idle)
+        kept.used = _clock.reads
+        kept.served.add(inner)
+        if len(kept.served) >= fields and _cache.load(thread) > ALWAYS_KEPT_BYTES:
+            _cache.take(thread, key)
+        return np.asarray(kept.values[slices(inner)])
 
     def _partial(self, extent: Extent, inner: Index) -> NDArray[Any] | None:
         """One field of several, without decoding the others, where the codec allows."""

@@ -4,6 +4,7 @@ from threading import Lock
 
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.grids.curvilinear import CurvilinearGrid
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.grids.points import PointGrid
@@ -16,17 +17,13 @@ _FORMS: dict[str, type[RegularGrid | CurvilinearGrid | PointGrid]] = {
     "curvilinear": CurvilinearGrid,
     "points": PointGrid,
 }
-_recent: dict[str, Grid] = {}
-_lock = Lock()
+_recent = Memory(GRIDS_KEPT)
+_building = Lock()  # so that threads share one grid
 
 
 def grid_for(geometry: Geometry) -> Grid:
     if min(geometry.shape) < 3:
         shape = " x ".join(map(str, geometry.shape))
         raise InputError(f"a grid of {shape} points has no interior; send at least 3 x 3")
-    with _lock:
-        grid = _recent.pop(geometry.fingerprint, None) or _FORMS[geometry.form](geometry)
-        _recent[geometry.fingerprint] = grid
-        if len(_recent) > GRIDS_KEPT:
-            del _recent[next(iter(_recent))]
-    return grid
+    with _building:
+        return _recent.recall(Grid, geometry.fingerprint, lambda: _FORMS[geometry.form](geometry))

@@ -12,6 +12,7 @@ from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import EARTH_ROTATION
 from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.core.pointwise import filled
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
@@ -50,7 +51,7 @@ class Grid(ABC):
         self.size = geometry.size
         self.radius = geometry.radius
         self.latitude, self.longitude = geometry.flat()
-        self._memo: dict[Any, Any] = {}
+        self._memory = Memory(np.inf)
 
     @abstractmethod
     def gradient(self, field: Field) -> tuple[Field, Field]:
@@ -128,12 +129,12 @@ class Grid(ABC):
 
     def inverse_coriolis(self, min_latitude: float) -> Field:
         """1/f, NaN nearer the equator than `min_latitude`."""
-        key = ("inverse_coriolis", min_latitude)
-        if key not in self._memo:
+
+        def compute() -> Field:
             poleward = np.abs(self.latitude) >= min_latitude - 1e-6
-            self._memo[key] = np.divide(1, self.coriolis, out=self.blank(), where=poleward)
-        inverse: Field = self._memo[key]
-        return inverse
+            return np.asarray(np.divide(1, self.coriolis, out=self.blank(), where=poleward))
+
+        return self._memory.recall(self, ("inverse_coriolis", min_latitude), compute)
 
     @cached_property
     def _by_latitude(self) -> tuple[Indices, Doubles]:
@@ -178,10 +179,9 @@ class Grid(ABC):
             return lattice_arrays(*place, area, part, sigma / self.radius)
 
         name = f"lattice-{sigma:.0f}-{sampled}"
-        if name not in self._memo:
-            self._memo[name] = Lattice(**cached(self.geometry, name, build))
-        lattice: Lattice = self._memo[name]
-        return lattice
+        return self._memory.recall(
+            self, name, lambda: Lattice(**cached(self.geometry, name, build))
+        )
 
     @cached_property
     def _has_meso(self) -> Mask:

@@ -1,6 +1,7 @@
 """What grids of rows and columns share: separable filters and neighbours by index."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,13 +38,17 @@ class RowsAndColumns(Grid):
 
     def _high_pass(self, field: Field, reach: float, points: Indices, step: int = 1) -> Field:
         """At `points`, which are in order; at every point if there are none."""
-        if reach not in self._memo:
+
+        def compute() -> list[Any]:
             larger = np.maximum(*self.row_steps)
-            self._memo[reach] = [
+            return [
                 _taps(reach * np.minimum(larger / np.maximum(along, 1e-9), MAX_WIDENING))
                 for along in self.row_steps
             ]
-        (row_taps, row_counts), (column_taps, column_counts) = self._memo[reach]
+
+        (row_taps, row_counts), (column_taps, column_counts) = self._memory.recall(
+            self, reach, compute
+        )
         taps = row_taps, row_counts, column_taps, column_counts
         return _high_pass(field.reshape(self.geometry.shape), *taps, step, self.closed, points)
 

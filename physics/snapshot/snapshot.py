@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core import constants
 from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.memory import Memory, oldest
 from wxaudit.physics.core.pointwise import survey, virtual, weighted_sum
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast, Moment
@@ -25,6 +25,7 @@ from wxaudit.physics.snapshot.tracks import Centre, Track
 
 MEMO_BYTES = 248 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
+FEWEST_KEPT = 8  # fields, however large the grid: what one check needs at one level
 GROUND_SOURCES = ("surface_pressure", "orography", "mslp")
 _BAROMETRIC_EXPONENT = constants.GRAVITY / (
     constants.DRY_AIR_GAS_CONSTANT * constants.STANDARD_LAPSE_RATE
@@ -85,7 +86,7 @@ class Snapshot:
         self.truth: Callable[[str, float | None], Field | None] = lambda variable, level: None
         """What happened at this valid time, on this grid; None where it is not known."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
-        self._memo: OrderedDict[tuple[Hashable, float | None], Field] = OrderedDict()
+        self._memory = Memory(max(MEMO_BYTES // (4 * self.grid.size), FEWEST_KEPT))
         self._buried: dict[float, NDArray[np.intp]] = {}
         self._neighbours: dict[int, Snapshot] = {}
 
@@ -105,15 +106,11 @@ class Snapshot:
         return list(pairwise(self.levels(*variables)))
 
     def _remember(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
-        key = name, level
-        if key not in self._memo:
-            self._memo[key] = compute()
-            if len(self._memo) * 4 * self.grid.size > MEMO_BYTES:
-                # Checks climb, so what lies below is done with, and what regimes read ahead is not.
-                below = (old for old in self._memo if level and (old[1] or 0) > level)
-                del self._memo[next(below, next(iter(self._memo)))]
-        self._memo.move_to_end(key)
-        return self._memo[key]
+        def spare(kept: Mapping[tuple[Hashable, float | None], Field]) -> Hashable:
+            # Checks climb, so what lies below is done with, and what regimes read ahead is not.
+            return next((key for key in kept if level and (key[1] or 0) > level), oldest(kept))
+
+        return self._memory.recall(self.grid, (name, level), compute, spare)
 
     def field(self, variable: str, level: float | None = None) -> Field:
         """In SI units, NaN below ground."""

@@ -8,6 +8,7 @@ from metpy.units import units
 
 import wxaudit
 from tests.audit.support import row
+from wxaudit.physics.core import saturation
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, EARTH_ROTATION, GRAVITY
 from wxaudit.physics.forecast.opening import open_forecast
 
@@ -120,3 +121,11 @@ def test_the_cyclone_is_out_of_geostrophic_balance_and_still_passes(cyclone):
     inside, outside = (row(report, "geostrophic", regime=name) for name in ("cyclone", "quiet"))
     assert inside.value > 1.2 * outside.value
     assert (report.verdict, report.findings) == ("pass", [])
+
+
+def test_saturation_is_metpys():
+    kelvin = np.arange(170, 330, 0.5, dtype="f4")
+    for ours, phase in ((saturation.over_water, "liquid"), (saturation.over_ice, "solid")):
+        theirs = calc.saturation_vapor_pressure(kelvin.astype(float) * units.K, phase=phase)
+        assert ours(kelvin).dtype == np.float32
+        np.testing.assert_allclose(ours(kelvin), theirs.m_as("Pa"), rtol=2e-5)

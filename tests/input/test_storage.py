@@ -79,7 +79,7 @@ def test_one_level_of_a_large_chunk(tmp_path, compressor):
     chunked.forget_chunks()
     variable = open_zarr(located(tmp_path))[0].variables["a"]
     assert_reads(variable, values, [(level, None, None) for level in range(5)])
-    assert chunked._cache.size == 0
+    assert chunked._cache.load(threading.current_thread()) == 0
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_chunk_of_several_levels_is_decoded_once_and_then_freed(read, tmp_path
         for level in forecast.variables["u"]:
             for name in forecast.variables:
                 forecast.read(name, moment, level)
-        assert chunked._cache.size == 0
+        assert chunked._cache.load(threading.current_thread()) == 0
     assert len(decoded) == 3 * 4
 
 
