@@ -17,16 +17,31 @@ x-role: &role
     WXAUDIT_DATABASE_URL: postgresql://wxaudit:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/wxaudit
     WXAUDIT_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     # These are passed on only if they are set.
-    WXAUDIT_SOURCE_ROOTS:
     WXAUDIT_STORAGE_URL:
-    WXAUDIT_DASK_SCHEDULER:
+    WXAUDIT_SOURCE_ROOTS:
     WXAUDIT_AUDIT_SLOTS:
+    WXAUDIT_INSPECTION_SLOTS:
+    WXAUDIT_DASK_SCHEDULER:
+    WXAUDIT_DASK_WORKERS:
+    WXAUDIT_AUDIT_NICENESS:
+    WXAUDIT_MAX_UPLOAD_BYTES:
+    WXAUDIT_MIN_FREE_BYTES:
+    WXAUDIT_MAX_QUEUED:
+    WXAUDIT_AUDIT_TIMEOUT_SECONDS:
+    WXAUDIT_INSPECTION_TIMEOUT_SECONDS:
     WXAUDIT_AUDIT_MEMORY_MB:
+    WXAUDIT_MAX_ATTEMPTS:
     WXAUDIT_DATASET_RETENTION_DAYS:
     WXAUDIT_AUDIT_RETENTION_DAYS:
     WXAUDIT_WEBHOOK_PRIVATE_NETWORKS:
+    WXAUDIT_WEBHOOK_RETRY_SECONDS:
+    WXAUDIT_LEASE_SECONDS:
+    WXAUDIT_TICK_SECONDS:
+    WXAUDIT_LOG_LEVEL:
+    WXAUDIT_CACHE_DIR:
     AWS_ACCESS_KEY_ID:
     AWS_SECRET_ACCESS_KEY:
+    AWS_SESSION_TOKEN:
     AWS_DEFAULT_REGION:
     AWS_ENDPOINT_URL:
   depends_on:
@@ -90,10 +105,17 @@ services:
     <<: *wxaudit
     profiles: [dask]
     entrypoint: [dask]
-    command: [worker, "tcp://dask-scheduler:8786", --nthreads, "1", --no-dashboard]
+    command:
+      - worker
+      - tcp://dask-scheduler:8786
+      - --nthreads=1
+      - --no-dashboard
+      - --memory-limit
+      - ${WXAUDIT_DASK_MEMORY:-8GB}
     environment:
       AWS_ACCESS_KEY_ID:
       AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
       AWS_DEFAULT_REGION:
       AWS_ENDPOINT_URL:
     deploy:

@@ -23,6 +23,7 @@ from wxaudit.app.routes import (
     models,
     receiving,
     schedules,
+    team,
     uploads,
     webhooks,
 )
@@ -68,7 +69,8 @@ def create_app(service: Service) -> FastAPI:
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _respond)
 
-    for module in (audits, datasets, uploads, batches, schedules, models, webhooks, catalogue):
+    versioned = (audits, datasets, uploads, batches, schedules, models, webhooks, team, catalogue)
+    for module in versioned:
         app.include_router(module.router, responses=errors.documented(401, 404, 422))
     app.include_router(health.router)
     dashboard.mount(app)

@@ -19,6 +19,7 @@ from wxaudit.app.service import Service
 
 JSON_LIMIT_BYTES = 4 * 2**20
 TUS_VERSION = "1.0.0"
+TUS_METHODS = ("POST", "HEAD", "PATCH", "DELETE", "OPTIONS", "GET", "PUT")
 PROBES = ("/healthz", "/readyz")
 PROBE_PATIENCE_SECONDS = 1
 
@@ -34,6 +35,11 @@ class Gate:
             await self.app(scope, receive, send)
             return
         headers = Headers(scope=scope)
+        override = headers.get("x-http-method-override", "").upper()
+        if override in TUS_METHODS and scope["path"].startswith("/v1/uploads"):
+            # For clients that cannot send PATCH. A copy, since the server frames its answer by
+            # the method that was really sent.
+            scope = {**scope, "method": override}
         given = headers.get("x-request-id", "")
         request_id = given if re.fullmatch(r"[\w.:-]{1,100}", given) else secrets.token_hex(8)
         state = scope.setdefault("state", {})

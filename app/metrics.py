@@ -54,13 +54,15 @@ class _State(Collector):
                 (time - oldest).total_seconds(),
             )
             failed = (Audit.status == "failed", Audit.finished_at > time - timedelta(days=1))
-            errors = session.scalars(select(Audit.error).where(*failed))
+            errors = session.scalars(select(Audit.error).where(*failed, Audit.made_up_by.is_(None)))
             codes = [error["code"] for error in errors if error]
             failures = {
                 code: codes.count(code)
                 for code in ("input_refused", "missed", "resource_limit", "internal")
             }
-            yield _gauge("recent_failures", "Audits failed in the last day.", "code", failures)
+            yield _gauge(
+                "recent_failures", "Failed in the last day, and not made up.", "code", failures
+            )
         free = shutil.disk_usage(settings.data_dir).free
         yield GaugeMetricFamily("wxaudit_disk_free_bytes", "In the API's data folder.", free)
 

@@ -25,6 +25,7 @@ STATUS_OF_CODE = {
     "unavailable": 503,
     "resource_limit": 507,
 }
+LONGEST_DETAIL = 4000
 
 
 class Problem(BaseModel):
@@ -37,6 +38,9 @@ class Problem(BaseModel):
 
 def problem(code: str, detail: str) -> Problem:
     status = STATUS_OF_CODE[code]
+    if len(detail) > LONGEST_DETAIL:
+        # It may quote what was sent. The cause comes first and the cure last.
+        detail = f"{detail[: LONGEST_DETAIL // 2]} [...] {detail[-LONGEST_DETAIL // 2 :]}"
     printable = detail.encode(errors="backslashreplace").decode()
     return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=printable)
 

@@ -4,6 +4,7 @@ from wxaudit.app import logs
 from wxaudit.app.queue import Queue
 from wxaudit.app.settings import Settings, load_settings
 from wxaudit.app.sources import SourceRoots
+from wxaudit.app.store import runs
 from wxaudit.app.store.database import Database
 from wxaudit.app.store.files import open_storage
 
@@ -14,6 +15,7 @@ class Service:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.database = Database(settings)
+        runs.catch_up(self.database)
         self.storage = open_storage(settings.storage)
         self.queue = Queue(settings)
 

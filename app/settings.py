@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     min_free_bytes: int = Field(256 * 10**6, ge=0)
     max_queued: PositiveInt = 1000
     audit_timeout_seconds: PositiveFloat = 6 * 3600
+    inspection_timeout_seconds: PositiveFloat = 300
     audit_memory_mb: PositiveInt | None = None
     max_attempts: PositiveInt = 5
 

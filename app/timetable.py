@@ -51,3 +51,7 @@ def run_time(due: datetime, offset_hours: float, cycle_hours: float | None) -> d
 
 def fill(template: str, time: datetime) -> str:
     return PLACEHOLDER.sub(lambda match: time.astimezone(UTC).strftime(match[1]), template)
+
+
+def fill_all(templates: str | list[str], time: datetime) -> list[str]:
+    return [fill(each, time) for each in ([templates] if isinstance(templates, str) else templates)]

@@ -12,6 +12,7 @@ from wxaudit.physics.report.history.summary import Headline
 
 AuditStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DatasetStatus = Literal["inspecting", "ready", "rejected"]
+RunStatus = Literal["audited", "missed", "failed"]
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -63,6 +64,9 @@ class BatchAudit(View):
 
 class AuditView(BatchAudit):
     stage: str
+    place: int | None = Field(None, description="Among those waiting for a slot; 1 is next.")
+    lacking: str | None = Field(None, description="The files that a scheduled audit waits for.")
+    made_up_by: str | None = Field(None, description="The audit that saw the run this one did not.")
     model: str | None
     reference: str | None
     reference_name: str | None
@@ -82,12 +86,21 @@ class AuditView(BatchAudit):
     finished_at: datetime | None
 
 
+class BatchSummary(PooledSummary):
+    total: int = Field(0, description="The members: `runs` and those in `not_run`.")
+    not_run: dict[str, int] = Field(
+        {}, description="By error code, or else by status: cancelled, queued or running."
+    )
+
+
 class BatchView(View):
     id: str
     status: Literal["running", "finished"]
     model: str | None
+    total: int = 0
+    ended: int = Field(0, description="How many of the `total` audits have a final status.")
     audits: list[BatchAudit]
-    summary: PooledSummary | None = Field(description="Of the audits so far. Null in a list.")
+    summary: BatchSummary | None = Field(description="Of the audits so far. Null in a list.")
     created_at: datetime
     finished_at: datetime | None
 
@@ -121,14 +134,21 @@ class ModelView(View):
     runs: int
     latest_audit: str
     latest_start: datetime
+    latest_status: RunStatus
     latest_verdict: Verdict
+    latest_findings: list[str]
+    next_due_at: datetime | None = Field(description="Of the model's schedules.")
 
 
 class RunView(View):
-    audit: str = Field(description="Retention may since have removed the audit itself.")
-    start: datetime = Field(description="The forecast's own start time.")
+    audit: str = Field(description="The one that decides the verdict.")
+    is_expired: bool = Field(description="Retention has removed that audit and its report.")
+    audits: list[str] = Field(description="Every audit of this run, oldest first.")
+    start: datetime = Field(description="The forecast's own start time; the schedule's if unseen.")
+    status: RunStatus
+    setup: str | None = Field(description="Changes with the grid, levels or leads.")
     audited_at: datetime
-    verdict: Verdict
+    verdict: Verdict = Field(description="`inconclusive` unless the run was audited.")
     findings: list[str] = Field(description="Their kinds, worst first.")
     values: list[Headline]
 
@@ -143,6 +163,10 @@ class DeliveryView(View):
     next_attempt_at: datetime | None
     last_error: str | None
     created_at: datetime
+
+
+class TeamView(View):
+    name: str
 
 
 class WebhookSecret(View):

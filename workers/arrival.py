@@ -63,7 +63,7 @@ def _decide(session: Session, audit: Audit, seen: Sighting) -> None:
         # A file server's clock is trusted only at first sight; after that we see for ourselves.
         dated = seen.last_change if arrival.fingerprint is None else None
         arrival.fingerprint, arrival.unchanged_since = seen.fingerprint, min(dated or time, time)
-    audit.arrival = arrival.model_dump(mode="json")
+    audit.arrival, audit.lacking = arrival.model_dump(mode="json"), seen.lacking
     settles_at = arrival.unchanged_since + settle
 
     if is_late and (seen.lacking or is_changing):

@@ -4,18 +4,17 @@ import threading
 from collections import Counter
 from collections.abc import Mapping
 
-from sqlalchemy import select
+from sqlalchemy import update
 
 from wxaudit.app import logs
 from wxaudit.app.problems import DISK_FULL, Refusal, is_disk_full, problem
+from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, garbage
-from wxaudit.app.store.database import now
-from wxaudit.app.store.tables import Audit, Dataset, Run
+from wxaudit.app.store import audits, garbage, line, runs
+from wxaudit.app.store.tables import Audit, Dataset
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.report.history.baseline import WINDOW
-from wxaudit.physics.report.history.summary import RunSummary
 from wxaudit.workers import arrival, leases, scratch
 from wxaudit.workers.protocol import (
     Audited,
@@ -120,7 +119,7 @@ class Attempt:
             dask_scheduler=settings.dask_scheduler,
             dask_workers=settings.dask_workers,
             has_history=bool(audit and audit.model),
-            created_at=self.work.created_at,
+            undated=(audit and audit.time) or datasets["forecast"].created_at,
         )
         return Subprocess(job, settings).run(
             is_wanted=self._is_wanted,
@@ -131,17 +130,23 @@ class Attempt:
     def _note_progress(self, progress: Progress) -> None:
         self.lease.news = self._stage(progress.stage, min(progress.fraction, 0.99))
 
-    def _history(self, wanted: HistoryWanted) -> History:
-        assert isinstance(self.work, Audit)
-        earlier = (
-            select(Run.summary)
-            .filter_by(team=self.work.team, model=self.work.model, setup=wanted.setup)
-            .where(Run.start <= wanted.start)
-            .order_by(Run.start.desc(), Run.id.desc())
-            .limit(WINDOW)
-        )
+    def _history(self, wanted: HistoryWanted) -> History | Interrupted | None:
+        """None while an earlier run of the series is still being audited."""
+        audit = self.work
+        assert isinstance(audit, Audit)
+        if audit.series and audit.time is None and audit.series_time != wanted.start:
+            # Inspection failed, or the audit's read options have changed the start.
+            with self.lease.writing() as (_, row):
+                if isinstance(row, Audit):
+                    row.series_time = audit.series_time = wanted.start
         with self.service.database.read() as session:
-            return History(runs=[RunSummary.model_validate(s) for s in session.scalars(earlier)])
+            ahead = line.ahead_in_series(session, audit)
+            if "queued" in ahead:  # waiting here could keep it from ever getting a slot
+                return Interrupted(cause="an earlier run goes first", counts=False)
+            if ahead:
+                self.lease.news = self._stage("waiting for earlier runs", 0.99)
+                return None
+            return History(runs=runs.earlier(session, audit, wanted.setup, wanted.start, WINDOW))
 
     def _waits_again(self) -> bool:
         if not isinstance(self.work, Audit) or not arrival.has_changed(self.service, self.work):
@@ -164,6 +169,11 @@ class Attempt:
             elif isinstance(work, Dataset):
                 work.status, work.lease_until = "ready", None
                 work.description = ending.description.model_dump(mode="json")
+                undated = update(Audit).filter_by(forecast=work.id, status="queued")
+                undated = undated.where(Audit.series.is_not(None), Audit.series_time.is_(None))
+                session.execute(undated.values(series_time=work.start))
+        if isinstance(self.work, Dataset):  # a batch may have waited to learn this start
+            self.service.queue.wake(RUN_AUDITS, self.service.settings.audit_slots)
 
     def _record_report(self, ending: Audited) -> None:
         assert isinstance(self.work, Audit)
@@ -176,16 +186,5 @@ class Attempt:
                     return
                 garbage.keep(session, prefix)
                 audit.verdict, audit.outputs, audit.progress = summary.verdict, ending.outputs, 1.0
-                session.add(
-                    Run(
-                        id=audit.id,
-                        team=audit.team,
-                        created_at=now(session),
-                        model=audit.model,
-                        start=summary.start,
-                        setup=summary.setup,
-                        verdict=summary.verdict,
-                        summary=summary.model_dump(mode="json", exclude_defaults=True),
-                    )
-                )
+                runs.record(session, audit, summary)
                 audits.finish(session, audit, "succeeded")

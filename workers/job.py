@@ -1,8 +1,7 @@
 """The subprocess that reads forecast files, so that a crash or an overrun costs one audit."""
 
+import faulthandler
 import os
-import signal
-import sys
 import threading
 import traceback
 from concurrent.futures import BrokenExecutor
@@ -46,9 +45,9 @@ def _exit() -> NoReturn:
 class Worker:
     """The line to the worker. When it closes, nobody wants the result any more."""
 
-    def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
-        self._line: Connection = Connection(descriptor)
+    def __init__(self, line: Connection) -> None:
+        os.set_inheritable(line.fileno(), False)
+        self._line = line
         self._heard: SimpleQueue[bytes] = SimpleQueue()
         self._speaking = threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -92,13 +91,13 @@ def _audit(job: Job, worker: Worker) -> Audited:
     with run(inputs, options, executor, progress) as outcome:
         report = outcome.report
         if job.has_history:
-            alone = summarise(report, job.created_at)
+            alone = summarise(report, job.undated)
             worker.say(HistoryWanted(start=alone.start, setup=alone.setup))
             report = against_baseline(report, History.model_validate_json(worker.hear()).runs)
         progress("writing the report", 0.99)
         write_outputs(outcome, report, **{kind: folder / name for kind, name in outputs.items()})
     written = [name for name in outputs.values() if (folder / name).exists()]
-    return Audited(summary=summarise(report, job.created_at), outputs=written)
+    return Audited(summary=summarise(report, job.undated), outputs=written)
 
 
 def _ending_for(error: Exception) -> Ending:
@@ -115,11 +114,16 @@ def _ending_for(error: Exception) -> Ending:
     return Failed(error=problem("internal", detail), traceback=traceback.format_exc())
 
 
-def main() -> None:
-    # Ctrl-C reaches the whole process group; what then happens is for the worker to decide.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def main(line: Connection, kind: str, log: Path) -> None:
+    with log.open("wb") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    faulthandler.enable()
+    # Forked processes share one command line, so `ps` and `top` tell them apart by name.
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text(f"wx-{kind}")
     keep_freed_memory()
-    worker = Worker(int(sys.argv[1]))
+    worker = Worker(line)
     job = Job.model_validate_json(worker.hear())
     try:
         ending: Ending = _audit(job, worker) if job.kind == "audit" else _inspect(job)
@@ -127,7 +131,3 @@ def main() -> None:
         ending = _ending_for(error)
     worker.say(ending)
     _exit()
-
-
-if __name__ == "__main__":
-    main()

@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from wxaudit.app import logs
 from wxaudit.app.problems import Problem, problem
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits
-from wxaudit.app.store.database import now
+from wxaudit.app.store import audits, line
+from wxaudit.app.store.database import lock, now
 from wxaudit.app.store.tables import Audit, Dataset, Leased
 from wxaudit.workers.protocol import Interrupted
 
@@ -30,16 +30,20 @@ def is_waiting(table: type[Leased]) -> ColumnElement[bool]:
 
 
 def claim(service: Service, table: type[Work]) -> Work | None:
-    """The oldest waiting row, now leased to the caller under a new attempt number."""
-    oldest = select(table).where(is_waiting(table)).order_by(table.id).limit(1)
+    """The first in line, now leased to the caller under a new attempt number."""
     with service.database.write() as session:
-        work = session.scalar(oldest.with_for_update(skip_locked=True, key_share=True))
-        if work is not None:
-            work.attempts += 1
-            work.lease_until = now(session) + timedelta(seconds=service.settings.lease_seconds)
-            if isinstance(work, Audit):
-                work.status, work.stage, work.started_at = "running", "starting", now(session)
-        return work
+        # One claim at a time, or two free slots would both go to the team that had none.
+        lock(session, f"claiming {table.__tablename__}")
+        for id in line.of_audits(session) if table is Audit else line.of_inspections(session):
+            waiting = select(table).where(table.id == id, is_waiting(table))
+            if work := session.scalar(waiting.with_for_update(skip_locked=True, key_share=True)):
+                work.attempts += 1
+                work.started_at = time = now(session)
+                work.lease_until = time + timedelta(seconds=service.settings.lease_seconds)
+                if isinstance(work, Audit):
+                    work.status, work.stage = "running", "starting"
+                return work
+        return None
 
 
 def fail(session: Session, work: Audit | Dataset, error: Problem) -> None:

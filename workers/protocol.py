@@ -22,7 +22,8 @@ class Job(BaseModel):
     dask_scheduler: str
     dask_workers: int | None
     has_history: bool = False
-    created_at: Time
+    undated: Time
+    """Stands for the start of a forecast that has no dates."""
 
 
 class Progress(BaseModel):

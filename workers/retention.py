@@ -15,8 +15,8 @@ from wxaudit.app.store.tables import (
     Delivery,
     Garbage,
     Heartbeat,
+    Look,
     Replay,
-    Run,
     Team,
     Upload,
 )
@@ -35,8 +35,8 @@ def _expire_audits(service: Service, life: timedelta) -> None:
             logs.info("audit expired", audit_id=audit.id)
             audits.remove(session, audit)
         session.flush()
-        has_audit = exists().where(Audit.id == Run.id)
-        session.execute(delete(Run).where(Run.model.is_(None), ~has_audit))
+        has_audit = exists().where(Audit.id == Look.id)
+        session.execute(delete(Look).where(Look.model.is_(None), ~has_audit))
         session.execute(delete(Batch).where(Batch.finished_at < cutoff))
 
 

@@ -20,7 +20,7 @@ from wxaudit.app.queue import AWAIT_FILES, CONTROL_QUEUE, INSPECT_DATASETS, RUN_
 from wxaudit.app.service import Service
 from wxaudit.app.store import heartbeats
 from wxaudit.app.store.tables import Audit, Dataset, Heartbeat, new_id
-from wxaudit.workers import arrival, leases, retention, scratch, timekeeping, webhooks
+from wxaudit.workers import arrival, forking, leases, retention, scratch, timekeeping, webhooks
 from wxaudit.workers.attempts import Attempt
 from wxaudit.workers.leases import Work
 
@@ -108,7 +108,8 @@ def run_worker(service: Service) -> int:
     scratch.recover(service)
     process.add_task(RUN_AUDITS, lambda: drain(Audit), settings.audit_slots)
     process.add_task(INSPECT_DATASETS, lambda: drain(Dataset), settings.inspection_slots)
-    return process.consume(WORK_QUEUE, keep_house)
+    with forking.server():
+        return process.consume(WORK_QUEUE, keep_house)
 
 
 def run_scheduler(service: Service) -> int:

@@ -1,9 +1,7 @@
-"""Runs a job in a fresh interpreter, and holds it to its time and memory."""
+"""Runs a job in a process of its own, and holds it to its time and memory."""
 
 import os
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +12,8 @@ from pathlib import Path
 import psutil
 
 from wxaudit.app.problems import problem
-from wxaudit.app.settings import PREFIX, Settings
+from wxaudit.app.settings import Settings
+from wxaudit.workers.forking import SERVER_LOST, Child
 from wxaudit.workers.protocol import (
     MESSAGE,
     Ending,
@@ -26,14 +25,13 @@ from wxaudit.workers.protocol import (
     Progress,
 )
 
-COMMAND = (sys.executable, "-P", "-X", "faulthandler", "-m", "wxaudit.workers.job")
 LOOK_SECONDS = 0.25
 # Finding children means reading every process on the machine.
 CENSUS_SECONDS = 2
 SHARE_OF_MEMORY = 0.8
 LOG_TAIL_BYTES = 4000
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
-WITHHELD = {f"{PREFIX}{name}" for name in ("DATABASE_URL", "BROKER_URL", "API_KEY")}
+LESS_WORK = {"audit": "ask for fewer checks", "inspection": "audit the dataset all the same"}
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -50,7 +48,8 @@ class Subprocess:
         self._job = job
         self._settings = settings
         self._memory_mb = memory_limit_mb(settings)
-        self._deadline = time.monotonic() + settings.audit_timeout_seconds
+        self._seconds = getattr(settings, f"{job.kind}_timeout_seconds")
+        self._deadline = 0.0
         self._log = Path(job.folder) / "output.log"
         # Remembered, because nothing leads to the children once their parent has been killed.
         self._family: set[psutil.Process] = set()
@@ -61,7 +60,7 @@ class Subprocess:
         *,
         is_wanted: Callable[[], bool],
         on_progress: Callable[[Progress], None],
-        history: Callable[[HistoryWanted], History],
+        history: Callable[[HistoryWanted], History | Interrupted | None],
     ) -> Ending:
         line, far_end = Pipe()
         with line:
@@ -69,8 +68,17 @@ class Subprocess:
                 process = self._start(far_end)
             try:
                 line.send_bytes(self._job.model_dump_json().encode())
-                next_look = 0.0
+                next_look, asked = 0.0, None
                 while is_wanted():
+                    if asked:
+                        answer = history(asked)
+                        if isinstance(answer, Interrupted):
+                            return answer
+                        if answer is None:  # the wait is not counted against the time limit
+                            self._deadline += LOOK_SECONDS
+                        else:
+                            line.send_bytes(answer.model_dump_json().encode())
+                            asked = None
                     if time.monotonic() >= next_look:
                         next_look = time.monotonic() + LOOK_SECONDS
                         if overrun := self._overrun(process):
@@ -84,7 +92,7 @@ class Subprocess:
                     if isinstance(message, Progress):
                         on_progress(message)
                     elif isinstance(message, HistoryWanted):
-                        line.send_bytes(history(message).model_dump_json().encode())
+                        asked = message
                     else:
                         return message
                 return Interrupted(cause="its worker stopped", counts=False)
@@ -93,31 +101,24 @@ class Subprocess:
             finally:
                 self._kill(process)
 
-    def _start(self, line: Connection) -> "subprocess.Popen[bytes]":
-        environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
-        with self._log.open("wb") as log:
-            process = subprocess.Popen(
-                [*COMMAND, str(line.fileno()), self._job.kind],
-                pass_fds=[line.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=environment,
-            )
-        # From here and not from inside, because its imports are a good part of a small audit.
+    def _start(self, line: Connection) -> Child:
+        self._log.touch()
+        process = Child(line, self._job.kind, self._log)
+        self._deadline = time.monotonic() + self._seconds
+        self._count_family(process)
         niceness = os.getpriority(os.PRIO_PROCESS, 0) + self._settings.audit_niceness
         with suppress(ProcessLookupError):
             os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
         return process
 
-    def _count_family(self, process: "subprocess.Popen[bytes]") -> None:
+    def _count_family(self, process: Child) -> None:
         self._next_census = time.monotonic() + CENSUS_SECONDS
         if process.poll() is None:
             with suppress(psutil.Error):
                 root = psutil.Process(process.pid)
                 self._family.update([root, *root.children(recursive=True)])
 
-    def _overrun(self, process: "subprocess.Popen[bytes]") -> str | None:
+    def _overrun(self, process: Child) -> str | None:
         if time.monotonic() >= self._next_census:
             self._count_family(process)
         resident = 0
@@ -131,14 +132,14 @@ class Subprocess:
             )
         if time.monotonic() > self._deadline:
             return (
-                f"The {self._job.kind} took more than its {self._settings.audit_timeout_seconds:g} "
-                "seconds. Raise WXAUDIT_AUDIT_TIMEOUT_SECONDS, or ask for fewer checks."
+                f"The {self._job.kind} took more than its {self._seconds:g} seconds. Raise "
+                f"WXAUDIT_{self._job.kind.upper()}_TIMEOUT_SECONDS, or {LESS_WORK[self._job.kind]}."
             )
         return None
 
-    def _death(self, process: "subprocess.Popen[bytes]") -> Ending:
+    def _death(self, process: Child) -> Ending:
         status = process.wait()
-        if -status in FROM_OUTSIDE:
+        if -status in FROM_OUTSIDE or status == SERVER_LOST:
             return Interrupted(cause="its process was killed, perhaps for lack of memory")
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         detail = (
@@ -150,7 +151,7 @@ class Subprocess:
             tail = log.read().decode(errors="replace")
         return Failed(error=problem("internal", detail), traceback=tail)
 
-    def _kill(self, process: "subprocess.Popen[bytes]") -> None:
+    def _kill(self, process: Child) -> None:
         self._count_family(process)
         for member in self._family:
             with suppress(psutil.Error):

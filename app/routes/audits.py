@@ -1,18 +1,20 @@
 """Audits and their outputs."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection
+from functools import cache
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
-from sqlalchemy import delete
+from fastapi import APIRouter, Query, Request, Response
+from sqlalchemy import or_
 from sqlalchemy.orm import Session
 
 from wxaudit.app import errors, logs
-from wxaudit.app.bodies import AuditBody, Name
+from wxaudit.app.bodies import AuditBody, Name, Time
+from wxaudit.app.lookups import Lookups
 from wxaudit.app.problems import Refusal
 from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.routes.common import (
+    FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
     Calling,
@@ -21,11 +23,13 @@ from wxaudit.app.routes.common import (
     Wait,
     wait_for,
 )
-from wxaudit.app.routes.receiving import BINARY, BLOCK_BYTES
-from wxaudit.app.store import audits, garbage
+from wxaudit.app.routes.receiving import BINARY
+from wxaudit.app.routes.sending import send_file
+from wxaudit.app.service import Service
+from wxaudit.app.store import audits, garbage, line, runs
 from wxaudit.app.store.database import owned
 from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Dataset, Garbage, Run
+from wxaudit.app.store.tables import Audit, Dataset, Garbage
 from wxaudit.app.views import AuditStatus, AuditView, Page
 from wxaudit.physics.core.report import Report, Verdict
 
@@ -49,7 +53,10 @@ def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = 
         options=body.options or {},
         webhook_url=body.webhook_url,
         batch=batch,
+        is_bulk=batch is not None,
     )
+    if batch and body.model:
+        audit.series, audit.series_time = batch, given["forecast"].start
     audits.attach(session, audit, given)
     session.add(audit)
     session.flush()
@@ -66,7 +73,7 @@ def create_audit(
 
     def make(session: Session) -> AuditView:
         audits.require_room(session, caller.team, caller.service.settings.max_queued)
-        return AuditView.model_validate(add_audit(session, caller.team, body))
+        return audits.views(session, [add_audit(session, caller.team, body)])[0]
 
     view = caller.create_once(idempotency_key, body.model_dump(), AuditView, make)
     caller.service.queue.wake(RUN_AUDITS)
@@ -83,18 +90,47 @@ def list_audits(
     model: Name | None = None,
     batch: Name | None = None,
     schedule: Name | None = None,
+    search: Annotated[
+        Name | None, Query(description="Part of the model's or the forecast's name, in any case.")
+    ] = None,
+    since: Annotated[Time | None, Query(description="Created at or after.")] = None,
+    until: Annotated[Time | None, Query(description="Created before.")] = None,
 ) -> Page[AuditView]:
-    filters = {"status": status, "verdict": verdict, "model": model}
-    return paging.page(caller, Audit, AuditView, **filters, batch=batch, schedule=schedule)
+    equal = {"status": status, "verdict": verdict, "model": model, "batch": batch}
+    equal |= {"schedule": schedule, "team": caller.team}
+    wanted = [getattr(Audit, name) == value for name, value in equal.items() if value]
+    if search:
+        names = (Audit.model, Audit.forecast_name)
+        wanted.append(or_(*(name.icontains(search, autoescape=True) for name in names)))
+    if since:
+        wanted.append(Audit.created_at >= since)
+    if until:
+        wanted.append(Audit.created_at < until)
+    with caller.service.database.read() as session:
+        rows = paging.rows(session, Audit, *wanted)
+        views = {view.id: view for view in audits.views(session, rows)}
+    return paging.cut(rows, lambda audit: views[audit.id])
+
+
+@cache
+def _places(service: Service) -> Lookups[int]:
+    def fetch(ids: Collection[str]) -> dict[str, int]:
+        with service.database.read() as session:
+            return line.places(session, ids)
+
+    return Lookups(fetch)
 
 
 @router.get("/{id}")
 async def get_audit(request: Request, id: str, wait: Wait = 0) -> AuditView:
     audit = await wait_for(request, wait, Audit, id, lambda row: row.status not in UNFINISHED)
-    return AuditView.model_validate(audit)
+    view = AuditView.model_validate(audit)
+    if audit.status == "queued":
+        view.place = await _places(request.app.state.service).get(id)
+    return view
 
 
-@router.post("/{id}/cancel", responses=errors.documented(409))
+@router.post("/{id}/cancel", dependencies=FREES_SPACE, responses=errors.documented(409))
 def cancel_audit(caller: Calling, id: str) -> AuditView:
     with caller.service.database.write() as session:
         audit = owned(session, Audit, caller.team, id, lock=True)
@@ -105,17 +141,19 @@ def cancel_audit(caller: Calling, id: str) -> AuditView:
         return AuditView.model_validate(audit)
 
 
-@router.delete("/{id}", status_code=204, responses=errors.documented(409))
+@router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
 def delete_audit(caller: Calling, id: str) -> None:
-    """Also takes the run out of its model's history and baseline."""
+    """Its model's history and baseline forget what it saw."""
     with caller.service.database.write() as session:
         audit = owned(session, Audit, caller.team, id, lock=True)
         audits.remove(session, audit)
-        session.execute(delete(Run).where(Run.id == id))
+        runs.forget(session, id)
     garbage.collect(caller.service, Garbage.prefix == audit.prefix)
 
 
-def _output(caller: Caller, id: str, name: str, media_type: str, **headers: str) -> Response:
+def _output(
+    request: Request, caller: Caller, id: str, name: str, media_type: str, **headers: str
+) -> Response:
     with caller.service.database.read() as session:
         audit = owned(session, Audit, caller.team, id)
     if audit.status != "succeeded":
@@ -128,15 +166,7 @@ def _output(caller: Caller, id: str, name: str, media_type: str, **headers: str)
         raise Refusal("not_found", f"The audit wrote no {name}.{cure}")
     file = caller.service.storage.open(f"{audit.output_prefix}/{name}")
     headers = {key.replace("_", "-"): value for key, value in headers.items()}
-    headers["content-length"] = str(file.seek(0, 2))
-    file.seek(0)
-
-    def blocks() -> Iterator[bytes]:
-        with file:
-            while block := file.read(BLOCK_BYTES):
-                yield block
-
-    return StreamingResponse(blocks(), media_type=media_type, headers=headers)
+    return send_file(request, file, media_type, headers)
 
 
 def _download(media_type: str) -> dict[str, Any]:
@@ -145,22 +175,24 @@ def _download(media_type: str) -> dict[str, Any]:
 
 
 @router.get("/{id}/report", response_model=Report, responses=errors.documented(409))
-def get_report(caller: Calling, id: str) -> Response:
-    return _output(caller, id, "report.json", "application/json")
+def get_report(request: Request, caller: Calling, id: str) -> Response:
+    return _output(request, caller, id, "report.json", "application/json")
 
 
 @router.get("/{id}/report.html", **_download("text/html"))
-def get_report_page(caller: Calling, id: str) -> Response:
-    return _output(caller, id, "report.html", "text/html", content_security_policy=PAGE_POLICY)
+def get_report_page(request: Request, caller: Calling, id: str) -> Response:
+    return _output(
+        request, caller, id, "report.html", "text/html", content_security_policy=PAGE_POLICY
+    )
 
 
 @router.get("/{id}/results.csv", **_download("text/csv"))
-def get_results_table(caller: Calling, id: str) -> Response:
-    return _output(caller, id, "results.csv", "text/csv", content_disposition="attachment")
+def get_results_table(request: Request, caller: Calling, id: str) -> Response:
+    return _output(request, caller, id, "results.csv", "text/csv", content_disposition="attachment")
 
 
 @router.get("/{id}/fields.nc", **_download("application/x-netcdf"))
-def get_fields(caller: Calling, id: str) -> Response:
+def get_fields(request: Request, caller: Calling, id: str) -> Response:
     return _output(
-        caller, id, "fields.nc", "application/x-netcdf", content_disposition="attachment"
+        request, caller, id, "fields.nc", "application/x-netcdf", content_disposition="attachment"
     )

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
+from sqlalchemy import select, update
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
@@ -15,15 +17,17 @@ from wxaudit.app.queue import INSPECT_DATASETS, RUN_AUDITS
 from wxaudit.app.routes import receiving
 from wxaudit.app.routes.audits import add_audit
 from wxaudit.app.routes.common import (
+    FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
     Calling,
     IdempotencyKey,
     Paged,
     Wait,
+    in_turn,
     wait_for,
 )
-from wxaudit.app.store import audits, datasets
+from wxaudit.app.store import audits, batches, datasets
 from wxaudit.app.store.database import owned
 from wxaudit.app.store.tables import Audit, Batch, Dataset
 from wxaudit.app.views import BatchView, Page
@@ -58,7 +62,7 @@ def _add(
         for item in items:
             own = item.model_dump(exclude={"uris"}, exclude_none=True)
             add_audit(session, caller.team, AuditBody.model_construct(**shared | own), batch.id)
-        return audits.view_batch(session, batch)
+        return batches.view(session, batch)
 
     view = caller.create_once(key, [request, terms.model_dump()], BatchView, make)
     caller.service.queue.wake(RUN_AUDITS, len(items))
@@ -116,20 +120,30 @@ async def create_batch(
 def list_batches(caller: Calling, paging: Paged) -> Page[BatchView]:
     with caller.service.database.read() as session:
         rows = paging.rows(session, Batch, Batch.team == caller.team)
-        return paging.cut(rows, lambda batch: audits.view_batch(session, batch, summarise=False))
+        return paging.cut(rows, lambda batch: batches.view(session, batch, summarise=False))
 
 
-@router.get("/{id}")
-async def get_batch(request: Request, caller: Calling, id: str, wait: Wait = 0) -> BatchView:
-    def view(batch: Batch) -> BatchView:
-        with caller.service.database.read() as session:
-            return audits.view_batch(session, batch)
+def _render(caller: Caller, id: str) -> bytes:
+    database = caller.service.database
+    with database.read() as session:
+        session.autoflush = False
+        batch = owned(session, Batch, caller.team, id)
+        before, view = batch.pooled_from, batches.view(session, batch)
+        pooled = {"pooled": batch.pooled, "pooled_from": batch.pooled_from}
+    if pooled["pooled_from"] != before:
+        # On a full disk the answer is still given, and pooled again next time.
+        with suppress(OperationalError), database.write() as session:
+            session.execute(update(Batch).filter_by(id=id).values(pooled))
+    return view.model_dump_json().encode()
 
-    batch = await wait_for(request, wait, Batch, id, lambda row: row.finished_at is not None)
-    return await run_in_threadpool(view, batch)
+
+@router.get("/{id}", response_model=BatchView)
+async def get_batch(request: Request, caller: Calling, id: str, wait: Wait = 0) -> Response:
+    await wait_for(request, wait, Batch, id, lambda row: row.finished_at is not None)
+    return Response(await in_turn(lambda: _render(caller, id)), media_type="application/json")
 
 
-@router.post("/{id}/cancel")
+@router.post("/{id}/cancel", dependencies=FREES_SPACE)
 def cancel_batch(caller: Calling, id: str) -> BatchView:
     """Cancels the audits that have not finished."""
     with caller.service.database.write() as session:
@@ -137,4 +151,4 @@ def cancel_batch(caller: Calling, id: str) -> BatchView:
         unfinished = select(Audit).where(Audit.batch == id, Audit.status.in_(datasets.UNFINISHED))
         for audit in session.scalars(unfinished.order_by(Audit.id).with_for_update()).all():
             audits.finish(session, audit, "cancelled")
-        return audits.view_batch(session, batch)
+        return batches.view(session, batch)

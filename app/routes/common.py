@@ -4,11 +4,12 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Annotated, Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Header, Query, Request
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
@@ -18,13 +19,14 @@ from wxaudit.app import errors, webhook_targets
 from wxaudit.app.lookups import Lookups
 from wxaudit.app.problems import Refusal
 from wxaudit.app.service import Service
-from wxaudit.app.store import teams
+from wxaudit.app.store import reserve, teams
 from wxaudit.app.store.database import Row, require_owned
 from wxaudit.app.store.tables import Replay
 from wxaudit.app.views import Page
 from wxaudit.physics.core.options import parse_options
 
 View = TypeVar("View", bound=BaseModel)
+Result = TypeVar("Result")
 
 POLL_SECONDS = 0.2
 LONGEST_WAIT_SECONDS = 3600
@@ -34,6 +36,16 @@ WRITE_REFUSALS = errors.documented(409, 413, 429, 507)
 @cache
 def _lookups(service: Service, table: type[Row]) -> Lookups[Row]:
     return Lookups(partial(service.database.rows, table))
+
+
+@cache
+def _one_at_a_time() -> CapacityLimiter:
+    return CapacityLimiter(1)
+
+
+async def in_turn(work: Callable[[], Result]) -> Result:
+    """For long answers. Threads share one interpreter, so several would only starve other calls."""
+    return await to_thread.run_sync(work, limiter=_one_at_a_time())
 
 
 @dataclass(frozen=True)
@@ -89,6 +101,15 @@ Wait = Annotated[
     float,
     Query(ge=0, allow_inf_nan=False, description="Seconds to wait for a final status."),
 ]
+
+
+def _lend_room(caller: Calling) -> Iterator[None]:
+    with reserve.lent(caller.service.settings.data_dir):
+        yield
+
+
+FREES_SPACE = [Depends(_lend_room)]
+"""For what a caller must be able to do on a full disk."""
 
 
 @dataclass

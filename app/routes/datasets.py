@@ -12,6 +12,7 @@ from wxaudit.app.problems import Refusal
 from wxaudit.app.queue import INSPECT_DATASETS
 from wxaudit.app.routes import receiving
 from wxaudit.app.routes.common import (
+    FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
     Calling,
@@ -113,7 +114,7 @@ async def get_dataset(request: Request, id: str, wait: Wait = 0) -> DatasetView:
     return DatasetView.model_validate(dataset)
 
 
-@router.delete("/{id}", status_code=204, responses=errors.documented(409))
+@router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
 def delete_dataset(caller: Calling, id: str) -> None:
     """Reports made from the dataset stay. Files named by path or URI are never touched."""
     with caller.service.database.write() as session:

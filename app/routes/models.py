@@ -1,83 +1,95 @@
-"""Each model's results over time."""
+"""Each model's runs over time."""
 
-from fastapi import APIRouter
-from sqlalchemy import func, literal, select, tuple_
+from fastapi import APIRouter, Response
+from pydantic_core import to_json
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from wxaudit.app.problems import Refusal
-from wxaudit.app.routes.common import Calling, Paged
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.tables import Audit, Run, Schedule, UtcTime
-from wxaudit.app.views import ModelView, Page, RunView
-from wxaudit.physics.report.history.summary import Headline, RunSummary
+from wxaudit.app.routes.common import Caller, Calling, Paged, Paging, in_turn
+from wxaudit.app.store import headlines
+from wxaudit.app.store.tables import Audit, Look, Run, Schedule
+from wxaudit.app.views import ModelView, Page, RunStatus, RunView
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
-LATEST_FIRST = (Run.start.desc(), Run.id.desc())
+STORED = [name for name in RunView.model_fields if name not in ("values", "is_expired")]
 
 
 @router.get("")
 def list_models(caller: Calling, paging: Paged) -> Page[ModelView]:
-    """The models that have a finished audit, each with its latest run."""
-    ranked = (
-        select(
-            Run.id,
-            func.row_number().over(partition_by=Run.model, order_by=LATEST_FIRST).label("rank"),
-            func.count().over(partition_by=Run.model).label("runs"),
-        )
-        .where(Run.team == caller.team, Run.model.is_not(None))
+    """The models that have a run, audited or not, each with its latest."""
+    counted = (
+        select(Run.model, func.count().label("runs"), func.max(Run.start).label("start"))
+        .filter_by(team=caller.team)
+        .group_by(Run.model)
         .subquery()
     )
+    latest = select(Run.id, counted.c.runs).where(
+        Run.team == caller.team, Run.model == counted.c.model, Run.start == counted.c.start
+    )
+    due = select(Schedule.model, func.min(Schedule.next_due_at)).filter_by(team=caller.team)
     with caller.service.database.read() as session:
-        latest = select(ranked.c.id, ranked.c.runs).where(ranked.c.rank == 1)
         counts = {row.id: row.runs for row in session.execute(latest)}
         rows = paging.rows(session, Run, Run.id.in_(counts))
+        next_due = dict(session.execute(due.group_by(Schedule.model)).all())
 
     def view(run: Run) -> ModelView:
-        return ModelView.model_validate(
-            {
-                "name": run.model,
-                "runs": counts[run.id],
-                "latest_audit": run.id,
-                "latest_start": run.start,
-                "latest_verdict": run.verdict,
-            }
-        )
+        names = ("audit", "start", "status", "verdict", "findings")
+        own = {"name": run.model, "runs": counts[run.id], "next_due_at": next_due.get(run.model)}
+        return ModelView.model_validate(own | {f"latest_{n}": getattr(run, n) for n in names})
 
     return paging.cut(rows, view)
 
 
-@router.get("/{name:path}/history")
-def get_history(
-    caller: Calling, name: str, paging: Paged, check: str | None = None, regime: str | None = None
-) -> Page[RunView]:
-    """Latest forecast first, with each run's headline values by check and regime."""
-    query = select(Run).filter_by(team=caller.team, model=name)
+@router.get("/{name:path}/history", response_model=Page[RunView])
+async def get_history(
+    caller: Calling,
+    name: str,
+    paging: Paged,
+    check: str | None = None,
+    regime: str | None = None,
+    status: RunStatus | None = None,
+) -> Response:
+    """Latest start first, with each run's headline values by check and regime."""
+    page = await in_turn(lambda: _history(caller, name, paging, check, regime, status))
+    return Response(page, media_type="application/json")
+
+
+def _history(
+    caller: Caller,
+    model: str,
+    paging: Paging,
+    check: str | None,
+    regime: str | None,
+    status: str | None,
+) -> bytes:
+    is_expired = ~select(Audit.id).where(Audit.id == Run.audit).exists()
+    query = select(Run.id, Run.headlines, is_expired, *(getattr(Run, name) for name in STORED))
+    query = query.where(Run.team == caller.team, Run.model == model)
+    if status:
+        query = query.where(Run.status == status)
     with caller.service.database.read() as session:
         if paging.cursor:
-            last = owned(session, Run, caller.team, paging.cursor)
-            bound = tuple_(literal(last.start, UtcTime), literal(last.id))
-            query = query.where(tuple_(Run.start, Run.id) < bound)
-        rows = session.scalars(query.order_by(*LATEST_FIRST).limit(paging.limit + 1)).all()
+            query = query.where(Run.start < _start_at(session, caller.team, paging.cursor))
+        rows = session.execute(query.order_by(Run.start.desc()).limit(paging.limit + 1)).all()
         if not rows and not any(
-            session.scalar(select(table.id).filter_by(team=caller.team, model=name).limit(1))
+            session.scalar(select(table.id).filter_by(team=caller.team, model=model).limit(1))
             for table in (Run, Audit, Schedule)
         ):
-            raise Refusal("not_found", f"No audit or schedule has the model {name!r}.")
+            raise Refusal("not_found", f"No audit or schedule has the model {model!r}.")
 
-    def view(run: Run) -> RunView:
-        summary = RunSummary.model_validate(run.summary)
-        values = [
-            Headline.model_validate(value.model_dump())
-            for value in summary.values
-            if value.is_headline and check in (None, value.check) and regime in (None, value.regime)
-        ]
-        return RunView(
-            audit=run.id,
-            start=run.start,
-            audited_at=run.created_at,
-            verdict=summary.verdict,
-            findings=summary.findings,
-            values=values,
-        )
+    pick, items = headlines.picker(check, regime), []
+    for _, lines, expired, *stored in rows[: paging.limit]:
+        run = to_json(dict(zip(STORED, stored, strict=True), is_expired=bool(expired)))
+        items.append(b'%b,"values":%b}' % (run[:-1], pick(lines).encode()))
+    cursor = rows[paging.limit - 1].id if len(rows) > paging.limit else None
+    return b'{"items":[%b],"next_cursor":%b}' % (b",".join(items), to_json(cursor))
 
-    return paging.cut(rows, view)
+
+def _start_at(session: Session, team: str, cursor: str) -> object:
+    """Earlier releases gave an audit's id as the cursor."""
+    for table in (Run, Look):
+        if start := session.scalar(select(table.start).filter_by(team=team, id=cursor)):
+            return start
+    raise Refusal("not_found", f"There is no run with id {cursor!r}.")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Query, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -13,7 +13,14 @@ from wxaudit.app import timetable
 from wxaudit.app.bodies import BackfillBody, Name, RunBody, ScheduleBody
 from wxaudit.app.problems import Refusal
 from wxaudit.app.queue import AWAIT_FILES
-from wxaudit.app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged
+from wxaudit.app.routes.common import (
+    FREES_SPACE,
+    WRITE_REFUSALS,
+    Caller,
+    Calling,
+    IdempotencyKey,
+    Paged,
+)
 from wxaudit.app.routes.receiving import parse_json
 from wxaudit.app.store import audits, schedules
 from wxaudit.app.store.database import now, owned
@@ -21,6 +28,14 @@ from wxaudit.app.store.tables import Audit, Schedule
 from wxaudit.app.views import AuditView, Backfill, Page, ScheduleView
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], responses=WRITE_REFUSALS)
+
+CancelWaiting = Annotated[bool, Query(description="Also cancel its audits that wait for files.")]
+
+
+def _cancel_waiting(session: Session, id: str) -> None:
+    waiting = select(Audit).filter_by(schedule=id).where(Audit.next_look_at.is_not(None))
+    for audit in session.scalars(waiting.order_by(Audit.id).with_for_update()).all():
+        audits.finish(session, audit, "cancelled")
 
 
 def _require_sources(caller: Caller, schedule: Schedule, time: datetime) -> None:
@@ -79,8 +94,8 @@ def change_schedule(
 
 
 @router.post("/{id}/pause")
-def pause_schedule(caller: Calling, id: str) -> ScheduleView:
-    return _set_paused(caller, id, paused=True)
+def pause_schedule(caller: Calling, id: str, cancel_waiting: CancelWaiting = False) -> ScheduleView:
+    return _set_paused(caller, id, paused=True, cancels=cancel_waiting)
 
 
 @router.post("/{id}/resume")
@@ -89,20 +104,25 @@ def resume_schedule(caller: Calling, id: str) -> ScheduleView:
     return _set_paused(caller, id, paused=False)
 
 
-def _set_paused(caller: Caller, id: str, *, paused: bool) -> ScheduleView:
+def _set_paused(caller: Caller, id: str, *, paused: bool, cancels: bool = False) -> ScheduleView:
     with caller.service.database.write() as session:
         schedule = owned(session, Schedule, caller.team, id, lock=True)
+        if cancels:
+            _cancel_waiting(session, id)
         if schedule.paused != paused:
             schedule.paused = paused
             schedules.plan_next(schedule, now(session))
         return ScheduleView.model_validate(schedule)
 
 
-@router.delete("/{id}", status_code=204)
-def delete_schedule(caller: Calling, id: str) -> None:
+@router.delete("/{id}", status_code=204, dependencies=FREES_SPACE)
+def delete_schedule(caller: Calling, id: str, cancel_waiting: CancelWaiting = False) -> None:
     """Its audits stay."""
     with caller.service.database.write() as session:
-        session.delete(owned(session, Schedule, caller.team, id, lock=True))
+        schedule = owned(session, Schedule, caller.team, id, lock=True)
+        if cancel_waiting:
+            _cancel_waiting(session, id)
+        session.delete(schedule)
 
 
 @router.post("/{id}/run", status_code=202)
@@ -155,7 +175,7 @@ def backfill_schedule(
                 time = schedules.time_of(schedule, due_at)
                 _require_sources(caller, schedule, time)
                 made[due_at] = schedules.add_run(
-                    session, schedule, time, waits_from=due_at, due_at=due_at
+                    session, schedule, time, waits_from=due_at, due_at=due_at, is_backfill=True
                 )
         return Backfill(audits=[AuditView.model_validate(made[due_at]) for due_at in due])
 

@@ -19,7 +19,7 @@ from wxaudit.app.gate import TUS_VERSION
 from wxaudit.app.problems import Refusal
 from wxaudit.app.queue import INSPECT_DATASETS
 from wxaudit.app.routes import receiving
-from wxaudit.app.routes.common import WRITE_REFUSALS, Caller, Calling, IdempotencyKey
+from wxaudit.app.routes.common import FREES_SPACE, WRITE_REFUSALS, Caller, Calling, IdempotencyKey
 from wxaudit.app.store import datasets, garbage
 from wxaudit.app.store.database import now, owned
 from wxaudit.app.store.tables import Upload
@@ -120,6 +120,14 @@ def _progress(caller: Caller, upload: Upload) -> dict[str, str]:
     return headers
 
 
+def _finish_if_whole(caller: Caller, id: str) -> Upload:
+    upload = _find(caller, id)
+    if not upload.is_complete and _offset(caller, upload) == upload.length:
+        with _appending(caller, upload) as file:
+            return _save(caller, id, file)
+    return upload
+
+
 @router.options("", status_code=204)
 def describe_uploads(caller: Calling, response: Response) -> None:
     response.headers["Tus-Version"] = TUS_VERSION
@@ -131,7 +139,7 @@ def describe_uploads(caller: Calling, response: Response) -> None:
 def create_upload(
     caller: Calling,
     response: Response,
-    upload_length: Annotated[int, Header(ge=1)],
+    upload_length: Annotated[int, Header(ge=0)],
     upload_metadata: Annotated[
         str, Header(pattern="^[ -~]*$", description="`filename` and the name in base64.")
     ] = "",
@@ -153,6 +161,8 @@ def create_upload(
         return UploadView.model_validate(upload)
 
     view = caller.create_once(idempotency_key, [upload_length, upload_metadata], UploadView, make)
+    if upload_length == 0:  # whole already, and the client will send no more
+        _finish_if_whole(caller, view.id)
     response.headers["Location"] = f"{router.prefix}/{view.id}"
     response.headers["Upload-Expires"] = format_datetime(view.expires_at.astimezone(UTC), True)
     return view
@@ -160,12 +170,8 @@ def create_upload(
 
 @router.head("/{id}", dependencies=SPEAKS_TUS, response_class=Response)
 def get_upload_offset(caller: Calling, id: str) -> Response:
-    upload = _find(caller, id)
-    # The service died between the last byte and the dataset, and the client will send no more.
-    if not upload.is_complete and _offset(caller, upload) == upload.length:
-        with _appending(caller, upload) as file:
-            upload = _save(caller, id, file)
-    return Response(headers=_progress(caller, upload))
+    # The service may have died between the last byte and the dataset.
+    return Response(headers=_progress(caller, _finish_if_whole(caller, id)))
 
 
 @router.patch(
@@ -193,7 +199,7 @@ async def append_to_upload(
     return Response(status_code=204, headers=_progress(caller, upload))
 
 
-@router.delete("/{id}", status_code=204, dependencies=SPEAKS_TUS)
+@router.delete("/{id}", status_code=204, dependencies=SPEAKS_TUS + FREES_SPACE)
 def delete_upload(caller: Calling, id: str) -> None:
     """A dataset that the upload has become stays."""
     with _appending(caller, _find(caller, id)):

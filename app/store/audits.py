@@ -1,7 +1,7 @@
 """An audit's way from queued to a final status, and who is told of it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 from sqlalchemy import func, select
@@ -9,13 +9,11 @@ from sqlalchemy.orm import Session
 
 from wxaudit.app import logs
 from wxaudit.app.problems import Problem, Refusal
-from wxaudit.app.store import garbage
+from wxaudit.app.store import batches, garbage, line, runs
 from wxaudit.app.store.database import now
 from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Batch, Dataset, Delivery, Run
-from wxaudit.app.views import AuditView, BatchAudit, BatchView
-from wxaudit.physics.report.history.pooling import pool
-from wxaudit.physics.report.history.summary import RunSummary
+from wxaudit.app.store.tables import Audit, Batch, Dataset, Delivery
+from wxaudit.app.views import AuditView
 
 ROLES = ("forecast", "reference", "truth")
 
@@ -49,7 +47,9 @@ def finish(session: Session, audit: Audit, status: str, error: Problem | None = 
     audit.status = audit.stage = status
     audit.error = error.model_dump() if error else None
     audit.finished_at = now(session)
-    audit.lease_until = audit.next_look_at = None
+    audit.lease_until = audit.next_look_at = audit.lacking = None
+    if error:
+        runs.record_failure(session, audit, error.code)
     session.flush()
     logs.info(
         f"audit {status}", audit_id=audit.id, verdict=audit.verdict, error=error and error.detail
@@ -65,7 +65,7 @@ def _finish_batch_if_last(session: Session, id: str) -> None:
     if session.scalar(unfinished.limit(1)) is None:
         batch.finished_at = now(session)
         if batch.webhook_url:
-            _notify(session, batch, "batch.finished", view_batch(session, batch))
+            _notify(session, batch, "batch.finished", batches.view(session, batch))
 
 
 def _notify(session: Session, subject: Audit | Batch, event: str, view: BaseModel) -> None:
@@ -84,20 +84,12 @@ def _notify(session: Session, subject: Audit | Batch, event: str, view: BaseMode
         )
 
 
-def view_batch(session: Session, batch: Batch, *, summarise: bool = True) -> BatchView:
-    members = session.scalars(select(Audit).where(Audit.batch == batch.id).order_by(Audit.id))
-    audits = [BatchAudit.model_validate(audit) for audit in members]
-    summaries = select(Run.summary).join(Audit, Audit.id == Run.id).where(Audit.batch == batch.id)
-    runs = map(RunSummary.model_validate, session.scalars(summaries) if summarise else [])
-    return BatchView(
-        id=batch.id,
-        status="finished" if batch.finished_at else "running",
-        model=batch.model,
-        audits=audits,
-        summary=pool(runs) if summarise else None,
-        created_at=batch.created_at,
-        finished_at=batch.finished_at,
-    )
+def views(session: Session, rows: Sequence[Audit]) -> list[AuditView]:
+    places = line.places(session, {audit.id for audit in rows if audit.status == "queued"})
+    return [
+        AuditView.model_validate(audit).model_copy(update={"place": places.get(audit.id)})
+        for audit in rows
+    ]
 
 
 def remove(session: Session, audit: Audit) -> None:

@@ -34,6 +34,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None
     for pragma in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    # SQLite's own knows only ASCII.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 class Database:
@@ -97,6 +99,12 @@ def now(session: Session) -> datetime:
         return datetime.now(UTC)
     time: datetime = session.execute(select(func.clock_timestamp())).scalar_one()
     return time.astimezone(UTC)
+
+
+def lock(session: Session, name: str) -> None:
+    """Held until the transaction ends. On SQLite every writer already has the database alone."""
+    if session.get_bind().dialect.name != "sqlite":
+        session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
 
 
 def owned(session: Session, table: type[Row], team: str, id: str, *, lock: bool = False) -> Row:

@@ -24,17 +24,9 @@ class Arrival(BaseModel):
     unchanged_since: datetime | None = None
 
 
-def _listed(given: str | list[str]) -> list[str]:
-    return [given] if isinstance(given, str) else given
-
-
 def uris_at(schedule: Schedule, time: datetime) -> dict[str, list[str]]:
     templates = {role: getattr(schedule, role) for role in ROLES}
-    return {
-        role: [timetable.fill(template, time) for template in _listed(given)]
-        for role, given in templates.items()
-        if given
-    }
+    return {role: timetable.fill_all(given, time) for role, given in templates.items() if given}
 
 
 def time_of(schedule: Schedule, due: datetime) -> datetime:
@@ -53,6 +45,7 @@ def add_run(
     *,
     waits_from: datetime,
     due_at: datetime | None = None,
+    is_backfill: bool = False,
 ) -> Audit:
     uris = uris_at(schedule, time)
     arrival = Arrival(
@@ -66,6 +59,9 @@ def add_run(
         options=schedule.options,
         webhook_url=schedule.webhook_url,
         schedule=schedule.id,
+        is_bulk=is_backfill,
+        series=f"{schedule.id}/backfill" if is_backfill else schedule.id,
+        series_time=time,
         due_at=due_at,
         time=time,
         deadline=waits_from + timedelta(hours=schedule.deadline_hours),

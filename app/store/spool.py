@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from wxaudit.app import logs
 from wxaudit.app.service import Service
+from wxaudit.app.store import reserve
 from wxaudit.app.store.tables import Upload
 
 QUIET_SECONDS = 3600
@@ -34,5 +35,7 @@ def keep_sweeping(service: Service) -> None:
             except Exception:
                 logs.exception("spool not swept")
             time.sleep(QUIET_SECONDS)
+            reserve.hold(service.settings.data_dir)
 
+    reserve.hold(service.settings.data_dir)
     threading.Thread(target=loop, daemon=True).start()

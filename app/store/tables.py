@@ -17,8 +17,12 @@ from sqlalchemy import (
     MetaData,
     TypeDecorator,
     UniqueConstraint,
+    literal_column,
+    select,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, mapped_column
+
+from wxaudit.physics.report.history.summary import NO_DATE
 
 Json = dict[str, Any]
 
@@ -92,6 +96,7 @@ class Leased(Owned):
     attempts: Mapped[int] = mapped_column(default=0)
     interruptions: Mapped[int] = mapped_column(default=0)
     lease_until: Mapped[datetime | None] = mapped_column(index=True)
+    started_at: Mapped[datetime | None]
 
 
 class ApiKey(Owned):
@@ -104,12 +109,21 @@ class ApiKey(Owned):
 
 class Dataset(Leased):
     __tablename__ = "datasets"
+    __table_args__ = (Index(None, "team", "started_at"),)
 
     name: Mapped[str]
     files: Mapped[list[Json]] = mapped_column(default=list)
     uris: Mapped[list[str]] = mapped_column(default=list)
     description: Mapped[Json | None]
     used_at: Mapped[datetime] = mapped_column(default=lambda: datetime.now(UTC))
+
+    @property
+    def start(self) -> datetime | None:
+        """The forecast's first start, once an inspection has found it."""
+        found = self.description or {}
+        times = found.get("starts") or found.get("times")
+        start = min(map(datetime.fromisoformat, times)) if times else None
+        return self.created_at if start == NO_DATE else start
 
     @property
     def prefix(self) -> str:
@@ -138,6 +152,9 @@ class Batch(Owned):
     model: Mapped[str | None]
     webhook_url: Mapped[str | None]
     finished_at: Mapped[datetime | None]
+    pooled: Mapped[Json | None] = mapped_column(deferred=True)
+    pooled_from: Mapped[str | None]
+    """A digest of the members that `pooled` covers."""
 
 
 class Schedule(Owned):
@@ -160,13 +177,42 @@ class Schedule(Owned):
     next_due_at: Mapped[datetime | None] = mapped_column(index=True)
 
 
+class Look(Owned):
+    """What one audit saw, or that it saw nothing. It takes the audit's id, and outlives it."""
+
+    __tablename__ = "looks"
+    __table_args__ = (
+        Index(None, "team", "model", "start"),
+        Index(None, "team", "model", "time"),
+        Index(None, "team", "model", "setup", "stands", "start"),
+    )
+
+    model: Mapped[str | None]
+    start: Mapped[datetime]
+    setup: Mapped[str]
+    verdict: Mapped[str]
+    summary: Mapped[Json] = mapped_column(deferred=True)
+    status: Mapped[str]
+    is_filed: Mapped[bool] = mapped_column(index=True, default=False)
+    stands: Mapped[bool] = mapped_column(default=True)
+    """No later look has seen all that this one saw."""
+    batch: Mapped[str | None]
+    time: Mapped[datetime | None]
+    made_up_by: Mapped[str | None]
+    headlines: Mapped[str] = mapped_column(default="")
+
+
 def _link(table: str) -> Mapped[str | None]:
     return mapped_column(ForeignKey(f"{table}.id", ondelete="SET NULL"), index=True)
 
 
 class Audit(Leased):
     __tablename__ = "audits"
-    __table_args__ = (UniqueConstraint("schedule", "due_at"), Index(None, "team", "model"))
+    __table_args__ = (
+        UniqueConstraint("schedule", "due_at"),
+        Index(None, "team", "model"),
+        Index(None, "team", "started_at"),
+    )
 
     model: Mapped[str | None]
     forecast: Mapped[str | None] = _link("datasets")
@@ -178,6 +224,11 @@ class Audit(Leased):
     options: Mapped[Json]
     webhook_url: Mapped[str | None]
     batch: Mapped[str | None] = _link("batches")
+    is_bulk: Mapped[bool] = mapped_column(default=False)
+    """Part of a batch or a backfill, which the team's other audits pass."""
+    series: Mapped[str | None] = mapped_column(index=True)
+    """Audits that share it are judged in order of `series_time`."""
+    series_time: Mapped[datetime | None]
 
     schedule: Mapped[str | None] = _link("schedules")
     due_at: Mapped[datetime | None]
@@ -187,12 +238,18 @@ class Audit(Leased):
     """What a scheduled audit waits for, and what was last seen of it."""
     next_look_at: Mapped[datetime | None] = mapped_column(index=True)
     """Set for as long as the audit awaits its files."""
+    lacking: Mapped[str | None]
+    made_up_by: Mapped[str | None] = column_property(
+        select(Look.made_up_by)
+        .where(Look.id == literal_column("audits.id"))
+        .correlate_except(Look)
+        .scalar_subquery()
+    )
 
     stage: Mapped[str] = mapped_column(default="queued")
     progress: Mapped[float] = mapped_column(default=0.0)
     verdict: Mapped[str | None]
     outputs: Mapped[list[str]] = mapped_column(default=list)
-    started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
     @property
@@ -206,16 +263,21 @@ class Audit(Leased):
 
 
 class Run(Owned):
-    """The summary of a finished audit. It takes the audit's id, and outlives its retention."""
+    """A model and a start time, and what the looks at it come to."""
 
     __tablename__ = "runs"
-    __table_args__ = (Index(None, "team", "model", "start"),)
+    __table_args__ = (UniqueConstraint("team", "model", "start"),)
 
-    model: Mapped[str | None]
+    model: Mapped[str]
     start: Mapped[datetime]
-    setup: Mapped[str]
+    status: Mapped[str]
     verdict: Mapped[str]
-    summary: Mapped[Json]
+    audit: Mapped[str]
+    audited_at: Mapped[datetime]
+    setup: Mapped[str | None]
+    audits: Mapped[list[str]]
+    findings: Mapped[list[str]]
+    headlines: Mapped[str] = mapped_column(deferred=True)
 
 
 class Delivery(Owned):

@@ -1,11 +1,10 @@
 """One audit goes wrong, or the disk fills; nothing else may be harmed."""
 
 import signal
-import subprocess
-from contextlib import contextmanager, suppress
 
 from tests.service.forecasts import QUICK
 from tests.service.harness import PATIENCE, subprocesses, until
+from tests.service.servers import fill, small_disk
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.features import Jet
@@ -47,21 +46,10 @@ def crash_and_overrun(stage):
         return endings == expected and worker.poll() is None, {"endings": endings}
 
 
-@contextmanager
-def _small_disk(folder):
-    """Needs root, on Linux."""
-    folder.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder], check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["umount", folder], check=True)
-
-
 def full_disk(stage):
     """With no reserve, so that writes really fail."""
     with (
-        _small_disk(stage.folder / "disk") as disk,
+        small_disk(stage.folder / "disk") as disk,
         stage.deployed(data_dir=disk / "data", min_free_bytes=0) as deployment,
     ):
         earlier = deployment.audit(deployment.dataset, options=QUICK)
@@ -69,9 +57,7 @@ def full_disk(stage):
         deployment.get(f"/v1/datasets/{deployment.dataset}", wait=PATIENCE)
         caught = deployment.audit(deployment.dataset, options=QUICK)
         until(lambda: subprocesses(deployment.roles["worker"]), pause=0.02)
-        with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
-            while True:
-                filler.write(bytes(4096))
+        fill(disk)
 
         upload = deployment.http.post("/v1/datasets", content=iter([bytes(2**20)] * 4)).json()
         until(lambda: not subprocesses(deployment.roles["worker"]))

@@ -1,5 +1,6 @@
 import base64
 import json
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -51,7 +52,7 @@ def go(page, section):
 def test_from_a_dropped_file_to_reports_history_and_a_comparison(
     page, service, warm_file, tmp_path
 ):
-    sound = write_forecast(tmp_path / "sound.nc")
+    sound = write_forecast(tmp_path / "sound.nc", start=datetime(2000, 1, 1))
     for path in (sound, warm_file):
         dropped = [f"dropped_{path.name}", base64.b64encode(path.read_bytes()).decode()]
         transfer = page.evaluate_handle(DROP, dropped)

@@ -1,8 +1,11 @@
 import pytest
 
+from tests.service import servers
 from tests.service.forecasts import write_forecast
 from wxaudit.app.service import Service
 from wxaudit.app.settings import Settings
+from wxaudit.app.store import teams
+from wxaudit.app.store.tables import Table
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +26,32 @@ def open_service():
     for service in opened:
         service.queue.close()
         service.database.engine.dispose()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    return None if request.param == "sqlite" else request.getfixturevalue("postgres")
+
+
+@pytest.fixture
+def store(database_url, open_service, tmp_path):
+    """An empty service on each database, with the teams `t` and `u`."""
+    service = open_service(
+        data_dir=tmp_path / "data",
+        database_url=database_url,
+        source_roots=[str(tmp_path)],
+        dataset_retention_days=1,
+        audit_retention_days=1,
+    )
+    with service.database.write() as session:
+        for table in reversed(Table.metadata.sorted_tables):
+            session.execute(table.delete())
+        for team in "tu":
+            teams.lock_team(session, team)
+    return service

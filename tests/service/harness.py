@@ -168,6 +168,6 @@ def subprocesses(worker, kind="audit"):
     found = []
     for child in psutil.Process(worker.pid).children(recursive=True):
         with suppress(psutil.Error):
-            if child.cmdline()[-3::2] == ["wxaudit.workers.job", kind]:
+            if child.name() == f"wx-{kind}" and child.status() != psutil.STATUS_ZOMBIE:
                 found.append(child)
     return found

@@ -88,7 +88,7 @@ def postgres():
         subprocess.run(
             [initdb, "-D", "data", *options], cwd=folder, check=True, capture_output=True, **owner
         )
-        command = [server, "-D", "data", "-h", LOOPBACK, "-p", port, "-k", ""]
+        command = [server, "-D", "data", "-h", LOOPBACK, "-p", port, "-k", "", "-F"]
         process = _start(command, port, cwd=folder, **owner)
         address = f"postgresql://wxaudit:{password}@{LOOPBACK}:{port}"
 
@@ -194,7 +194,7 @@ def http_server(handler):
 
 
 @contextmanager
-def webhook_receiver(*statuses):
+def webhook_receiver(*statuses, headers=None):
     """Yields a URL and the (headers, body) it receives. Answers with `statuses`, then with 204."""
     received, answers = [], iter(statuses)
 
@@ -203,7 +203,8 @@ def webhook_receiver(*statuses):
             body = self.rfile.read(int(self.headers["content-length"]))
             received.append((dict(self.headers), body))
             self.send_response(next(answers, 204))
-            self.send_header("Location", "/elsewhere")
+            for name, value in ({"Location": "/elsewhere"} | (headers or {})).items():
+                self.send_header(name, value)
             self.end_headers()
 
         def log_message(self, *_):
@@ -211,3 +212,21 @@ def webhook_receiver(*statuses):
 
     with http_server(Handler) as url:
         yield f"{url}/hook", received
+
+
+@contextmanager
+def small_disk(folder):
+    """A real file system of 64 MB. Needs root, on Linux."""
+    folder.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]).returncode:
+        pytest.skip("mounting a small disk needs root, on Linux")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
+def fill(disk):
+    with suppress(OSError), (disk / "filler").open("ab", buffering=0) as filler:
+        while True:
+            filler.write(bytes(4096))

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import signal
 from datetime import datetime
 
 import jsonschema
@@ -48,6 +49,11 @@ def test_a_real_cyclone_with_every_output(service, data):
     assert report["forecast"]["files"] == ["gfs_cyclone_20101026_1deg.nc"]
     view = service.get(path)
     assert (view["verdict"], view["progress"]) == (report["verdict"], 1)
+
+    for offer, coding in {"br, gzip;q=0.5": "gzip", "gzip;q=0": None, "identity": None}.items():
+        sent = service.http.get(f"{path}/report", headers={"Accept-Encoding": offer})
+        assert (sent.headers.get("content-encoding"), sent.json()) == (coding, report)
+        assert (sent.num_bytes_downloaded < len(sent.content) / 3) == bool(coding)
 
     table = service.http.get(f"{path}/results.csv").text
     assert len(list(csv.DictReader(io.StringIO(table)))) == len(report["results"])
@@ -98,10 +104,15 @@ def test_a_wildcard_cannot_follow_a_link_out_of_the_roots(service, forecast_file
         assert "may not read" in audit["error"]["detail"]
 
 
-def test_a_batch_becomes_the_baseline_that_catches_a_regression(service, tmp_path):
+def test_a_batch_is_its_own_baseline_though_its_last_run_is_listed_first(service, tmp_path):
     days = [
-        write_forecast(tmp_path / f"day{day}.nc", seed=day, start=datetime(2024, 1, day))
-        for day in (3, 1, 2, 5, 4)
+        write_forecast(
+            tmp_path / f"day{day}.nc",
+            seed=day,
+            start=datetime(2024, 1, day),
+            fault=height_noise(10) if day == 6 else None,
+        )
+        for day in (6, 3, 1, 2, 5, 4)
     ]
     with webhook_receiver() as (url, received):
         form = {"model": "bris/v2", "options": json.dumps(QUICK), "webhook_url": url}
@@ -110,23 +121,21 @@ def test_a_batch_becomes_the_baseline_that_catches_a_regression(service, tmp_pat
         batch = service.get(f"/v1/batches/{made['id']}", wait=PATIENCE)
         assert json.loads(until(lambda: received)[0][1])["data"] == batch
     assert [audit["forecast_name"] for audit in batch["audits"]] == [day.name for day in days]
+    assert {a["attempts"] for a in service.get("/v1/audits", batch=made["id"])["items"]} == {1}
 
     history = service.get("/v1/models/bris/v2/history", check="geostrophic", regime="all")["items"]
-    assert [run["start"][:10] for run in history] == [f"2024-01-0{d}" for d in (5, 4, 3, 2, 1)]
-    values = [value["value"] for run in history for value in run["values"]]
+    assert [run["start"][:10] for run in history] == [f"2024-01-0{d}" for d in range(6, 0, -1)]
+    mean = sum(value["value"] for run in history for value in run["values"]) / 6
     pooled = {(row["check"], row["regime"]): row for row in batch["summary"]["results"]}
     low, high = pooled["geostrophic", "all"]["interval"]
-    assert low < pooled["geostrophic", "all"]["mean"] == pytest.approx(sum(values) / 5)
-    assert high > sum(values) / 5
+    assert low < mean == pytest.approx(pooled["geostrophic", "all"]["mean"])
+    assert high > mean
 
-    noisy = write_forecast(tmp_path / "6.nc", start=datetime(2024, 1, 6), fault=height_noise(10))
-    audit = service.audit(service.upload(noisy), model="bris/v2", options=QUICK)
-    (finding,) = [f for f in service.report(audit)["findings"] if f["kind"] == "regression"]
+    noisy = batch["audits"][0]["id"]
+    (finding,) = [f for f in service.report(noisy)["findings"] if f["kind"] == "regression"]
     assert "geostrophic" in finding["checks"]
     (model,) = [m for m in service.get("/v1/models")["items"] if m["name"] == "bris/v2"]
-    assert (model["runs"], model["latest_audit"], model["latest_verdict"]) == (6, audit, "fail")
-    cursor = service.get("/v1/models/bris/v2/history", limit=4)["next_cursor"]
-    assert len(service.get("/v1/models/bris/v2/history", cursor=cursor)["items"]) == 2
+    assert (model["runs"], model["latest_audit"], model["latest_verdict"]) == (6, noisy, "fail")
 
 
 def schedule(service, **terms):
@@ -181,7 +190,9 @@ def test_serve_restarts_a_child_and_stops_cleanly(service):
     first[0].kill()
     until(lambda: service.log.count('"event": "started"') == 3)
     family = psutil.Process(serve.pid).children(recursive=True)
-    serve.terminate()
+    for member in (*family, serve):  # as Ctrl-C does
+        member.send_signal(signal.SIGINT)
     assert serve.wait(60) == 0
     assert not any(member.is_running() for member in family)
     assert '"level": "error"' not in service.log
+    assert [line for line in service.log.splitlines() if not line.startswith("{")] == []

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.service.forecasts import QUICK
-from tests.service.harness import Deployment, end_process, subprocesses, until
+from tests.service.harness import PATIENCE, Deployment, end_process, subprocesses, until
 
 
 @pytest.fixture(scope="module")
@@ -101,11 +101,20 @@ def test_an_audit_waits_out_a_storage_outage(deployment, start_worker):
     assert deployment.report(audit)["results"]
 
 
-@pytest.mark.parametrize("limit", [{"audit_memory_mb": 50}, {"audit_timeout_seconds": 0.2}])
-def test_an_overrun_names_its_limit(deployment, start_worker, limit):
-    worker = start_worker(**limit)
-    error = deployment.finished(submit(deployment))["error"]
-    assert error["code"] == "resource_limit"
-    assert next(iter(limit)).upper() in error["detail"]
+def test_an_overrun_names_its_limit(deployment, start_worker, forecast_file):
+    dataset, audit = deployment.upload(forecast_file), submit(deployment)
+    worker = start_worker(audit_timeout_seconds=0.001, inspection_timeout_seconds=0.002)
+    errors = {
+        "0.001 seconds. Raise WXAUDIT_AUDIT_TIMEOUT": deployment.finished(audit),
+        "0.002 seconds. Raise WXAUDIT_INSPECTION_TIMEOUT": deployment.get(
+            f"/v1/datasets/{dataset}", wait=PATIENCE
+        ),
+    }
+    end_process(worker)
+    worker = start_worker(audit_memory_mb=20)
+    errors["WXAUDIT_AUDIT_MEMORY_MB"] = deployment.finished(submit(deployment))
+    for words, view in errors.items():
+        assert view["error"]["code"] == "resource_limit"
+        assert words in view["error"]["detail"]
     assert worker.poll() is None
     assert not subprocesses(worker)

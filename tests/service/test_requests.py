@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tusclient.client import TusClient
 
 from tests.service.harness import Deployment, until
+from tests.service.servers import fill, small_disk
 from wxaudit.app.routes.receiving import safe_name
 
 MOST_BYTES = 5_000_000
@@ -131,6 +132,28 @@ def test_a_bad_audit_is_a_problem_document(api, dataset, body, status, words):
     assert words in response.json()["detail"]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"checks": [1] * 200_000}, {"cross": [["x"] * 200_000]}, {"x" * 10**6: 1}],
+    ids=["items", "nested", "key"],
+)
+def test_a_huge_mistake_gets_a_short_answer(api, dataset, options):
+    detail = api.post("/v1/audits", 422, forecast=dataset, options=options)["detail"]
+    assert detail.startswith("options: ")
+    assert len(detail) < 5000
+
+
+def test_a_single_audit_is_placed_before_a_batch(api, dataset):
+    batch = api.post("/v1/batches", 202, forecasts=[dataset] * 2)
+    assert api.post("/v1/audits", 202, forecast=dataset)["place"] == 1
+    assert [audit["place"] for audit in api.get("/v1/audits", status="queued")["items"]] == [
+        1,
+        3,
+        2,
+    ]
+    assert api.get(f"/v1/audits/{batch['audits'][1]['id']}")["place"] == 3
+
+
 def test_an_audit_from_queued_to_deleted(api, dataset):
     audit = f"/v1/audits/{api.audit(dataset)}"
     assert api.get(audit, wait=0.3)["status"] == "queued"
@@ -219,6 +242,24 @@ def test_an_upload_whole_on_disk_is_finished_after_a_crash(api):
     assert stored(api, id) == [("upload", b"abc")]
 
 
+def test_tus_through_a_client_that_can_only_post(api):
+    made = api.call("POST", "/v1/uploads", 201, headers=TUS | {"Upload-Length": "3"})
+
+    def post(method, **arguments):
+        headers = CHUNK | {"X-HTTP-Method-Override": method, "Upload-Offset": "0"}
+        return api.http.post(f"/v1/uploads/{made['id']}", headers=headers, **arguments)
+
+    assert post("PATCH", content=b"ab").status_code == 204
+    assert post("HEAD").headers["upload-offset"] == "2"
+    assert [post(method).status_code for method in ("DELETE", "HEAD")] == [204, 404]
+
+
+def test_an_empty_upload_is_whole_at_once(api):
+    id = api.call("POST", "/v1/uploads", 201, headers=TUS | {"Upload-Length": "0"})["id"]
+    assert stored(api, id) == [("upload", b"")]
+    assert api.http.head(f"/v1/uploads/{id}", headers=TUS).headers["upload-offset"] == "0"
+
+
 def test_tus_refusals(api):
     api.call("POST", "/v1/uploads", 412, headers={"Upload-Length": "3"})
     api.call("POST", "/v1/uploads", 413, headers=TUS | {"Upload-Length": str(MOST_BYTES + 1)})
@@ -263,6 +304,14 @@ def test_a_schedule_is_paused_changed_run_and_backfilled(api, dataset):
     assert [a["id"] == b["id"] for a, b in zip(first, again, strict=True)] == [True, False, True]
     api.call("DELETE", schedule, 204)
     assert api.get(f"/v1/audits/{run['id']}")["status"] == "queued"
+
+
+@pytest.mark.parametrize(("method", "ending"), [("POST", "/pause"), ("DELETE", "")])
+def test_stopping_a_schedule_can_cancel_its_waiting_audits(api, method, ending):
+    schedule = f"/v1/schedules/{nightly(api)['id']}"
+    audit = api.post(f"{schedule}/run", 202)["id"]
+    assert api.http.request(method, f"{schedule}{ending}?cancel_waiting=true").is_success
+    assert api.get(f"/v1/audits/{audit}")["status"] == "cancelled"
 
 
 @pytest.mark.parametrize(
@@ -318,3 +367,16 @@ def test_a_key_given_twice_is_refused(api, dataset):
         assert "given twice" in api.call("POST", path, 422, content=body, headers=headers)["detail"]
     form = {"data": {"options": options}, "files": {"file": ("a.nc", b"abc")}}
     assert "given twice" in api.call("POST", "/v1/batches", 422, **form)["detail"]
+
+
+def test_a_full_disk_still_lets_things_be_cancelled_and_deleted(tmp_path):
+    with small_disk(tmp_path / "disk") as disk, Deployment(tmp_path, data_dir=disk) as api:
+        api.start("api", min_free_bytes=0)
+        dataset = api.call("POST", "/v1/datasets", 201, content=bytes(10**7))["id"]
+        audit = f"/v1/audits/{api.audit(dataset)}"
+        fill(disk)
+        assert "delete datasets" in api.post("/v1/audits", 507, forecast=dataset)["detail"]
+        api.post(f"{audit}/cancel", 200)
+        fill(disk)
+        api.call("DELETE", f"/v1/datasets/{dataset}", 204)
+        api.call("POST", "/v1/datasets", 201, content=bytes(10**6))

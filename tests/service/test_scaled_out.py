@@ -7,11 +7,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from standardwebhooks import Webhook
 
 from tests.service import servers
 from tests.service.comparison import largest_difference
+from tests.service.conformance import one_of_everything, reach_across_teams
 from tests.service.forecasts import QUICK, write_forecast
-from tests.service.harness import PATIENCE, Deployment, end_process
+from tests.service.harness import PATIENCE, Deployment, end_process, until
+from wxaudit.app.settings import Settings
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 SECRETS = {"POSTGRES_PASSWORD": "first", "REDIS_PASSWORD": "second"}
@@ -34,6 +37,15 @@ def test_the_compose_file_has_no_default_secret(left_out):
     assert left_out in done.stderr
 
 
+def test_the_compose_file_passes_on_every_setting_and_limits_dask():
+    its_own = {"host", "port", "data_dir", "database_url", "broker_url"}
+    given = {f"WXAUDIT_{name.upper()}": name for name in Settings.model_fields.keys() - its_own}
+    services = json.loads(compose_config(SECRETS | given).stdout)["services"]
+    for role in ("api", "worker", "scheduler"):
+        assert given.items() <= services[role]["environment"].items()
+    assert services["dask-worker"]["command"][-2:] == ["--memory-limit", "8GB"]
+
+
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     with ExitStack() as running:
@@ -43,6 +55,7 @@ def stack(tmp_path_factory):
             servers.s3(tmp_path_factory.mktemp("s3"), ["store", "runs"])
         )
         chosen = {"WXAUDIT_STORAGE_URL": "s3://store/wx", "WXAUDIT_SOURCE_ROOTS": "s3://runs"}
+        chosen["WXAUDIT_WEBHOOK_PRIVATE_NETWORKS"] = "127.0.0.1"
         done = compose_config(SECRETS | aws | chosen)
         assert done.returncode == 0, done.stderr
         services = json.loads(done.stdout)["services"]
@@ -95,6 +108,24 @@ def test_a_run_from_s3_accepted_while_redis_is_down(stack, forecast_file):
     assert 'wxaudit_processes{role="worker"} 1.0' in stack.http.get("/metrics").text
 
 
+def test_a_finished_batch_and_a_missed_run_are_told(stack, forecast_file):
+    junk = stack.call("POST", "/v1/datasets", 201, content=b"junk")["id"]
+    hook = Webhook(stack.get("/v1/webhooks/secret")["secret"])
+    with servers.webhook_receiver() as (url, received):
+        terms = {"model": "told", "options": QUICK, "webhook_url": url}
+        stack.post("/v1/batches", 202, forecasts=[junk, stack.upload(forecast_file)], **terms)
+        terms |= {"cron": "0 0 1 1 *", "forecast": "s3://runs/absent.nc", "deadline_hours": 0}
+        stack.post(f"/v1/schedules/{stack.post('/v1/schedules', 201, **terms)['id']}/run", 202)
+        until(lambda: len(received) == 2)
+    notices = [hook.verify(body, headers) for headers, body in received]
+    told = {notice["type"]: notice["data"] for notice in notices}
+    summary = told["batch.finished"]["summary"]
+    assert (summary["verdicts"], summary["not_run"]) == ({"pass": 1}, {"input_refused": 1})
+    assert told["audit.failed"]["error"]["code"] == "missed"
+    history = stack.get("/v1/models/told/history")["items"]
+    assert [run["status"] for run in history] == ["missed", "audited"]
+
+
 def test_a_dask_cluster_gives_the_local_results(stack, tmp_path):
     dataset = stack.upload(write_forecast(tmp_path / "f.nc", leads=range(0, 48, 6)))
     local = stack.report(stack.audit(dataset, options=QUICK))
@@ -104,3 +135,17 @@ def test_a_dask_cluster_gives_the_local_results(stack, tmp_path):
         spread = stack.report(stack.audit(dataset, options=QUICK))
         assert all(servers.tasks_run(cluster))
     assert largest_difference(local, spread) < 1e-9
+
+
+def test_teams_are_kept_apart_and_a_revoked_key_ends(stack):
+    """Last in this file, because it leaves work queued with no worker."""
+    for process in stack.processes:
+        if "worker" in process.args:
+            end_process(process)
+    key = stack.create_key("other")
+    tries, leaks = reach_across_teams(stack, one_of_everything(stack, "s3://runs"), key)
+    assert (tries > 40, leaks) == (True, [])
+    id = stack.command("keys", "list").stdout.splitlines()[-1].split("\t")[0]
+    assert stack.command("keys", "revoke", id).returncode == 0
+    stack.call("GET", "/v1/audits", 401, headers={"Authorization": f"Bearer {key}"})
+    assert stack.get("/v1/audits")["items"]

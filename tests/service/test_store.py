@@ -14,142 +14,96 @@ from hypothesis import strategies as st
 from sqlalchemy import select, update
 
 from tests.service import servers
+from tests.service.rows import LONG_AGO, add, change, every, queued, succeed
 from wxaudit.app import timetable, webhook_targets
 from wxaudit.app.bodies import ScheduleBody
 from wxaudit.app.problems import Refusal
 from wxaudit.app.sources import SourceRoots
-from wxaudit.app.store import audits, datasets, garbage, schedules, spool, teams
-from wxaudit.app.store.tables import Audit, Dataset, Delivery, Run, Schedule, Table
+from wxaudit.app.store import audits, datasets, garbage, schedules, spool
+from wxaudit.app.store.tables import Audit, Dataset, Delivery, Look, Run, Schedule, Table
 from wxaudit.workers import arrival, leases, retention, timekeeping, webhooks
 
-LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
-
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def database_url(request):
-    if request.param == "sqlite":
-        yield None
-    else:
-        with servers.postgres() as url:
-            yield url
-
-
-@pytest.fixture
-def service(database_url, open_service, tmp_path):
-    service = open_service(
-        data_dir=tmp_path / "data",
-        database_url=database_url,
-        source_roots=[str(tmp_path)],
-        dataset_retention_days=1,
-        audit_retention_days=1,
-    )
-    with service.database.write() as session:
-        for table in reversed(Table.metadata.sorted_tables):
-            session.execute(table.delete())
-        teams.lock_team(session, "t")
-    return service
-
-
-def add(service, row):
-    with service.database.write() as session:
-        session.add(row)
-    return row
-
-
-def every(service, table):
-    with service.database.read() as session:
-        return session.scalars(select(table).order_by(table.id)).all()
-
-
-def change(service, table, **values):
-    with service.database.write() as session:
-        session.execute(update(table).values(**values))
-
-
-def queued(service, **columns):
-    plain = {"team": "t", "status": "queued", "forecast_name": "f", "options": {}}
-    return add(service, Audit(**plain | columns))
-
-
-def test_the_migrations_build_the_tables_of_the_models(service):
-    with service.database.engine.connect() as connection:
+def test_the_migrations_build_the_tables_of_the_models(store):
+    with store.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
 
 
-def test_racing_workers_claim_each_audit_once(service):
-    ids = [queued(service).id for _ in range(20)]
+def test_racing_workers_claim_each_audit_once(store):
+    ids = [queued(store).id for _ in range(20)]
     with ThreadPoolExecutor(6) as pool:
-        claimed = list(pool.map(lambda _: leases.claim(service, Audit), range(30)))
+        claimed = list(pool.map(lambda _: leases.claim(store, Audit), range(30)))
     assert sorted(audit.id for audit in claimed if audit) == ids
 
 
-def test_a_worker_that_lost_its_lease_cannot_write(service):
-    queued(service)
-    stale = leases.Lease(service, leases.claim(service, Audit))
-    timekeeping.reconcile(service)
-    assert leases.claim(service, Audit) is None
-    change(service, Audit, lease_until=LONG_AGO)
-    timekeeping.reconcile(service)
-    fresh = leases.Lease(service, leases.claim(service, Audit))
+def test_a_worker_that_lost_its_lease_cannot_write(store):
+    queued(store)
+    stale = leases.Lease(store, leases.claim(store, Audit))
+    timekeeping.reconcile(store)
+    assert leases.claim(store, Audit) is None
+    change(store, Audit, lease_until=LONG_AGO)
+    timekeeping.reconcile(store)
+    fresh = leases.Lease(store, leases.claim(store, Audit))
     with stale.writing() as (_, audit):
         assert audit is None
     with fresh.writing() as (_, audit):
         assert audit.attempts == 2
 
 
-def hourly(service, folder, **terms):
+def hourly(store, folder, **terms):
     body = ScheduleBody(model="m", cron="0 * * * *", forecast=f"{folder}/*.nc", options={}, **terms)
-    return add(service, Schedule(team="t", **body.model_dump()))
+    return add(store, Schedule(team="t", **body.model_dump()))
 
 
-def test_racing_schedulers_make_one_audit_for_each_due_time_of_an_outage(service, tmp_path):
-    hourly(service, tmp_path)
+def test_racing_schedulers_make_one_audit_for_each_due_time_of_an_outage(store, tmp_path):
+    hourly(store, tmp_path)
     first = datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=30)
     for _ in range(2):  # the second time, as if the clock had been set back
-        change(service, Schedule, next_due_at=first)
+        change(store, Schedule, next_due_at=first)
         with ThreadPoolExecutor(3) as pool:
-            list(pool.map(timekeeping.make_due_audits, [service] * 3))
-    due = sorted(audit.due_at for audit in every(service, Audit))
+            list(pool.map(timekeeping.make_due_audits, [store] * 3))
+    due = sorted(audit.due_at for audit in every(store, Audit))
     assert due == [first + timedelta(hours=hour) for hour in range(len(due))]
     assert len(due) >= 31
-    assert every(service, Schedule)[0].next_due_at == due[-1] + timedelta(hours=1)
+    assert every(store, Schedule)[0].next_due_at == due[-1] + timedelta(hours=1)
 
 
 @pytest.fixture
-def awaiting(service, tmp_path):
+def awaiting(store, tmp_path):
     """Makes a scheduled audit, and gives a function that looks for its files once more."""
     (tmp_path / "run").mkdir()
 
     def look():
-        with service.database.write() as session:
+        with store.database.write() as session:
             waiting = update(Audit).where(Audit.next_look_at.is_not(None))
             session.execute(waiting.values(next_look_at=LONG_AGO))
-        arrival.await_files(service)
-        return every(service, Audit)[0]
+        arrival.await_files(store)
+        return every(store, Audit)[0]
 
     def make(**terms):
-        schedule = hourly(service, tmp_path / "run", **terms)
-        with service.database.write() as session:
+        schedule = hourly(store, tmp_path / "run", **terms)
+        with store.database.write() as session:
             schedules.add_run(session, schedule, LONG_AGO, waits_from=datetime.now(UTC))
         return look
 
     return make
 
 
-def test_a_run_waits_for_all_its_files_and_again_if_they_change(service, awaiting, tmp_path):
+def test_a_run_waits_for_all_its_files_and_again_if_they_change(store, awaiting, tmp_path):
     look = awaiting(min_files=2, settle_seconds=0)
     (tmp_path / "run/1.nc").write_bytes(b"a")
     assert look().stage == "waiting for files"
-    assert leases.claim(service, Audit) is None
+    assert look().lacking.startswith("only 1 of 2 files matched")
+    assert leases.claim(store, Audit) is None
     (tmp_path / "run/2.nc").write_bytes(b"a")
     assert look().stage == "queued"
-    audit = leases.claim(service, Audit)
-    assert not arrival.has_changed(service, audit)
+    audit = leases.claim(store, Audit)
+    assert not arrival.has_changed(store, audit)
     (tmp_path / "run/3.nc").write_bytes(b"a")
-    assert arrival.has_changed(service, audit)
+    assert arrival.has_changed(store, audit)
 
 
-def test_a_file_still_growing_at_the_deadline_is_missed(service, awaiting, tmp_path):
+def test_a_file_still_growing_at_the_deadline_is_missed(store, awaiting, tmp_path):
     look = awaiting(settle_seconds=3600, deadline_hours=0)
     (tmp_path / "run/1.nc").write_bytes(b"a")
     assert look().stage == look().stage == "waiting for files"
@@ -159,54 +113,55 @@ def test_a_file_still_growing_at_the_deadline_is_missed(service, awaiting, tmp_p
     assert "still changing" in error["detail"]
 
 
-def test_retention_spares_a_dataset_in_use_and_a_models_history(service, tmp_path):
+def test_retention_spares_a_dataset_in_use_and_a_models_history(store, tmp_path):
     (source := tmp_path / "source").write_bytes(b"a")
     used, unused, fresh = (datasets.of_files("t", [{"name": "f", "size": 1}]) for _ in range(3))
     used.used_at = unused.used_at = LONG_AGO
     for dataset in (used, unused, fresh):
-        service.storage.put(source, add(service, dataset).key(0))
-    waiting = queued(service, truth=used.id)
-    old = queued(service, status="succeeded", finished_at=LONG_AGO, forecast=unused.id)
-    service.storage.put(source, f"{old.output_prefix}/report.json")
-    add(
-        service,
-        Run(id=old.id, team="t", model="m", start=LONG_AGO, setup="", verdict="pass", summary={}),
-    )
+        store.storage.put(source, add(store, dataset).key(0))
+    waiting = queued(store, truth=used.id)
+    old = queued(store, model="m", forecast=unused.id)
+    succeed(store, old, LONG_AGO)
+    succeed(store, queued(store), LONG_AGO)
+    with store.database.write() as session:
+        session.execute(update(Audit).filter_by(status="succeeded").values(finished_at=LONG_AGO))
+    store.storage.put(source, f"{old.output_prefix}/report.json")
 
-    retention.clean(service)
-    kept = [row.id for table in (Dataset, Audit, Run) for row in every(service, table)]
+    retention.clean(store)
+    kept = [row.id for table in (Dataset, Audit, Look) for row in every(store, table)]
     assert kept == [used.id, fresh.id, waiting.id, old.id]
+    assert [run.audit for run in every(store, Run)] == [old.id]
     folders = {path.name for path in (tmp_path / "data/files").glob("*/*")}
     assert folders == {used.id, fresh.id}
 
 
-def test_files_whose_row_was_never_committed_are_removed(service, tmp_path):
+def test_files_whose_row_was_never_committed_are_removed(store, tmp_path):
     (source := tmp_path / "source").write_bytes(b"a")
-    with garbage.provisional(service, ["datasets/kept", "datasets/lost"]):
-        service.storage.put(source, "datasets/kept/f")
-        service.storage.put(source, "datasets/lost/f")
-        retention.clean(service)
-        with service.database.write() as session:
+    with garbage.provisional(store, ["datasets/kept", "datasets/lost"]):
+        store.storage.put(source, "datasets/kept/f")
+        store.storage.put(source, "datasets/lost/f")
+        retention.clean(store)
+        with store.database.write() as session:
             garbage.keep(session, "datasets/kept")
     assert [path.parent.name for path in (tmp_path / "data/files").glob("*/*/f")] == ["kept"]
 
 
-def test_only_abandoned_uploads_are_swept(service, monkeypatch):
-    (service.settings.spool_dir / "abandoned").mkdir()
-    spool.sweep(service)
-    assert os.listdir(service.settings.spool_dir) == ["abandoned"]
+def test_only_abandoned_uploads_are_swept(store, monkeypatch):
+    (store.settings.spool_dir / "abandoned").mkdir()
+    spool.sweep(store)
+    assert os.listdir(store.settings.spool_dir) == ["abandoned"]
     monkeypatch.setattr(spool, "QUIET_SECONDS", -1)
-    spool.sweep(service)
-    assert os.listdir(service.settings.spool_dir) == []
+    spool.sweep(store)
+    assert os.listdir(store.settings.spool_dir) == []
 
 
-def test_a_name_for_a_private_address_is_refused_on_delivery(service):
+def test_a_name_for_a_private_address_is_refused_on_delivery(store):
     with servers.webhook_receiver() as (url, received):
-        queued(service, webhook_url=url.replace("127.0.0.1", "localhost"))
-        with service.database.write() as session:
+        queued(store, webhook_url=url.replace("127.0.0.1", "localhost"))
+        with store.database.write() as session:
             audits.finish(session, session.scalar(select(Audit)), "cancelled")
-        webhooks.deliver_due(service)
-    (delivery,) = every(service, Delivery)
+        webhooks.deliver_due(store)
+    (delivery,) = every(store, Delivery)
     assert (delivery.status, received) == ("failed", [])
     assert "private address" in delivery.last_error
 

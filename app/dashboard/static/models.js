@@ -7,11 +7,13 @@ import { trend } from "./trend.js";
 const MOST_RUNS = 400;
 const RUNS_LISTED = 30;
 
+const outcome = (status, verdict) => badge({ missed: "missed", failed: "error" }[status] ?? verdict);
+
 export async function modelsView(page) {
   const { items } = await list("models");
   const columns = [
     ["Model", "name", ({ name }) => link(name, "models", name)],
-    ["Latest verdict", "", (model) => link(badge(model.latest_verdict), "audits", model.latest_audit)],
+    ["Latest verdict", "", (model) => link(outcome(model.latest_status, model.latest_verdict), "audits", model.latest_audit)],
     ["Latest start (UTC)", "whole wide", (model) => utc(model.latest_start)],
     ["Runs", "number", (model) => model.runs],
   ];
@@ -39,7 +41,7 @@ export async function historyView(page, name) {
   const regime = select("Regime", regimes.map((name) => [name, `Regime: ${words(name)}`]), draw);
   const columns = [
     ["Start (UTC)", "whole", (run) => link(utc(run.start), "audits", run.audit)],
-    ["Verdict", "", (run) => badge(run.verdict)],
+    ["Verdict", "", (run) => outcome(run.status, run.verdict)],
     ["Findings", "", (run) => [...new Set(run.findings)].map(words).join(", ")],
     ["Audited (UTC)", "whole wide", (run) => utc(run.audited_at)],
   ];

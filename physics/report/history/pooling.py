@@ -3,14 +3,23 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean, stdev
+from statistics import fmean
+from typing import NamedTuple
 
 from pydantic import Field
 
 from wxaudit.physics.core.report import Part, Verdict
-from wxaudit.physics.report.history.summary import RunSummary, Value
+from wxaudit.physics.report.history.summary import Headline, RunSummary
 
 Interval = tuple[float, float]
+
+
+class Outline(NamedTuple):
+    """As much of a run as is pooled."""
+
+    verdict: Verdict
+    findings: Sequence[str]
+    values: Sequence[Headline]
 
 
 class PooledValue(Part):
@@ -41,11 +50,13 @@ def _mean_interval(samples: Sequence[float]) -> Interval | None:
         return None
     from scipy.special import stdtrit
 
-    half = float(stdtrit(len(samples) - 1, 0.975)) * stdev(samples) / math.sqrt(len(samples))
-    return fmean(samples) - half, fmean(samples) + half
+    count, mean = len(samples), fmean(samples)
+    error = math.hypot(*sorted(x - mean for x in samples)) / math.sqrt(count * (count - 1))
+    half = float(stdtrit(count - 1, 0.975)) * error
+    return mean - half, mean + half
 
 
-def _pooled(values: Sequence[Value]) -> PooledValue:
+def _pooled(values: Sequence[Headline]) -> PooledValue:
     samples = [value.value for value in values]
     log_ratios = [math.log(value.ratio) for value in values if value.ratio and value.ratio > 0]
     spread = _mean_interval(log_ratios)
@@ -62,10 +73,10 @@ def _pooled(values: Sequence[Value]) -> PooledValue:
     )
 
 
-def pool(runs: Iterable[RunSummary]) -> PooledSummary:
+def pool(runs: Iterable[RunSummary | Outline]) -> PooledSummary:
     verdicts: Counter[Verdict] = Counter()
     findings: Counter[str] = Counter()
-    series: dict[tuple[str, ...], list[Value]] = defaultdict(list)
+    series: dict[tuple[str, ...], list[Headline]] = defaultdict(list)
     for run in runs:
         verdicts[run.verdict] += 1
         findings.update(set(run.findings))

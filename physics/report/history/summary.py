@@ -2,9 +2,16 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
+from pydantic import Field
+
 from wxaudit.physics.core.report import Part, Report, Row, Status, Time, Verdict
+
+NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
+"""The start that a forecast with no dates is read as having."""
 
 
 class Address(NamedTuple):
@@ -28,6 +35,10 @@ class Headline(Part):
     status: Status = "not_assessed"
     ratio: float | None = None
 
+    @property
+    def is_headline(self) -> bool:
+        return True
+
 
 class Value(Headline):
     zone: str = "all"
@@ -47,6 +58,15 @@ class RunSummary(Part):
     verdict: Verdict
     findings: list[str]
     values: list[Value]
+    scope: list[str] = Field(default_factory=list)
+    """What the audit had and looked for, beyond what `values` shows."""
+
+    @property
+    def seen(self) -> set[str]:
+        """An audit that has seen all that another has can take its place."""
+        seen = {*self.scope, *(f"check {value.check}" for value in self.values)}
+        seen |= {f"level {value.level_hpa:g}" for value in self.values if value.level_hpa}
+        return seen | {"reference" for value in self.values if value.ratio is not None}
 
 
 def address(row: Row | Value) -> Address:
@@ -73,13 +93,41 @@ def _setup(report: Report) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
+def _scope(report: Report) -> list[str]:
+    forecast, rows = report.forecast, report.results
+    policy = report.provenance.options.get("policy") or {}
+    named = {
+        "check": {*report.scorecard, *(row.check for row in rows)},
+        "regime": {regime.name for regime in report.regimes if regime.status != "not_assessed"},
+        "level": {f"{level:g}" for level in forecast.levels_hpa},
+        "lead": {f"{(time - min(forecast.times)).total_seconds():g}" for time in forecast.times},
+        "member": set(map(str, forecast.members)),
+        "required": {*policy.get("require", ()), *(x["check"] for x in policy.get("limits", ()))},
+    }
+    given = [role for role in ("reference", "truth") if getattr(report, role)]
+    return given + sorted(f"{kind} {name}" for kind, names in named.items() for name in names)
+
+
+def merged(looks: Sequence[RunSummary]) -> RunSummary:
+    """Several audits of one run as one. Where they overlap, the first counts."""
+    if len(looks) == 1:
+        return looks[0]
+    values: dict[Address, Value] = {}
+    for look in looks:
+        for value in look.values:
+            values.setdefault(address(value), value)
+    return looks[0].model_copy(update={"values": list(values.values())})
+
+
 def summarise(report: Report, undated: Time) -> RunSummary:
     """`undated` stands for the start of a forecast that gives no time."""
+    start = min(report.forecast.starts or report.forecast.times, default=NO_DATE)
     return RunSummary(
-        start=min(report.forecast.starts or report.forecast.times, default=undated),
+        start=undated if start == NO_DATE else start,
         setup=_setup(report),
         verdict=report.verdict,
         findings=[finding.kind for finding in report.findings],
+        scope=_scope(report),
         values=[
             Value.model_validate(row, from_attributes=True)
             for row in report.results

@@ -1,0 +1,58 @@
+"""A batch as its caller sees it. Its members are pooled again only when they have changed."""
+
+import hashlib
+from collections import Counter
+from typing import cast
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from wxaudit.app.store import headlines
+from wxaudit.app.store.datasets import UNFINISHED
+from wxaudit.app.store.tables import Audit, Batch, Look
+from wxaudit.app.views import BatchAudit, BatchSummary, BatchView
+from wxaudit.physics.core.report import Verdict
+from wxaudit.physics.report.history.pooling import Outline, pool
+
+MEMBER = [getattr(Audit, name) for name in BatchAudit.model_fields]
+
+
+def view(session: Session, batch: Batch, *, summarise: bool = True) -> BatchView:
+    """Leaves a new pooling in `batch`, for the caller to store."""
+    rows = session.execute(select(*MEMBER).where(Audit.batch == batch.id).order_by(Audit.id))
+    names = list(BatchAudit.model_fields)
+    members = [BatchAudit.model_validate(dict(zip(names, row, strict=True))) for row in rows]
+    return BatchView(
+        id=batch.id,
+        status="finished" if batch.finished_at else "running",
+        model=batch.model,
+        total=len(members),
+        ended=sum(member.status not in UNFINISHED for member in members),
+        audits=members,
+        summary=_summary(session, batch, members) if summarise else None,
+        created_at=batch.created_at,
+        finished_at=batch.finished_at,
+    )
+
+
+def _summary(session: Session, batch: Batch, members: list[BatchAudit]) -> BatchSummary:
+    ran = {member.id for member in members if member.status == "succeeded"}
+    digest = hashlib.sha256("".join(sorted(ran)).encode()).hexdigest()
+    if batch.pooled is None or batch.pooled_from != digest:
+        looks = session.execute(
+            select(Look.id, Look.verdict, Look.summary["findings"], Look.headlines)
+            .join(Audit, Audit.id == Look.id)
+            .where(Audit.batch == batch.id)
+        )
+        pooled = pool(
+            Outline(cast("Verdict", verdict), findings, headlines.read(lines))
+            for id, verdict, findings, lines in looks
+            if id in ran
+        )
+        batch.pooled, batch.pooled_from = pooled.model_dump(mode="json"), digest
+    not_run = Counter(
+        member.error.code if member.error else member.status
+        for member in members
+        if member.id not in ran
+    )
+    return BatchSummary.model_validate(batch.pooled | {"total": len(members), "not_run": not_run})

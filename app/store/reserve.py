@@ -1,0 +1,33 @@
+"""A file that holds room on the disk, since deleting a thing starts with a database write."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+RESERVE_BYTES = 4 * 2**20
+NAME = "reserve"
+
+_changing = threading.Lock()
+
+
+def hold(folder: Path) -> None:
+    """Takes back what it can, but not the last of the disk."""
+    with _changing, suppress(OSError), (folder / NAME).open("ab") as file:
+        lacking = RESERVE_BYTES - file.tell()
+        if lacking > 0 and shutil.disk_usage(folder).free >= lacking + RESERVE_BYTES:
+            file.write(os.urandom(lacking))  # zeros would take no room on a compressing disk
+
+
+@contextmanager
+def lent(folder: Path) -> Iterator[None]:
+    """Half at a time, so that some is left if other writers take what was freed."""
+    with _changing, suppress(OSError):
+        if shutil.disk_usage(folder).free < RESERVE_BYTES // 4:
+            os.truncate(folder / NAME, (folder / NAME).stat().st_size // 2)
+    try:
+        yield
+    finally:
+        hold(folder)
