@@ -6,8 +6,9 @@ import numpy as np
 
 from wxaudit.physics.audit.describing import summarise
 from wxaudit.physics.audit.events import Storms, describe_events
+from wxaudit.physics.audit.judging import gather_evidence, judged
 from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.rows import result_rows
+from wxaudit.physics.audit.rows import grade_rows, result_rows
 from wxaudit.physics.audit.scene import Tracks
 from wxaudit.physics.audit.skill import rms, skill_rows
 from wxaudit.physics.audit.tally import FORECAST, OWN, REFERENCE, Tally
@@ -17,9 +18,8 @@ from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.report import Event, NotAssessed, Provenance, RegimeSummary, Report, Row
 from wxaudit.physics.core.variables import IMPLIED_REGIMES
 from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.statistics.estimates import Estimates
-from wxaudit.physics.verdict.judging import judge, worst_first
-from wxaudit.physics.verdict.policy import apply_policy
+from wxaudit.physics.verdict.findings import worst_first
+from wxaudit.physics.verdict.policy import Policy
 from wxaudit.physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
 
 
@@ -28,17 +28,18 @@ def build_report(plan: Plan, tracks: Tracks, tally: Tally, provenance: Provenanc
     regimes = _regimes(plan, tally.areas)
     found = [regime.name for regime in regimes if regime.status == "found"]
     summary = _summaries(plan, tally)
-    estimates = Estimates(tally.totals)
-    judgement = judge(plan, tracks, tally, estimates, regimes, summary.findings)
-    rows = [*result_rows(plan, estimates, judgement.statuses, found), *summary.rows]
+    evidence = gather_evidence(plan, tally)
+    rows = [*result_rows(plan, evidence.estimates, found), *summary.rows]
     not_assessed = [*plan.not_assessed, *summary.not_assessed]
     not_assessed += _without_values(plan, rows, not_assessed)
     absent = {regime.name for regime in regimes if regime.status == "absent"}
-    breaches, unapplied = apply_policy(plan.options.policy, rows, absent)
-    findings = worst_first([*judgement.findings, *breaches])
+    policy = Policy(plan.options.policy, rows, absent)
+    judgement = judged(plan, tracks, tally, evidence, regimes, summary.readings, policy)
+    grade_rows(plan, rows, judgement.statuses)
+    findings, unapplied = worst_first([*judgement.findings, *summary.findings]), policy.unapplied
     withhold_passes(findings, rows)
     not_run = [entry.check for entry in not_assessed if entry.check]
-    card = scorecard([*plan.checks, *not_run], found, rows, judgement, plan.regime_names)
+    card = scorecard([*plan.checks, *not_run], found, rows, judgement.statuses, plan.regime_names)
     incomplete = bool(unapplied) or not set(plan.options.policy.require).isdisjoint(not_run)
     return Report(
         verdict=verdict_of(findings, card, incomplete=incomplete),

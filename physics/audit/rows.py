@@ -1,11 +1,9 @@
 """The report's result rows."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from math import isfinite
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.core.arrays import Doubles
@@ -13,7 +11,7 @@ from wxaudit.physics.core.report import Row
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.statistics.estimates import Estimates, metric_of
 from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.flags import STATUSES
+from wxaudit.physics.verdict.departures import STATUSES, Grades, worst
 
 DIGITS = 7  # all that float32 fields hold
 
@@ -26,7 +24,6 @@ def _number(values: Doubles | None, cell: tuple[int, int]) -> float | None:
 def result_rows(
     plan: Plan,
     estimates: Estimates,
-    statuses: Mapping[Address, NDArray[Any]],
     found: Collection[str],
 ) -> Iterator[Row]:
     regimes = [(index, name) for index, name in enumerate(plan.regime_names) if name in found]
@@ -57,7 +54,6 @@ def result_rows(
             "member": address.member,
             "units": metric_of(address).units or UNITS[address.variable or ""],
         }
-        status = statuses.get(address.seen_in(plan.views.telling))
         for regime_index, regime in regimes:
             for zone_index, zone in zones:
                 cell = regime_index, zone_index
@@ -72,7 +68,15 @@ def result_rows(
                         "regime": regime,
                         "zone": zone,
                         "points": points,
-                        "status": STATUSES[0 if status is None else status.item(cell)],
                         "ratio_interval": sorted(ends) if len(ends) == 2 else None,
                     }
                 )
+
+
+def grade_rows(plan: Plan, rows: Iterable[Row], statuses: Mapping[Address, Grades]) -> None:
+    regimes = {name: index for index, name in enumerate(plan.regime_names)}
+    for row in rows:
+        grades = statuses.get(Address.of_row(row).seen_in(plan.views.telling))
+        if grades is not None and row.zone in plan.zone_names:
+            grade = grades.item(regimes[row.regime], plan.zone_names.index(row.zone))
+            row.status = worst(row.status, STATUSES[grade])

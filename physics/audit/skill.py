@@ -7,7 +7,7 @@ import numpy as np
 from wxaudit.physics.audit.scene import Scene, looked_up
 from wxaudit.physics.checks.contract import Reached
 from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Skill
+from wxaudit.physics.core.report import Finding, Skill
 from wxaudit.physics.core.variables import UNITS, UPPER_AIR
 from wxaudit.physics.statistics.partition import SQUARES, SUM, WEIGHT, Partition
 from wxaudit.physics.statistics.totals import add_into
@@ -77,6 +77,27 @@ def weather_distance(scene: Scene) -> float:
 
 def rms(sums: Doubles) -> float | None:
     return float(np.sqrt(sums[SQUARES] / sums[WEIGHT])) if sums[WEIGHT] > 0 else None
+
+
+def offsets(sums: SkillSums) -> dict[tuple[str, float | None], float]:
+    """The mean error of each field, over all leads."""
+    return {
+        (name, level): float(error[SUM] / error[WEIGHT])
+        for (name, level, lead), (error, *_) in sums.items()
+        if lead is None and error[WEIGHT] > 0
+    }
+
+
+def rmse_ratio(sums: SkillSums, finding: Finding) -> float | None:
+    """The forecast's over the reference's, for a finding's variables and levels."""
+    ratios = [
+        ours / theirs
+        for (name, level, lead), errors in sums.items()
+        if name in finding.variables and lead is None
+        if level is None or not finding.levels_hpa or level in finding.levels_hpa
+        if (ours := rms(errors[1])) is not None and (theirs := rms(errors[2]))
+    ]
+    return float(np.sqrt(np.mean(np.square(ratios)))) if ratios else None
 
 
 def skill_rows(sums: SkillSums, *, has_truth: bool) -> list[Skill]:

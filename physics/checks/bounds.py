@@ -1,3 +1,5 @@
+"""What moisture cannot do: exceed saturation by much, or be negative."""
+
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -175,4 +177,5 @@ BOUNDS = Check(
     require=require,
     summarise=summarise,
     across_grids="as_is",
+    feels_offsets=True,
 )

@@ -1,3 +1,5 @@
+"""The mass that leaves a column: the integral of div(V) dp over the levels present."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual, Tolerance

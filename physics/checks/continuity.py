@@ -1,3 +1,5 @@
+"""Conservation of mass: div(V) + d(omega)/dp = 0."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance

@@ -1,9 +1,11 @@
 """What a check declares, and what it yields for each snapshot."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from wxaudit.physics.checks.evidence import Evidence
+from wxaudit.physics.checks.readings import Reading
 from wxaudit.physics.core.arrays import Components as Components
 from wxaudit.physics.core.metrics import Averages as Averages
 from wxaudit.physics.core.metrics import Metric as Metric
@@ -69,13 +71,14 @@ class Measured:
 
 @dataclass
 class Summary:
-    """What a check adds to the report. Its rows carry their own status."""
+    """What a check adds to the report. The verdict grades its rows from its readings."""
 
     rows: list[Row] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     not_assessed: list[NotAssessed] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,10 @@ class Check(Entry):
     """Whether a reference must have the same time step to be compared."""
     same_points: bool = True
     """Whether to compare only at points that both datasets have a value for."""
+    read: Callable[[Evidence], Iterable[Reading]] | None = None
+    """Readings beyond those of its metrics' own tolerances and limits."""
+    feels_offsets: bool = False
+    """Whether adding a constant to one of its inputs changes it."""
 
 
 def all_checks() -> dict[str, Check]:

@@ -1,3 +1,5 @@
+"""How divergent the flow is: RMS(div(V)) / RMS(k . curl(V))."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance

@@ -1,3 +1,6 @@
+"""Gradient wind around each cyclone, ring by ring: v = sqrt(f^2 r^2 / 4 + r dPhi/dr) - |f| r /
+2."""
+
 from collections.abc import Iterator
 from typing import Literal
 
@@ -8,12 +11,16 @@ from wxaudit.physics.checks.contract import (
     Measured,
     Measurement,
     Metric,
+    Place,
     Residual,
     Summary,
     Tolerance,
 )
 from wxaudit.physics.checks.shared.balance import require_derivatives
-from wxaudit.physics.checks.shared.limits import gradient_wind_limit
+from wxaudit.physics.checks.shared.limits import (
+    STORM_AREA,
+    free_of_friction,
+)
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.constants import EARTH_ROTATION
@@ -29,6 +36,8 @@ from wxaudit.physics.snapshot.tracks import Centre
 NARROWEST_RING = 10e3  # m
 MAX_LOPSIDEDNESS = 0.45  # length of a ring's mean direction: 0 if whole, 0.64 for a half
 PROFILE_LEVEL = 850
+HIGHEST_CENTRED = 500  # hPa; above it the circulation is no longer over the surface low
+MOTION_AND_TILT = 15.0  # m/s: about a storm's speed of travel
 
 
 class Rings:
@@ -121,6 +130,11 @@ def _curves(profile: Measurement, dataset: Literal["forecast", "reference"]) -> 
         )
         for name, wind in zip(("tangential_wind", "gradient_wind"), winds, strict=True)
     ]
+
+
+def gradient_wind_limit(place: Place) -> float | None:
+    centred = (place.level or 0) >= HIGHEST_CENTRED and free_of_friction(place)
+    return MOTION_AND_TILT if centred and place.area >= STORM_AREA / 2 else None
 
 
 GRADIENT_WIND = Check(

@@ -1,3 +1,5 @@
+"""The lapse rate: (T_bottom - T_top) g / (Rd mean(Tv) ln(p_bottom / p_top))."""
+
 from collections.abc import Iterator
 from functools import lru_cache
 from math import log
@@ -14,18 +16,26 @@ from wxaudit.physics.checks.contract import (
     Series,
     Summary,
 )
+from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY, GRAVITY
 from wxaudit.physics.core.pointwise import blank_below_ground
-from wxaudit.physics.core.report import Curve, Finding, Row
+from wxaudit.physics.core.report import Curve, Row
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 SURFACE_LAYER = 100  # hPa; sunlit ground keeps the air above it slightly unstable
 LOWEST_JUDGED = 850  # hPa, of a layer's bottom; models differ most in their boundary layers
-WARN_DISTANCE, FAIL_DISTANCE = 1.0, 2.0  # K/km
+DISTANCE = Steps(1.0, 2.0)  # K/km; a tenth and a fifth of the dry adiabat
+FAR = Symptom(
+    "bias",
+    "The lapse rates$at lie $value from the reference's, by Wasserstein distance; the limit "
+    "is $limit.",
+    "mean",
+)
+OVERTURNED_SHARE = 0.05, 0.25  # of the area: in ordinary weather, and in an extreme regime
 LEAST_KELVIN = 1.5  # across a layer; a thin one turns a small difference into a large lapse rate
 MEAN_TEMPERATURE = 250.0  # K, only to give a layer's rough depth
 
@@ -95,7 +105,7 @@ def _distributions(series: Series) -> dict[tuple[float, float], Doubles]:
     }
 
 
-def _distances(measured: Measured) -> Iterator[Row]:
+def _distances(measured: Measured) -> Iterator[tuple[Row, Reading]]:
 
     def keys(series: Series) -> set[tuple[Moment, str, float | None]]:
         return {(moment, found.name, found.level) for moment, found in series}
@@ -108,13 +118,10 @@ def _distances(measured: Measured) -> Iterator[Row]:
     for (bottom, top), shares in ours.items():
         distance = BIN_WIDTH * float(np.abs(np.cumsum(shares - theirs[bottom, top])).sum())
         depth_km = DRY_AIR_GAS_CONSTANT * MEAN_TEMPERATURE / GRAVITY * log(bottom / top) / 1e3
-        status = tables.grade(
-            min(distance, distance * depth_km / LEAST_KELVIN), WARN_DISTANCE, FAIL_DISTANCE
-        )
-        status = status if bottom <= LOWEST_JUDGED else "not_assessed"
-        yield tables.row(
-            "lapse_rate", "wasserstein", distance, level_hpa=bottom, top_hpa=top, status=status
-        )
+        row = tables.row("lapse_rate", "wasserstein", distance, level_hpa=bottom, top_hpa=top)
+        steps = DISTANCE.times(max(1, LEAST_KELVIN / depth_km))
+        value = distance if bottom <= LOWEST_JUDGED else np.nan
+        yield row, tables.reading(row, FAR, Limits(steps), value=value, basis="reference")
 
 
 def _curves(series: Series, dataset: str) -> Iterator[Curve]:
@@ -135,38 +142,18 @@ def _curves(series: Series, dataset: str) -> Iterator[Curve]:
 
 
 def summarise(measured: Measured) -> Summary:
-    summary = Summary(list(_distances(measured)))
+    found = list(_distances(measured))
+    summary = Summary([row for row, _ in found], readings=[reading for _, reading in found])
     summary.curves += _curves(measured.compared or measured.own, "forecast")
     summary.curves += _curves(measured.reference, "reference")
-    if bad := [row for row in summary.rows if tables.objects(row.status)]:
-        told = max(bad, key=lambda row: (tables.rank(row.status), row.value))
-        summary.findings.append(
-            Finding(
-                severity=tables.severity([told.status]),
-                kind="bias",
-                message=(
-                    f"The lapse rates at {told.level_hpa:g}-{told.top_hpa:g} hPa lie "
-                    f"{told.value:.2g} K/km from the reference's, by Wasserstein distance; the "
-                    f"limit is {WARN_DISTANCE:g}."
-                ),
-                checks=["lapse_rate"],
-                regimes=["all"],
-                variables=["temperature"],
-                levels_hpa=sorted({p for row in bad for p in (row.level_hpa, row.top_hpa) if p})[
-                    ::-1
-                ],
-                yardstick="reference",
-            )
-        )
-    if layers := list(summary.rows):
-        mean = float(np.mean([row.value or 0 for row in layers]))
-        status = tables.worst(row.status for row in layers)
-        summary.rows.insert(0, tables.row("lapse_rate", "wasserstein", mean, status=status))
+    if found:
+        mean = float(np.mean([row.value or 0 for row in summary.rows]))
+        summary.rows.insert(0, tables.row("lapse_rate", "wasserstein", mean))
     return summary
 
 
 def overturned_limit(place: Place) -> float | None:
-    return None if place.near_ground else 0.05 if place.regime in ("all", "quiet") else 0.25
+    return None if place.near_ground else OVERTURNED_SHARE[place.regime not in ("all", "quiet")]
 
 
 LAPSE_RATE = Check(
@@ -194,4 +181,5 @@ LAPSE_RATE = Check(
     evaluate=evaluate,
     summarise=summarise,
     across_grids="as_is",
+    feels_offsets=True,
 )

@@ -1,3 +1,5 @@
+"""The momentum equation: dV/dt + V . grad(V) + omega dV/dp + f k x V + grad(Phi) = 0, over f."""
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 

@@ -1,3 +1,5 @@
+"""Successive runs for one valid time: RMS(this run - the run before) should shrink."""
+
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -16,10 +18,10 @@ from wxaudit.physics.checks.contract import (
     Summary,
     Tolerance,
 )
+from wxaudit.physics.checks.readings import Limits, Steps, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Finding
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.grids.grid import Grid
@@ -30,6 +32,11 @@ PREFERRED = ("geopotential", "mslp", "temperature", "surface_pressure", "u", "t2
 LEVEL = 500  # hPa
 SYSTEM_AREA = 2000e3**2  # m2, of one weather system, which is taken as one independent sample
 LEAST_EXCESS, SCATTER = 0.1, 1.5  # of the ratio's logarithm: always, and for one sample
+DIVERGING = Symptom(
+    "instability",
+    "Later runs do not converge: the $noun in $variable$at grows $value times with each newer "
+    "start, where it should shrink; the limit is $limit.",
+)
 
 
 def _earlier(timeline: Timeline, moment: Moment) -> Moment | None:
@@ -100,28 +107,18 @@ def summarise(measured: Measured) -> Summary:
         days = len({moment.valid.date() for moment, *_ in pairs})
         samples = days * max(measured.grid.total_area / SYSTEM_AREA, 1)
         limit = exp(LEAST_EXCESS + SCATTER / sqrt(samples))
-        status, (metric, noun) = tables.grade(ratio, limit, limit**2), nouns[name]
-        summary.rows.append(
-            tables.row("run_consistency", metric, ratio, variable=variable, status=status)
-        )
-        if tables.objects(status):
-            finding = Finding(
-                severity=tables.severity([status]),
-                kind="instability",
-                message=(
-                    f"Later runs do not converge: the {noun} in {variable}{tables.at_level(level)} "
-                    f"grows {ratio:.2f} times with each newer start, where it should shrink; the "
-                    f"limit is {limit:.2f}."
-                ),
-                checks=["run_consistency"],
-                regimes=["all"],
-                variables=[variable],
-                levels_hpa=[] if level is None else [level],
-                yardstick="truth" if name == "error" else "built_in",
+        metric, noun = nouns[name]
+        row = tables.row("run_consistency", metric, ratio, variable=variable)
+        summary.rows.append(row)
+        summary.readings.append(
+            tables.reading(
+                row.model_copy(update={"level_hpa": level}),
+                DIVERGING,
+                Limits(Steps(limit, limit**2)),
+                basis="truth" if name == "error" else "built_in",
+                notes={"noun": noun},
             )
-            summary.findings = [
-                max([*summary.findings, finding], key=lambda f: f.severity == "fail")
-            ]
+        )
     return summary
 
 

@@ -1,3 +1,8 @@
+"""The 10 m wind against the isobars: sum(V10 conj(Vg)) / sum(|Vg|^2).
+
+Vg = k x grad(mslp) / (rho f), and V = u + iv. Friction slows the wind and turns it to low pressure.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np

@@ -1,9 +1,14 @@
+"""Thermal wind: V_top - V_bottom = (Rd / f) ln(p_bottom / p_top) k x grad(mean Tv)."""
+
 from collections.abc import Iterator
 from math import log
 
-from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance
+from wxaudit.physics.checks.contract import Check, Metric, Place, Residual, Tolerance
+from wxaudit.physics.checks.geostrophic import geostrophic_limit
 from wxaudit.physics.checks.shared.balance import require_coriolis
-from wxaudit.physics.checks.shared.limits import thermal_wind_limit
+from wxaudit.physics.checks.shared.limits import (
+    log_depth,
+)
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
 from wxaudit.physics.core.pointwise import change_less_product
 from wxaudit.physics.snapshot.snapshot import Snapshot
@@ -22,6 +27,12 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
             for name, factor, slope in (("u", -thickness, north), ("v", thickness, east))
         )
         yield Residual(residual, bottom, top)
+
+
+def thermal_wind_limit(place: Place) -> float | None:
+    """The difference of two ageostrophic winds, plus the trapezoid rule's error."""
+    limit = geostrophic_limit(place)
+    return limit and limit * (1 + log_depth(place))
 
 
 THERMAL_WIND = Check(

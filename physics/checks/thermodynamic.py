@@ -1,3 +1,5 @@
+"""The first law: heating = dT/dt + V . grad(T) + omega (dT/dp - kappa T / p)."""
+
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 

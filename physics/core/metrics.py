@@ -58,3 +58,14 @@ class Metric:
     """The magnitude above which a row fails where no reference covers it; None for no limit."""
     kind: str = "imbalance"
     """Of the finding that a failure becomes, when no other cause explains it."""
+    words: str = ""
+    """The sentence of a departure, as a `Symptom` has it."""
+    low_words: str = ""
+    telling: int = 0
+    large_scale: bool = False
+    vouches: tuple[str, ...] = ()
+    """The variables that it clears by passing."""
+    without_noise: Callable[[Mapping[str, Averages], float], Doubles] | None = None
+    """The factor that would undo noise which adds so much to the mean square of `main`."""
+    rescaled: Callable[[Mapping[str, Averages], float], Doubles] | None = None
+    """The mean square of `main`, were the winds multiplied by a factor."""

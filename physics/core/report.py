@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 Verdict = Literal["pass", "warn", "fail", "inconclusive"]
 Status = Literal["pass", "warn", "fail", "not_assessed"]
 Severity = Literal["warn", "fail"]
-Yardstick = Literal["reference", "built_in", "baseline", "policy", "truth"]
+Yardstick = Literal["reference", "built_in", "baseline", "policy", "truth", "start", "profile"]
 Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
 EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "warn": 0, "fail": 1, "inconclusive": 3}

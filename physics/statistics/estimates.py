@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -47,9 +46,12 @@ class Comparison:
 
     def errors_spanning(self, tail: float) -> Doubles:
         """Student's t: how many standard errors leave out `tail` on each side."""
-        z, freedom = -NormalDist().inv_cdf(tail), self.groups - 1
-        spread = np.expm1(z * z * (freedom - 1.5) / (freedom - 1) ** 2)  # Wallace's approximation
-        return np.where(self.groups >= FEWEST_GROUPS, np.sqrt(freedom * spread), np.nan)
+        from scipy.special import stdtrit
+
+        enough = self.groups >= FEWEST_GROUPS
+        spans = np.full(self.groups.shape, np.nan)
+        spans[enough] = stdtrit(self.groups[enough] - 1, 1 - tail)
+        return spans
 
     @property
     def interval(self) -> tuple[Doubles, Doubles]:
@@ -94,7 +96,8 @@ def _resampling() -> Doubles:
 
 def metric_of(address: Address) -> Metric:
     """A formula's term that is no metric of its own is a plain RMS."""
-    return declared("checks")[address.check].metrics.get(address.metric) or Metric("", None)
+    check = declared("checks").get(address.check)
+    return (check and check.metrics.get(address.metric)) or Metric("", None)
 
 
 class Estimates:
@@ -131,6 +134,10 @@ class Estimates:
         if weights is None:
             return None
         return percentile(_with_all_zones(weights.astype(np.float64)), 0.99)
+
+    def terms(self, address: Address) -> Mapping[str, Averages]:
+        """Of every field and part that the check summed at this place."""
+        return _Terms(lambda name: _with_all_zones(self._totals.own[address.of(name)]))
 
     def rms(self, address: Address) -> Doubles | None:
         """Of a field, whatever statistic its metric reports."""

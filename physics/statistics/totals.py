@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.report import Row
 
 GROUPS = 20
 """Tiles and days are dealt into this many groups, which the bootstrap resamples."""
@@ -42,6 +43,16 @@ class Address(NamedTuple):
     def axes(self) -> View:
         pooled = self.level is None, self.lead is None, self.start is None, self.member is None
         return _axes(self.band == "all", *pooled)
+
+    @classmethod
+    def of_row(cls, row: Row) -> "Address":
+        start = row.start and row.start.replace(tzinfo=None)
+        place = row.level_hpa, row.top_hpa, row.lead_hours, start, row.member
+        return cls(row.check, row.metric, row.variable, row.band, *place)
+
+    @property
+    def when(self) -> tuple[float | None, datetime | None, int | None]:
+        return self.lead, self.start, self.member
 
     def of(self, metric: str) -> "Address":
         """The same place, for another of the check's metrics or terms."""

@@ -16,21 +16,26 @@ OTHER_WEATHER = (
     0.08,
     0.3,
 )  # analyses differ by less, six hours of a storm by more
+OTHER_FEATURES = (0.03, 0.15)  # a front or a gale is elsewhere long before the whole pattern is
 SYSTEM_AREA = 4e12  # m2
 
 
-def weather_share(moments: Iterable[Moment], weather_distance: Mapping[Moment, float]) -> float:
+def weather_share(
+    moments: Iterable[Moment],
+    weather_distance: Mapping[Moment, float],
+    span: tuple[float, float] = OTHER_WEATHER,
+) -> float:
     """From 0 in the same weather to 1 in other weather, less for each more day that is pooled."""
     compared = [moment for moment in moments if moment in weather_distance]
     if not compared:
         return 0
-    shares = np.interp([weather_distance[moment] for moment in compared], OTHER_WEATHER, (0, 1))
-    span = max(m.valid for m in compared) - min(m.valid for m in compared)
-    days = min(len(compared), max(1, span / timedelta(days=1)))
+    shares = np.interp([weather_distance[moment] for moment in compared], span, (0, 1))
+    lasting = max(m.valid for m in compared) - min(m.valid for m in compared)
+    days = min(len(compared), max(1, lasting / timedelta(days=1)))
     return float(np.sqrt(np.mean(shares**2) / days))
 
 
-def weather_error(share: float, area: ArrayLike) -> Doubles:
+def weather_error(share: ArrayLike, area: ArrayLike) -> Doubles:
     """A standard error, in units of how much two weather systems differ."""
-    error: Doubles = share / np.sqrt(np.maximum(np.asarray(area) / SYSTEM_AREA, 0.5))
+    error: Doubles = np.asarray(share) / np.sqrt(np.maximum(np.asarray(area) / SYSTEM_AREA, 0.5))
     return error

@@ -1,105 +1,170 @@
-"""Groups flags into causes, so that one fault is one finding."""
+"""The table of causes, and the one procedure that deals departures out among them."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from wxaudit.physics.statistics.estimates import metric_of
-from wxaudit.physics.verdict.flags import Flag
+from wxaudit.physics.checks.evidence import Evidence
+from wxaudit.physics.checks.readings import CONTRADICTIONS
+from wxaudit.physics.verdict import effects
+from wxaudit.physics.verdict.departures import Departure, Docket
+from wxaudit.physics.verdict.effects import Effect, Fault
+from wxaudit.physics.verdict.locating import blows_up
+from wxaudit.physics.verdict.witnesses import by_culprit
 
-Test = Callable[[Flag], bool]
-
-
-@dataclass
-class Cause:
-    kind: str
-    signs: list[Flag]
-    """The flags that show the cause itself."""
-    effects: list[Flag] = field(default_factory=list)
-    """Those that it explains."""
-
-    @property
-    def flags(self) -> list[Flag]:
-        return self.signs + self.effects
-
-    @property
-    def variables(self) -> set[str]:
-        return inputs_of_all(self.signs)
-
-    @property
-    def levels(self) -> set[float]:
-        return {level for flag in self.signs for level in flag.levels}
+Groups = Iterator[tuple[list[Departure], set[str], str]]
+"""For each finding: its signs, the variables to blame, and why."""
+Split = Callable[[Sequence[Departure], Docket], Groups]
 
 
-def inputs_of_all(flags: Iterable[Flag]) -> set[str]:
-    return {variable for flag in flags for variable in flag.inputs}
+def _variables(signs: Sequence[Departure]) -> set[str]:
+    return {name for sign in signs for name in sign.variables}
 
 
-class Unexplained:
-    """The flags that no cause has claimed yet."""
-
-    def __init__(self, flags: Iterable[Flag]) -> None:
-        self.flags = list(flags)
-
-    def take(self, test: Test) -> list[Flag]:
-        taken: list[Flag] = []
-        left: list[Flag] = []
-        for flag in self.flags:
-            (taken if test(flag) else left).append(flag)
-        self.flags = left
-        return taken
-
-    def showing(self, symptom: str) -> list[Flag]:
-        return self.take(lambda flag: flag.symptom == symptom)
+def together(signs: Sequence[Departure], _: Docket) -> Groups:
+    yield list(signs), _variables(signs), ""
 
 
-def small_scale_effect(variables: Collection[str]) -> Test:
-    """What noise or blur in these variables does to the checks that read them."""
-
-    def explained(flag: Flag) -> bool:
-        large_scale = flag.symptom in ("bias", "step") or (
-            flag.address.band == "synoptic" and flag.symptom == "excess"
-        )
-        return not flag.inputs.isdisjoint(variables) and not large_scale
-
-    return explained
+def by_check(signs: Sequence[Departure], _: Docket) -> Groups:
+    groups = defaultdict(list)
+    for sign in signs:
+        groups[
+            sign.address.check or sign.symptom, sign.symptom if sign.reading.row else None
+        ].append(sign)
+    return ((group, _variables(group), "") for group in groups.values())
 
 
-def group(left: Unexplained) -> list[Cause]:
-    """In order of how surely each symptom names its cause."""
-    causes = []
-    if signs := left.showing("noise"):
-        causes.append(noise := Cause("noise", signs))
-        noisy = small_scale_effect(noise.variables)
-        noise.effects = left.take(lambda flag: flag.symptom != "smooth" and noisy(flag))
-        # Strong noise leaks into every band; it is a cause of its own only where it dominates.
-        leaky = {(flag.address.check, flag.address.level) for flag in noise.effects}
-        noise.effects += left.take(
-            lambda flag: (
-                flag.symptom == "excess" and (flag.address.check, flag.address.level) in leaky
-            )
-        )
-    if signs := left.showing("smooth"):
-        causes.append(blur := Cause("over_smoothing", signs))
-        blur.effects = left.take(small_scale_effect(blur.variables))
-    if signs := left.showing("step"):
-        causes.append(seam := Cause("seam", signs))
-        seam.effects = left.take(
-            lambda flag: flag.zone in ("seam", "all") and not flag.inputs.isdisjoint(seam.variables)
-        )
-    if signs := left.showing("bias"):
-        causes.append(bias := Cause("bias", signs))
-        bias.effects = left.take(lambda flag: flag.address.check in ("hydrostatic", "lapse_rate"))
-
-    in_mesh = {flag.address.check for flag in left.flags if flag.zone in ("fine", "coarse")}
-    at_seam = {flag.address.check for flag in left.flags if flag.zone == "seam"} - in_mesh
-    if signs := left.take(lambda flag: flag.address.check in at_seam and flag.symptom == "excess"):
-        if seams := [cause for cause in causes if cause.kind == "seam"]:
-            seams[0].effects += signs
+def by_place(signs: Sequence[Departure], _: Docket) -> Groups:
+    """Variables share a finding unless they have the fault at wholly different levels."""
+    each = defaultdict(list)
+    for sign in signs:
+        each[frozenset(sign.variables)].append(sign)
+    groups: list[tuple[set[float], list[Departure]]] = []
+    for own in sorted(each.values(), key=lambda own: -len({p for s in own for p in s.levels})):
+        levels = {level for sign in own for level in sign.levels}
+        home = next((found for at, found in groups if not levels or at & levels), None)
+        if home is None:
+            groups.append((levels, own))
         else:
-            causes.append(Cause("seam", signs))
+            home += own
+    return ((group, _variables(group), "") for _, group in groups)
 
-    kinds = dict.fromkeys(metric_of(flag.address).kind for flag in left.flags)
-    return causes + [
-        Cause(kind, [flag for flag in left.flags if metric_of(flag.address).kind == kind])
-        for kind in kinds
-    ]
+
+@dataclass(frozen=True)
+class Cause:
+    kind: str | None
+    """Of the finding; None for an excuse, which is said in the assumptions instead."""
+    shown_by: tuple[str, ...]
+    """Names of symptoms. A contradiction takes the kind of its most telling one."""
+    effect: Effect = effects.nothing
+    split: Split = together
+    advice: str = ""
+    aspect: str | None = None
+
+
+CAUSES = (
+    Cause("bad_data", ("bad_data",), effects.on_its_fields),
+    Cause("instability", ("blown_up",), effects.from_then_on),
+    Cause("bad_data", ("bad_yardstick",), split=by_check),
+    Cause("missed_regime", ("missed_regime",), effects.in_storms),
+    Cause(
+        "inconsistency", ("copy",), effects.on_its_fields, advice="Check how the file was written."
+    ),
+    Cause(
+        "discontinuity",
+        ("repeat", "disorder"),
+        effects.on_its_fields,
+        advice="Check the loop that steps the model and writes its output.",
+    ),
+    Cause(
+        "artefact",
+        ("pattern",),
+        effects.of_noise,
+        by_place,
+        "Look at the network's patches, padding and upsampling.",
+    ),
+    Cause("noise", ("noise",), effects.of_noise, by_place),
+    Cause("noise", ("coarse_packing",), effects.of_noise, advice="Write the file with more bits."),
+    Cause(None, ("rounding",), effects.of_noise),
+    Cause(
+        "artefact",
+        ("ripples",),
+        effects.of_noise,
+        by_place,
+        "Filter those scales, or add the gradient of height to the training loss.",
+    ),
+    Cause("artefact", ("spike",), effects.on_its_fields, by_place),
+    Cause("noise", ("white_tail",), effects.of_noise),
+    Cause(None, ("rough_reference",), effects.of_a_rough_reference),
+    Cause(None, ("shared_noise",)),
+    Cause("over_smoothing", ("over_smoothing",), effects.of_blur, by_place),
+    Cause("over_smoothing", ("lost_variance",), effects.of_blur),
+    Cause("seam", ("seam",), effects.along_the_seam),
+    Cause("inconsistency", CONTRADICTIONS, effects.of_an_offset, by_culprit, aspect="mean"),
+    Cause("inconsistency", CONTRADICTIONS, effects.nothing, by_culprit, aspect="pattern"),
+    Cause("discontinuity", ("jump",)),
+)
+"""The symptoms that name their cause most surely come first. Any other is a kind of its own."""
+
+
+def diagnose(docket: Docket, evidence: Evidence) -> list[tuple[Cause, Fault]]:
+    left = _in_quiet_weather(docket.departures)
+    named = {name for cause in CAUSES for name in cause.shown_by}
+    others = dict.fromkeys(d.symptom.name for d in left if d.symptom.name not in named)
+    found: list[tuple[Cause, Fault]] = []
+    for cause in (*CAUSES, *(Cause(name, (name,), split=by_check) for name in others)):
+        signs = [
+            departure
+            for departure in left
+            if departure.symptom.name in cause.shown_by
+            if cause.aspect in (None, departure.symptom.aspect)
+        ]
+        taken = set(signs)
+        left = [departure for departure in left if departure not in taken]
+        for own, variables, reason in cause.split(signs, docket) if signs else ():
+            fault, effect = Fault(cause.kind, own, variables, evidence, reason=reason), cause.effect
+            if cause.aspect:
+                fault.kind = max(own, key=lambda sign: sign.symptom.telling).symptom.name
+            if fault.kind == "imbalance" and _only_at_the_seam(own):
+                fault.kind = "seam"
+            if cause.kind and fault.kind not in ("bad_data", "instability") and blows_up(fault):
+                fault.kind, effect = "instability", effects.from_then_on
+            if twin := next(
+                (f for c, f in found if c is not cause and _is_same(f, fault, cause)), None
+            ):
+                twin.effects += own
+                continue
+            found.append((cause, fault))
+            left = list(_after(fault, effect, left))
+    return found
+
+
+def _after(fault: Fault, effect: Effect, departures: list[Departure]) -> Iterator[Departure]:
+    for departure in departures:
+        # A team's own limit, damage and a missing storm are no one's effect.
+        is_own_cause = departure.reading.row or not departure.address.check
+        if (rest := departure if is_own_cause else effect(fault, departure)) is None:
+            fault.effects.append(departure)
+        else:
+            yield rest
+
+
+def _is_same(earlier: Fault, fault: Fault, cause: Cause) -> bool:
+    """One fault that shows in several ways, such as in both mean and pattern."""
+    if fault.kind == earlier.kind and fault.kind in ("instability", "seam"):
+        return True
+    if fault.kind == earlier.kind != "bad_data" and fault.variables <= earlier.variables:
+        return True
+    contradicts = earlier.kind in CONTRADICTIONS and (cause.aspect or "jump" in cause.shown_by)
+    return bool(contradicts) and fault.variables <= earlier.variables and bool(fault.variables)
+
+
+def _only_at_the_seam(signs: Sequence[Departure]) -> bool:
+    zones = {sign.zone for sign in signs}
+    return "seam" in zones and zones.isdisjoint({"fine", "coarse"})
+
+
+def _in_quiet_weather(departures: Sequence[Departure]) -> list[Departure]:
+    """Marks the symptoms that show outside every extreme regime too."""
+    quiet = {(d.symptom.name, d.sign) for d in departures if d.regime == "quiet"}
+    return [replace(d, in_quiet_weather=(d.symptom.name, d.sign) in quiet) for d in departures]

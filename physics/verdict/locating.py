@@ -1,119 +1,127 @@
 """Where a cause is, and how it grows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from wxaudit.physics.checks.evidence import FEWEST_POINTS, Evidence
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.report import Growth
 from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.verdict.causes import Cause
-from wxaudit.physics.verdict.flags import FEWEST_POINTS, Flag, Ledger
+from wxaudit.physics.verdict.departures import Departure
+from wxaudit.physics.verdict.effects import Fault
 
+SMALL_SCALE = ("noise", "artefact")
 CLEAR_OF_FRICTION = 850  # hPa
 CONCENTRATION = 5  # times denser inside a regime than outside it
 STEEP_WITH_SEVERITY = 2.0
 STEEP_WITH_LEAD = 3.0
-BLOW_UP, STILL_GROWING = 10.0, 1.8
+GROWING = 1.3  # times, from the second time to the last
+BLOW_UP, STILL_GROWING = 10.0, 1.5  # times the first value, and the one before the last
+MOST_OF_THE_EXCESS, MOST_OF_THE_AREA = 0.6, 0.9
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(NamedTuple):
     regimes: list[str]
     zones: list[str]
     members: list[int]
     first_lead: float | None
 
-    def holds(self, flag: Flag) -> bool:
-        return flag.regime == self.regimes[0] and flag.zone == self.zones[0]
+    def holds(self, sign: Departure) -> bool:
+        return sign.regime == self.regimes[0] and sign.zone == self.zones[0]
 
 
-def headline(flags: Sequence[Flag], location: Location | None = None) -> Flag:
-    """The flag to quote: at the cause's place, over all times, unfiltered, and the worst."""
+def headline(departures: Sequence[Departure], location: Location | None = None) -> Departure:
+    """The sign to quote: at the cause's place, over all times, unfiltered, and the worst."""
     return max(
-        flags,
-        key=lambda flag: (
-            location is None or location.holds(flag),
-            flag.pooled_in_time,
-            flag.address.check == "geostrophic",
-            flag.address.band == "all",
-            flag.grade,
-            (flag.address.level or 0) <= CLEAR_OF_FRICTION,
-            flag.strength,
+        departures,
+        key=lambda sign: (
+            location is None or location.holds(sign),
+            sign.pooled_in_time,
+            sign.symptom.telling,
+            sign.address.band == "all",
+            sign.grade,
+            (sign.address.level or 0) <= CLEAR_OF_FRICTION,
+            sign.strength,
         ),
     )
 
 
-def locate(ledger: Ledger, cause: Cause) -> Location:
-    signs = cause.signs
-    meshes = sorted({flag.zone for flag in signs} & {"fine", "coarse"})
-    zones = ["seam"] if cause.kind == "seam" else meshes if len(meshes) == 1 else ["all"]
-    flagged = {flag.regime for flag in signs}
+def locate(fault: Fault) -> Location:
+    evidence, signs = fault.evidence, fault.signs
+    meshes = sorted({sign.zone for sign in signs} & {"fine", "coarse"})
+    zones = ["seam"] if fault.kind == "seam" else meshes if len(meshes) == 1 else ["all"]
+    flagged = {sign.regime for sign in signs}
     regimes = ["all"]
     # A blow-up makes its own gales and jets, so they say nothing of where it is.
-    if cause.kind == "noise" or not (cause.kind in ("seam", "instability") or "quiet" in flagged):
-        if densest := _densest_regime(ledger, signs, ledger.zones.index(zones[0]), flagged):
+    if all(sign.reading.cell for sign in signs):  # these were measured in named regimes only
+        regimes = regimes if "all" in flagged else [r for r in evidence.regimes if r in flagged]
+        zones = sorted(fault.zones) if "all" not in fault.zones else zones
+    elif fault.kind in SMALL_SCALE or not (
+        fault.kind in ("seam", "instability") or "quiet" in flagged
+    ):
+        if densest := _densest_regime(evidence, signs, evidence.zones.index(zones[0]), flagged):
             regimes = [densest]
-        elif cause.kind != "noise" and flagged.isdisjoint({"all", "quiet"}):
-            regimes = [name for name in ledger.regimes if name in flagged]
-    members = sorted({flag.address.member for flag in signs if flag.address.member is not None})
-    everyone = {key[2] for key in ledger.snapshots} - {None}
-    return Location(regimes, zones, [] if {*members} == everyone else members, _first_lead(cause))
+        elif fault.kind not in SMALL_SCALE and flagged.isdisjoint({"all", "quiet"}):
+            regimes = [name for name in evidence.regimes if name in flagged]
+    members = sorted({sign.address.member for sign in signs if sign.address.member is not None})
+    everyone = {key[2] for key in evidence.snapshots} - {None}
+    return Location(regimes, zones, [] if {*members} == everyone else members, fault.first_lead)
 
 
-def _first_lead(cause: Cause) -> float | None:
-    return min({f.address.lead for f in cause.signs if f.address.lead is not None}, default=None)
-
-
-def _added_power(ledger: Ledger, flag: Flag, address: Address) -> tuple[Doubles, Doubles] | None:
+def _added_power(
+    evidence: Evidence, sign: Departure, address: Address
+) -> tuple[Doubles, Doubles] | None:
     """The mean square beyond the reference's, and its weight."""
-    if flag.symptom == "noise":
+    if sign.symptom.name == "noise" and address.check == "noise":
         address = address.of("finest")
-    if flag.yardstick == "reference" and (both := ledger.comparison(address)):
+    if sign.yardstick == "reference" and (both := evidence.comparison(address)):
         return both.forecast.value**2 - both.reference.value**2, both.forecast.weight
-    own = ledger.estimates.own(address)
+    own = evidence.own(address)
     return (own.value**2, own.weight) if own else None
 
 
 def _densest_regime(
-    ledger: Ledger, signs: Sequence[Flag], zone: int, flagged: set[str]
+    evidence: Evidence, signs: Sequence[Departure], zone: int, flagged: set[str]
 ) -> str | None:
     """The regime that holds most of the excess in the least area, if any stands out."""
     worst = headline(signs)
-    if worst.address.metric != "main":
+    if worst.address.metric != "main" or worst.reading.cell:
         return None
-    added = _added_power(ledger, worst, worst.address.seen_in(frozenset({"level"})))
+    added = _added_power(evidence, worst, worst.address.seen_in(frozenset({"level"})))
     if added is None:
         return None
     power, weight = (np.nan_to_num(part[:, zone]) for part in added)
     share, area = power * weight / (power[0] * weight[0]), weight / weight[0]
-    stands_out = (share > 0.6) & (
+    stands_out = (share > MOST_OF_THE_EXCESS) & (
         share / area > CONCENTRATION * np.maximum(1 - share, 0) / (1 - area)
     )
     candidates = [
         index
-        for index in range(2, len(ledger.regimes))
+        for index in range(2, len(evidence.regimes))
         if stands_out[index]
-        and area[index] < 0.9
-        and (ledger.regimes[index] in flagged or "all" in flagged)
+        and area[index] < MOST_OF_THE_AREA
+        and (evidence.regimes[index] in flagged or "all" in flagged)
     ]
     if not candidates:
         return None
     # Regimes that merely overlap the guilty one hold less of the excess; ties go to the first.
-    return ledger.regimes[
+    return evidence.regimes[
         max(candidates, key=lambda index: round(share[index] - area[index] / 2, 2))
     ]
 
 
-def by_lead(ledger: Ledger, flag: Flag) -> tuple[Doubles, Doubles]:
+def by_lead(evidence: Evidence, sign: Departure) -> tuple[Doubles, Doubles]:
     """The flagged quantity at each lead, over the reference's if there is one."""
-    place = flag.address.seen_in(flag.address.axes - TIME_AXES)
+    if sign.reading.course:
+        return np.array(list(sign.reading.course)), np.array(list(sign.reading.course.values()))
+    place = sign.address.seen_in(sign.address.axes - TIME_AXES)
     leads, values = [], []
-    for lead in sorted({key[0] for key in ledger.snapshots} - {None}):
-        address, cell = place._replace(lead=lead), (0, flag.cell[1])
-        both = ledger.comparison(address) if flag.yardstick == "reference" else None
-        own = ledger.estimates.own(address) if flag.yardstick != "reference" else None
+    for lead in evidence.leads if sign.reading.cell is None else ():
+        address, cell = place._replace(lead=lead), (0, sign.cell[1])
+        both = evidence.comparison(address) if sign.yardstick == "reference" else None
+        own = evidence.own(address) if sign.yardstick != "reference" else None
         value = both.ratio.item(cell) if both else own.value.item(cell) if own else np.nan
         if np.isfinite(value) and value > 0:
             leads.append(lead)
@@ -121,37 +129,42 @@ def by_lead(ledger: Ledger, flag: Flag) -> tuple[Doubles, Doubles]:
     return np.array(leads), np.array(values)
 
 
-def blow_up_onset(ledger: Ledger, cause: Cause) -> float | None:
-    """The first lead of a cause that is absent at first, many times worse later, and growing."""
-    worst, onset = headline(cause.signs), _first_lead(cause)
-    leads, values = by_lead(ledger, worst)
-    if worst.symptom not in ("noise", "excess") or len(leads) < 3 or onset in (None, leads[0]):
-        return None
-    return onset if values[-1] > max(BLOW_UP * values[0], STILL_GROWING * values[-2]) else None
+def blows_up(fault: Fault) -> bool:
+    """Whether it is absent at first, many times worse later, and still growing."""
+    worst = headline(fault.signs)
+    leads, values = by_lead(fault.evidence, worst)
+    if worst.sign < 0 or len(leads) < 3 or fault.first_lead in (None, leads[0]):
+        return False
+    return bool(values[-1] > max(BLOW_UP * values[0], STILL_GROWING * values[-2]))
 
 
-def growth(ledger: Ledger, flag: Flag) -> Growth | None:
+def growth(evidence: Evidence, sign: Departure) -> Growth | None:
     """Catastrophic where the excess is far steeper in extreme events, or multiplies with lead."""
-    if flag.symptom not in ("noise", "excess"):
+    if sign.sign < 0 or sign.symptom.aspect == "mean" or sign.address.metric != "main":
         return None
     found, steep = Growth(behaviour="graceful"), False
-    both = ledger.comparison(flag.address.seen_in(flag.address.axes - TIME_AXES))
-    if both and flag.yardstick == "reference":
-        enough = both.forecast.points[:, flag.cell[1]] >= FEWEST_POINTS
-        ratios = np.where(enough, both.ratio[:, flag.cell[1]], np.nan)
+    place = sign.address.seen_in(sign.address.axes - TIME_AXES)
+    both = None if sign.reading.cell else evidence.comparison(place)
+    if both and sign.yardstick == "reference":
+        enough = both.forecast.points[:, sign.cell[1]] >= FEWEST_POINTS
+        ratios = np.where(enough, both.ratio[:, sign.cell[1]], np.nan)
         if np.isfinite(ratios[1]) and np.isfinite(ratios[2:]).any():
             worst = 2 + int(np.argmax(np.nan_to_num(ratios[2:], posinf=0)))
             found.quiet_ratio, found.extreme_ratio = ratios.item(1), ratios.item(worst)
-            found.extreme_regime = ledger.regimes[worst]
+            found.extreme_regime = evidence.regimes[worst]
             steep = ratios[worst] > STEEP_WITH_SEVERITY * max(ratios[1], 1)
-    leads, values = by_lead(ledger, flag)
+    leads, values = by_lead(evidence, sign)
     # The first time is often the analysis, so a jump from it is no growth.
     leads, values = leads[1:], values[1:]
-    if flag.yardstick == "reference":
+    if sign.yardstick == "reference":
         leads, values = leads[values > 1], np.sqrt(values[values > 1] ** 2 - 1)
-    if len(leads) >= 2 and values[-1] > 1.3 * values[0]:
-        slope = np.polyfit(leads, np.log2(values), 1)[0]
-        found.doubling_hours = float(1 / slope) if slope > 0 else None
+    if len(leads) >= 3 and values[-1] > GROWING * values[0]:
+        # Only growth that an exponential fits better than a line has a doubling time.
+        curve = np.polyfit(leads, np.log2(values), 1)
+        fits = 2 ** np.polyval(curve, leads), np.polyval(np.polyfit(leads, values, 1), leads)
+        exponential, line = (np.abs(fit / values - 1).mean() for fit in fits)
+        if curve[0] > 0 and exponential < line:
+            found.doubling_hours = float(1 / curve[0])
         steep |= values[-1] > STEEP_WITH_LEAD * values[0]
     found.behaviour = "catastrophic" if steep else "graceful"
     return found if found.extreme_regime or len(leads) >= 2 else None

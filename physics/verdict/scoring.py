@@ -1,11 +1,11 @@
 """The scorecard and the verdict."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.report import Finding, NotAssessed, Row, Status, Verdict
-from wxaudit.physics.verdict.flags import PASS, STATUSES
-from wxaudit.physics.verdict.judging import Judgement
+from wxaudit.physics.statistics.totals import Address
+from wxaudit.physics.verdict.departures import PASS, STATUSES, Grades
 
 Scorecard = dict[str, dict[str, Status]]
 
@@ -32,7 +32,7 @@ def scorecard(
     checks: Collection[str],
     found: Sequence[str],
     rows: Sequence[Row],
-    judgement: Judgement,
+    statuses: Mapping[Address, Grades],
     regimes: Sequence[str],
 ) -> Scorecard:
     """The worst of a check's metrics, levels, zones, bands and times, in each regime found."""
@@ -43,7 +43,7 @@ def scorecard(
     # A layer that only the comparison has, on the levels both datasets share, has no row.
     graded += [
         (address.check, regime, STATUSES[grade])
-        for address, grades in judgement.statuses.items()
+        for address, grades in statuses.items()
         if not address.axes and grades.max() > PASS
         for regime, grade in zip(regimes, grades[:, 0], strict=True)
     ]

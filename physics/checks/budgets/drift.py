@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wxaudit.physics.checks.contract import Measured, Measurement, Series, Summary
+from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Curve, Finding, NotAssessed, Row, Status
+from wxaudit.physics.core.report import Curve, NotAssessed, Row
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.timeline import Timeline
@@ -29,18 +30,17 @@ class Stock(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Limits:
+class DriftLimits:
     warn: float  # %/day
     fail: float
     scatter: float  # %: a whole change no larger than this is not a drift
     sampling: float = 0.0  # %, added to `scatter` for each (1000 km)^2 of a grid cell
 
-    def status(self, rate: float, days: float, spacing: float) -> Status:
-        if abs(rate) * days <= self.scatter + self.sampling * (spacing / 1e6) ** 2:
-            return "pass"
-        return tables.grade(abs(rate), self.warn, self.fail)
+    def steps(self, days: float, spacing: float) -> Steps:
+        wobble = (self.scatter + self.sampling * (spacing / 1e6) ** 2) / days
+        return Steps(max(self.warn, wobble), max(self.fail, wobble))
 
-    def widened(self, rate: float, scatter: float) -> "Limits":
+    def widened(self, rate: float, scatter: float) -> "DriftLimits":
         return replace(self, warn=self.warn + rate, fail=self.fail + rate, scatter=scatter)
 
 
@@ -49,8 +49,8 @@ class Budget:
     check: str
     noun: str
     variables: Sequence[str]
-    limits: Limits
-    closure: Limits | None = None
+    limits: DriftLimits
+    closure: DriftLimits | None = None
 
 
 def require_globe(grid: Grid) -> None:
@@ -139,50 +139,34 @@ class Rate(NamedTuple):
     run: Run
     value: float
     days: float
-    status: Status
     compared: tuple[float, float] | None = None
+    is_covered: bool = False
+    """Whether the reference has most of the run, and so excuses the drift that it shares."""
 
 
-def _drifts(runs: list[Run], measured: Measured, limits: Limits) -> Iterator[Rate]:
-    spacing = max(measured.grid.zone_spacing)
+def _drifts(runs: list[Run], measured: Measured) -> Iterator[Rate]:
     shared = {m for m, _ in measured.compared} & {m for m, _ in measured.reference}
     ours, theirs = (
         _runs([entry for entry in series if entry[0] in shared])
         for series in (measured.compared, measured.reference)
     )
     for run in runs:
-        drift = excess = run.drift
-        compared = None
+        rate = Rate(run, run.drift, float(run.days[-1]))
         if at := next((moment for moment in run.moments if moment in ours), None):
             compared = ours[at].drift, theirs[at].drift
-            # A reference excuses the drift that it shares, but only if it covers most of the run.
-            if ours[at].days[-1] > run.days[-1] / 2:
-                excess = min(abs(drift), abs(compared[0] - compared[1]))
-        days = float(run.days[-1])
-        yield Rate(run, drift, days, limits.status(excess, days, spacing), compared)
+            rate = rate._replace(compared=compared, is_covered=ours[at].days[-1] > rate.days / 2)
+        yield rate
 
 
-def _closures(runs: list[Run], measured: Measured, limits: Limits) -> Iterator[Rate]:
-    for run in runs:
-        residual, days = run.unexplained()
-        if days:
-            yield Rate(
-                run, residual, days, limits.status(residual, days, max(measured.grid.zone_spacing))
-            )
-
-
-def _rate_rows(
-    check: str, metric: str, rates: list[Rate], points: int, pooled: Status
-) -> Iterator[Row]:
+def _rate_rows(check: str, metric: str, rates: list[Rate], points: int) -> Iterator[Row]:
     series = [(rate.run.moments[0], Measurement(metric, rate)) for rate in rates]
     for address, group in tables.pools(series, ("start", "member")) if rates else ():
         among: list[Rate] = [found.value for _, found in group]
         fields = address | {"points": points}
         if pairs := [rate.compared for rate in among if rate.compared]:
             fields |= tables.comparison(*np.mean(pairs, axis=0).tolist())
-        status = tables.worst(rate.status for rate in among) if address else pooled
         value = float(np.mean([rate.value for rate in among]))
-        yield tables.row(check, metric, value, mean=tables.number(value), status=status, **fields)
+        yield tables.row(check, metric, value, mean=tables.number(value), **fields)
 
 
 def _by_lead(runs: list[Run]) -> dict[float, tuple[float, float]]:
@@ -203,33 +187,23 @@ def _curves(check: str, runs: list[Run], dataset: str) -> Iterator[Curve]:
         yield tables.curve(check, "change", x, y, dataset=dataset, **labels)
 
 
-def _finding(
-    budget: Budget, rates: list[Rate], limits: Limits, *, closure: bool
-) -> Iterator[Finding]:
-    if not (bad := [rate for rate in rates if tables.objects(rate.status)]):
-        return
-    told = max(bad, key=lambda rate: (tables.rank(rate.status), abs(rate.value)))
-    verb = "rises" if told.value > 0 else "falls"
-    beyond = " beyond what its fluxes supply" if closure else ""
-    message = (
-        f"{budget.noun} {verb} by {abs(told.value):.2g} %/day over {24 * told.days:g} hours"
-        f"{beyond}; the limit is {limits.warn:.2g} %/day."
+def _reading(budget: Budget, metric: str, rate: Rate, limits: DriftLimits, grid: Grid) -> Reading:
+    first, steps = rate.run.moments[0], limits.steps(rate.days, max(grid.zone_spacing))
+    beyond = " beyond what its fluxes supply" if metric == "budget" else ""
+    words = (
+        f"{budget.noun} changes{beyond} over {24 * rate.days:g} hours$at: its drift is $measure."
     )
-    if told.compared:
-        message += f" The reference changes by {told.compared[1]:+.2g} %/day."
-    if len(rates) > 1:
-        message += f" It is the worst of {len(rates)} runs, of which {len(bad)} are over the limit."
-    members = {rate.run.moments[0].member for rate in bad}
-    yield Finding(
-        severity=tables.severity([told.status]),
-        kind="drift",
-        message=message,
-        checks=[budget.check],
-        regimes=["all"],
-        variables=list(budget.variables),
-        members=sorted(m for m in members if m is not None) if len(bad) < len(rates) else [],
-        yardstick="reference" if told.compared else "built_in",
+    row = tables.row(budget.check, metric, rate.value, start=first.start, member=first.member)
+    both_ways = Limits(steps, steps.times(-1))
+    reading = tables.reading(row, Symptom("drift", words), both_ways, suspects=(*budget.variables,))
+    if not (rate.compared and rate.is_covered):
+        return reading
+    # Drifting less than the reference is no fault.
+    above, below = (
+        Steps(*(s + max(0, sign * rate.compared[1]) for s in steps)) for sign in (-1, 1)
     )
+    allowance = Allowance(above, below, ratios=False)
+    return replace(reading, pair=Pair(*rate.compared), from_reference=allowance)
 
 
 def summary_of(budget: Budget, measured: Measured, assumptions: list[str]) -> Summary:
@@ -240,24 +214,22 @@ def summary_of(budget: Budget, measured: Measured, assumptions: list[str]) -> Su
         [run for moment, run in _runs(series).items() if moment == run.moments[0]]
         for series in (measured.own, measured.reference)
     )
-    drifts = list(_drifts(runs, measured, budget.limits))
-    closures = list(_closures(runs, measured, budget.closure)) if budget.closure else []
+    drifts = list(_drifts(runs, measured))
+    closures = [rate for run in runs if (rate := Rate(run, *run.unexplained())).days]
     rows = [
-        *_rate_rows(
-            check, "main", drifts, points, tables.worst(r.status for r in drifts + closures)
-        ),
+        *_rate_rows(check, "main", drifts, points),
         *(
             tables.row(check, "main", rate, lead_hours=lead, points=points)
             for lead, (_, rate) in _by_lead(runs).items()
         ),
-        *_rate_rows(check, "budget", closures, points, tables.worst(r.status for r in closures)),
+        *_rate_rows(check, "budget", closures, points),
     ]
     for address, group in tables.pools(measured.own, tables.TIME_AXES):
         total = float(np.mean([found.value.total for _, found in group]))
         rows.append(tables.row(check, "total", total, points=points, **address))
-    findings = list(_finding(budget, drifts, budget.limits, closure=False))
-    if budget.closure and not any(finding.severity == "fail" for finding in findings):
-        findings = list(_finding(budget, closures, budget.closure, closure=True)) or findings
+    readings = [_reading(budget, "main", rate, budget.limits, measured.grid) for rate in drifts]
+    if closure := budget.closure:
+        readings += [_reading(budget, "budget", rate, closure, measured.grid) for rate in closures]
     curves = [*_curves(check, runs, "forecast"), *_curves(check, theirs, "reference")]
     skipped = [] if runs else [NotAssessed(check=check, reason="a drift needs at least 2 times")]
-    return Summary(rows, curves, findings, assumptions, skipped)
+    return Summary(rows, curves, [], assumptions, skipped, readings)

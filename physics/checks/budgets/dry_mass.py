@@ -1,3 +1,5 @@
+"""The mass of dry air: the global integral of (p_s - integral of q dp) / g."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.budgets import drift
@@ -17,7 +19,7 @@ from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
-LIMITS = drift.Limits(warn=0.02, fail=0.04, scatter=0.01, sampling=0.04)
+LIMITS = drift.DriftLimits(warn=0.02, fail=0.04, scatter=0.01, sampling=0.04)
 FROM_SEA_LEVEL = LIMITS.widened(0.014, scatter=0.03)
 HUMID_UP_TO = 500  # hPa
 

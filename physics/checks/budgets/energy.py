@@ -1,3 +1,5 @@
+"""Total energy: the global integral of (cp T + L q + |V|^2 / 2 + Phi_s) dp / g."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.budgets import drift
@@ -21,8 +23,8 @@ BUDGET = drift.Budget(
     "energy",
     "The total energy",
     ["temperature"],
-    drift.Limits(warn=0.05, fail=0.1, scatter=0.15, sampling=0.1),
-    closure=drift.Limits(warn=0.05, fail=0.1, scatter=0.1, sampling=0.1),
+    drift.DriftLimits(warn=0.05, fail=0.1, scatter=0.15, sampling=0.1),
+    closure=drift.DriftLimits(warn=0.05, fail=0.1, scatter=0.1, sampling=0.1),
 )
 # Each variable's factor in the energy of a kilogram, and the level that it must reach up to.
 TERMS = {

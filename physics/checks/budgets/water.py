@@ -1,3 +1,5 @@
+"""The mass of vapour: the global integral of q dp / g, whose change is E - P."""
+
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,8 +23,8 @@ BUDGET = drift.Budget(
     "water",
     "The mass of water vapour",
     ["specific_humidity"],
-    drift.Limits(warn=0.5, fail=1.0, scatter=4.0, sampling=2.0),
-    closure=drift.Limits(warn=2.0, fail=4.0, scatter=2.0, sampling=2.0),
+    drift.DriftLimits(warn=0.5, fail=1.0, scatter=4.0, sampling=2.0),
+    closure=drift.DriftLimits(warn=2.0, fail=4.0, scatter=2.0, sampling=2.0),
 )
 
 

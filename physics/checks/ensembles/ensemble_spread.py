@@ -1,3 +1,5 @@
+"""Spread against error: sqrt((M + 1) / M x variance of M members) / RMSE of their mean."""
+
 from collections.abc import Iterator, Sequence
 
 from wxaudit.physics.checks.contract import (

@@ -8,10 +8,11 @@ import numpy as np
 
 from wxaudit.physics.checks.contract import Measured, Series, Summary
 from wxaudit.physics.checks.ensembles.members import EVERYWHERE, Region, added, region_weights
+from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.checks.shared.balance import balanced_wind
 from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Curve, Finding, NotAssessed, Row, Status
+from wxaudit.physics.core.report import Curve, NotAssessed, Row
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
@@ -99,27 +100,40 @@ class Course:
         """The last energy over the first that is not zero."""
         return float(self.energies[-1] / next((e for e in self.energies if e > 0), np.nan))
 
-    def judgement(self) -> tuple[Status, str, str]:
-        """With the kind of finding, and what the members do."""
+    def readings(self) -> Iterator[Reading]:
+        """None at all if the run is too short to tell."""
         leads, energies = self.leads, self.energies
-        if energies.max() > IMPOSSIBLE_ENERGY:
+        if blown := energies.max() > IMPOSSIBLE_ENERGY:
             lead = leads[np.argmax(energies > IMPOSSIBLE_ENERGY)]
-            return (
-                "fail",
-                "instability",
-                (
-                    f"blow up: their difference kinetic energy reaches {energies.max():.3g} m2/s2 "
-                    f"from +{lead:g} h, where unrelated weather gives about 400"
-                ),
+        tests = [] if blown else list(self._tests())
+        for what, value, least in tests:
+            yield self._reading("overconfidence", what, value, Limits(below=least))
+        if blown or tests:
+            since = f" from +{lead:g} h" if blown else ""
+            what = (
+                f"blow up: their difference kinetic energy reaches {energies.max():.3g} m2/s2"
+                f"{since}, where unrelated weather gives about 400"
             )
+            most = Limits(Steps(IMPOSSIBLE_ENERGY, IMPOSSIBLE_ENERGY))
+            yield self._reading("instability", what, energies.max(), most)
+
+    def _reading(self, kind: str, what: str, value: float, limits: Limits) -> Reading:
+        moment, found = self.series[0]
+        row = tables.row(CHECK, "growth", value, level_hpa=found.level, start=moment.start)
+        symptom = Symptom(kind, f"The members{tables.at_level(found.level)} {what}.")
+        return tables.reading(row, symptom, limits, suspects=found.value.variables)
+
+    def _tests(self) -> Iterator[tuple[str, float, Steps]]:
+        """What the members would be doing, a value, and the least that it may be."""
+        leads, energies = self.leads, self.energies
         if not energies.any() and leads[-1] > 0:
-            return "fail", "overconfidence", f"are still identical at +{leads[-1]:g} h"
+            yield f"are still identical at +{leads[-1]:g} h", 0, Steps(1, 1)
         apart = np.flatnonzero(energies)
         if apart.size < 2:
-            return "not_assessed", "", ""
+            return
         first, flow = apart[0], self.series[apart[0]][1].value.flow
         leads, energies = leads[first:], energies[first:]
-        span, peak = leads[-1] - leads[0], energies[1:].max() / energies[0]
+        span = leads[-1] - leads[0]
         course = (
             f"their difference kinetic energy goes from {energies[0]:.3g} m2/s2 at +{leads[0]:g} h "
             f"to {energies[-1]:.3g} at +{leads[-1]:g} h, where the atmosphere's doubles in "
@@ -128,16 +142,15 @@ class Course:
         saturated = leads[0] > EARLY_LEAD and energies[0] > UNSATURATED * flow
         must_grow = self.is_forecast and not saturated and span >= SHORTEST_SPAN
         # Two energies can agree by chance, but hardly three.
-        if energies.max() < FLAT * energies.min() and (must_grow or leads.size > 2):
-            return "fail", "overconfidence", f"do not diverge: {course}"
-        if span < SHORTEST_SPAN:
-            return "not_assessed", "", ""
-        if energies[-1] < VANISHED * energies.max() and energies[-1] < energies[0]:
-            return "fail" if self.wide else "warn", "overconfidence", f"converge: {course}"
-        if must_grow and self.wide and peak < 2 ** min(span / SLOWEST_DOUBLING, 1):
-            status: Status = "fail" if span >= SURE_SPAN else "warn"
-            return status, "overconfidence", f"hardly diverge: {course}"
-        return "pass", "", ""
+        if (spread := energies.max() / energies.min()) < FLAT and (must_grow or leads.size > 2):
+            yield f"do not diverge: {course}", spread, Steps(FLAT, FLAT)
+        elif span >= SHORTEST_SPAN:
+            left = energies[-1] / energies.max() if energies[-1] < energies[0] else 1
+            yield f"converge: {course}", left, Steps(VANISHED, VANISHED if self.wide else -np.inf)
+            if must_grow and self.wide and left >= VANISHED:
+                least = 2 ** min(span / SLOWEST_DOUBLING, 1)
+                steps = Steps(least, least if span >= SURE_SPAN else -np.inf)
+                yield f"hardly diverge: {course}", energies[1:].max() / energies[0], steps
 
 
 def _energies(series: Series) -> dict[tuple[tuple[str, Any], ...], Doubles]:
@@ -160,16 +173,8 @@ def _rows(measured: Measured, courses: dict[Any, Course]) -> Iterator[Row]:
         _energies([entry for entry in series if entry[0] in shared])
         for series in (measured.compared, measured.reference)
     )
-    statuses = {start: course.judgement()[0] for start, course in courses.items()}
     for place, (area, points, total) in _energies(measured.own).items():
         fields = dict(place)
-        if (
-            all(fields[axis] == "all" for axis in ("regime", "zone", "band"))
-            and "lead_hours" not in fields
-        ):
-            fields["status"] = (
-                statuses[fields["start"]] if "start" in fields else tables.worst(statuses.values())
-            )
         if place in ours and place in theirs:
             fields |= tables.comparison(
                 *(side[place][2] / side[place][0] for side in (ours, theirs))
@@ -179,7 +184,7 @@ def _rows(measured: Measured, courses: dict[Any, Course]) -> Iterator[Row]:
     if grown:
         yield tables.row(CHECK, "growth", float(np.mean(list(grown.values()))))
     for start, growth in grown.items():
-        yield tables.row(CHECK, "growth", growth, start=start, status=statuses[start])
+        yield tables.row(CHECK, "growth", growth, start=start)
 
 
 def _curves(series: Series, dataset: str) -> Iterator[Curve]:
@@ -208,31 +213,16 @@ def summary_of(measured: Measured) -> Summary:
         for address, group in tables.pools(measured.own, ["start"])
         if address
     }
-    level, variables = measured.own[0][1].level, measured.own[0][1].value.variables
-    judgements = sorted(
-        (course.judgement() for course in courses.values()), key=lambda j: tables.rank(j[0])
-    )
-    findings = {
-        kind: Finding(
-            severity=tables.severity([status]),
-            kind=kind,
-            message=f"The members{tables.at_level(level)} {what}.",
-            checks=[CHECK],
-            regimes=["all"],
-            variables=list(variables),
-            levels_hpa=[] if level is None else [level],
-        )
-        for status, kind, what in judgements
-        if tables.objects(status)
-    }
+    variables = measured.own[0][1].value.variables
     notes = []
     if variables == ("geopotential",):
         notes.append("Without winds, perturbation_growth takes the geostrophic wind.")
     if not is_forecast:
         notes.append("The members may be analyses, so their differences are not required to grow.")
     curves = [*_curves(measured.own, "forecast"), *_curves(measured.reference, "reference")]
-    summary = Summary(list(_rows(measured, courses)), curves, list(findings.values()), notes)
-    if judgements[-1][0] == "not_assessed":
+    summary = Summary(list(_rows(measured, courses)), curves, assumptions=notes)
+    summary.readings = [reading for course in courses.values() for reading in course.readings()]
+    if not summary.readings:
         reason = f"growth is judged over at least {SHORTEST_SPAN} h; send a longer run"
         summary.not_assessed.append(NotAssessed(check=CHECK, reason=reason))
     return summary

@@ -1,3 +1,5 @@
+"""Difference kinetic energy: var(u) + var(v) across the members, by lead and band."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import (

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from wxaudit.physics.checks.contract import Measured, Series, Summary
 from wxaudit.physics.checks.ensembles.members import Region, added, region_weights
+from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Curve, Finding, Row, Status
+from wxaudit.physics.core.report import Curve, Row
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.snapshot.snapshot import Snapshot
@@ -26,6 +26,12 @@ FALSE_WARNINGS, FALSE_FAILURES = 0.01, 0.0005
 FEWEST_POINTS = 100
 EARLIEST_LEAD = 24  # hours, to be judged by itself; until then the truth's own error matters
 LEAST_SCATTER = 0.05  # of the logarithm of a mean square; a few members can agree by chance
+NARROW = Symptom(
+    "overconfidence",
+    "The ensemble's spread in $variable$cell is $value of the error of its mean, where a reliable "
+    "ensemble has 1. The truth lies outside all $members members over $outside of the area, "
+    "against $by_chance by chance.",
+)
 
 
 def spread_sums(
@@ -102,15 +108,20 @@ class Reliability:
         quantile = stdtrit(self.members - 1, 1 - tail) * np.sqrt(1 + 1 / self.members)
         return float(np.exp(quantile * scatter / 2))
 
-    @cached_property
-    def status(self) -> Status:
-        if not self.tests or self.sums[1] < FEWEST_POINTS:
-            return "not_assessed"
+    def reading(self) -> Reading:
         warn, fail = NEAR_SURFACE_LIMITS if self.variable in NEAR_SURFACE else LIMITS
         if self.ratio < warn:
             warn = min(warn, 1 / self.chance(FALSE_WARNINGS / self.tests))
             fail = min(fail, 1 / self.chance(FALSE_FAILURES / self.tests))
-        return tables.grade(-self.ratio, -warn, -fail)
+        notes = {
+            "members": str(self.members),
+            "outside": f"{self.ranks[[0, -1]].sum():.0%}",
+            "by_chance": f"{2 / (self.members + 1):.0%}",
+        }
+        row = tables.row(CHECK, "main", self.ratio, variable=self.variable, **self.address)
+        return tables.reading(
+            row, NARROW, Limits(below=Steps(warn, fail)), basis="truth", notes=notes
+        )
 
     @property
     def place(self) -> tuple[Any, ...]:
@@ -152,17 +163,13 @@ def _rows(cases: list[Reliability]) -> Iterator[Row]:
     for place, group in together.items():
         if "level_hpa" in (address := dict(place)):
             continue
-        related = group
-        if len(address) == 2:
-            related = [case for case in cases if address.items() <= case.address.items()]
-        status = tables.worst(case.status for case in related)
         ratios = [case.ratio for case in group if case.error]
         value = float(np.exp(np.log(ratios).mean())) if ratios else None
         points = int(sum(case.sums[1] for case in group))
-        yield tables.row(CHECK, "main", value, status=status, points=points, **address)
+        yield tables.row(CHECK, "main", value, points=points, **address)
     for case in cases:
         fields = case.address | {"variable": case.variable, "points": int(case.sums[1])}
-        yield tables.row(CHECK, "main", case.ratio, status=case.status, **fields)
+        yield tables.row(CHECK, "main", case.ratio, **fields)
         yield tables.row(CHECK, "spread", case.spread, units=UNITS[case.variable], **fields)
         yield tables.row(CHECK, "error", case.error, units=UNITS[case.variable], **fields)
         yield tables.row(CHECK, "outliers", case.ranks[[0, -1]].sum(), **fields)
@@ -183,48 +190,7 @@ def _curves(cases: list[Reliability]) -> Iterator[Curve]:
             )
 
 
-def _findings(cases: list[Reliability]) -> Iterator[Finding]:
-    bad = [case for case in cases if tables.objects(case.status)]
-    if not bad:
-        return
-
-    def along(axis: str) -> list[Any]:
-        found = sorted({case.address[axis] for case in bad if axis in case.address})
-        return ["all"] if "all" in found else found
-
-    def breadth(case: Reliability) -> tuple[Any, ...]:
-        everywhere = case.address["regime"] == case.address["zone"] == "all"
-        return tables.rank(case.status), everywhere, -len(case.address), -case.ratio
-
-    told = max(bad, key=breadth)
-    where = tables.at_level(told.address.get("level_hpa"))
-    where += "".join(
-        f" in the {axis} {told.address[axis]}"
-        for axis in ("regime", "zone")
-        if told.address[axis] != "all"
-    )
-    if "lead_hours" in told.address:
-        where += f" at +{told.address['lead_hours']:g} h"
-    regimes = sorted({case.address["regime"] for case in bad if case.address["zone"] == "all"})
-    yield Finding(
-        severity=tables.severity([told.status]),
-        kind="overconfidence",
-        message=(
-            f"The ensemble's spread in {told.variable}{where} is {told.ratio:.2f} of the error of "
-            f"its mean, where a reliable ensemble has 1. The truth lies outside all {told.members} "
-            f"members over {told.ranks[[0, -1]].sum():.0%} of the area, against "
-            f"{2 / (told.members + 1):.0%} by chance."
-        ),
-        checks=[CHECK],
-        regimes=["all"] if "all" in regimes or not regimes else regimes,
-        variables=sorted({case.variable for case in bad}),
-        levels_hpa=along("level_hpa")[::-1],
-        zones=along("zone"),
-        first_lead_hours=min(along("lead_hours"), default=None),
-        yardstick="truth",
-    )
-
-
 def summary_of(measured: Measured) -> Summary:
     cases = list(_with_tests(list(_reliabilities(measured.own))))
-    return Summary(list(_rows(cases)), list(_curves(cases)), list(_findings(cases)))
+    readings = [case.reading() for case in cases if case.tests and case.sums[1] >= FEWEST_POINTS]
+    return Summary(list(_rows(cases)), list(_curves(cases)), readings=readings)

@@ -1,4 +1,4 @@
-"""Rows and curves for the checks that judge their own measurements."""
+"""Rows, curves and readings for the checks that have no field."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,9 +6,11 @@ from math import isfinite
 from typing import Any
 
 from wxaudit.physics.checks.contract import Measurement, Series, all_checks
+from wxaudit.physics.checks.readings import Limits, Reading, Symptom
 from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.report import Curve, Row, Severity, Status
+from wxaudit.physics.core.report import Curve, Row, Status
 from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.statistics import totals
 
 Address = dict[str, Any]
 """The axes of a row that are not pooled."""
@@ -47,6 +49,13 @@ def row(check: str, metric: str, value: float | None, **fields: Any) -> Row:
     return Row(check=check, metric=metric, value=number(value), **fields)
 
 
+def reading(of: Row, symptom: Symptom, limits: Limits | None, **fields: Any) -> Reading:
+    """At a row's address, and by default of its value."""
+    value = fields.pop("value", float("nan") if of.value is None else of.value)
+    place = totals.Address.of_row(of), value, symptom
+    return Reading(*place, limits=limits, cell=(of.regime, of.zone), units=of.units, **fields)
+
+
 def comparison(forecast: float, reference: float) -> dict[str, Any]:
     """The columns of a row that a reference covers."""
     ratio = 1.0 if forecast == reference else forecast / reference if reference else None
@@ -62,28 +71,6 @@ def interval(low: float, high: float) -> tuple[float, float] | None:
 def curve(check: str, name: str, x: Doubles, y: Doubles, **fields: Any) -> Curve:
     points = {"x": [number(v) for v in x.tolist()], "y": [number(v) for v in y.tolist()]}
     return Curve.model_validate({"check": check, "name": name} | points | fields)
-
-
-def grade(value: float, warn: float, fail: float) -> Status:
-    if value != value:
-        return "not_assessed"
-    return "fail" if value > fail else "warn" if value > warn else "pass"
-
-
-def rank(status: Status) -> int:
-    return _BEST_FIRST.index(status)
-
-
-def worst(statuses: Iterable[Status]) -> Status:
-    return max(statuses, key=rank, default="not_assessed")
-
-
-def objects(status: Status) -> bool:
-    return status in ("warn", "fail")
-
-
-def severity(statuses: Iterable[Status]) -> Severity:
-    return "fail" if worst(statuses) == "fail" else "warn"
 
 
 def at_level(level: float | None) -> str:

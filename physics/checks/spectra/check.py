@@ -1,3 +1,5 @@
+"""Kinetic energy and the variance of geopotential, by wavelength."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary

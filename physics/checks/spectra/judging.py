@@ -6,7 +6,7 @@ from math import exp, sqrt
 
 import numpy as np
 
-from wxaudit.physics.checks.shared.tables import grade
+from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Steps
 from wxaudit.physics.checks.spectra.spectrum import (
     EDGES,
     MODES_PER_AREA,
@@ -16,7 +16,6 @@ from wxaudit.physics.checks.spectra.spectrum import (
     retained_wavelength,
 )
 from wxaudit.physics.core import sphere
-from wxaudit.physics.core.report import Status
 from wxaudit.physics.statistics.weather import weather_error
 
 TAIL, SHORT_WAVES, NEXT_OCTAVE = (2.5, 5.0), (4.0, 8.0), (8.0, 16.0)  # wavelengths in spacings
@@ -24,21 +23,13 @@ NEGLIGIBLE = {WIND: 0.05, "geopotential": 0.5, "mslp": 0.5}  # RMS: m/s, m2/s2 a
 PACKING_MARGIN = 4.0
 WHITE_SLOPE, SHALLOW_SLOPE = 0.3, -0.5
 COARSEST_TAIL = 120e3  # m; coarser output is mostly thinned out, which folds in a white floor
-EXCESS = {"warn": 4.0, "fail": 10.0}
+EXCESS = Steps(4.0, 10.0)  # times the reference's variance, in a tail shallower than weather
+GROSS_EXCESS = 30.0  # likewise, whatever the slope
 LEAST_KEPT = 0.25  # of the short waves' variance, as a geometric mean over the bins
 FAILING_SHARES = (0.2, 0.7)  # of the variance of the short waves, and of the next octave
 MODES_PER_SAMPLE = 4  # weather comes in patches, so its modes are not independent
 SIGMAS = 3.0
 LIKE_SPACING = 1.35
-
-
-@dataclass(frozen=True)
-class Objection:
-    kind: str
-    status: Status
-    clause: str
-    """Follows the name of the quantity."""
-    compared: bool
 
 
 def alike(ours: Domain, theirs: Domain, radius: float) -> bool:
@@ -79,28 +70,18 @@ def _log_error(spectrum: Spectrum, band: slice, days: int) -> float:
     return sqrt(2 / max(samples, 1))
 
 
-def tail_status(spectrum: Spectrum, quantity: str, days: int) -> Status:
-    """Without a reference: white noise makes the density rise, as no weather does."""
+def tail_limit(spectrum: Spectrum, quantity: str, days: int) -> Limits | None:
+    """Of the slope, without a reference: white noise makes the density rise, as no weather does."""
+    if not spectrum.domain.exact or spectrum.domain.spacing > COARSEST_TAIL:
+        return None
     tail = spacings(spectrum, TAIL)
-    slope = spectrum.slope(tail)
-    if not spectrum.domain.exact or spectrum.domain.spacing > COARSEST_TAIL or np.isnan(slope):
-        return "not_assessed"
     error = _log_error(spectrum, tail, days) * sqrt(12) / np.log(TAIL[1] / TAIL[0])
-    rises = slope > max(WHITE_SLOPE, SIGMAS * error - 5 / 3)
-    return "warn" if rises and _counts(spectrum, quantity, tail) else "pass"
-
-
-def white_tail(spectrum: Spectrum) -> Objection:
-    tail = spacings(spectrum, TAIL)
-    clause = (
-        f"has a spectrum that rises as k^{spectrum.slope(tail):.1f} at wavelengths of "
-        f"{wavelengths(tail)}. White noise rises as k^1, and weather falls as k^-1.7 or faster."
-    )
-    return Objection("noise", "warn", clause, compared=False)
+    steepest = Steps(max(WHITE_SLOPE, SIGMAS * error - 5 / 3))
+    return Limits(steepest.only(_counts(spectrum, quantity, tail)))
 
 
 @dataclass(frozen=True)
-class Pair:
+class Spectra:
     """A forecast's spectrum and its reference's, over the same area and times."""
 
     forecast: Spectrum
@@ -136,36 +117,29 @@ class Pair:
     def retained_wavelength(self) -> float:
         return retained_wavelength(self.forecast, self.reference, self.band((2, 64)))
 
-    def excess(self) -> Objection | None:
-        """More than the reference is a fault only if it is also shallower than any weather."""
-        tail = self.band(TAIL)
-        ratio, slope = self.ratio(tail), self.forecast.slope(tail)
-        suspect = slope > SHALLOW_SLOPE and ratio > self.uncertainty(tail, SIGMAS)
-        if not (
-            suspect and self.forecast.domain.exact and _counts(self.forecast, self.quantity, tail)
-        ):
-            return None
-        status = grade(ratio, EXCESS["warn"], EXCESS["fail"] if slope > 0 else np.inf)
-        clause = (
-            f"has {ratio:,.0f} times the reference's variance at {wavelengths(tail)}, "
-            f"in a spectrum that goes as k^{slope:.1f} there. White noise goes as k^1."
-        )
-        return None if status == "pass" else Objection("noise", status, clause, compared=True)
+    def excess(self, waves: tuple[float, float]) -> tuple[Pair, Allowance]:
+        """More than the reference is a fault if it is shallower than any weather, or gross."""
+        band = self.band(waves)
+        slope = self.forecast.slope(band)
+        steps = Steps(GROSS_EXCESS)
+        if slope > SHALLOW_SLOPE and waves == TAIL:
+            steps = Steps(EXCESS.warn, EXCESS.fail if slope > 0 else np.inf)
+        counts = self.forecast.domain.exact and _counts(self.forecast, self.quantity, band)
+        return self._pair(band, self.ratio(band)), Allowance(steps.only(counts))
 
-    def deficit(self) -> Objection | None:
+    def deficit(self) -> tuple[Pair, Allowance]:
         """Less than the reference is a fault only if what the reference has there is weather."""
         short, longer = self.band(SHORT_WAVES), self.band(NEXT_OCTAVE)
-        if not self.reference.variance(short) > 0:
-            return None
         # In a steep spectrum the longest waves of a band would hide the loss of the others.
-        kept = np.exp(np.log(self.forecast.total[short] / self.reference.total[short]).mean())
+        ratios = self.forecast.total[short] / self.reference.total[short]
+        kept = np.exp(np.log(ratios).mean()) if ratios.size else np.nan
         is_weather = self.reference.slope(short) < SHALLOW_SLOPE
-        lost = kept < min(LEAST_KEPT, 1 / self.uncertainty(short, SIGMAS))
-        if not (lost and is_weather and _counts(self.reference, self.quantity, short)):
-            return None
         deep = self.ratio(short) < FAILING_SHARES[0] and self.ratio(longer) < FAILING_SHARES[1]
-        clause = (
-            f"keeps {self.ratio(short):.0%} of the reference's variance at {wavelengths(short)}, "
-            f"and under half of it below {self.retained_wavelength / 1e3:.0f} km."
-        )
-        return Objection("over_smoothing", "fail" if deep else "warn", clause, compared=True)
+        steps = Steps(1 / LEAST_KEPT, 1 / LEAST_KEPT if deep else np.inf)
+        matters = is_weather and _counts(self.reference, self.quantity, short)
+        return self._pair(short, kept), Allowance(below=steps.only(matters))
+
+    def _pair(self, band: slice, ratio: float) -> Pair:
+        """As shares of the reference's variance."""
+        error = np.log(self.uncertainty(band, 1))
+        return Pair(ratio, 1.0, covers=self.covers_tail, error=error, spans=(SIGMAS, SIGMAS))

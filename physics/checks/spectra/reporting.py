@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from wxaudit.physics.checks.contract import Measured, Series, Summary
+from wxaudit.physics.checks.readings import Reading, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.checks.shared.tables import Address
 from wxaudit.physics.checks.spectra import judging
-from wxaudit.physics.checks.spectra.judging import SHORT_WAVES, TAIL, Objection, Pair
+from wxaudit.physics.checks.spectra.judging import SHORT_WAVES, TAIL, Spectra
 from wxaudit.physics.checks.spectra.spectrum import (
     CENTRES,
     EDGES,
@@ -21,7 +22,7 @@ from wxaudit.physics.checks.spectra.spectrum import (
     effective_resolution,
     mean,
 )
-from wxaudit.physics.core.report import Curve, Finding, Row, Status
+from wxaudit.physics.core.report import Curve, Row
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
 from wxaudit.physics.statistics.weather import weather_share
@@ -30,6 +31,21 @@ CHECK = "spectra"
 AXES = ("level_hpa", *tables.TIME_AXES)
 _NAMES = {WIND: "The wind", "geopotential": "Geopotential", "mslp": "Sea-level pressure"}
 _DENSITY_UNITS = {WIND: "m3/s2", "geopotential": "m5/s4", "mslp": "Pa2 m"}
+RISING = Symptom(
+    "white_tail",
+    "$quantity$cell has a spectrum that rises as k^$slope at wavelengths of $waves. White "
+    "noise rises as k^1, and weather falls as k^-1.7 or faster.",
+)
+EXCESS = Symptom(
+    "white_tail",
+    "$quantity$cell has $value times the reference's variance at $waves, in a spectrum that "
+    "goes as k^$slope there. White noise goes as k^1.",
+)
+DEFICIT = Symptom(
+    "lost_variance",
+    "$quantity$cell keeps $value of the reference's variance at $waves, and under half of it below "
+    "$half km.",
+)
 
 
 @dataclass(frozen=True)
@@ -39,22 +55,12 @@ class Pool:
     quantity: str
     address: Address
     spectrum: Spectrum
-    pair: Pair | None
-    tail: Status
-    objections: list[Objection]
+    pair: Spectra | None
+    days: int
 
     @property
     def zone(self) -> str:
         return self.spectrum.domain.zone
-
-    @property
-    def status(self) -> Status:
-        compared: Status = (
-            "pass"
-            if self.pair and self.pair.ratio(self.pair.band(SHORT_WAVES)) >= 0
-            else "not_assessed"
-        )
-        return tables.worst([self.tail, compared, *(found.status for found in self.objections)])
 
 
 def summary_of(measured: Measured) -> Summary:
@@ -63,7 +69,7 @@ def summary_of(measured: Measured) -> Summary:
     return Summary(
         rows=[*_headlines(pools), *rows],
         curves=[curve for pool in pools if pool.zone == pools[0].zone for curve in _curves(pool)],
-        findings=list(_findings(pools, measured)),
+        readings=[reading for pool in pools for reading in _readings(pool)],
         assumptions=list(_notes(pools, measured)),
     )
 
@@ -91,8 +97,9 @@ def _pools(measured: Measured) -> Iterator[Pool]:
                 moments, ours, others = zip(*matches, strict=True)
                 days = len({moment.valid.date() for moment in moments})
                 weather = weather_share(moments, measured.weather_distance)
-                pair = Pair(mean(ours), mean(others), kind[0], days, weather)
-            yield _judged(kind[0], address, series, pair)
+                pair = Spectra(mean(ours), mean(others), kind[0], days, weather)
+            spectrum = mean([found.value for _, found in series])
+            yield Pool(kind[0], address, spectrum, pair, len({m.valid.date() for m, _ in series}))
 
 
 def _by_kind(series: Series) -> dict[tuple[str, str], Series]:
@@ -103,19 +110,8 @@ def _by_kind(series: Series) -> dict[tuple[str, str], Series]:
     }
 
 
-def _judged(quantity: str, address: Address, series: Series, pair: Pair | None) -> Pool:
-    spectrum = mean([found.value for _, found in series])
-    objections = list(filter(None, (pair.excess(), pair.deficit()))) if pair else []
-    tail = judging.tail_status(spectrum, quantity, len({m.valid.date() for m, _ in series}))
-    if pair and pair.covers_tail and tail != "not_assessed":
-        tail = tables.worst(["pass", *(o.status for o in objections if o.kind == "noise")])
-    elif tail == "warn":
-        objections.append(judging.white_tail(spectrum))
-    return Pool(quantity, address, spectrum, pair, tail, objections)
-
-
 def _headlines(pools: list[Pool]) -> Iterator[Row]:
-    """The effective resolution of the first quantity, with the status of them all."""
+    """The effective resolution of the first quantity."""
     for pool in (pool for pool in pools if pool.quantity == pools[0].quantity):
         spectrum, pair = pool.spectrum, pool.pair
         value = effective_resolution(spectrum, pool.quantity, spectrum.band(0, np.inf)) / 1e3
@@ -125,13 +121,10 @@ def _headlines(pools: list[Pool]) -> Iterator[Row]:
             fields |= tables.comparison(
                 *(effective_resolution(side, pool.quantity, pair.band()) / 1e3 for side in both)
             )
-        related = [other for other in pools if not pool.address or other.address == pool.address]
         if pool.zone == pools[0].zone:
-            status = tables.worst(other.status for other in related)
-            yield tables.row(CHECK, "main", value, status=status, **fields)
+            yield tables.row(CHECK, "main", value, **fields)
         if pool.zone != "all" and set(pool.address) <= {"level_hpa"}:
-            status = tables.worst(other.status for other in related if other.zone == pool.zone)
-            yield tables.row(CHECK, "main", value, status=status, zone=pool.zone, **fields)
+            yield tables.row(CHECK, "main", value, zone=pool.zone, **fields)
 
 
 def _rows(pool: Pool) -> Iterator[Row]:
@@ -143,7 +136,7 @@ def _rows(pool: Pool) -> Iterator[Row]:
         return tables.row(CHECK, metric, value, points=spectrum.domain.points, **place, **fields)
 
     units = UNITS[variable or "u"]
-    yield row("tail_slope", spectrum.slope(judging.spacings(spectrum, TAIL)), status=pool.tail)
+    yield row("tail_slope", spectrum.slope(judging.spacings(spectrum, TAIL)))
 
     short_waves = judging.amplitude(spectrum, quantity, judging.spacings(spectrum, SHORT_WAVES))
     compared: dict[str, Any] = {}
@@ -154,10 +147,8 @@ def _rows(pool: Pool) -> Iterator[Row]:
         )
         ratio, factor = sqrt(pair.ratio(band)), sqrt(pair.uncertainty(band, 1.96))
         if ratio >= 0:
-            lost = [found.status for found in pool.objections if found.kind == "over_smoothing"]
             compared = tables.comparison(*sides) | {
                 "ratio_interval": tables.interval(ratio / factor, ratio * factor),
-                "status": tables.worst(["pass", *lost]),
             }
         yield row("retained_wavelength", pair.retained_wavelength / 1e3)
     yield row("short_waves", short_waves, units=units, **compared)
@@ -204,37 +195,36 @@ def _curves(pool: Pool) -> Iterator[Curve]:
             )
 
 
-def _findings(pools: list[Pool], measured: Measured) -> Iterator[Finding]:
-    for kind in ("noise", "over_smoothing"):
-        cases = [(pool, found) for pool in pools for found in pool.objections if found.kind == kind]
-        if not cases:
-            continue
-        told, objection = max(
-            cases, key=lambda case: (tables.rank(case[1].status), "level_hpa" in case[0].address)
-        )
+def _readings(pool: Pool) -> Iterator[Reading]:
+    spectrum, spectra, quantity = pool.spectrum, pool.pair, pool.quantity
+    wind = ("u", "v") if spectrum.on_levels else ("u10", "v10")
+    place = pool.address | {"variable": None if quantity == WIND else quantity, "zone": pool.zone}
 
-        def along(axis: str, cases: list[tuple[Pool, Objection]] = cases) -> list[Any]:
-            return sorted({pool.address[axis] for pool, _ in cases if axis in pool.address})
+    def reading(metric: str, symptom: Symptom, band: slice, **fields: Any) -> Reading:
+        notes = {
+            "quantity": _NAMES[quantity],
+            "waves": judging.wavelengths(band),
+            "slope": f"{spectrum.slope(band):.1f}",
+            "half": f"{spectra.retained_wavelength / 1e3:.0f}" if spectra else "",
+        }
+        row = tables.row(CHECK, metric, fields.pop("value", None), units="1", **place)
+        suspects = wind if quantity == WIND else (quantity,)
+        limits = fields.pop("limits", None)
+        return tables.reading(row, symptom, limits, suspects=suspects, notes=notes, **fields)
 
-        wind = ("u", "v") if told.spectrum.on_levels else ("u10", "v10")
-        named = (wind if pool.quantity == WIND else (pool.quantity,) for pool, _ in cases)
-        zone = " in the fine zone" if told.zone == "fine" else ""
-        level = tables.at_level(told.address.get("level_hpa"))
-        members = {moment.member for moment in measured.forecast.moments}
-        yield Finding(
-            severity=tables.severity([objection.status]),
-            kind=kind,
-            message=f"{_NAMES[told.quantity]}{level}{zone} {objection.clause}",
-            checks=[CHECK],
-            regimes=["all"],
-            variables=sorted({name for names in named for name in names}),
-            levels_hpa=along("level_hpa")[::-1],
-            zones=sorted({pool.zone for pool, _ in cases}),
-            bands=["grid"],
-            members=along("member") if len(along("member")) < len(members) else [],
-            first_lead_hours=min(along("lead_hours"), default=None),
-            yardstick="reference" if objection.compared else "built_in",
+    if spectra:
+        for metric, symptom, waves, (pair, allowance) in (
+            ("tail_slope", EXCESS, TAIL, spectra.excess(TAIL)),
+            ("short_waves", EXCESS, SHORT_WAVES, spectra.excess(SHORT_WAVES)),
+            ("short_waves", DEFICIT, SHORT_WAVES, spectra.deficit()),
+        ):
+            yield reading(metric, symptom, spectra.band(waves), pair=pair, from_reference=allowance)
+    if not (spectra and spectra.covers_tail):
+        tail, limits = (
+            judging.spacings(spectrum, TAIL),
+            judging.tail_limit(spectrum, quantity, pool.days),
         )
+        yield reading("tail_slope", RISING, tail, value=spectrum.slope(tail), limits=limits)
 
 
 def _notes(pools: list[Pool], measured: Measured) -> Iterator[str]:

@@ -18,7 +18,6 @@ from wxaudit.physics.features.storms.criteria import (
     tracked_field,
 )
 from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.regimes.custom import chosen_regimes
 from wxaudit.physics.snapshot.snapshot import Snapshot
 from wxaudit.physics.snapshot.tracks import Centre
 
@@ -112,7 +111,7 @@ def _warm_cores(snapshot: Snapshot, centres: Sequence[Centre]) -> set[int]:
     options, grid, forecast = snapshot.options, snapshot.grid, snapshot.forecast
     thresholds: TropicalThresholds = options.thresholds_of("tropical_cyclone")
     centres = [centre for centre in centres if abs(centre.lat) <= thresholds.max_latitude]
-    if not centres or "tropical_cyclone" not in chosen_regimes(options):
+    if not centres or not options.wants("tropical_cyclone"):
         return set()
     try:
         layer = core_layer(snapshot.dataset, thresholds)

@@ -6,12 +6,18 @@ scaled by the median absolute deviation: a few bad nights do not move either.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from statistics import median
 
-from wxaudit.physics.core.report import Finding, NotAssessed, Report, Row, Severity, Status, Verdict
+from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
+from wxaudit.physics.core.report import NotAssessed, Report, Row, Verdict
 from wxaudit.physics.report.history.summary import Address, RunSummary, address, is_tracked
+from wxaudit.physics.verdict.departures import STATUSES, Docket, worst
+from wxaudit.physics.verdict.findings import finding
+from wxaudit.physics.verdict.locating import Location
+from wxaudit.physics.verdict.policy import row_reading
+from wxaudit.physics.verdict.wording import sentence
+from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
 
 WINDOW = 30
 MIN_RUNS = 5
@@ -30,103 +36,79 @@ MIN_COVERAGE = 0.25
 # the day's weather or its one storm more than the model. Fixed limits and a reference judge them.
 NOT_FOLLOWED = frozenset({"bounds", "dry_mass", "energy", "water", "gradient_wind", "lapse_rate"})
 
-STATUS_ORDER: tuple[Status, ...] = ("not_assessed", "pass", "warn", "fail")
 VERDICT_ORDER: tuple[Verdict, ...] = ("pass", "warn", "inconclusive", "fail")
 
 
-@dataclass(frozen=True)
-class Departure:
-    where: Address
-    value: float
-    units: str
-    usual: float
-    runs: int
-    log_limit: float
-
-    @property
-    def excess(self) -> float:
-        """Signed, in units of the limit."""
-        return math.log(self.value / self.usual) / self.log_limit
-
-    @property
-    def severity(self) -> Severity:
-        """A fall may be smoothing or a better model, which only a reference can tell apart."""
-        return "fail" if self.excess > 2 else "warn"
+REGRESSION = Symptom(
+    "regression",
+    "This run departs from the model's last $runs: $check$cell is $exact, $times times the usual "
+    "$usual (expected $range).",
+)
 
 
-def _compare(row: Row, value: float, earlier: Sequence[float], is_global: bool) -> Departure:
-    logs = [math.log(sample) for sample in earlier]
+class Baseline(Yardstick):
+    """The same model's earlier runs. A fall only warns: it may be smoothing, or a better model."""
+
+    name = "baseline"
+
+    def __init__(self, report: Report, earlier: Sequence[RunSummary]) -> None:
+        series: dict[Address, list[float]] = defaultdict(list)
+        for value in (value for run in earlier for value in run.values):
+            if value.value > 0 and value.check not in NOT_FOLLOWED:
+                series[address(value)].append(math.log(value.value))
+        self._rows = {
+            address(row): row
+            for row in report.results
+            if is_tracked(row) and row.value and row.value > 0
+            if row.level_hpa is None or row.coverage is None or row.coverage >= MIN_COVERAGE
+            if len(series[address(row)]) >= MIN_RUNS
+        }
+        self._usual = {
+            place: _usual(series[place], _least_factor(row, report.forecast.grid.is_global))
+            for place, row in self._rows.items()
+        }
+
+    def readings(self) -> Iterator[Reading]:
+        for place, row in self._rows.items():
+            value, (usual, reach, runs) = row.value or 0, self._usual[place]
+            units = "" if row.units == "1" else f" {row.units}"
+            notes = {
+                "runs": str(runs),
+                "check": row.check + (f" of {row.variable}" if row.variable else ""),
+                "exact": f"{value:.3g}{units}",
+                "times": f"{value / usual:.2g}",
+                "usual": f"{usual:.3g}{units}",
+                "range": f"{usual / reach:.3g} to {usual * reach:.3g}",
+            }
+            yield row_reading(row, value, REGRESSION, notes)
+
+    def expect(self, reading: Reading) -> Expectation | None:
+        if reading.row is None or (place := address(reading.row)) not in self._usual:
+            return None
+        usual, reach, _ = self._usual[place]
+        rises = falls = True
+        # A storm raises the whole domain's residual; a changed model raises the quiet part too.
+        if place.regime == "all" and (quiet := place._replace(regime="quiet")) in self._usual:
+            calm, calm_reach, _ = self._usual[quiet]
+            ratio = (self._rows[quiet].value or 0) / calm
+            rises, falls = ratio > calm_reach**0.5, ratio < calm_reach**-0.5
+        above = Steps(usual * reach, usual * reach**2).only(rises)
+        below = Steps(usual / reach if falls else -math.inf, -math.inf)
+        return Expectation(reading.value, Limits(above, below), usual)
+
+
+def _least_factor(row: Row, is_global: bool) -> float:
+    if row.regime not in ("all", "quiet"):
+        return IN_REGIME_FACTOR
+    return GLOBAL_FACTOR if is_global else REGIONAL_FACTOR
+
+
+def _usual(logs: Sequence[float], factor: float) -> tuple[float, float, int]:
+    """The median, the factor by which a run may stray from it, and the number of runs."""
     centre = median(logs)
     sigma = MAD_TO_SIGMA * median(abs(sample - centre) for sample in logs)
-    factor = GLOBAL_FACTOR if is_global else REGIONAL_FACTOR
-    if row.regime not in ("all", "quiet"):
-        factor = IN_REGIME_FACTOR
     limit = max(SIGMAS * sigma, math.log(factor) * (1 + SHORT_HISTORY / len(logs)))
-    return Departure(address(row), value, row.units, math.exp(centre), len(logs), limit)
-
-
-def _departures(report: Report, earlier: Sequence[RunSummary]) -> list[Departure]:
-    series: dict[Address, list[float]] = defaultdict(list)
-    for run in earlier:
-        for value in run.values:
-            if value.value > 0 and value.check not in NOT_FOLLOWED:
-                series[address(value)].append(value.value)
-    compared = {
-        address(row): _compare(row, row.value, samples, report.forecast.grid.is_global)
-        for row in report.results
-        if is_tracked(row) and row.value and row.value > 0
-        if row.level_hpa is None or row.coverage is None or row.coverage >= MIN_COVERAGE
-        if len(samples := series[address(row)]) >= MIN_RUNS
-    }
-
-    def is_not_the_weather(departure: Departure) -> bool:
-        """A storm raises the whole domain's residual; a changed model raises the quiet part too."""
-        quiet = compared.get(departure.where._replace(regime="quiet"))
-        if departure.where.regime != "all" or quiet is None:
-            return True
-        return quiet.excess * math.copysign(1, departure.excess) > 0.5
-
-    found = [d for d in compared.values() if abs(d.excess) > 1 and is_not_the_weather(d)]
-    return sorted(found, key=lambda d: (d.severity != "fail", -abs(d.excess)))
-
-
-def _finding(departures: Sequence[Departure]) -> Finding:
-    worst, places = departures[0], [departure.where for departure in departures]
-    where = worst.where
-    place = [
-        f"of {where.variable}" if where.variable else "",
-        f"at {where.level_hpa:g} hPa" if where.level_hpa else "",
-        f"in the {where.band} band" if where.band != "all" else "",
-        f"in the {where.zone} zone" if where.zone != "all" else "",
-        f"in the {where.regime} regime" if where.regime != "all" else "",
-    ]
-    units = "" if worst.units == "1" else f" {worst.units}"
-    reach = math.exp(worst.log_limit)
-    message = (
-        f"This run departs from the model's last {worst.runs}: "
-        f"{' '.join([where.check, *filter(None, place)])} is {worst.value:.3g}{units}, "
-        f"{worst.value / worst.usual:.2g} times the usual {worst.usual:.3g}{units} "
-        f"(expected {worst.usual / reach:.3g} to {worst.usual * reach:.3g})."
-    )
-    checks = list(dict.fromkeys(place.check for place in places))
-    if checks[1:]:
-        message += f" Also changed: {', '.join(checks[1:])}."
-    return Finding(
-        severity=worst.severity,
-        kind="regression",
-        message=message,
-        yardstick="baseline",
-        checks=checks,
-        regimes=sorted({place.regime for place in places}),
-        variables=sorted({place.variable for place in places if place.variable}),
-        levels_hpa=sorted({place.level_hpa for place in places if place.level_hpa}, reverse=True),
-        zones=sorted({place.zone for place in places}),
-        bands=sorted({place.band for place in places}),
-    )
-
-
-def _worse(one: Status, other: Status) -> Status:
-    return max(one, other, key=STATUS_ORDER.index)
+    return math.exp(centre), math.exp(limit), len(logs)
 
 
 def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
@@ -138,29 +120,28 @@ def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
         )
         skipped = NotAssessed(check="regression", reason=reason)
         return report.model_copy(update={"not_assessed": [*report.not_assessed, skipped]})
-    departures = _departures(report, earlier)
-    if not departures:
+    results = [row.model_copy() if is_tracked(row) else row for row in report.results]
+    scorecard = {check: dict(cells) for check, cells in report.scorecard.items()}
+    judged = report.model_copy(update={"results": results, "scorecard": scorecard})
+    baseline = Baseline(judged, earlier)
+    docket = Docket(
+        *(sorted({getattr(row, axis) for row in results}) for axis in ("regime", "zone"))
+    )
+    docket.hear(baseline.readings(), [baseline])
+    if not docket.departures:
         return report
 
-    finding = _finding(departures)
-    severities = {departure.where: departure.severity for departure in departures}
-    scorecard = {check: dict(cells) for check, cells in report.scorecard.items()}
-    for where, severity in severities.items():
-        cells = scorecard.setdefault(where.check, {})
-        cells[where.regime] = _worse(cells.get(where.regime, "not_assessed"), severity)
-    results = [
-        row.model_copy(update={"status": _worse(row.status, severities[address(row)])})
-        if is_tracked(row) and address(row) in severities
-        else row
-        for row in report.results
-    ]
-    findings = sorted([*report.findings, finding], key=lambda each: each.severity != "fail")
-    verdict = max(report.verdict, finding.severity, key=VERDICT_ORDER.index)
-    return report.model_copy(
-        update={
-            "verdict": verdict,
-            "findings": findings,
-            "scorecard": scorecard,
-            "results": results,
-        }
-    )
+    signs = sorted(docket.departures, key=lambda sign: (-sign.grade, -sign.strength))
+    docket.statuses(signs)
+    for sign in signs:
+        cells = scorecard.setdefault(sign.address.check, {})
+        cells[sign.regime] = worst(cells.get(sign.regime, "not_assessed"), STATUSES[sign.grade])
+    message = sentence(signs[0], {})
+    if others := list(dict.fromkeys(sign.address.check for sign in signs))[1:]:
+        message += f" Also changed: {', '.join(others)}."
+    where = Location(sorted({s.regime for s in signs}), sorted({s.zone for s in signs}), [], None)
+    variables = sorted({name for sign in signs for name in sign.variables})
+    found = finding("regression", message, signs, [], variables, where)
+    judged.findings = sorted([*report.findings, found], key=lambda each: each.severity != "fail")
+    judged.verdict = max(report.verdict, found.severity, key=VERDICT_ORDER.index)
+    return judged

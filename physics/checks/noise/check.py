@@ -1,6 +1,12 @@
+"""Grid-scale variation: x - (a local quadratic fit to x), for each variable x."""
+
 from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import Check, Metric, Residual
+from wxaudit.physics.checks.evidence import Evidence
+from wxaudit.physics.checks.noise.seam import step_reading
+from wxaudit.physics.checks.noise.small_scales import SmallScales
+from wxaudit.physics.checks.readings import Reading
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.core.variables import UPPER_AIR
@@ -32,6 +38,16 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
             yield Residual((step,), level, variable=name, metric="seam_step")
 
 
+def read(evidence: Evidence) -> Iterator[Reading]:
+    small_scales = SmallScales(evidence)
+    for address in evidence.addresses("noise"):
+        yield from small_scales.readings(address)
+    steps = (
+        step_reading(evidence, address) for address in evidence.addresses("noise", "seam_step")
+    )
+    yield from filter(None, steps)
+
+
 NOISE = Check(
     name="noise",
     rank=100,
@@ -54,6 +70,7 @@ NOISE = Check(
         "seam_step": Metric("Mean step from the coarse mesh up to the fine one", None, "mean"),
     },
     evaluate=evaluate,
+    read=read,
     require=require,
     across_grids="never",
 )

@@ -1,18 +1,25 @@
 """Tests a suspicion of noise: filter the suspect, and see what that mends and what it costs."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 
+from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.audit.scene import Scene, looked_up
 from wxaudit.physics.audit.views import Filtered
 from wxaudit.physics.checks.contract import Residual, all_checks
 from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.report import Intervention
+from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, Grid
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.statistics.totals import Address
+from wxaudit.physics.verdict.departures import Departure
+from wxaudit.physics.verdict.effects import Fault
+from wxaudit.physics.verdict.locating import Location, by_lead, headline
+
+TRIAL_CHECKS = ("geostrophic", "hydrostatic", "thermal_wind", "continuity", "column_divergence")
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,53 @@ def _roots(grid: Grid, powers: list[Field], where: Mask | bool) -> list[float]:
     return [float(np.sqrt(power[known] @ weight / weight.sum())) for power in powers]
 
 
-def filter_suspects(
+def try_filtering(
+    plan: Plan,
+    scene_at: Callable[[Moment], Scene],
+    fault: Fault,
+    quoted: Departure,
+    where: Location,
+) -> tuple[Intervention, str] | None:
+    """On the worst snapshot, and the first balance that reads a suspect."""
+    sign = headline(fault.signs, where)
+    leads, values = by_lead(fault.evidence, sign)
+    lead = leads[np.argmax(values)] if len(leads) else None
+    moment = max(
+        plan.forecast.forecast.moments,
+        key=lambda moment: (moment.member in where.members, moment.lead_hours == lead),
+    )
+    for name in (quoted.address.check, *TRIAL_CHECKS):
+        suspects = fault.variables.intersection(all_checks()[name].inputs)
+        if suspects and name in TRIAL_CHECKS and name in plan.checks:
+            address = quoted.address
+            if name != address.check:
+                address = address._replace(check=name, level=sign.address.level, band="grid")
+            place = where.regimes[0], where.zones[0]
+            trial = _filter_suspects(scene_at(moment), suspects, address, *place)
+            return (trial.result, _words(trial)) if trial else None
+    return None
+
+
+def _words(trial: Trial) -> str:
+    result = trial.result
+    what = "the excess" if trial.against_reference else f"that {result.check} residual"
+    effect = (
+        f"removes {result.excess_removed:.0%} of {what}"
+        if result.excess_removed > 0
+        else f"removes more weather than noise, so it does not lower {what},"
+    )
+    change = result.rmse_change
+    cost = (
+        ""
+        if change is None
+        else f" and changes RMSE against the {trial.scored_by} by {change:+.1%}"
+    )
+    return (
+        f"Filtering {result.variable} below {result.below_km:g} km {(effect + cost).rstrip(',')}."
+    )
+
+
+def _filter_suspects(
     scene: Scene, suspects: Collection[str], address: Address, regime: str, zone: str
 ) -> Trial | None:
     """On one snapshot, at the address's level, within the regime and zone."""

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.audit.scene import Tracks
+from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.report import Finding, RegimeSummary
+from wxaudit.physics.core.report import RegimeSummary
 from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.core.words import place_name
+from wxaudit.physics.core.words import listed, literal, place_name
 from wxaudit.physics.features.storms.criteria import METRES_PER_HPA, tracked_field
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.snapshot.tracks import Centre, distances, positions
-from wxaudit.physics.verdict import wording
+from wxaudit.physics.statistics.totals import Address
 
 SMALLEST_EVENT = 1e11  # m2, in a mean snapshot; a smaller one may be a threshold barely crossed
 LACKING = 0.1  # of the reference's area
@@ -20,9 +21,9 @@ WARN_DEPTH, DEPTH_OVER_UNKNOWN_TERRAIN, FAIL_DEPTH = 6.0, 10.0, 12.0  # hPa
 POSITION_ERROR, POSITION_DRIFT = 600e3, 8e3  # m, and m for each hour of lead
 
 
-def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary]) -> Finding | None:
+def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary]) -> list[Reading]:
     if plan.reference is None:
-        return None
+        return []
     side = plan.reference.overlap.sides[0]
     common_area = float(side.grid.area[side.inward.inside].sum())
     storms = sorted(_missed_storms(plan, tracks), key=lambda storm: -storm[1].depth)
@@ -38,9 +39,7 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
         if (theirs := regime.reference_area_fraction) and ours < LACKING * theirs
         if theirs * common_area > SMALLEST_EVENT or theirs > 0.1
     ]
-    if not (lacking or storms):
-        return None
-    sentences, names = [], [name for name, *_ in lacking]
+    sentences = []
     if storms:
         moment, centre = storms[0]
         pressure = f" of {centre.pressure_hpa:.0f} hPa" if centre.pressure_hpa else ""
@@ -55,19 +54,27 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
             f"{name.replace('_', ' ')} ({ours:.1%} against {theirs:.1%})"
             for name, ours, theirs in lacking
         )
-        sentences.append(
-            f"It has next to none of the reference's area of {wording.listed(shares)}."
-        )
+        sentences.append(f"It has next to none of the reference's area of {listed(shares)}.")
         sentences[0] = sentences[0].replace("It has", "The forecast has", 1)
-    return Finding(
-        severity="fail" if resolves and storms and storms[0][1].depth >= FAIL_DEPTH else "warn",
-        kind="missed_regime",
-        message=" ".join(sentences),
-        regimes=list(dict.fromkeys(["cyclone"] * bool(storms) + names)),
-        zones=["all"],
-        first_lead_hours=min((moment.lead_hours for moment, _ in storms), default=None),
-        yardstick="reference",
-    )
+    symptom = Symptom("missed_regime", literal(" ".join(sentences)))
+    depths = Limits(Steps(0, FAIL_DEPTH if resolves else float("inf")))
+    # Each is how much of the reference's weather is lacking: hPa of a storm, or a share of the
+    # area.
+    lacks = [("cyclone", m.lead_hours, centre.depth, depths) for m, centre in storms] + [
+        (name, None, theirs - ours, Limits(Steps(0))) for name, ours, theirs in lacking
+    ]
+    return [
+        Reading(
+            Address("", "lack", lead=lead),
+            value,
+            symptom,
+            limits=limits,
+            basis="reference",
+            cell=(name, "all"),
+            suspects=(),
+        )
+        for name, lead, value, limits in lacks
+    ]
 
 
 def _missed_storms(plan: Plan, tracks: Tracks) -> Iterator[tuple[Moment, Centre]]:

@@ -1,0 +1,86 @@
+"""Readings of fields that are missing, constant or blown up."""
+
+from collections.abc import Iterator, Sequence
+
+from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.core.words import at_levels, in_order, listed, literal, number
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.snapshot.health import Defect
+from wxaudit.physics.statistics.totals import Address
+
+EVERYWHERE = "all", "all"
+DAMAGE_TOLD = 3
+MOST_HOLES = 0.05  # of a field; more is a failure
+
+
+def broken_data(forecast: Forecast, role: str, defects: Sequence[Defect]) -> Iterator[Reading]:
+    """A broken reference or truth is a warning: it is not the forecast's fault."""
+    defects = [defect for defect in defects if defect.role == role]
+    onset = min((d.moment.lead_hours for d in defects if d.problem == "impossible"), default=None)
+    leads = [moment.lead_hours for moment in forecast.moments]
+    never_recovers = any(defect.moment.lead_hours == max(leads) for defect in defects)
+    if onset is not None and onset > min(leads) and never_recovers and role == "forecast":
+        blown = [defect for defect in defects if defect.moment.lead_hours >= onset]
+        symptom = Symptom("blown_up", literal(_told(forecast, role, blown, blown_up=True)))
+        yield from (_reading(symptom, defect, fails=True) for defect in blown)
+        defects = [defect for defect in defects if defect.moment.lead_hours < onset]
+    sentences = [damage.message.rstrip(".") + "." for damage in forecast.damage[:DAMAGE_TOLD]]
+    if (untold := len(forecast.damage) - DAMAGE_TOLD) > 0:
+        sentences.append(f"There are {untold} more such defects.")
+    sentences[:0] = [f"The {role} is damaged."] if sentences else []
+    sentences += [_told(forecast, role, defects, blown_up=False)] if defects else []
+    name = "bad_data" if role == "forecast" else "bad_yardstick"
+    symptom = Symptom(name, literal(" ".join(sentences)))
+    for damage in forecast.damage:
+        limits = Limits(Steps(0, 0 if role == "forecast" else float("inf")))
+        place = Address("", "damage"), 1.0, symptom
+        yield Reading(*place, limits=limits, cell=EVERYWHERE, suspects=damage.variables)
+    for defect in defects:
+        slight = defect.problem == "holes" and defect.value <= MOST_HOLES
+        yield _reading(symptom, defect, fails=role == "forecast" and not slight)
+
+
+def _reading(symptom: Symptom, defect: Defect, *, fails: bool) -> Reading:
+    moment = defect.moment
+    address = Address("", defect.problem, defect.variable, level=defect.level)
+    address = address._replace(lead=moment.lead_hours, member=moment.member)
+    limits = Limits(Steps(0, 0 if fails else float("inf")))
+    return Reading(address, 1.0, symptom, limits=limits, cell=EVERYWHERE)
+
+
+def _told(forecast: Forecast, role: str, defects: Sequence[Defect], *, blown_up: bool) -> str:
+    first = min(defect.moment.lead_hours for defect in defects)
+    moments = {defect.moment for defect in defects}
+    members = sorted({moment.member for moment in moments if moment.member is not None})
+    members = [] if {*members} == {moment.member for moment in forecast.moments} else members
+    clauses = [
+        _clause(forecast, [defect for defect in defects if defect.problem == problem])
+        for problem in dict.fromkeys(defect.problem for defect in defects)
+    ]
+    files = f" ({listed(forecast.files)})" if 0 < len(forecast.files) <= 3 else ""
+    opening = (
+        f"The forecast{files} blows up at +{first:g} h:" if blown_up else f"In the {role}{files},"
+    )
+    extent = f" {len(moments)} of {len(forecast.moments)} snapshots have this, from +{first:g} h"
+    extent += f", in member {listed(map(str, members))}." if members else "."
+    cure = "" if role == "forecast" else f" Nothing is judged against those fields of the {role}."
+    return f"{opening} {'; '.join(clauses)}.{extent * (len(forecast.moments) > 1)}{cure}"
+
+
+def _clause(forecast: Forecast, defects: Sequence[Defect]) -> str:
+    variables = in_order((defect.variable for defect in defects), UNITS)
+    levels = (defect.level for defect in defects if defect.level)
+    subject = listed(variables) + at_levels(levels, forecast.variables[variables[0]])
+    verb, example = "is" if len(variables) == 1 else "are", defects[0]
+    value = f"{number(example.value, 3)} {UNITS[example.variable]}"
+    example_level = f" at {example.level:g} hPa" if example.level else ""
+    instance = f"{example.variable}{example_level}"
+    return {
+        "missing": f"{subject} {verb} missing at every point",
+        "constant": f"{subject} {verb} the same at every point ({instance} is {value})",
+        "impossible": f"{subject} {verb} out of all range ({instance} reaches {value})",
+        "zeros": f"{subject} {verb} exactly zero at {example.value:.0%} of the points",
+        "holes": f"{subject} {verb} missing at up to {max(d.value for d in defects):.1%} of the "
+        "points above ground",
+    }[example.problem]

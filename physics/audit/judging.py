@@ -1,0 +1,137 @@
+"""Gathers an audit's readings and yardsticks, and has them judged."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from wxaudit.physics.audit.broken import broken_data
+from wxaudit.physics.audit.intervention import try_filtering
+from wxaudit.physics.audit.missed import missed_regimes
+from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.audit.scene import Scene, Tracks
+from wxaudit.physics.audit.skill import offsets, rmse_ratio
+from wxaudit.physics.audit.tally import Tally
+from wxaudit.physics.checks.contract import all_checks
+from wxaudit.physics.checks.evidence import Evidence, When
+from wxaudit.physics.checks.readings import Reading
+from wxaudit.physics.checks.standard import standard_reading
+from wxaudit.physics.core.arrays import Doubles, Mask
+from wxaudit.physics.core.constants import STANDARD_PRESSURE
+from wxaudit.physics.core.report import RegimeSummary
+from wxaudit.physics.core.variables import IMPLIED_REGIMES
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.snapshot.health import Defect, over_time
+from wxaudit.physics.statistics.estimates import Estimates
+from wxaudit.physics.statistics.totals import TIME_AXES, Address
+from wxaudit.physics.statistics.weather import OTHER_FEATURES, OTHER_WEATHER, weather_share
+from wxaudit.physics.verdict.findings import Judgement, benchmark_violation, judge
+from wxaudit.physics.verdict.policy import Policy
+from wxaudit.physics.verdict.yardsticks import BuiltIn, Reference, Start
+
+
+def judged(
+    plan: Plan,
+    tracks: Tracks,
+    tally: Tally,
+    evidence: Evidence,
+    regimes: Sequence[RegimeSummary],
+    summarised: Sequence[Reading],
+    policy: Policy,
+) -> Judgement:
+    """`summarised` are the readings of checks that have no field."""
+    damage = list(_damage(plan, _defects(plan, tally)))
+    intact = not any(
+        reading.high.name in ("bad_data", "blown_up") and _fails(reading) for reading in damage
+    )
+    readings = [
+        *damage,
+        *(missed_regimes(plan, tracks, regimes) if intact else ()),
+        *check_readings(evidence),
+        *summarised,
+        *policy.readings,
+    ]
+    yardsticks = [policy, Reference(), Start(readings, evidence.leads[0]), BuiltIn()]
+    trial = partial(try_filtering, plan, lambda moment: Scene(plan, moment, tracks))
+    judgement = judge(evidence, readings, yardsticks, trial)
+    violation = benchmark_violation(judgement.findings, partial(rmse_ratio, tally.skill))
+    return replace(judgement, findings=[*judgement.findings, *violation])
+
+
+def _fails(reading: Reading) -> bool:
+    return bool(reading.limits and np.any(reading.value > reading.limits.above.fail))
+
+
+def check_readings(evidence: Evidence) -> Iterator[Reading]:
+    for name, addresses in evidence.leaves.items():
+        yield from filter(None, (standard_reading(evidence, address) for address in addresses))
+        if read := all_checks()[name].read:
+            yield from read(evidence)
+
+
+def _defects(plan: Plan, tally: Tally) -> list[Defect]:
+    return over_time(tally.defects, len(plan.forecast.forecast.moments))
+
+
+def _damage(plan: Plan, defects: Sequence[Defect]) -> Iterator[Reading]:
+    reference = plan.reference and plan.reference.dataset
+    for role, dataset in (
+        ("forecast", plan.forecast),
+        ("reference", reference),
+        ("truth", plan.truth),
+    ):
+        yield from broken_data(dataset.forecast, role, defects) if dataset else ()
+
+
+def gather_evidence(plan: Plan, tally: Tally) -> Evidence:
+    pools: dict[When, list[Moment]] = defaultdict(list)
+    for moment in plan.forecast.forecast.moments:
+        start, lead, member = moment
+        for when in {(None,) * 3, (lead, None, None), (None, start, None), (None, None, member)}:
+            pools[when].append(moment)
+    estimates = Estimates(tally.totals)
+    return Evidence(
+        plan.forecast,
+        estimates,
+        _leaves(plan, estimates.addresses),
+        plan.regime_names,
+        plan.zone_names,
+        unlike=_unlike_zones(plan),
+        surface_hpa=float(np.median(tally.ground or STANDARD_PRESSURE / 100)),
+        snapshots={when: len(moments) for when, moments in pools.items()},
+        weather={when: _other_weather(plan, tally, own) for when, own in pools.items()},
+        distrusted={
+            defect.variable
+            for defect in _defects(plan, tally)
+            if defect.role == "reference" and defect.problem != "holes"
+        },
+        offsets={} if plan.truth else offsets(tally.skill),
+    )
+
+
+def _other_weather(plan: Plan, tally: Tally, moments: Sequence[Moment]) -> Doubles:
+    whole, features = (
+        weather_share(moments, tally.weather_distance, span)
+        for span in (OTHER_WEATHER, OTHER_FEATURES)
+    )
+    return np.array([whole if name in IMPLIED_REGIMES else features for name in plan.regime_names])
+
+
+def _unlike_zones(plan: Plan) -> Mask:
+    if plan.reference is None:
+        return np.zeros(len(plan.zone_names), bool)
+    side = plan.reference.overlap.sides[0]
+    unlike = np.bincount(side.zone, side.cutoff > 0) > 0
+    return np.append(unlike.any(), unlike)[: len(plan.zone_names)]
+
+
+def _leaves(plan: Plan, addresses: Sequence[Address]) -> dict[str, list[Address]]:
+    on_levels = {address[:3] for address in addresses if address.level}
+    times = {view & TIME_AXES for view in plan.views.judged}
+    leaves = defaultdict(list)
+    for address in addresses:
+        if (address.level or address[:3] not in on_levels) and address.axes & TIME_AXES in times:
+            leaves[address.check].append(address)
+    return dict(leaves)

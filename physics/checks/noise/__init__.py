@@ -1,0 +1,1 @@
+"""Too much at the smallest scales, or too little."""

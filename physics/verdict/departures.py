@@ -1,0 +1,169 @@
+"""Holds each reading against its yardsticks, and keeps what lies outside."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wxaudit.physics.checks.readings import Reading, Symptom
+from wxaudit.physics.core import report
+from wxaudit.physics.core.arrays import Mask
+from wxaudit.physics.statistics.totals import TIME_AXES, Address
+from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
+
+STATUSES: tuple[report.Status, ...] = ("not_assessed", "pass", "warn", "fail")
+UNJUDGED, PASS, WARN, FAIL = range(4)
+
+Grades = NDArray[np.int_]
+
+
+@dataclass(frozen=True, eq=False)
+class Departure:
+    reading: Reading
+    cell: tuple[int, int]
+    regime: str
+    zone: str
+    symptom: Symptom
+    yardstick: report.Yardstick
+    value: float
+    normal: float | None
+    sign: int
+    limits: tuple[float, float]
+    """At which it warns and fails, on the side that it left by."""
+    in_quiet_weather: bool = False
+
+    @property
+    def address(self) -> Address:
+        return self.reading.address
+
+    @property
+    def grade(self) -> int:
+        warns, fails = (self.sign * (self.value - limit) > 0 for limit in self.limits)
+        return PASS + warns + (warns and fails)
+
+    @property
+    def standard(self) -> float:
+        """What it is quoted against."""
+        return self.limits[self.grade == FAIL] if self.normal is None else self.normal
+
+    @cached_property
+    def levels(self) -> set[float]:
+        return {level for level in (self.address.level, self.address.top) if level}
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return set(self.reading.variables)
+
+    @property
+    def pooled_in_time(self) -> bool:
+        return not self.address.axes & TIME_AXES
+
+    @property
+    def strength(self) -> float:
+        """How far from its yardstick, as a log ratio."""
+        tiny = np.finfo(np.float32).tiny
+        return abs(float(np.log((abs(self.value) + tiny) / (abs(self.standard) + tiny))))
+
+    def as_warning(self) -> "Departure":
+        return replace(self, limits=(self.limits[0], self.sign * np.inf))
+
+    def at(self, value: float) -> "Departure | None":
+        """Judged again, once a cause has taken its share."""
+        left = replace(self, value=value)
+        return left if left.grade > PASS else None
+
+
+@dataclass
+class Docket:
+    """Every reading that some yardstick covered, and the departures among them."""
+
+    regimes: Sequence[str]
+    zones: Sequence[str]
+    judged: list[tuple[Reading, Mask, report.Yardstick]] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
+
+    def hear(self, readings: Iterable[Reading], yardsticks: Sequence[Yardstick]) -> None:
+        """The best yardstick comes first."""
+        for reading in readings:
+            unsettled: Mask | bool = True
+            for yardstick in yardsticks:
+                if (expected := yardstick.expect(reading)) is not None:
+                    self._judge(reading, expected, expected.name or yardstick.name, unsettled)
+                    unsettled = unsettled & np.logical_not(expected.settles)
+
+    def _origin(self, reading: Reading) -> tuple[int, int]:
+        regime, zone = reading.cell or ("all", "all")
+        return self.regimes.index(regime), self.zones.index(zone)
+
+    def _judge(
+        self, reading: Reading, expected: Expectation, name: report.Yardstick, asked: Mask | bool
+    ) -> None:
+        value, (above, below) = np.atleast_2d(expected.value), expected.limits
+        judged = asked & expected.judged & (value == value)
+        judged &= ~(np.isnan(above.warn) | np.isnan(below.warn))
+        if reading.address.axes & TIME_AXES:  # through time, only the regime `all` is followed
+            judged[1:] = False
+        if not judged.any():
+            return
+        self.judged.append((reading, judged, name))
+        first_regime, first_zone = self._origin(reading)
+        excuse = reading.excuse[0] if reading.excuse else -np.inf
+        centre = np.nan if expected.normal is None else expected.normal
+        for sign, steps, beyond in (
+            (1, above, value > above.warn),
+            (-1, below, value < below.warn),
+        ):
+            for row, column in np.argwhere(judged & beyond).tolist():
+                found, warn, fail, excused, normal = (
+                    float(np.broadcast_to(numbers, judged.shape)[row, column])
+                    for numbers in (value, *steps, excuse, centre)
+                )
+                symptom = reading.low if sign < 0 and reading.low else reading.high
+                if reading.excuse and sign > 0 and found <= excused:
+                    symptom = reading.excuse[1]
+                cell = first_regime + row, first_zone + column
+                place = cell, self.regimes[cell[0]], self.zones[cell[1]]
+                usual = None if expected.normal is None else normal
+                self.departures.append(
+                    Departure(reading, *place, symptom, name, found, usual, sign, (warn, fail))
+                )
+
+    def statuses(self, upheld: Iterable[Departure]) -> dict[Address, Grades]:
+        """A row takes the worst grade of the cells that it pools."""
+        shape = len(self.regimes), len(self.zones)
+        statuses: dict[Address, Grades] = defaultdict(lambda: np.zeros(shape, int))
+        for reading, judged, _ in self.judged:
+            row, column = self._origin(reading)
+            rows = slice(row, row + len(judged))
+            if reading.row:
+                reading.row.status = worst(reading.row.status, "pass")
+            for pool in _pools(reading):
+                statuses[pool][rows, column : column + judged.shape[1]] |= judged
+                statuses[pool][rows, 0] |= judged.any(axis=1)
+        for departure in upheld:
+            if own := departure.reading.row:
+                own.status = worst(own.status, STATUSES[departure.grade])
+            for pool in _pools(departure.reading):
+                for cell in (departure.cell, (departure.cell[0], 0)):
+                    statuses[pool][cell] = max(statuses[pool][cell], departure.grade)
+        return dict(statuses)
+
+
+def worst(*statuses: report.Status) -> report.Status:
+    return max(statuses, key=STATUSES.index)
+
+
+def _pools(reading: Reading) -> Iterator[Address]:
+    address = reading.address
+    axes = sorted(address.axes)
+    for count in range(len(axes) + 1) if address.check and not reading.row else ():
+        for kept in combinations(axes, count):
+            pool = address.seen_in(frozenset(kept))
+            pool = pool if "band" in kept else pool._replace(band="all")
+            yield pool
+            if reading.cell:  # a check with no field has one headline for all that it measures
+                yield pool._replace(metric="main", variable=None)
