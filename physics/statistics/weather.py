@@ -16,7 +16,7 @@ OTHER_WEATHER = (
     0.08,
     0.3,
 )  # analyses differ by less, six hours of a storm by more
-OTHER_FEATURES = (0.03, 0.15)  # a front or a gale is elsewhere long before the whole pattern is
+OTHER_FEATURES = (0.015, 0.05)  # a front or a gale is elsewhere long before the whole pattern is
 SYSTEM_AREA = 4e12  # m2
 
 
