@@ -1,7 +1,7 @@
 """The Celery broker. A message only wakes a worker; the work itself is a row in SQL.
 
-A woken worker takes the oldest unclaimed row, so a lost or repeated message costs nothing, and an
-interrupted audit goes to the front of the queue instead of the back.
+A woken worker takes the first row in line, so a lost or repeated message costs nothing, and an
+interrupted audit keeps its turn.
 """
 
 import fcntl

@@ -1,8 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from wxaudit.physics.core.allocator import keep_freed_memory
 
 settings.register_profile(
     "seeded",
@@ -12,6 +15,20 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Files are handed to the test processes in this order, so that the short ones even out the end.
+LONGEST_FIRST = ("page", "service", "audit", "input", "synthetic", "regimes", "budgets")
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {folder: rank for rank, folder in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(LONGEST_FIRST) - 2))
+
+
+def pytest_collection_finish():
+    """As the command line does: every library is loaded by now, and none of it is garbage."""
+    gc.freeze()
+    keep_freed_memory()
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.report.history.baseline import against_baseline
 from wxaudit.physics.report.history.summary import summarise
+from wxaudit.workers.killing import kill_family
 from wxaudit.workers.protocol import (
     Audited,
     Described,
@@ -36,9 +37,7 @@ OUTPUTS = {"json": "report.json", "csv": "results.csv", "html": "report.html"}
 
 
 def _exit() -> NoReturn:
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
+    kill_family(psutil.Process().children(recursive=True))
     os._exit(0)
 
 

@@ -14,6 +14,7 @@ import psutil
 from wxaudit.app.problems import problem
 from wxaudit.app.settings import Settings
 from wxaudit.workers.forking import SERVER_LOST, Child
+from wxaudit.workers.killing import kill_family
 from wxaudit.workers.protocol import (
     MESSAGE,
     Ending,
@@ -153,7 +154,5 @@ class Subprocess:
 
     def _kill(self, process: Child) -> None:
         self._count_family(process)
-        for member in self._family:
-            with suppress(psutil.Error):
-                member.kill()
+        kill_family(self._family)
         process.wait()

@@ -155,7 +155,8 @@ class Client:
             if time.monotonic() >= end:
                 message = f"audit {id} is still {audit['status']} after {timeout:g} s; it goes on"
                 raise ServiceError(message, "timeout")
-            progress(audit["stage"] or audit["status"], audit["progress"])
+            place = f", place {audit['place']}" if audit.get("place") else ""
+            progress((audit["stage"] or audit["status"]) + place, audit["progress"])
 
     def cancel(self, id: str) -> None:
         self._connection.request("POST", f"{_audit_path(id)}/cancel")
@@ -175,7 +176,7 @@ class Client:
                 shutil.copyfileobj(whole, file)
 
     def history(self, model: str, **filters: str) -> Iterator[dict[str, Any]]:
-        """A model's runs, the latest first. Filters are `check` and `regime`."""
+        """A model's runs, the latest first. Filters are `check`, `regime` and `status`."""
         path = f"/v1/models/{quote(model, safe='')}/history"
         while True:
             page = self._connection.json("GET", path, params=filters)

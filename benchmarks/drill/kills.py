@@ -108,12 +108,16 @@ def random_kills(stage):
         "accepted": len(set(accepted)),
         "stored": len(audits),
         "succeeded": len(succeeded),
-        "in_history": len(history),
+        "in_history": sum(len(run["audits"]) for run in history),
         "notices": len(told),
         "notified": len({id for id, _ in told}),
     }
     slowest = max(resumed_after, default=None)
-    holds = set(counts.values()) == {count} and len(results) == 1 and (slowest or 60) < 60
+    holds = (
+        set(counts.values()) == {count}
+        and len(results) == len(history) == 1
+        and (slowest or 60) < 60
+    )
     return holds, counts | {
         "distinct_results": len(results),
         "kills": kills,

@@ -25,7 +25,7 @@ def browser():
         browser.close()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def service(tmp_path_factory):
     """It needs the key in `service.key`, and may read files in `service.folder / "runs"`."""
     folder = tmp_path_factory.mktemp("service")

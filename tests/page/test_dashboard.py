@@ -1,12 +1,13 @@
 import base64
 import json
-from datetime import datetime
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.forecasts import QUICK, write_forecast
+from tests.service.forecasts import QUICK, small_forecast
 from tests.service.harness import PATIENCE
+from wxaudit.physics.synthetic.dataset import to_dataset
 
 MODEL = '<img src=x onerror="document.title=1"> a/b #1'
 DROP = """([name, content]) => {
@@ -52,7 +53,10 @@ def go(page, section):
 def test_from_a_dropped_file_to_reports_history_and_a_comparison(
     page, service, warm_file, tmp_path
 ):
-    sound = write_forecast(tmp_path / "sound.nc", start=datetime(2000, 1, 1))
+    sound, fields = tmp_path / "sound.nc", to_dataset(small_forecast())
+    dates = {name: axis for name, axis in fields.coords.items() if axis.dtype.kind == "M"}
+    a_day_earlier = {name: axis.variable - np.timedelta64(1, "D") for name, axis in dates.items()}
+    fields.assign_coords(a_day_earlier).to_netcdf(sound)
     for path in (sound, warm_file):
         dropped = [f"dropped_{path.name}", base64.b64encode(path.read_bytes()).decode()]
         transfer = page.evaluate_handle(DROP, dropped)

@@ -7,16 +7,46 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import zipfile
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
+from tests.service.forecasts import write_forecast
 from tests.service.harness import end_process
 from tests.service.servers import program
 
 CHECKOUT = Path(__file__).parents[2]
+# As the manual of release c926393 gave it.
+OLD_CHECK = """
+from physics.checks.contract import Check, Metric, Residual, Tolerance
+
+
+def evaluate(snapshot):
+    for level in snapshot.levels("u", "v"):
+        yield Residual((snapshot.vorticity(level) / snapshot.grid.coriolis,), level)
+
+
+ROSSBY = Check(
+    name="rossby",
+    rank=125,
+    title="The Rossby number",
+    equation="vorticity / f",
+    citation="",
+    inputs=("u", "v"),
+    metrics={"main": Metric("Relative over planetary vorticity", "1", tolerance=Tolerance(1.5, 2))},
+    evaluate=evaluate,
+)
+"""
+USERS_SCRIPT = """
+import physics, wxaudit
+report = wxaudit.audit("f.nc", "f.nc", options={"checks": ["rossby"]}, scheduler="threads")
+import app, workers
+print(report.verdict, *{row.check for row in report.results})
+print(physics.OWNER, app.OWNER, workers.OWNER)
+"""
 
 
 def lend_compiled_kernels(site):
@@ -29,11 +59,16 @@ def lend_compiled_kernels(site):
 
 
 @pytest.fixture(scope="module")
-def venv(tmp_path_factory):
-    uv = shutil.which(CHECKOUT / ".uv" / "bin" / "uv") or program("uv")
+def uv():
+    return shutil.which(CHECKOUT / ".uv" / "bin" / "uv") or program("uv")
+
+
+@pytest.fixture(scope="module")
+def venv(uv, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     venv = folder / "venv"
-    subprocess.run([uv, "build", "--wheel", "--out-dir", folder, CHECKOUT], check=True)
+    # The wheel is made from the source archive, so this tests both.
+    subprocess.run([uv, "build", "--out-dir", folder, CHECKOUT], check=True)
     subprocess.run([uv, "venv", "--python", sys.executable, venv], check=True)
     (wheel,) = folder.glob("*.whl")
     subprocess.run([uv, "pip", "install", "--no-deps", "--python", venv, wheel], check=True)
@@ -54,13 +89,46 @@ def elsewhere(tmp_path):
     return {"cwd": tmp_path, "env": environment, "text": True}
 
 
-def test_the_wheel_holds_every_file_of_the_packages(venv):
-    def files(root):
-        walked = os.walk(root / "wxaudit", followlinks=True)
-        found = (Path(folder, name) for folder, _, names in walked for name in names)
-        return {p.relative_to(root) for p in found if p.is_file() and "__pycache__" not in p.parts}
+def docker_context(folder):
+    """What the Dockerfile copies into its build stage. COPY keeps a link as a link."""
+    for line in re.findall(r"^COPY (?!--)(.*)", (CHECKOUT / "Dockerfile").read_text(), re.M):
+        *sources, target = line.split()
+        for source in sources:
+            if (CHECKOUT / source).is_dir():
+                skipped = shutil.ignore_patterns("__pycache__")
+                shutil.copytree(CHECKOUT / source, folder / target, symlinks=True, ignore=skipped)
+            else:
+                shutil.copy(CHECKOUT / source, folder / target)
+    return folder
 
-    assert files(next(venv.glob("lib/*/site-packages"))) == files(CHECKOUT)
+
+@pytest.mark.parametrize("source", ["source archive", "checkout", "Dockerfile"])
+def test_a_wheel_holds_every_file_under_the_one_name(uv, venv, tmp_path, source):
+    folder = venv.parent
+    if source != "source archive":
+        project = CHECKOUT if source == "checkout" else docker_context(tmp_path)
+        folder = tmp_path / "built"
+        subprocess.run([uv, "build", "--wheel", "--out-dir", folder, project], check=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        held = {Path(name) for name in wheel.namelist() if ".dist-info/" not in name}
+    walked = os.walk(CHECKOUT / "wxaudit", followlinks=True)
+    found = (Path(place, name) for place, _, names in walked for name in names)
+    assert held == {p.relative_to(CHECKOUT) for p in found if "__pycache__" not in p.parts}
+
+
+def test_a_users_modules_and_a_check_of_the_last_release_work_side_by_side(
+    venv, elsewhere, tmp_path
+):
+    for name in ("app", "physics", "workers"):
+        (tmp_path / f"{name}.py").write_text("OWNER = 'user'")
+    write_forecast(tmp_path / "f.nc")
+    check = next(venv.glob("lib/*/site-packages/wxaudit/physics/checks")) / "rossby.py"
+    check.write_text(OLD_CHECK)
+    try:
+        said = subprocess.check_output([venv / "bin" / "python", "-c", USERS_SCRIPT], **elsewhere)
+    finally:
+        check.unlink()
+    assert said == "pass rossby\nuser user user\n"
 
 
 def test_the_demo_tells_apart_what_rmse_cannot_and_leaves_nothing_behind(venv, elsewhere, tmp_path):

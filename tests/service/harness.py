@@ -53,7 +53,7 @@ class Deployment:
         self.settings = {
             "data_dir": self.data_dir,
             "port": 0,
-            "tick_seconds": 0.5,
+            "tick_seconds": 1,
             "audit_niceness": 0,
         } | settings
         self.processes = []

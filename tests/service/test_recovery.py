@@ -1,6 +1,9 @@
 """Processes die, and audits overrun; only the audit at fault may suffer."""
 
 import signal
+import subprocess
+import sys
+from glob import glob
 
 import psutil
 import pytest
@@ -68,7 +71,7 @@ def test_an_audit_survives_the_death_of_everything_and_goes_first(deployment, st
 
 def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_worker):
     crashed, killed, cancelled, handed_back = (submit(deployment) for _ in range(4))
-    worker = start_worker()
+    worker = start_worker(dask_scheduler="processes")
 
     (process := caught(worker)).send_signal(signal.SIGSEGV)
     error = deployment.finished(crashed)["error"]
@@ -84,9 +87,12 @@ def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_wo
     until(lambda: is_gone(process))
     assert deployment.finished(cancelled)["status"] == "cancelled"
 
-    caught(worker, process).suspend()
-    worker.terminate()
+    semaphores = f"/dev/shm/sem.loky-{(process := caught(worker, process)).pid}-*"
+    until(lambda: len(process.children()) > 1 and glob(semaphores), pause=0.02)
+    process.suspend()
+    worker.send_signal(signal.SIGINT)
     assert worker.wait(60) == 0
+    until(lambda: not glob(semaphores))
     assert deployment.get(f"/v1/audits/{handed_back}")["status"] == "queued"
     deployment.post(f"/v1/audits/{handed_back}/cancel", 200)
 
@@ -118,3 +124,9 @@ def test_an_overrun_names_its_limit(deployment, start_worker, forecast_file):
         assert words in view["error"]["detail"]
     assert worker.poll() is None
     assert not subprocesses(worker)
+
+
+def test_every_module_that_the_fork_server_loads_exists():
+    """The server itself passes over an ImportError, and every audit would then be slow."""
+    code = "import sys, wxaudit.workers.preloaded as p; assert set(p.MODULES) <= set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

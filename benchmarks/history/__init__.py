@@ -1,0 +1,1 @@
+"""How the service answers with years of runs stored."""
