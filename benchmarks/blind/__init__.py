@@ -1,0 +1,1 @@
+"""Detection on files and faults that no threshold was tuned on."""
