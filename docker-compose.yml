@@ -19,6 +19,7 @@ x-role: &role
     # These are passed on only if they are set.
     WXAUDIT_STORAGE_URL:
     WXAUDIT_SOURCE_ROOTS:
+    WXAUDIT_ANONYMOUS_SOURCES:
     WXAUDIT_AUDIT_SLOTS:
     WXAUDIT_INSPECTION_SLOTS:
     WXAUDIT_DASK_SCHEDULER:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from wxaudit.app.problems import Refusal
+from wxaudit.physics.core.public_sources import access_settings
 
 REMOTE = re.compile(r"(s3|gs|https)://([^/@?#\\\s]+)(/[^\\]*)?")
 
@@ -127,7 +128,7 @@ def _list_remote(pattern: str) -> Iterator[Listed]:
     import fsspec
 
     scheme, path = pattern.split("://", 1)
-    system = fsspec.filesystem(scheme, use_listings_cache=False)
+    system = fsspec.filesystem(scheme, use_listings_cache=False, **access_settings(pattern))
     found: dict[str, dict[str, Any]] = {}
     try:
         if scheme == "https":

@@ -15,7 +15,7 @@ import psutil
 
 from wxaudit.app.problems import DISK_FULL, is_disk_full, problem
 from wxaudit.physics.core.allocator import keep_freed_memory
-from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.errors import InputError, Unreachable
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.report.history.baseline import against_baseline
 from wxaudit.physics.report.history.summary import summarise
@@ -104,6 +104,8 @@ def _ending_for(error: Exception) -> Ending:
         return Failed(error=problem("resource_limit", DISK_FULL))
     if isinstance(error, InputError):
         return Failed(error=problem("input_refused", str(error)))
+    if isinstance(error, Unreachable):
+        return Interrupted(cause=str(error))
     if isinstance(error, MemoryError):
         return Failed(error=problem("resource_limit", "The worker's machine ran out of memory."))
     # Named, not imported: only an audit on a cluster should pay for importing `distributed`.

@@ -9,6 +9,7 @@ from wxaudit.physics.audit.request import Source
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.core.report import DatasetSummary, Description, GridSummary
+from wxaudit.physics.forecast.array_labels import Needed
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.snapshot.snapshot import Dataset
 
@@ -20,12 +21,14 @@ GROUND_ASSUMPTIONS = {
 }
 
 
-def opened(source: Source, options: ReadOptions | None, scratch: Path) -> Forecast:
+def opened(
+    source: Source, options: ReadOptions | None, scratch: Path, needed: Needed | None = None
+) -> Forecast:
     if len(source.paths) == 1 and isinstance(source.paths[0], Forecast):
         return source.paths[0]
     from wxaudit.physics.forecast.opening import open_forecast
 
-    return open_forecast(source.paths, options, scratch=scratch, names=source.names)
+    return open_forecast(source.paths, options, scratch=scratch, names=source.names, needed=needed)
 
 
 def summarise(dataset: Dataset, more_assumptions: list[str]) -> DatasetSummary:
@@ -82,7 +85,7 @@ def _assumed(dataset: Dataset) -> list[str]:
 
 
 def describe(source: Source, read_options: ReadOptions | None, scratch: Path) -> Description:
-    forecast = opened(source, read_options, scratch)
+    forecast = opened(source, read_options, scratch, Needed())
     plan = make_plan(forecast, None, None, Options())
     return Description(
         **dict(summarise(plan.forecast, [])),

@@ -38,8 +38,10 @@ class Graph(NamedTuple):
 
 def build_graph(name: str, tasks: Sequence[Task], merge: Callable[[Any, Any], Any]) -> Graph:
     token = uuid4().hex  # a cluster would take equal keys of two audits for the same work
+    # Dask starts with the key that sorts last. Counting down lets readers stream through a file.
+    top = 10 ** (len(str(len(tasks))) + 1) - 1
     nodes: dict[Key, tuple[Any, ...]] = {
-        (f"{name}-{token}", number): (task,) for number, task in enumerate(tasks)
+        (f"{name}-{token}", top - number): (task,) for number, task in enumerate(tasks)
     }
     leaves = list(nodes)
 
@@ -47,7 +49,7 @@ def build_graph(name: str, tasks: Sequence[Task], merge: Callable[[Any, Any], An
         if end - first == 1:
             return leaves[first]
         middle = (first + end + 1) // 2
-        key = (f"merge-{token}", middle)
+        key = (f"merge-{token}", top - middle)
         nodes[key] = (merge, branch(first, middle), branch(middle, end))
         return key
 

@@ -24,6 +24,7 @@ from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.report import Provenance, Report
 from wxaudit.physics.features.storms.centres import find_centres
+from wxaudit.physics.forecast.array_labels import Needed
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.formats.checksums import checksums
 from wxaudit.physics.regimes.custom import chosen_regimes
@@ -61,7 +62,7 @@ def run(
     options, progress = options or Options(), progress or (lambda *_: None)
     sources: dict[str, Source] = {role: s for role in ROLES if (s := getattr(inputs, role))}
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
-        with _checksums(sources) as sums:
+        with _checksums(sources, options) as sums:
             outcome = _audit(sources, sums, options, executor, progress, Path(scratch))
         yield outcome
 
@@ -76,10 +77,11 @@ def _audit(
 ) -> Outcome:
     marks = {"start": time.perf_counter()}
     progress("opening", 0)
-    forecasts = {}
+    forecasts: dict[str, Forecast] = {}
     for role, source in sources.items():
         (scratch / role).mkdir()
-        forecasts[role] = opened(source, getattr(options.input, role), scratch / role)
+        needed = Needed.by(forecasts["forecast"]) if forecasts else None
+        forecasts[role] = opened(source, getattr(options.input, role), scratch / role, needed)
     forecast = forecasts["forecast"]
     plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
     marks["open"] = time.perf_counter()
@@ -120,21 +122,23 @@ def _is_in_files(source: Source) -> bool:
 
 
 @contextmanager
-def _checksums(sources: dict[str, Source]) -> Iterator[Checksums]:
+def _checksums(sources: dict[str, Source], options: Options) -> Iterator[Checksums]:
     """Files are summed from the start, on the core that opening leaves idle."""
     abandoned = Event()
 
-    def of(source: Source) -> dict[str, str]:
+    def of(role: str) -> dict[str, str]:
+        source, anonymous = sources[role], getattr(options.input, role).anonymous
         if isinstance(source.paths[0], Forecast):
             return {}
-        return checksums(source.paths, source.names, abandoned)
+        return checksums(source.paths, source.names, abandoned, anonymous)
 
     with ThreadPoolExecutor(1) as background:
-        early = {role: background.submit(of, s) for role, s in sources.items() if _is_in_files(s)}
+        early = {
+            role: background.submit(of, role) for role, s in sources.items() if _is_in_files(s)
+        }
         try:
             yield lambda: {
-                role: early[role].result() if role in early else of(source)
-                for role, source in sources.items()
+                role: early[role].result() if role in early else of(role) for role in sources
             }
         finally:
             abandoned.set()

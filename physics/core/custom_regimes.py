@@ -13,7 +13,7 @@ from wxaudit.physics.core.constants import GRAVITY, ZERO_CELSIUS
 from wxaudit.physics.core.places import Box, Fix, Polygon, stamp
 from wxaudit.physics.core.strict import StrictModel, unknown
 from wxaudit.physics.core.times import End, Time
-from wxaudit.physics.core.variables import UNITS, UPPER_AIR
+from wxaudit.physics.core.variables import ON_LEVELS, UNITS
 
 SPEEDS = {"wind_speed": ("u", "v"), "wind_speed_10m": ("u10", "v10")}
 OTHER_UNITS: dict[str, dict[str, tuple[float, float]]] = {
@@ -51,7 +51,7 @@ class Condition(StrictModel):
     def _is_meaningful(self) -> Self:
         if self.variable not in UNITS | SPEEDS:
             raise ValueError(unknown("variable", self.variable, UNITS | SPEEDS))
-        if (self.inputs[0] in UPPER_AIR) != (self.level_hpa is not None):
+        if (self.inputs[0] in ON_LEVELS) != (self.level_hpa is not None):
             verb = "needs" if self.level_hpa is None else "has no"
             raise ValueError(f"{self.variable} {verb} level_hpa")
         bounds = [bound for bound in (self.above, self.below) if bound is not None]

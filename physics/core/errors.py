@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class Unavailable(Exception):
     """A check or regime cannot run. The message says why, and what would let it."""
+
+
+class Unreachable(Exception):
+    """A server kept failing. The input may be sound, so a later attempt is worth making."""

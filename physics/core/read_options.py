@@ -29,6 +29,7 @@ class ReadOptions(StrictModel):
     wind_frame: Literal["auto", "earth", "grid"] = Field(
         "auto", description="Whether winds point east and north or along the grid's axes."
     )
+    anonymous: bool = Field(False, description="Read s3:// and gs:// without credentials.")
     grid_file: str | None = Field(None, description="A file that holds the coordinates.")
     projection: dict[str, str | float | list[float]] | None = Field(
         None, description="CF grid mapping attributes, for a file that lacks them."

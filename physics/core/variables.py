@@ -8,6 +8,9 @@ UPPER_AIR = {
     "specific_humidity": "kg/kg",
     "omega": "Pa/s",
 }
+CONDENSATE = {"cloud_water": "kg/kg", "cloud_ice": "kg/kg"}
+"""Also on pressure levels, but patchy by nature, so not among the smooth fields above."""
+ON_LEVELS = UPPER_AIR | CONDENSATE
 SINGLE_LEVEL = {
     "mslp": "Pa",
     "surface_pressure": "Pa",
@@ -24,7 +27,7 @@ SINGLE_LEVEL = {
     "orography": "m",
     "land_fraction": "1",
 }
-UNITS = UPPER_AIR | SINGLE_LEVEL
+UNITS = ON_LEVELS | SINGLE_LEVEL
 STATIC = frozenset({"orography", "land_fraction"})
 
 ALL, QUIET = "all", "quiet"

@@ -1,6 +1,9 @@
 """Totals over one step, from totals since the start, buckets, means and rates."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,11 +11,16 @@ from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.forecast.fields import SINGLE, Fields
 from wxaudit.physics.forecast.notes import Notes
+from wxaudit.physics.forecast.quantities import RAINS, Meaning
 from wxaudit.physics.forecast.stored import Stored
 from wxaudit.physics.forecast.timeline import Timeline
 from wxaudit.physics.forecast.times import HOUR
 
 BUCKET = 6 * HOUR  # NCEP empties its totals this often
+MOST_DIPS = 0.1  # of the growth, in a running total; totals of one step dip as much as they grow
+SURE_DIPS = 0.02  # few enough to overrule a label
+LEAST_CHANGE = 0.05  # of the earlier total
+FEWEST_WET = 50  # points, to overrule a label
 
 
 class Totals(Fields):
@@ -73,19 +81,21 @@ def totals(
     kind: str | float
     if options.accumulation != "auto" and not origin.units.is_rate:
         unknown[:], kind, reason = True, options.accumulation, "as the options say"
+    elif origin.units.is_rate:
+        if not unknown.any():
+            return Totals(stored, since, timeline, as_rate)
+        kind, reason = origin.meaning.likely_accumulation, "taking its rate as the mean"
+        kind = "step" if isinstance(kind, str) or as_rate else kind
+    elif overruled := _against_its_label(stored, timeline, origin.meaning, unknown.any()):
+        unknown[:], (kind, reason) = True, overruled
     elif not unknown.any():
         return Totals(stored, since, timeline, as_rate)
-    elif origin.units.is_rate:
-        kind, reason = "step", "taking its rate as the mean"
     elif origin.meaning.accumulation is not None:
         kind, reason = origin.meaning.accumulation, "by its name"
-    elif (grows := _keeps_growing(stored, timeline)) is None:
-        kind, reason = origin.meaning.likely_accumulation, "by its producer's habit"
-    elif grows:
-        kind, reason = "start", "since it never falls"
     else:
-        kind = origin.meaning.likely_accumulation
-        kind, reason = "step" if kind == "start" else kind, "since it does not keep growing"
+        kind, reason = _by_its_values(
+            _changes(stored, timeline), origin.meaning.likely_accumulation
+        )
     period = {"start": "since the start", "step": "over one step", "buckets": "in 6-hour buckets"}
     text = period[kind] if isinstance(kind, str) else f"over {kind:g} h"
     notes.assume(f"'{origin.name}' is read as a total {text}, {reason}.")
@@ -119,19 +129,88 @@ def _beginnings(kind: str | float, timeline: Timeline) -> Doubles:
     return since
 
 
-def _keeps_growing(stored: Stored, timeline: Timeline) -> bool | None:
-    """None where there are too few wet steps to tell."""
-    run = max(timeline.runs(), key=len)
-    moments = [moment for moment in run if stored.has(moment, SINGLE)][:6]
-    verdict, earlier = None, None
-    for moment in moments:
-        later = np.abs(np.nan_to_num(stored.read(moment, SINGLE), posinf=0, neginf=0))
-        if earlier is not None and earlier.any():
-            slack = 2 * stored.precision(moment, SINGLE) + 1e-5 * earlier
-            wet = earlier > slack
-            fell = np.count_nonzero(wet & (later < earlier - slack))
-            if fell > 0.02 * np.count_nonzero(wet):
-                return False
-            verdict = verdict or later.sum(dtype=float) > 1.05 * earlier.sum(dtype=float)
-        earlier = later
-    return verdict
+class Change(NamedTuple):
+    """From one step to the next, summed over the points."""
+
+    dips: float
+    growth: float
+    held: float  # at the earlier step
+    wet_points: int
+    ends_bucket: bool
+
+
+def _changes(stored: Stored, timeline: Timeline) -> list[Change]:
+    """Over the first steps of the longest run, and where its first buckets would be emptied."""
+    run = [moment for moment in max(timeline.runs(), key=len) if stored.has(moment, SINGLE)]
+    lead = timeline.valid - timeline.start
+    pairs = list(pairwise(run))
+    emptied = [pair for pair in pairs if lead[pair[0]] and lead[pair[0]] % BUCKET == 0][:2]
+
+    @lru_cache(maxsize=2)
+    def amounts(moment: int) -> Field:
+        return np.abs(np.nan_to_num(stored.read(moment, SINGLE), posinf=0, neginf=0))
+
+    changes = []
+    for pair in sorted({*pairs[:5], *emptied}):
+        earlier, later = map(amounts, pair)
+        if earlier.any():
+            change = later - earlier
+            change[np.abs(change) <= sum(stored.precision(moment, SINGLE) for moment in pair)] = 0
+            sums = (
+                float(x.sum(dtype=float))
+                for x in (-change.clip(max=0), change.clip(min=0), earlier)
+            )
+            dips, growth, held = sums
+            wet, ends_bucket = int(np.count_nonzero(earlier)), bool(lead[pair[0]] % BUCKET == 0)
+            changes.append(Change(dips, growth, held, wet, ends_bucket))
+    return changes
+
+
+def _grows(changes: Sequence[Change], most_dips: float = MOST_DIPS) -> bool | None:
+    """Whether these are a running total's. None where too little changes to tell.
+
+    Rounding makes a running total dip at many points, but by little, so it is size that counts.
+    """
+    dips, growth = sum(c.dips for c in changes), sum(c.growth for c in changes)
+    if not any(c.dips + c.growth > LEAST_CHANGE * c.held for c in changes):
+        return None
+    return dips <= most_dips * growth
+
+
+def _by_its_values(changes: list[Change], likely: str | float) -> tuple[str | float, str]:
+    grows = _grows(changes)
+    if grows is None:
+        return likely, "by its producer's habit"
+    if grows:
+        return "start", "since it never falls"
+    within = [change for change in changes if not change.ends_bucket]
+    if _grows(within, SURE_DIPS) and not any(_grows([c]) for c in changes if c.ends_bucket):
+        return "buckets", "since it falls only when one is emptied"
+    return "step" if likely == "start" else likely, "since it does not keep growing"
+
+
+def _against_its_label(
+    stored: Stored, timeline: Timeline, meaning: Meaning, is_by_name: bool
+) -> tuple[str, str] | None:
+    """The window that rain must have, where its values rule out the one that is stated."""
+    if meaning.quantity not in RAINS or (is_by_name and meaning.accumulation is None):
+        return None
+    if is_by_name:
+        is_running, is_windowed = meaning.accumulation == "start", meaning.accumulation != "start"
+    else:
+        run = [moment for moment in max(timeline.runs(), key=len) if stored.has(moment, SINGLE)]
+        beginnings = stored.since[run][stored.since[run] < timeline.valid[run]]
+        distinct = np.unique(beginnings).size
+        is_running, is_windowed = distinct == 1, distinct == beginnings.size
+    changes = [change for change in _changes(stored, timeline) if change.wet_points >= FEWEST_WET]
+    cure = "whatever it is labelled; the option accumulation overrules this"
+    if is_windowed and _grows(changes, SURE_DIPS):
+        return "start", f"since it never falls, {cure}"
+    # One fall is a fault in a running total, and must reach the checks.
+    if (
+        is_running
+        and len(changes) > 1
+        and all(c.dips > max(c.growth, LEAST_CHANGE * c.held) / 3 for c in changes)
+    ):
+        return "step", f"since it falls at every step, {cure}"
+    return None

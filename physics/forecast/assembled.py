@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.variables import STATIC, UPPER_AIR
+from wxaudit.physics.core.variables import ON_LEVELS, STATIC
 from wxaudit.physics.forecast.fields import SINGLE, Fields
 from wxaudit.physics.forecast.model import Forecast, Moment
 
@@ -18,7 +18,7 @@ class AssembledForecast(Forecast):
         self.geometry, self.moments, self._fields = geometry, moments, fields
         self._numbers = {moment: number for number, moment in enumerate(moments)}
         self.variables = {
-            name: source.levels if name in UPPER_AIR else () for name, source in fields.items()
+            name: source.levels if name in ON_LEVELS else () for name, source in fields.items()
         }
 
     def _find(self, variable: str, moment: Moment, level: float | None) -> tuple[int, float] | None:
@@ -41,6 +41,10 @@ class AssembledForecast(Forecast):
     def precision(self, variable: str, moment: Moment, level: float | None = None) -> float:
         address = self._find(variable, moment, level)
         return self._fields[variable].precision(*address) if address else 0.0
+
+    def known_gaps(self, variable: str, moment: Moment, level: float | None = None) -> Mask | None:
+        address = self._find(variable, moment, level)
+        return self._fields[variable].known_gaps(*address) if address else None
 
     def accumulation_hours(self, variable: str, moment: Moment) -> float | None:
         address = self._find(variable, moment, None)

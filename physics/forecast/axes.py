@@ -168,6 +168,13 @@ class Axes:
         if role == "level" or _MODEL_DIMENSION.fullmatch(name):
             return Axis("model", dim, (dim,), count + 1)
         if role in ("time", "lead") or re.fullmatch(_ROLE_NAMES["lead"], name):
+            coordinate = self._dataset.variables.get(dim)
+            units = coordinate.text("likely_units") if coordinate else ""
+            if self._options.step_hours is None and coordinate and units:
+                self._notes.assume(
+                    f"'{dim}' has no units; taken as {units}. The option step_hours overrules this."
+                )
+                return Axis("lead", dim, (dim,), times.durations(coordinate, units))
             if self._options.step_hours is None:
                 raise InputError(
                     f"{self._dataset.name}: the dimension '{dim}' has no dates or leads. Set the "

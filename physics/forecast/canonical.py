@@ -12,6 +12,7 @@ from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.forecast import thermodynamics as thermo
 from wxaudit.physics.forecast.accumulations import totals
 from wxaudit.physics.forecast.fields import Alternatives, Computed, Fields, Sum
+from wxaudit.physics.forecast.gaps import drop_empty_first_steps
 from wxaudit.physics.forecast.inventory import report_gaps
 from wxaudit.physics.forecast.joining import Part
 from wxaudit.physics.forecast.model_levels import (
@@ -85,6 +86,7 @@ class Builder:
 
     def build(self) -> dict[str, Fields]:
         states = {q: s for q, s in (self._on_model_levels | self._stored).items() if is_state(q)}
+        drop_empty_first_steps(states, self._timeline, self._notes)
         report_gaps(states, self._timeline, self._part.files, self._notes)
         self._derive("surface_pressure", thermo.pressure_from_logarithm, "log_surface_pressure")
         self._interpolate()

@@ -1,7 +1,7 @@
 """Recipes for the fields of one variable, built up from those that are stored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class Fields(ABC):
     def precision(self, moment: int, level: float) -> float:
         """The step of the packing behind the field."""
 
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        """Points that are NaN for a reason other than damage."""
+        return None
+
     def hours(self, moment: int) -> float | None:
         """The window of an accumulation."""
         return None
@@ -37,6 +41,11 @@ class Fields(ABC):
         own = {level: self.present[:, column] for column, level in enumerate(self.levels)}
         columns = [own.get(level, absent) for level in levels]
         return np.array(columns, bool).reshape(len(levels), len(absent)).T
+
+
+def any_of(masks: Iterable[Mask | None]) -> Mask | None:
+    given = [mask for mask in masks if mask is not None]
+    return np.logical_or.reduce(given) if given else None
 
 
 class Computed(Fields):
@@ -64,6 +73,9 @@ class Computed(Fields):
         change = change[np.isfinite(change)]
         return float(np.median(change)) if change.size else 0.0
 
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        return any_of(source.known_gaps(moment, level) for source in self._inputs)
+
 
 class Alternatives(Fields):
     """Each field from the first source that has it."""
@@ -81,6 +93,9 @@ class Alternatives(Fields):
 
     def precision(self, moment: int, level: float) -> float:
         return self._source(moment, level).precision(moment, level)
+
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        return self._source(moment, level).known_gaps(moment, level)
 
 
 class Sum(Fields):
@@ -117,6 +132,12 @@ class Joined(Fields):
 
     def precision(self, moment: int, level: float) -> float:
         return max(part.precision(moment, level) for part in self._parts)
+
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        found = [(part.known_gaps(moment, level), part.read(moment, level)) for part in self._parts]
+        return np.concatenate(
+            [np.zeros(f.size, bool) if gaps is None else gaps for gaps, f in found]
+        )
 
     def hours(self, moment: int) -> float | None:
         return self._parts[0].hours(moment)

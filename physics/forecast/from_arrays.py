@@ -6,20 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.read_options import AXES, ReadOptions
-from wxaudit.physics.core.variables import STATIC, UNITS
-from wxaudit.physics.forecast import times
+from wxaudit.physics.core.variables import STATIC
+from wxaudit.physics.forecast.array_labels import Needed, chosen_labels
+from wxaudit.physics.forecast.array_slabs import VERSION_DIMENSION, ArraySlabs
 from wxaudit.physics.forecast.axes import Axes, Axis
 from wxaudit.physics.forecast.coordinates import Coordinates
+from wxaudit.physics.forecast.gaps import without_lost_fields
 from wxaudit.physics.forecast.meshes import Mesh, Meshes
 from wxaudit.physics.forecast.notes import Notes, listed
 from wxaudit.physics.forecast.producers import Producer
 from wxaudit.physics.forecast.quantities import (
     ALOFT,
     AT_HEIGHT,
-    BECOMES,
     FLOWS,
     ON_GROUND,
     Meaning,
@@ -30,58 +30,16 @@ from wxaudit.physics.forecast.stacks import (
     Slabs,
     Stack,
     check_field_count,
-    make_labels,
-    selected,
 )
-from wxaudit.physics.forecast.vocabulary import NAMES, by_name, recognise, stem
+from wxaudit.physics.forecast.vertical import are_model_levels
+from wxaudit.physics.forecast.vocabulary import NAMES, by_name, recognise
 from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset, Index, Variable
+from wxaudit.physics.formats.labelled import Dataset, Variable
 
-VERSION_DIMENSION = "expver"  # ERA5 and its preliminary release, each missing where the other is
 GIVEN_RANK = -(10**6)
 STATIC_CANDIDATES = 3  # the first may never have been written
 LOWEST_ALOFT = 44_000  # m2/s2
 _GROUND_NAME = re.compile(r"(static_)?z(_\d)?|hgt|geopotential|.*(sur?f|sfc|orog|ground).*")
-
-
-class ArraySlabs(Slabs):
-    def __init__(self, variable: Variable, space: tuple[str, ...], gaps_are_damage: bool) -> None:
-        self._array, self._packing = variable.array, variable.packing
-        self._gaps_are_damage = gaps_are_damage
-        self._outer = {
-            axis: variable.sizes[dim]
-            for axis, dim in enumerate(variable.dims)
-            if dim not in space and dim != VERSION_DIMENSION
-        }
-        inner = [dim for axis, dim in enumerate(variable.dims) if axis not in self._outer]
-        self._has_versions = VERSION_DIMENSION in inner
-        wanted = (VERSION_DIMENSION, *space) if self._has_versions else space
-        self._order = [inner.index(dim) for dim in wanted]
-        is_packed = variable.array.dtype.kind in "iu"
-        step = self._packing.scale if is_packed else variable.number("packing_step")
-        digits = variable.number("least_significant_digit")
-        self._step = abs(step or (0.0 if digits is None else 2.0 ** -math.ceil(digits * 3.3219)))
-
-    def index(self, slab: int) -> Index:
-        index: list[int | None] = [None] * len(self._array.shape)
-        for axis, size in reversed(self._outer.items()):
-            slab, index[axis] = divmod(slab, size)
-        return tuple(index)
-
-    def read(self, slab: int) -> Field:
-        index = self.index(slab)
-        stored = self._array.read(index).transpose(self._order)
-        values: Field = self._packing.unpack(stored, np.float32)
-        if self._gaps_are_damage and (gaps := self._array.unwritten(index)) is not None:
-            values[gaps.transpose(self._order)] = np.nan
-        if self._has_versions:
-            for version in values[1:]:
-                np.copyto(values[0], version, where=np.isnan(values[0]))
-            values = values[0]
-        return values.ravel()
-
-    def precision(self, slab: int) -> float:
-        return self._step
 
 
 class ArrayReader:
@@ -94,8 +52,9 @@ class ArrayReader:
         options: ReadOptions,
         notes: Notes,
         meshes: Meshes,
+        needed: Needed | None = None,
     ) -> None:
-        self._dataset, self._producer = dataset, producer
+        self._dataset, self._producer, self._needed = dataset, producer, needed
         self._options, self._notes = options, notes
         self._axes = Axes(dataset, options, notes)
         self.coordinates = Coordinates(dataset, options, notes, meshes)
@@ -122,7 +81,9 @@ class ArrayReader:
                 found.append((stack, variable))
                 check_field_count(variable.file, count := count + stack.labels.size)
         # Only now is each field looked for, which would take a minute for millions of them.
-        return [replace(stack, labels=self._written(stack, variable)) for stack, variable in found]
+        stacks = [replace(s, labels=self._written(s, variable)) for s, variable in found]
+        _renumber_model_levels(stacks, self._notes)
+        return stacks
 
     def _meaning(self, variable: Variable) -> Meaning | None:
         found = recognise(variable, self._dataset, self._producer.names)
@@ -167,8 +128,13 @@ class ArrayReader:
         limits.check(variable.file, "points in a field", math.prod(shape), limits.POINTS)
 
         outer = {d: n for d, n in variable.sizes.items() if d not in (*space, VERSION_DIMENSION)}
-        limits.check(variable.file, "fields", math.prod(outer.values()), limits.DECLARED_FIELDS)
-        labels = _labels(axes, outer)
+        is_static = meaning.quantity in STATIC or meaning.is_fixed
+        chosen = chosen_labels(
+            variable.file, axes, outer, is_static, self._options, self._needed, self._notes
+        )
+        labels = chosen.labels
+        if chosen.step_hours and meaning.likely_accumulation == "step":
+            meaning = replace(meaning, likely_accumulation=chosen.step_hours)
         for dim in self._dataset.skipped.keys() & outer.keys():
             kept = np.unravel_index(labels["slab"], list(outer.values()))[list(outer).index(dim)]
             labels = labels[~self._dataset.skipped[dim][kept]]
@@ -182,7 +148,7 @@ class ArrayReader:
                 self._notes.assume(
                     "The fields are means over time, and are audited as if they were instants."
                 )
-        slabs = ArraySlabs(variable, space, is_state(meaning.quantity))
+        slabs = ArraySlabs(variable, space, meaning.quantity, labels)
         if is_levelless and labels.size and (doubt := _why_not_ground(slabs, labels)):
             self._notes.assume(
                 f"'{variable.name}' is left out: it has no level, and unlike orography it {doubt}."
@@ -191,6 +157,8 @@ class ArrayReader:
         dated = axes.get("time") or axes.get("start")
         if dated or "lead" in axes:
             labels = self._dated(labels, variable)
+        if meaning.quantity in STATIC:
+            labels = labels[np.argsort(labels["valid"], kind="stable")[:STATIC_CANDIDATES]]
         if variable.number("GRIB_uvRelativeToGrid") is not None:
             frame = "grid" if variable.number("GRIB_uvRelativeToGrid") else "earth"
             meaning = replace(meaning, frame=frame)
@@ -201,7 +169,7 @@ class ArrayReader:
             units=variable.text("units"),
             vertical=vertical,
             slabs=slabs,
-            labels=self._wanted(labels, meaning),
+            labels=labels,
             mesh=mesh,
             shape=shape,
             producer=self._producer.name,
@@ -219,42 +187,37 @@ class ArrayReader:
             )
         return np.asarray(labels[~undated])
 
-    def _wanted(self, labels: Labels, meaning: Meaning) -> Labels:
-        if meaning.quantity in STATIC:
-            return labels[np.argsort(labels["valid"], kind="stable")[:STATIC_CANDIDATES]]
-        return selected(_of_wanted_starts(labels, self._options), self._options)
-
     def _written(self, stack: Stack, variable: Variable) -> Labels:
         """Without the fields that were never stored, and with a report of every gap."""
         labels, slabs, meaning = stack.labels, stack.slabs, stack.meaning
         assert isinstance(slabs, ArraySlabs)
-        absent = np.array([variable.array.absent_share(slabs.index(n)) for n in labels["slab"]])
+        absent = np.array([slabs.absent_share(slab) for slab in labels["slab"].tolist()])
         if not absent.any():
             return labels
+        if self._needed == Needed() and (absent == 1).all():
+            return labels  # the few times that describe an archive need not be written ones
         if not is_state(meaning.quantity):
             # A writer may leave out a chunk that holds only the fill value, such as no rain.
             first = int(labels["slab"][absent.argmax()])
             return labels[absent < 1] if np.isnan(slabs.read(first)).all() else labels
-        name = BECOMES.get(meaning.quantity, meaning.quantity)
-        is_first = labels["valid"] == np.fmin.reduce(labels["valid"])
-        is_diagnostic = name == "omega" and not is_first.all()
-        gaps = (absent > 0) & ~(is_first & is_diagnostic & (absent == 1))
-        if gaps.any():
-            when = [times.to_datetime(t) for t in labels["valid"][gaps][:500] if abs(t) < 1e10]
-            self._notes.report(
-                f"{variable.file}: chunks of '{stem(variable.name)}' are missing or were never "
-                f"written{' at ' + listed(when, 3) if when else ''}.",
-                *([name] if name in UNITS else []),
-            )
-        return labels[absent < 1]
+        return without_lost_fields(labels, absent, variable, meaning.quantity, self._notes)
 
 
-def _of_wanted_starts(labels: Labels, options: ReadOptions) -> Labels:
-    """Spares the search for chunks in the starts of a long archive that were not asked for."""
-    if options.starts is None or options.start or np.isnan(labels["start"]).any():
-        return labels
-    wanted = np.isin(labels["start"], [times.to_seconds(start) for start in options.starts])
-    return labels[wanted] if wanted.any() else labels
+def _renumber_model_levels(stacks: list[Stack], notes: Notes) -> None:
+    """In `t_96` the number may be a pressure or a model level. The other numbers tell which."""
+    bare = [
+        s for s in stacks if s.meaning.level_hpa and re.search(rf"{s.meaning.level_hpa:g}$", s.name)
+    ]
+    numbers = {stack.meaning.level_hpa or 0 for stack in bare}
+    if not are_model_levels(numbers):  # beside pressure levels, only the unmistakable ones
+        numbers = {number for number in numbers if number % 5 and are_model_levels([number])}
+    for stack in bare:
+        if stack.meaning.level_hpa in numbers:
+            stack.vertical = "model"
+    if numbers:
+        notes.assume(
+            f"{listed(f'{n:g}' for n in sorted(numbers))} in names are model levels, not hPa."
+        )
 
 
 def _is_ground(variable: Variable) -> bool:
@@ -297,27 +260,3 @@ def _placed(meaning: Meaning, level: Axis | None) -> tuple[Meaning, str, float |
         units = meaning.units or ("m2/s2" if quantity == "geopotential" else "")
         return replace(meaning, quantity=ON_GROUND[quantity], units=units), "single", None
     return None
-
-
-def _labels(axes: dict[str, Axis], outer: dict[str, int]) -> Labels:
-    def spread(axis: Axis, values: Doubles) -> Doubles:
-        values = values.transpose([axis.dims.index(dim) for dim in outer if dim in axis.dims])
-        shape = [size if dim in axis.dims else 1 for dim, size in outer.items()]
-        return np.broadcast_to(values.reshape(shape), list(outer.values())).ravel()
-
-    columns = {role: spread(axis, axis.values) for role, axis in axes.items()}
-    time, start, lead = (columns.pop(role, None) for role in ("time", "start", "lead"))
-    if lead is not None and time is not None and start is None:
-        is_valid = set(axes["lead"].dims) <= set(axes["time"].dims) and (
-            axes["lead"].dims or axes["time"].is_stated or axes["time"].name == "valid_time"
-        )
-        time, start = (time, time - lead) if is_valid else (None, time)
-    if time is not None and (bounds := axes["time"].since) is not None:
-        columns["since"] = spread(axes["time"], bounds)
-    if time is None and lead is not None:
-        start = np.zeros_like(lead) if start is None else start
-        time = start + lead
-    for name, values in (("start", start), ("valid", start if time is None else time)):
-        if values is not None:
-            columns[name] = values
-    return make_labels(math.prod(outer.values()), **columns)

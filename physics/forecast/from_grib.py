@@ -12,7 +12,7 @@ from wxaudit.physics.forecast.from_arrays import GIVEN_RANK
 from wxaudit.physics.forecast.grib_parameters import look_up
 from wxaudit.physics.forecast.meshes import Mesh, Meshes
 from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import bris
+from wxaudit.physics.forecast.producers import bris, icon
 from wxaudit.physics.forecast.quantities import ALOFT, AT_HEIGHT, FLOWS, ON_GROUND, Meaning
 from wxaudit.physics.forecast.stacks import LABELS, Slabs, Stack
 from wxaudit.physics.forecast.vertical import Coefficients, full_levels
@@ -58,6 +58,7 @@ class GribReader:
                 known[key] = self._identify(field)
             if identity := known[key]:
                 groups[(*identity, field.grid)].append(field)
+        self._notes.unused |= {f"GRIB product template 4.{n}": None for n in sorted(file.skipped)}
         stacks = [
             self._stack(file, name, meaning, vertical, fields)
             for (name, meaning, vertical, _), fields in groups.items()
@@ -151,6 +152,8 @@ def _placed(meaning: Meaning, field: GribField) -> tuple[Meaning, str] | None:
         return None
     if surface == ISOBARIC and quantity != "pressure" and 0 < field.level <= 110_000:
         return meaning, "pressure"
+    if surface == GENERALISED and quantity == "geometric_height":
+        return icon.LEVEL_HEIGHT, "model"
     if surface in (HYBRID, GENERALISED):
         return meaning, "model"
     found = None

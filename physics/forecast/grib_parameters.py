@@ -22,6 +22,10 @@ _ENTRIES = {
     "wz": Meaning("w", "m/s"),
     "q": Meaning("specific_humidity", "kg/kg"),
     "mixr": Meaning("mixing_ratio", "kg/kg"),
+    "clwc": Meaning("cloud_water", "kg/kg"),
+    "clwmr": Meaning("cloud_water", "kg/kg", rank=1),
+    "ciwc": Meaning("cloud_ice", "kg/kg"),
+    "icmr": Meaning("cloud_ice", "kg/kg", rank=1),
     "r": Meaning("relative_humidity", "%", over_ice=True),
     "pres": Meaning("pressure", "Pa"),
     "msl": Meaning("mslp", "Pa"),
@@ -41,6 +45,9 @@ _ENTRIES = {
     "prate": Meaning("precipitation", "kg/m2/s", rank=5),
     "twatp": Meaning("precipitation", "kg/m2", rank=2),
     "e": Meaning("evaporation", "m", sign=-1),
+    "ie": Meaning("evaporation", "kg/m2/s", sign=-1, rank=1),
+    "evp": Meaning("evaporation", "kg/m2", sign=0, likely_accumulation="start"),
+    "evarate": Meaning("evaporation", "kg/m2/s", sign=0, rank=1),
     "sshf": Meaning("surface_sensible_heat", "J/m2", sign=-1),
     "slhf": Meaning("surface_latent_heat", "J/m2", sign=-1),
     "ssr": Meaning("surface_net_solar", "J/m2"),
@@ -65,22 +72,24 @@ def _numbered(text: str) -> dict[tuple[int, ...], str]:
 
 _WMO_1 = _numbered(
     "1=pres 2=prmsl 6=z 7=gh 8=h 11=t 13=pt 17=dpt 33=u 34=v 39=w 40=wz 51=q 52=r 53=mixr "
-    "59=prate 61=apcp 81=lsm"
+    "57=evp 59=prate 61=apcp 81=lsm"
 )
 _ECMWF_128 = _numbered(
     "3=pt 54=pres 129=z 130=t 131=u 132=v 133=q 134=sp 135=w 146=sshf 147=slhf 151=msl 152=lnsp "
     "156=gh 157=r 165=10u 166=10v 167=2t 168=2d 172=lsm 176=ssr 177=str 178=tsr 179=ttr 182=e "
-    "228=tp"
+    "228=tp 246=clwc 247=ciwc"
 )
 _WMO_2 = _numbered(
     "0.0.0=t 0.0.2=pt 0.0.6=dpt 0.1.0=q 0.1.1=r 0.1.2=mixr 0.1.7=prate 0.1.8=apcp 0.1.49=twatp "
     "0.1.52=tprate 0.2.2=u 0.2.3=v 0.2.8=w 0.2.9=wz 0.3.0=pres 0.3.1=prmsl 0.3.4=z 0.3.5=gh "
     "0.3.6=h 0.3.25=lnsp 0.4.7=dswrf 0.4.8=uswrf 0.4.9=nswrf 0.5.3=dlwrf 0.5.4=ulwrf 0.5.5=nlwrf "
-    "2.0.0=lsm"
+    "2.0.0=lsm 0.1.6=evp 0.1.79=evarate 0.1.22=clwmr 0.1.23=icmr 0.1.82=icmr 0.1.83=clwc "
+    "0.1.84=ciwc"
 )
-# The sign of a heat flux is each centre's own choice.
+# The sign of a heat flux is each centre's own choice. So is a local number: 0.1.199 is evaporation
+# at ECMWF, but at NCEP it is potential evaporation, which no budget may use.
 _LOCAL_2 = {
-    ECMWF: _numbered("0.1.193=tp 0.0.10=slhf 0.0.11=sshf"),
+    ECMWF: _numbered("0.1.193=tp 0.1.199=e 0.1.79=ie 0.0.10=slhf 0.0.11=sshf"),
     NCEP: _numbered(
         "0.3.192=mslet 0.3.198=mslma 0.0.10=lhtfl 0.0.11=shtfl 0.4.192=dswrf 0.4.193=uswrf "
         "0.5.192=dlwrf 0.5.193=ulwrf"

@@ -8,6 +8,7 @@ import numpy as np
 from wxaudit.physics.core.arrays import Doubles, Mask
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.forecast.fields import SINGLE
+from wxaudit.physics.forecast.gaps import DIAGNOSTICS
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.forecast.notes import Notes, listed
 from wxaudit.physics.forecast.quantities import BECOMES
@@ -74,7 +75,7 @@ def _expected(held: Mask, valid: Doubles, name: str) -> Mask:
         if is_diagnostic or times[0] - steps[0] < valid[0]:
             return held
     expected = np.ones(held.size, bool)
-    expected[0] = held[0] or name != "omega" or held.size == 1
+    expected[0] = held[0] or name not in DIAGNOSTICS or held.size == 1
     return expected
 
 

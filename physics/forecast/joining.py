@@ -218,6 +218,8 @@ def _common_area(parts: list[Part], notes: Notes) -> Part:
         common_part.stacks += part.stacks
         crop = selection((part.geometry.size,), order[kept])
         common_part.selections |= {mesh: steps + crop for mesh, steps in part.selections.items()}
+    if kept.all() and len(orders) == len(parts):
+        return common_part
     until = "" if len(orders) == len(parts) else f" in its first {len(orders)} positions"
     notes.assume(
         f"The nest moves, so only the {rows.size} x {columns.size} cells that it always "

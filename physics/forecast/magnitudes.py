@@ -19,7 +19,8 @@ from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.quantities import BECOMES, DIMENSIONS
 from wxaudit.physics.forecast.stacks import Stack
-from wxaudit.physics.forecast.units import SI, Conversion, conversion, normalised
+from wxaudit.physics.forecast.times import HOUR
+from wxaudit.physics.forecast.units import SI, Conversion, by_metpy, conversion, normalised
 from wxaudit.physics.forecast.vocabulary import stem
 
 RIVALS = {
@@ -33,10 +34,13 @@ RIVALS = {
 }
 PREFERRED_HPA = 600
 MOST_READS = 8
+DRIZZLE_MM = 0.1  # as metres it is a cloudburst, which no 1% of a wide area has at once
+NEVER_DRY_DEGREES = 20  # of latitude
 
 
 class Sample(NamedTuple):
     level: float | None  # hPa; 0 for a single level and None for a model level
+    mean: float
     median: float
     high: float  # the 99th percentile
     highest: float
@@ -64,14 +68,16 @@ def settle_units(
             notes.assume(f"'{name}' is in {given}, as the options say.")
         elif not normalised(label) and units != "1":
             unlabelled.append(f"'{name}' in {units}")
-        found = conversion(DIMENSIONS[group[0].quantity], units)
+        dimension = DIMENSIONS[group[0].quantity]
+        found = conversion(dimension, units) or by_metpy(dimension, units)
         if found is None:
             raise InputError(
                 f"{group[0].file}: {units!r} is not a known unit of {group[0].quantity}, for "
                 f"'{name}'. Set the option units.{name} to one such as "
                 f"{SI[DIMENSIONS[group[0].quantity]]}."
             )
-        conversions |= dict.fromkeys(group, found._replace(scale=found.scale * meaning.sign))
+        sign = meaning.sign or _sign_of_evaporation(group, name, notes)
+        conversions |= dict.fromkeys(group, found._replace(scale=found.scale * sign))
     if unlabelled:
         notes.assume(f"No units are stated; by convention and magnitude: {', '.join(unlabelled)}.")
     return conversions
@@ -110,10 +116,10 @@ def _tested(group: list[Stack], name: str, label: str, notes: Notes) -> str:
     first = group[0]
     dimension = DIMENSIONS[first.quantity]
     if dimension == "logarithm":
-        return "1"
+        return label if conversion(dimension, label) else "1"
     is_stated = bool(normalised(label))
     units = label if is_stated else first.meaning.units or SI[dimension]
-    believed = conversion(dimension, units)
+    believed = conversion(dimension, units) or (by_metpy(dimension, units) if is_stated else None)
     if dimension not in RIVALS or (believed and believed.is_rate):
         return units
     samples = list(_samples(group))
@@ -124,6 +130,9 @@ def _tested(group: list[Stack], name: str, label: str, notes: Notes) -> str:
             for sample in samples
         )
 
+    is_rain = first.quantity == "precipitation" and believed == Conversion()
+    if samples and is_rain and fits(believed) and _is_too_dry(group):
+        return _doubted_rain(first, name, units, notes)
     if not samples or fits(believed):
         return units
     fitting = [rival for rival in RIVALS[dimension] if fits(conversion(dimension, rival))]
@@ -137,7 +146,41 @@ def _tested(group: list[Stack], name: str, label: str, notes: Notes) -> str:
     return fitting[0]
 
 
-def _samples(group: list[Stack]) -> Iterator[Sample]:
+def _is_too_dry(group: list[Stack]) -> bool:
+    """As millimetres, its rain would nowhere and never amount to a shower."""
+    valid = np.unique(np.concatenate([stack.labels["valid"] for stack in group]))
+    if valid.size > 1 and np.diff(valid).min() < HOUR:
+        return False
+    samples = list(_samples(group, MOST_READS))
+    highest = max(sample.highest for sample in samples)
+    is_rounding = highest < DRIZZLE_MM / 100
+    return (
+        not is_rounding and highest < 6 * DRIZZLE_MM and all(s.high < DRIZZLE_MM for s in samples)
+    )
+
+
+def _doubted_rain(stack: Stack, name: str, units: str, notes: Notes) -> str:
+    """A small area may be that dry, but not one that holds several weather systems."""
+    is_wide = stack.mesh is not None and np.ptp(stack.mesh.latitude) >= NEVER_DRY_DEGREES
+    outcome = "It is read as metres" if is_wide else "The area is small, so the label is believed"
+    notes.assume(
+        f"'{name}' is labelled {units}, but is so dry that its values look like metres. {outcome}; "
+        f"the option units.{name} overrules this."
+    )
+    return "m" if is_wide else units
+
+
+def _sign_of_evaporation(group: list[Stack], name: str, notes: Notes) -> int:
+    """Far more water leaves the ground than condenses on it."""
+    is_downward = sum(sample.mean for sample in _samples(group, 4)) < 0
+    notes.assume(
+        f"'{name}' is mostly {'negative' if is_downward else 'positive'}, so it is read as counted "
+        f"{'downward' if is_downward else 'upward'}."
+    )
+    return -1 if is_downward else 1
+
+
+def _samples(group: list[Stack], count: int | None = None) -> Iterator[Sample]:
     """A few early fields that are neither empty nor all zero."""
     options = []
     for number, stack in enumerate(group):
@@ -154,17 +197,20 @@ def _samples(group: list[Stack]) -> Iterator[Sample]:
         values = stack.slabs.read(int(stack.labels["slab"][row]))
         values = values[:: values.size // 20_000 | 1]
         values = values[np.isfinite(values)]
+        if stack.vertical == "pressure":
+            values = values[values != 0]  # some writers put zeros below the ground
         if values.any():
             level = None if stack.vertical == "model" else float(stack.labels["level"][row])
-            yield Sample(level, *np.percentile(values.astype(np.float64), [50, 99, 100]).tolist())
+            ranks = np.percentile(values.astype(np.float64), [50, 99, 100]).tolist()
+            yield Sample(level, float(values.mean(dtype=np.float64)), *ranks)
             found += 1
-            if found == (1 if stack.vertical == "single" else 2):
+            if found == (count or (1 if stack.vertical == "single" else 2)):
                 return
 
 
 def _is_plausible(stack: Stack, sample: Sample, units: Conversion, is_rival: bool) -> bool:
     level = sample.level
-    median, high, highest = (value * units.scale + units.offset for value in sample[1:])
+    median, high, highest = (value * units.scale + units.offset for value in sample[2:])
     match stack.quantity:
         case "geopotential" if level:
             usual = 7400 * math.log(1013 / level)
@@ -183,6 +229,8 @@ def _is_plausible(stack: Stack, sample: Sample, units: Conversion, is_rival: boo
             return highest < 1.5
         case "orography":
             return highest < 9000
+        case "evaporation":
+            return abs(median) < 100
         case "precipitation":
             if stack.producer == "Bris" and math.prod(stack.shape) > 100_000 and highest < 0.3:
                 return False  # early versions wrote metres; no large domain is so dry

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.geometry import Geometry
 
 
@@ -59,6 +59,10 @@ class Forecast(ABC):
     def precision(self, variable: str, moment: Moment, level: float | None = None) -> float:
         """The step between the values that the file's packing can hold, in SI; 0 for floats."""
         return 0.0
+
+    def known_gaps(self, variable: str, moment: Moment, level: float | None = None) -> Mask | None:
+        """Points that are NaN for a reason other than damage. It may read the field again."""
+        return None
 
     def accumulation_hours(self, variable: str, moment: Moment) -> float | None:
         """The length of the window that ends at `moment` and that `read` gives the total of."""

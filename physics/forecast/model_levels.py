@@ -120,6 +120,11 @@ class Columns:
             lower = upper
         return brackets
 
+    def outside(self, moment: int, target: float) -> Mask:
+        """Where the model's levels do not reach, though their pressure is known."""
+        is_known = np.logical_and.reduce([np.isfinite(logs) for logs in self.log_pressures(moment)])
+        return np.asarray(is_known & (self.bracket(moment, target).below < 0))
+
     def has_all(self, source: Fields) -> Mask:
         return np.asarray(self.present & source.present_at(self.levels).all(axis=1))
 
@@ -158,6 +163,9 @@ class Interpolated(Fields):
     def precision(self, moment: int, level: float) -> float:
         below = self._columns.bracket(moment, level).below
         return self._source.precision(moment, self._columns.levels[max(int(below.max()), 0)])
+
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        return self._columns.outside(moment, level)
 
 
 class Integrated(Fields):
@@ -210,3 +218,6 @@ class Integrated(Fields):
 
     def precision(self, moment: int, level: float) -> float:
         return 0.0
+
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        return self._columns.outside(moment, level)

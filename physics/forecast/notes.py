@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from wxaudit.physics.forecast.model import Damage
 
@@ -14,6 +15,8 @@ class Notes:
     """Names of variables that mean nothing to an audit, in order."""
     obstacles: dict[str, str] = field(default_factory=dict)
     """Quantity to the reason why a variable that holds it could not be read."""
+    spans: list[datetime] = field(default_factory=list)
+    """The first and last times of the long archives of which only some times were read."""
     applied: set[str] = field(default_factory=set)
     """Options that found their target, such as `names.u`."""
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.core.variables import STATIC
+from wxaudit.physics.core.variables import CONDENSATE, STATIC
+from wxaudit.physics.forecast.array_labels import Needed
 from wxaudit.physics.forecast.assembled import AssembledForecast
 from wxaudit.physics.forecast.canonical import Builder
 from wxaudit.physics.forecast.fields import Fields, Joined
@@ -23,6 +24,7 @@ from wxaudit.physics.forecast.notes import Notes, listed
 from wxaudit.physics.forecast.producers import producer_of
 from wxaudit.physics.forecast.quantities import ALOFT, BECOMES
 from wxaudit.physics.forecast.stacks import Stack, check_field_count, selected
+from wxaudit.physics.forecast.staggering import centre_winds
 from wxaudit.physics.forecast.timeline import Timeline, build_timeline
 from wxaudit.physics.forecast.units import Conversion
 from wxaudit.physics.formats.chunked import forget_chunks
@@ -38,22 +40,23 @@ def open_forecast(
     *,
     scratch: Path,
     names: Sequence[str] | None = None,
+    needed: Needed | None = None,
 ) -> Forecast:
     """One dataset from files, folders, patterns, archives, URIs or xarray Datasets.
 
     `names` stand for the sources in messages. Archives unpack under `scratch`, which must outlive
     the Forecast and which the caller removes. Raises InputError for what cannot be read safely
-    and without guessing.
+    and without guessing. Of a long archive, only what is `needed` is opened.
     """
     options, notes = options or ReadOptions(), Notes()
-    contents = open_containers(sources, names, Path(scratch))
+    contents = open_containers(sources, names, Path(scratch), options.anonymous)
     if contents.passed_over:
         notes.assume(
             f"Files that hold no forecast were passed over: {listed(contents.passed_over)}."
         )
     try:
         with np.errstate(all="ignore"):
-            stacks = _located_stacks(contents, options, notes, Path(scratch))
+            stacks = _located_stacks(contents, options, notes, Path(scratch), needed)
             forecast = _assemble(stacks, options, notes, listed(contents.files, 3))
     finally:
         forget_chunks()
@@ -64,12 +67,12 @@ def open_forecast(
 
 
 def _located_stacks(
-    contents: Contents, options: ReadOptions, notes: Notes, scratch: Path
+    contents: Contents, options: ReadOptions, notes: Notes, scratch: Path, needed: Needed | None
 ) -> list[Stack]:
-    readers = _Readers(options, notes)
+    readers = _Readers(options, notes, needed)
     stacks = readers.stacks(contents)
     if options.grid_file:
-        grid = open_containers([options.grid_file], None, scratch)
+        grid = open_containers([options.grid_file], None, scratch, options.anonymous)
         plain = _Readers(options.model_copy(update={"grid_file": None}), notes)
         supply_meshes(stacks, plain.meshes(grid), grid.files[0])
         notes.assume(f"Coordinates come from {grid.files[0]}, as the options say.")
@@ -87,7 +90,8 @@ def _located_stacks(
 
 
 class _Readers:
-    def __init__(self, options: ReadOptions, notes: Notes) -> None:
+    def __init__(self, options: ReadOptions, notes: Notes, needed: Needed | None = None) -> None:
+        self._needed = needed
         self._options, self._notes, self._meshes = options, notes, Meshes()
         self._grib = GribReader(options, notes, self._meshes)
 
@@ -104,7 +108,12 @@ class _Readers:
                         stack
                         for dataset in producer.adapt(container, self._notes) or [container]
                         for stack in ArrayReader(
-                            dataset, producer, self._options, self._notes, self._meshes
+                            dataset,
+                            producer,
+                            self._options,
+                            self._notes,
+                            self._meshes,
+                            self._needed,
                         ).stacks()
                     ]
             count += sum(stack.labels.size for stack in found)
@@ -137,7 +146,8 @@ def _wanted(stacks: list[Stack], options: ReadOptions) -> list[Stack]:
         return BECOMES.get(stack.quantity, stack.quantity)
 
     for stack in stacks:
-        stack.labels = stack.labels if stack.quantity in STATIC else selected(stack.labels, options)
+        if stack.quantity not in STATIC and not stack.meaning.is_fixed:
+            stack.labels = selected(stack.labels, options)
         if stack.vertical == "pressure" and options.levels_hpa:
             stack.labels = stack.labels[np.isin(stack.labels["level"], options.levels_hpa)]
         if (stack.vertical, stack.quantity) == ("model", "geopotential"):
@@ -157,10 +167,16 @@ def _wanted(stacks: list[Stack], options: ReadOptions) -> list[Stack]:
 def _assemble(
     stacks: list[Stack], options: ReadOptions, notes: Notes, files: str
 ) -> AssembledForecast:
+    if notes.spans and all(stack.quantity in STATIC for stack in stacks):
+        raise InputError(
+            f"{files}: shares no valid time with the forecast; it runs from {min(notes.spans)} to "
+            f"{max(notes.spans)}. Give data that overlaps the forecast, or leave it out."
+        )
     _check_options(options, notes, files, "names", stacks)
     _check_obstacles({stack.quantity for stack in stacks}, notes, files, options)
     timeline = build_timeline(stacks, options, notes)
     stacks = _on_timeline(stacks, timeline, notes)
+    centre_winds(stacks, notes)
     parts = find_parts(stacks, notes)
     if len(kept := [stack for part in parts for stack in part.stacks]) < len(stacks):
         timeline = build_timeline(kept, options, Notes())
@@ -225,7 +241,7 @@ def _check_obstacles(held: set[str], notes: Notes, files: str, options: ReadOpti
     families = {BECOMES.get(quantity, quantity) for quantity in held}
     for quantity, reason in notes.obstacles.items():
         if BECOMES.get(quantity, quantity) not in families:
-            if quantity in ALOFT or not held:
+            if (quantity in ALOFT and quantity not in CONDENSATE) or not held:
                 raise InputError(reason)
             notes.assume(f"Left out: {reason}")
     if not held:

@@ -16,6 +16,8 @@ ALOFT = {
     "omega": "pressure_tendency",
     "specific_humidity": "mass_fraction",
     "mixing_ratio": "mass_fraction",
+    "cloud_water": "mass_fraction",
+    "cloud_ice": "mass_fraction",
     "relative_humidity": "fraction",
     "pressure": "pressure",
 }
@@ -30,7 +32,8 @@ AT_SURFACE = {
     "orography": "height",
     "land_fraction": "fraction",
 }
-WATER_FLOWS = ("precipitation", "evaporation", "convective_rain", "large_scale_rain")
+RAINS = ("precipitation", "convective_rain", "large_scale_rain")
+WATER_FLOWS = (*RAINS, "evaporation")
 ENERGY_FLOWS = (
     "surface_sensible_heat",
     "surface_latent_heat",
@@ -73,7 +76,8 @@ class Meaning:
     units: str = ""  # taken where the file states none
     label_is_false: bool = False  # `units` holds even where the file states others
     rank: int = 0  # the lowest wins where two variables hold the same field
-    sign: int = 1
+    sign: int = 1  # 0 where producers differ, so that the values must tell
+    is_fixed: bool = False  # the height of a model level, which holds at every time
     level_hpa: float | None = None
     height_m: float | None = None  # above the ground
     frame: str | None = None  # of a wind that is known to be "earth" or "grid"

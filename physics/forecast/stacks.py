@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.arrays import Doubles, Field, Mask
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.forecast.meshes import Mesh
@@ -38,6 +38,10 @@ class Slabs(ABC):
     @abstractmethod
     def precision(self, slab: int) -> float:
         """The step of the packing, in the file's units."""
+
+    def known_gaps(self, slab: int) -> Mask | None:
+        """The points that the file itself declares to have no value."""
+        return None
 
 
 @dataclass(eq=False)

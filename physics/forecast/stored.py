@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.variables import STATIC
 from wxaudit.physics.forecast.fields import Fields
@@ -60,7 +60,7 @@ class Stored(Fields):
         shape = (len(timeline.moments), len(levels))
         limits.check(stacks[0].file, "fields", shape[0] * shape[1], limits.DECLARED_FIELDS)
         self._origin = np.full(shape, -1, np.int32)
-        self._slab = np.zeros(shape, np.int32)
+        self._slab = np.zeros(shape, np.int64)
         self.since = np.full(shape[0] if stacks[0].quantity in FLOWS else 0, np.nan)
         if stacks[0].quantity in STATIC:
             labels = stacks[0].labels
@@ -95,6 +95,8 @@ class Stored(Fields):
 
     def _compare(self, slot: tuple[int, int], rival: Origin, slab: int, timeline: Timeline) -> None:
         holder, held = self.origins[self._origin[slot]], int(self._slab[slot])
+        if holder.meaning.is_fixed:  # each step's file may repeat it
+            return
         slack = holder.precision(held) + rival.precision(slab)
         with np.errstate(all="ignore"):
             if np.allclose(holder.read(held), rival.read(slab), 1e-6, slack, equal_nan=True):
@@ -122,3 +124,13 @@ class Stored(Fields):
     def precision(self, moment: int, level: float) -> float:
         slab = int(self._slab[moment, self.levels.index(level)])
         return self.origin(moment, level).precision(slab)
+
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        origin = self.origin(moment, level)
+        gaps = origin.slabs.known_gaps(int(self._slab[moment, self.levels.index(level)]))
+        if gaps is None:
+            return None
+        marks = gaps.astype(np.float32)
+        for selection in origin.selections:
+            marks = selection.apply(marks)
+        return marks > 0

@@ -53,7 +53,8 @@ class Timeline:
 
 def build_timeline(stacks: list[Stack], options: ReadOptions, notes: Notes) -> Timeline:
     """Completes the labels of `stacks` in place."""
-    varying = [stack for stack in stacks if stack.quantity not in STATIC] or stacks
+    fixed = [stack for stack in stacks if stack.meaning.is_fixed]
+    varying = [s for s in stacks if s.quantity not in STATIC and not s.meaning.is_fixed] or stacks
     leading = [stack for stack in varying if is_state(stack.quantity)] or varying
     calendar = _calendar(varying, notes)
     _date(varying, options, notes)
@@ -76,6 +77,11 @@ def build_timeline(stacks: list[Stack], options: ReadOptions, notes: Notes) -> T
     ]
     keep = _chosen(moments, options, listed(stack.file for stack in leading))
     kept = tuple(moments[number] for number in keep)
+    for stack in fixed:
+        _, firsts = np.unique(stack.labels["level"], return_index=True)
+        stack.labels = np.repeat(stack.labels[firsts], len(keep))
+        for name, values in (("start", start), ("valid", valid), ("member", member)):
+            stack.labels[name] = np.tile(values[keep], firsts.size)
     return Timeline(kept, start[keep], valid[keep], member[keep], has_start)
 
 

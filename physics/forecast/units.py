@@ -1,9 +1,10 @@
 """Unit labels, and how to get from each to SI.
 
-A table serves better than a units library here: it loads at once, evaluates nothing, and knows
-that a height stands for a geopotential and a depth of rain for a mass.
+A table holds the usual labels: it loads at once, and knows that a height stands for a geopotential
+and a depth of rain for a mass. MetPy, which takes seconds to import, reads the others.
 """
 
+import math
 import re
 from typing import NamedTuple
 
@@ -95,6 +96,16 @@ SI = {
     "water": "kg/m2",
     "energy": "W/m2",
 }
+_TARGETS = {
+    "geopotential": [("m^2/s^2", 1.0, False), ("m", GRAVITY, False)],
+    "water": [
+        ("kg/m^2", 1.0, False),
+        ("mm", 1.0, False),
+        ("kg/m^2/s", 1.0, True),
+        ("mm/s", 1.0, True),
+    ],
+    "energy": [("J/m^2", 1.0, False), ("W/m^2", 1.0, True)],
+}
 
 
 def normalised(label: str) -> str:
@@ -116,4 +127,33 @@ def normalised(label: str) -> str:
 
 
 def conversion(dimension: str, label: str) -> Conversion | None:
-    return _TABLES[dimension].get(normalised(label))
+    """By the table alone, which makes it cheap enough to ask of any label."""
+    special = logarithm(label) if dimension == "logarithm" else None
+    return special or _TABLES[dimension].get(normalised(label))
+
+
+def logarithm(label: str) -> Conversion | None:
+    """From UDUNITS' logarithm of a pressure, such as `1 ln(re 1Pa)`, to that of Pa."""
+    match = re.fullmatch(
+        r"(?:1 )?(ln|lg|log) ?\((?:re:? ?)?([1-9]\d{0,5})? ?(\w+)\)", label.lower()
+    )
+    if not match or not (unit := _PRESSURE.get(normalised(match[3]))):
+        return None
+    return Conversion(
+        1.0 if match[1] == "ln" else math.log(10), math.log(int(match[2] or 1) * unit)
+    )
+
+
+def by_metpy(dimension: str, label: str) -> Conversion | None:
+    # The registry evaluates arithmetic, so it is given only names with powers of one digit.
+    if len(label) > 80 or not re.fullmatch(r"([A-Za-z_ /.*]|(?<=[A-Za-z])(\*\*|\^)?-?\d)+", label):
+        return None
+    from metpy.units import units
+
+    for target, factor, is_rate in _TARGETS.get(dimension, [(SI[dimension], 1.0, False)]):
+        try:
+            zero, one = (units.Quantity(value, label).m_as(target) for value in (0.0, 1.0))
+        except Exception:  # Pint's parser raises errors of many kinds
+            continue
+        return Conversion(factor * (one - zero), zero, is_rate)
+    return None

@@ -1,6 +1,7 @@
 """Tells pressure levels from heights and model levels, and finds hybrid coefficients."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -14,6 +15,8 @@ Coefficients = dict[float, tuple[float, float]]
 """Each model level's a and b, for p = a + b * surface pressure, in Pa."""
 
 HIGHEST_HPA = 1100
+MOST_MODEL_LEVELS = 137
+USUAL_HIGH_LEVELS = frozenset({1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 50, 70, 100, 125})  # hPa
 # Both the usual levels in hPa and the usual upper-stratospheric ones in Pa.
 AMBIGUOUS_LEVELS = {100.0, 200.0, 300.0, 500.0, 700.0, 1000.0}
 _LEVEL_NAME = re.compile(
@@ -42,6 +45,12 @@ def level_kind(variable: Variable, units: str, is_given: bool = False) -> str | 
     return "height" if is_named and conversion("height", units) else None
 
 
+def are_model_levels(numbers: Collection[float]) -> bool:
+    """Bare numbers are pressures unless all are small and one is no pressure that anybody uses."""
+    are_small = all(number % 1 == 0 and 0 <= number <= MOST_MODEL_LEVELS for number in numbers)
+    return are_small and not USUAL_HIGH_LEVELS.issuperset(numbers)
+
+
 def level_values(
     variable: Variable, kind: str, units: str, is_given: bool, dataset: Dataset, notes: Notes
 ) -> tuple[str, Doubles, Coefficients]:
@@ -55,7 +64,10 @@ def level_values(
     is_count = values.size > 1 and np.all(np.abs(np.diff(np.sort(values.ravel()))) == 1)
     if kind != "model" and not conversion("pressure", units) and not conversion("height", units):
         is_sigma = kind == "pressure" and values.max(initial=0) <= 1
-        kind = "model" if is_count or is_sigma else kind
+        is_numbered = (
+            kind == "pressure" and not is_given and are_model_levels(values.ravel().tolist())
+        )
+        kind = "model" if is_count or is_sigma or is_numbered else kind
     if kind == "model":
         return kind, values, _coefficients(variable, values.ravel(), dataset)
     if kind == "pressure":
@@ -93,6 +105,9 @@ def _hectopascals(
 
 def _coefficients(variable: Variable, levels: Doubles, dataset: Dataset) -> Coefficients:
     terms = dict(re.findall(r"(\w+): *(\S+)", variable.text("formula_terms")))
+    words = f"{variable.name} {variable.text('standard_name')} {variable.text('long_name')}"
+    if "orog" in terms or re.search("hybrid.height|sleve", words.lower()):
+        return {}  # its a and b give a height, so only a pressure field can place the levels
 
     def term(*names: str) -> Doubles | None:
         for name in names:

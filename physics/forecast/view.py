@@ -1,6 +1,6 @@
 """The base of forecasts that are another one, seen through a change."""
 
-from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.forecast.model import Forecast, Moment
 
 
@@ -26,6 +26,10 @@ class View(Forecast):
 
     def precision(self, variable: str, moment: Moment, level: float | None = None) -> float:
         return self.source.precision(variable, self._in_source(moment), level)
+
+    def known_gaps(self, variable: str, moment: Moment, level: float | None = None) -> Mask | None:
+        gaps = self.source.known_gaps(variable, self._in_source(moment), level)
+        return gaps if self.geometry is self.source.geometry else None
 
     def accumulation_hours(self, variable: str, moment: Moment) -> float | None:
         return self.source.accumulation_hours(variable, self._in_source(moment))

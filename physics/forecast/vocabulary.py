@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from wxaudit.physics.core.variables import CONDENSATE
 from wxaudit.physics.forecast import grib_parameters
 from wxaudit.physics.forecast.quantities import ALOFT, DIMENSIONS, Meaning
-from wxaudit.physics.forecast.units import conversion, normalised
+from wxaudit.physics.forecast.units import conversion, logarithm, normalised
 from wxaudit.physics.formats.labelled import Dataset, Variable
 
 
@@ -17,6 +18,7 @@ def table(*rows: tuple[Meaning, str]) -> dict[str, Meaning]:
 HEIGHT = Meaning("geopotential", "m", rank=1)
 RAIN_IN_METRES = Meaning("precipitation", "m")
 RAIN_RATE = Meaning("precipitation", "kg/m2/s", rank=5)
+EVAPORATION = Meaning("evaporation", "m", sign=0)  # ERA5 counts it downward under any name
 STANDARD_NAMES = table(
     (Meaning("geopotential"), "geopotential"),
     (HEIGHT, "geopotential_height"),
@@ -32,6 +34,11 @@ STANDARD_NAMES = table(
     (Meaning("w"), "upward_air_velocity"),
     (Meaning("specific_humidity"), "specific_humidity"),
     (Meaning("mixing_ratio"), "humidity_mixing_ratio"),
+    (Meaning("cloud_water"), "mass_fraction_of_cloud_liquid_water_in_air"),
+    (Meaning("cloud_water", rank=1), "cloud_liquid_water_mixing_ratio"),
+    (Meaning("cloud_water", rank=1), "mass_fraction_of_cloud_condensed_water_in_air"),
+    (Meaning("cloud_ice"), "mass_fraction_of_cloud_ice_in_air"),
+    (Meaning("cloud_ice", rank=1), "cloud_ice_mixing_ratio"),
     (Meaning("relative_humidity", "%"), "relative_humidity"),
     (Meaning("pressure"), "air_pressure"),
     (Meaning("mslp"), "air_pressure_at_mean_sea_level air_pressure_at_sea_level"),
@@ -44,6 +51,7 @@ STANDARD_NAMES = table(
     (RAIN_RATE, "precipitation_flux lwe_precipitation_rate"),
     (Meaning("evaporation"), "water_evaporation_amount water_evapotranspiration_amount"),
     (Meaning("evaporation", "kg/m2/s"), "water_evaporation_flux water_evapotranspiration_flux"),
+    (EVAPORATION, "lwe_thickness_of_water_evaporation_amount"),
     (Meaning("top_net_radiation"), "toa_net_downward_radiative_flux"),
     (Meaning("top_solar_down"), "toa_incoming_shortwave_flux"),
     (Meaning("top_solar_up"), "toa_outgoing_shortwave_flux"),
@@ -62,6 +70,8 @@ STANDARD_NAMES = table(
 # ECMWF counts every flux downward, whatever standard name its converters attach.
 ECMWF_FLUXES = table(
     (Meaning("evaporation", "m", sign=-1), "e"),
+    (Meaning("evaporation", "kg/m2/s", sign=-1, rank=5), "mer avg_ie mean_evaporation_rate"),
+    (Meaning("evaporation", "kg/m2/s", sign=-1, rank=6), "ie instantaneous_moisture_flux"),
     (Meaning("top_net_solar", "J/m2"), "tsr top_net_solar_radiation"),
     (Meaning("top_net_thermal", "J/m2"), "ttr top_net_thermal_radiation"),
     (Meaning("surface_net_solar", "J/m2"), "ssr surface_net_solar_radiation"),
@@ -86,6 +96,17 @@ NAMES = (
         (Meaning("omega"), "w wap vvel vertical_velocity vertical_velocity_pressure"),
         (Meaning("w"), "wz wa dzdt vertical_velocity_geometric"),
         (Meaning("specific_humidity"), "q hus spfh shum qv sphum"),
+        (Meaning("cloud_water"), "clwc clw qc ql specific_cloud_liquid_water_content"),
+        (Meaning("cloud_water", rank=1), "clwmr clmr cloud_mixing_ratio"),
+        (Meaning("cloud_ice"), "ciwc cli qi specific_cloud_ice_water_content"),
+        (Meaning("cloud_ice", rank=1), "icmr ice_water_mixing_ratio"),
+        (EVAPORATION, "evaporation"),
+        (Meaning("evaporation", sign=0, rank=1), "evap evp"),
+        (Meaning("evaporation", "kg/m2/s"), "evspsbl"),
+        (
+            Meaning("precipitation", "m", accumulation="start"),
+            "precipitation_cumulative_mean",
+        ),
         (Meaning("relative_humidity", "%"), "r rh hur rhum relhum"),
         (Meaning("pressure"), "p pres pfull"),
         (Meaning("mslp"), "msl psl slp pmsl prmsl mean_sea_level_pressure sea_level_pressure"),
@@ -148,6 +169,23 @@ def recognise(
     variable: Variable, dataset: Dataset, own_names: Mapping[str, Meaning]
 ) -> Meaning | None:
     """`own_names` are the producer's, and win over every label."""
+    found, label = _identified(variable, dataset, own_names), variable.text("units")
+    if found is None:
+        return None
+    if found.quantity == "surface_pressure" and logarithm(label):
+        return replace(found, quantity="log_surface_pressure", units="")
+    if (
+        found.quantity in CONDENSATE
+        and normalised(label)
+        and not conversion("mass_fraction", label)
+    ):
+        return None  # a column's or a volume's content
+    return found
+
+
+def _identified(
+    variable: Variable, dataset: Dataset, own_names: Mapping[str, Meaning]
+) -> Meaning | None:
     if _EXTREME.search(variable.text("cell_methods")):
         return None
     if variable.text("GRIB_stepType") in ("max", "min"):
@@ -174,8 +212,9 @@ def _reconciled(standard: Meaning, named: Meaning) -> Meaning:
     """The standard name says what a variable is. Its name may add where, or over what time."""
     if named.quantity == standard.quantity:
         units = standard.units or named.units
-        return replace(_with_frame(named, standard), units=units)
-    if standard.quantity in ALOFT and named.quantity not in ALOFT:
+        return replace(_with_frame(named, standard), units=units, sign=named.sign or standard.sign)
+    is_logarithm = named.quantity == "log_surface_pressure"
+    if (standard.quantity in ALOFT or is_logarithm) and named.quantity not in ALOFT:
         return _with_frame(named, standard)
     return replace(standard, level_hpa=named.level_hpa, height_m=named.height_m)
 

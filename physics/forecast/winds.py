@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.arrays import Doubles, Field, Mask
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.fields import SINGLE, Fields, first_moments
+from wxaudit.physics.forecast.fields import SINGLE, Fields, any_of, first_moments
 from wxaudit.physics.forecast.frame_evidence import Evidence, FrameTrial
 from wxaudit.physics.forecast.grid_axes import leading_block, x_axis_angle
 from wxaudit.physics.forecast.joining import Part
@@ -66,6 +66,10 @@ class Turned(Fields):
 
     def precision(self, moment: int, level: float) -> float:
         return self._own.precision(moment, level)
+
+    def known_gaps(self, moment: int, level: float) -> Mask | None:
+        held = (source for source in self._rotation.components if source.has(moment, level))
+        return any_of(source.known_gaps(moment, level) for source in held)
 
 
 class WindFrames:

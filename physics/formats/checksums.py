@@ -1,5 +1,6 @@
 """Checksums of the inputs, for a report's provenance."""
 
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
@@ -10,25 +11,34 @@ import xxhash
 
 from wxaudit.physics.formats import remote
 from wxaudit.physics.formats.in_memory import from_xarray
+from wxaudit.physics.formats.labelled import Array, MemoryArray
 from wxaudit.physics.formats.sources import InMemory, Source, find, store_files
 from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.zarr_store import MARKERS
+from wxaudit.physics.formats.zarr_store import MARKERS, open_zarr
 
 BLOCK = 2**18  # stays in the processor's cache between the read and the hash
+LAYOUT = "xxh3-128-layout"
+MOST_FIELDS = 20_000  # of one variable; more is an archive, of which an audit reads a sliver
 
 
 def checksums(
-    sources: Sequence[Source], names: Sequence[str] | None = None, abandoned: Event | None = None
+    sources: Sequence[Source],
+    names: Sequence[str] | None = None,
+    abandoned: Event | None = None,
+    anonymous: bool = False,
 ) -> dict[str, str]:
-    """`algorithm:hex` by name. A remote object is known by its size and entity tag."""
+    """`algorithm:hex` by name. A remote object is known by its size and entity tag.
+
+    An archive too long to read whole is known by its layout: its metadata and shapes.
+    """
     sums, abandoned = {}, abandoned or Event()
-    for item in find(sources, names):
+    for item in find(sources, names, anonymous):
         _carry_on(abandoned)
         digest = xxhash.xxh3_128()
         algorithm = "xxh3-128"
         if isinstance(item, InMemory):
             name = item.name
-            _add_dataset(digest, item)
+            algorithm = algorithm if _add_dataset(digest, item) else LAYOUT
         elif item.location.is_remote:
             name, algorithm = item.location.name, "size-etag"
             keys = [item.location.child(key) for key in MARKERS]
@@ -36,7 +46,12 @@ def checksums(
                 digest.update(_version(file).encode())
         elif item.is_store:
             name = item.location.name
-            for file in store_files(item.location):
+            arrays = [v.array for part in open_zarr(item.location) for v in part.variables.values()]
+            files = store_files(item.location)
+            if any(_is_long(array) for array in arrays):
+                algorithm, files = LAYOUT, map(item.location.child, MARKERS)
+                digest.update(str([array.shape for array in arrays]).encode())
+            for file in files:
                 digest.update(f"{file.name[len(name) :]} {file.size()}".encode())
                 _add_file(digest, file, abandoned)
         else:
@@ -64,15 +79,26 @@ def _add_file(digest: xxhash.xxh3_128, location: Location, abandoned: Event) -> 
 
 
 def _version(location: Location) -> str:
-    details = {key.lower(): value for key, value in (remote.details(location.path) or {}).items()}
+    details = {
+        key.lower(): value
+        for key, value in (remote.details(location.path, location.anonymous) or {}).items()
+    }
     return f"{details.get('size')} {details.get('etag')}"
 
 
-def _add_dataset(digest: xxhash.xxh3_128, item: InMemory) -> None:
-    for name, variable in sorted(from_xarray(item.dataset, item.name).variables.items()):
+def _is_long(array: Array) -> bool:
+    return not isinstance(array, MemoryArray) and math.prod(array.shape[:-2]) > MOST_FIELDS
+
+
+def _add_dataset(digest: xxhash.xxh3_128, item: InMemory) -> bool:
+    """Returns whether every value went in."""
+    variables = from_xarray(item.dataset, item.name).variables
+    is_whole = not any(_is_long(variable.array) for variable in variables.values())
+    for name, variable in sorted(variables.items()):
         shape = variable.array.shape
         digest.update(f"{name} {variable.dims} {shape} {variable.text('units')}".encode())
-        for leading in np.ndindex(shape[:-2]):
+        for leading in np.ndindex(shape[:-2]) if is_whole or len(shape) < 2 else ():
             values = variable.array.read((*leading, *(None for _ in shape[-2:])))
             plain = values.astype(str) if values.dtype == object else values
             digest.update(np.ravel(plain).view(np.uint8).data)
+    return is_whole

@@ -18,13 +18,21 @@ NUMERIC_FILTERS = frozenset({"delta", "fixedscaleoffset", "quantize", "astype"})
 CHECKSUMS = frozenset({"fletcher32", "crc32c", "crc32", "adler32"})
 COMPRESSORS = frozenset({"zlib", "gzip", "blosc", "zstd", "lz4", "bz2", "lzma"})
 ALLOWED = NUMERIC_FILTERS | CHECKSUMS | COMPRESSORS | {"shuffle", "bitround"}
+"""Those that `decode` undoes."""
+LEFT_TO_ZARR = frozenset(
+    {"sharding_indexed", "transpose", "bytes", "packbits", "jenkins_lookup3", "base64"}
+    | {"scale_offset", "cast_value", "pcodec", "zfpy", "vlen-utf8", "vlen-bytes"}
+)
+"""Others that only turn bytes into numbers or text."""
 
 
 def check_codecs(file: str, variable: str, codecs: Sequence[Codec]) -> None:
     for codec in codecs:
         types = [codec[key] for key in ("dtype", "astype", "encode_dtype", "decode_dtype")
                  if codec.get(key)]  # fmt: skip
-        if codec["id"] not in ALLOWED or any(np.dtype(t).kind not in "iuf" for t in types):
+        if codec["id"] not in ALLOWED | LEFT_TO_ZARR or any(
+            np.dtype(t).kind not in "iuf" for t in types
+        ):
             raise InputError(
                 f"{file}: '{variable}' needs the codec '{codec['id']}', which is not allowed. "
                 f"Write it with one of {', '.join(sorted(COMPRESSORS))}."

@@ -48,10 +48,10 @@ class Contents:
 
 
 def open_containers(
-    sources: Sequence[Source], names: Sequence[str] | None, scratch: Path
+    sources: Sequence[Source], names: Sequence[str] | None, scratch: Path, anonymous: bool = False
 ) -> Contents:
     contents, unpacker = Contents(), Unpacker(scratch)
-    found = find(sources, names)
+    found = find(sources, names, anonymous)
     for item in found:
         if isinstance(item, InMemory):
             contents.files.append(item.name)

@@ -3,7 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.errors import InputError, Unreachable
+
+
+class Unsupported(ValueError):
+    """Raised within `parsing`, for what a format allows and this reader cannot decode."""
 
 
 def damaged(file: str, cause: str) -> InputError:
@@ -19,8 +23,10 @@ def parsing(file: str, what: str) -> Iterator[None]:
     """Turn whatever a decoder raises on bad bytes into a refusal that names the file."""
     try:
         yield
-    except (InputError, MemoryError, ImportError):
+    except (InputError, Unreachable, MemoryError, ImportError):
         raise
+    except Unsupported as error:
+        raise InputError(f"{file}: {error}") from error
     except Exception as error:
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise damaged(file, f"{what} cannot be read ({cause})") from error

@@ -10,12 +10,25 @@ import numpy as np
 from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import parsing
-from wxaudit.physics.formats.grib_index import Span
-from wxaudit.physics.formats.grib_validation import check_message
+from wxaudit.physics.formats.damage import Unsupported, parsing
+from wxaudit.physics.formats.grib_index import Span, signed
+from wxaudit.physics.formats.grib_validation import UNSUPPORTED, check_message
 from wxaudit.physics.formats.storage import Location
 
 MISSING = 3e38
+ALONG_THE_GRID = 0x08  # of the resolution and component flags, which every template has
+NCEP_ROTATED = 32769
+# ecCodes prints an error when asked for single precision from any other packing.
+SINGLE_PRECISION = {
+    "grid_simple",
+    "grid_ccsds",
+    "grid_complex",
+    "grid_complex_spatial_differencing",
+}
+# By edition, the grids that are known to work. Others are tried, and may turn out unsupported.
+GRIDS = {1: {0, 1, 3, 4, 5, 10, 14, 50}, 2: {0, 1, 10, 20, 30, 40, 41, 50, 101, 140, 150}}
+PACKINGS = {0, 2, 3, 4, 40, 41, 42, 50, 51}
+PROJECTED = ("lambert", "polar_stereographic", "lambert_azimuthal_equal_area")
 _FIRST_USE = threading.Lock()
 
 
@@ -43,11 +56,37 @@ def _handle(location: Location, spans: Sequence[Span]) -> Iterator[tuple[Any, An
             head, rest = sections[0][:8], sections[0][16:]
             message = b"".join([head, total.to_bytes(8), rest, *sections[1:], b"7777"])
         check_message(message)
-        handle = eccodes.codes_new_from_message(message)
         try:
-            yield eccodes, handle
-        finally:
-            eccodes.codes_release(handle)
+            handle = eccodes.codes_new_from_message(message)
+            try:
+                yield eccodes, handle
+            finally:
+                eccodes.codes_release(handle)
+        except Unsupported:
+            raise
+        except (eccodes.CodesInternalError, TypeError, ValueError) as error:
+            if feature := _rare_feature(message):
+                raise Unsupported(f"{feature} {UNSUPPORTED}") from error
+            raise
+
+
+def _section(message: bytes, number: int) -> bytes:
+    at = 16
+    while message[at + 4] != number:
+        at += int.from_bytes(message[at : at + 4])
+    return message[at : at + int.from_bytes(message[at : at + 4])]
+
+
+def _rare_feature(message: bytes) -> str:
+    if message[7] == 1:
+        if not message[15] & 0x80:
+            return f"grid number {message[14]}, which the message does not describe,"
+        kind = message[8 + int.from_bytes(message[8:11]) + 5]
+        return "" if kind in GRIDS[1] else f"the GRIB 1 grid of type {kind}"
+    grid, packing = _section(message, 3)[12:14], _section(message, 5)[9:11]
+    if int.from_bytes(grid) not in GRIDS[2]:
+        return f"grid template 3.{int.from_bytes(grid)}"
+    return "" if int.from_bytes(packing) in PACKINGS else f"packing 5.{int.from_bytes(packing)}"
 
 
 def _merged(spans: Sequence[Span]) -> list[Span]:
@@ -65,9 +104,9 @@ def read_values(location: Location, spans: Sequence[Span], size: int) -> Field:
         if eccodes.codes_get_size(handle, "values") != size:
             raise ValueError("the number of values does not match the grid")
         eccodes.codes_set(handle, "missingValue", MISSING)
-        try:
+        if eccodes.codes_get(handle, "packingType") in SINGLE_PRECISION:
             values: Field = eccodes.codes_get_float_array(handle, "values")
-        except eccodes.FunctionNotImplementedError:  # some packings decode only to doubles
+        else:
             values = eccodes.codes_get_double_array(handle, "values").astype(np.float32)
     if values.max() >= np.float32(MISSING):
         values[values == np.float32(MISSING)] = np.nan
@@ -89,7 +128,7 @@ def read_grid(location: Location, spans: Sequence[Span]) -> GribGrid | None:
         size = get("numberOfDataPoints", int)
         limits.check(location.name, "points in a field", size, limits.POINTS)
         radius = None if get("earthIsOblate") else get("radius")
-        follows = bool(get("uvRelativeToGrid", int))
+        follows = bool((get("resolutionAndComponentFlags", int) or 0) & ALONG_THE_GRID)
         rows, columns = get("Nj", int) or get("Ny", int), get("Ni", int) or get("Nx", int)
         if kind == "unstructured_grid" or (kind == "lambert" and columns == 1):
             return GribGrid(size, None, None, radius, False, {}, (1, 1))
@@ -104,7 +143,10 @@ def read_grid(location: Location, spans: Sequence[Span]) -> GribGrid | None:
             raise ValueError("the number of values does not match the grid")
         if kind in ("regular_ll", "rotated_ll"):
             _check_increments(get, rows, columns)
-        if kind in ("lambert", "polar_stereographic") and get("scanningMode") != 64:
+        if get("gridDefinitionTemplateNumber") == NCEP_ROTATED:
+            section = _section(eccodes.codes_get_message(handle), 3)
+            latitude, longitude = _ncep_rotated(section, rows, columns, by_column)
+        elif kind in PROJECTED and get("scanningMode") != 64:
             latitude, longitude = _projected(get, rows, columns, by_column)
         else:
             latitude, longitude = (
@@ -139,8 +181,36 @@ def _projected(get: Any, rows: int, columns: int, by_column: bool) -> tuple[Doub
     projection = pyproj.Proj(get("projString", str))
     first = (get(f"{name}OfFirstGridPointInDegrees") for name in ("longitude", "latitude"))
     x, y = projection(*first)
-    x = x + np.arange(columns) * get("DxInMetres") * (-1 if get("iScansNegatively") else 1)
-    y = y + np.arange(rows) * get("DyInMetres") * (1 if get("jScansPositively") else -1)
+    dx, dy = (
+        get(f"D{axis}InMetres") or get(f"{axis}DirectionGridLengthInMillimetres") / 1e3
+        for axis in "xy"
+    )
+    x = x + np.arange(columns) * dx * (-1 if get("iScansNegatively") else 1)
+    y = y + np.arange(rows) * dy * (1 if get("jScansPositively") else -1)
     x, y = np.meshgrid(x, y, indexing="ij" if by_column else "xy")
     longitude, latitude = projection(x, y, inverse=True)
+    return latitude, longitude
+
+
+def _ncep_rotated(
+    section: bytes, rows: int, columns: int, by_column: bool
+) -> tuple[Doubles, Doubles]:
+    """Template 3.32769 is even in coordinates that put its centre at 0 N, 0 E.
+
+    Real files give increments in no fixed unit, so the corners set the steps.
+    """
+    import pyproj
+
+    first, centre, last = (
+        [signed(section[at : at + 4] or bytes(4)) / 1e6 for at in (start + 4, start)]
+        for start in (46, 55, 72)
+    )
+    turn = pyproj.Proj(proj="ob_tran", o_proj="eqc", o_lat_p=90 - centre[1], lon_0=centre[0], R=1)
+    x, y = turn(first[0], first[1])
+    has_last = any(last) and abs(last[1]) <= 90
+    last_x, last_y = turn(last[0], last[1]) if has_last else (-x, -y)
+    lines = np.linspace(x, last_x, columns), np.linspace(y, last_y, rows)
+    longitude, latitude = turn(
+        *np.meshgrid(*lines, indexing="ij" if by_column else "xy"), inverse=True
+    )
     return latitude, longitude

@@ -25,6 +25,8 @@ SURFACES_1 = {1: 1, 8: 8, 100: 100, 102: 101, 103: 102, 105: 103, 109: 105, 210:
 # Product templates: where the member number is, and where the statistics begin.
 TEMPLATES = {0: (None, None), 1: (35, None), 2: (None, None), 8: (None, 34), 11: (35, 37)}
 TEMPLATES |= {12: (None, 36), 60: (35, None), 61: (35, 44)}
+TEMPLATES |= {15: (None, None), 117: (35, None), 118: (35, 43)}
+LARGE_ENSEMBLES = (117, 118)  # these give a member four octets
 ECMWF, NCEP = 98, 7
 LARGEST_GAP = 256  # bytes between messages, other than padding: room for a bulletin's heading
 
@@ -50,6 +52,7 @@ class GribField(NamedTuple):
 class GribFile:
     location: Location
     fields: list[GribField]
+    skipped: frozenset[int] = frozenset()  # product templates that hold no state
 
     @property
     def name(self) -> str:
@@ -59,6 +62,7 @@ class GribFile:
 class _Reader:
     def __init__(self, file: IO[bytes], name: str, size: int) -> None:
         self.file, self.name, self.size = file, name, size
+        self.skipped: set[int] = set()
         self._shared: dict[bytes, bytes] = {}
 
     def take(self, offset: int, count: int) -> bytes:
@@ -107,7 +111,7 @@ def index_grib(location: Location) -> GribFile:
                 fields += _edition_2(reader, offset, end, head[6])
             else:
                 raise damaged(location.name, f"a message claims GRIB edition {head[7]}")
-    return GribFile(location, fields)
+    return GribFile(location, fields, frozenset(reader.skipped))
 
 
 def signed(content: bytes | memoryview) -> int:
@@ -213,7 +217,10 @@ def _field_2(
     origin, product, packing = contents[1], contents[4], contents[5]
     count, template = struct.unpack_from(">HH", product, 5)
     if template not in TEMPLATES or product[17] not in SECONDS_2:
+        reader.skipped.add(template)
         return None
+    if template == 15 and product[34] not in (0, 255) and product[36] > 1:
+        return None  # an extreme or a spread over an area, and not its mean or a point of it
     is_derived = template in (2, 12)
     if is_derived and product[34] not in (0, 1):  # a spread or an extreme, not a state
         return None
@@ -228,7 +235,9 @@ def _field_2(
         else:
             process = None  # an interval's template with no interval, as Bris writes
     has_level = product[23] != 255 and product[24:28] != b"\xff" * 4
-    is_layer = product[28] != 255 and product[22] != 150
+    # ICON names sea level as the second surface of a height, to say what it is measured from.
+    is_layer = product[28] != 255 and product[22] != 150 and (product[22], product[28]) != (1, 101)
+    octets = 4 if template in LARGE_ENSEMBLES else 1
     return GribField(
         parameter=(2, discipline, product[9], product[10]),
         centre=int.from_bytes(origin[5:7]),
@@ -238,7 +247,7 @@ def _field_2(
         valid=valid,
         since=since,
         process=process,
-        member=None if member_at is None else product[member_at],
+        member=None if member_at is None else int.from_bytes(product[member_at:][:octets]),
         is_ensemble_mean=is_derived,
         grid=reader.shared(contents[3]),
         coefficients=reader.shared(product[len(product) - 4 * count :]),

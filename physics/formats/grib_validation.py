@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wxaudit.physics.formats import limits
+from wxaudit.physics.formats.damage import Unsupported
 from wxaudit.physics.formats.grib_index import signed
 
 SIMPLE, COMPLEX, DIFFERENCED, IEEE, JPEG, PNG, CCSDS = 0, 2, 3, 4, 40, 41, 42
 WIDEST = 32  # bits in a packed value
 FINEST_GAUSSIAN = 8000  # rows from pole to equator; their latitudes take quadratic time
 BESSEL_ZERO = 2.404825557695773  # the first of J0, which places the row nearest a pole
+UNSUPPORTED = "is not supported. Convert the file with wgrib2 or CDO."
 NO_BITMAP = 255
 NORTHWARD = 0x40
 
@@ -97,7 +99,8 @@ def _check_edition_2(message: memoryview) -> None:
     count, template = struct.unpack_from(">IH", packing, 5)
     _require(points <= limits.POINTS, "too many points")
     if grid_template in (40, 41):
-        _require(int.from_bytes(grid[38:42]) in (0, 2**32 - 1), "angles in an unusual unit")
+        if int.from_bytes(grid[38:42]) not in (0, 2**32 - 1):
+            raise Unsupported(f"a Gaussian grid in angles of its own unit {UNSUPPORTED}")
         rows, ends = (
             int.from_bytes(grid[34:38]),
             (signed(grid[46:50]) / 1e6, signed(grid[55:59]) / 1e6),
@@ -107,8 +110,10 @@ def _check_edition_2(message: memoryview) -> None:
             _check_row_lengths(grid[72 if grid_template == 40 else 84 :], rows, grid[10])
     if bitmap[5] == NO_BITMAP:
         _require(count == points, "other than one value for each point")
+    elif bitmap[5]:
+        raise Unsupported(f"a bitmap that only its centre knows {UNSUPPORTED}")
     else:
-        _require(bitmap[5] == 0 and 8 * (len(bitmap) - 6) >= points, "a short bitmap")
+        _require(8 * (len(bitmap) - 6) >= points, "a short bitmap")
         marked = np.unpackbits(np.frombuffer(bitmap[6:], np.uint8), count=points)
         _require(np.count_nonzero(marked) == count, "a bitmap that does not match its values")
     if template == IEEE:

@@ -4,10 +4,12 @@ h5py reads the metadata and finds the chunks. Values are then read and decoded w
 is faster and needs no lock.
 """
 
+import gc
 import io
 import math
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import IO, Any
 
@@ -20,6 +22,7 @@ from wxaudit.physics.formats import limits
 from wxaudit.physics.formats.chunked import ChunkedArray, Extent, Position
 from wxaudit.physics.formats.compression import Codec
 from wxaudit.physics.formats.damage import parsing
+from wxaudit.physics.formats.in_memory import NETCDF_LOCK
 from wxaudit.physics.formats.labelled import (
     Array,
     Dataset,
@@ -36,6 +39,7 @@ BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
 BOOKKEEPING = {"DIMENSION_LIST", "REFERENCE_LIST", "CLASS", "NAME", "_NCProperties"}
 BARE_DIMENSION = b"This is a netCDF dimension but not a netCDF variable"
 CHUNKS_KEPT_WITH_ARRAY = 2000
+_REMOTE_LOCK = threading.RLock()
 
 ChunkTable = NDArray[np.int64]
 """Rows of chunk number, offset, size and mask of skipped filters, sorted by number."""
@@ -72,8 +76,25 @@ class _GuardedFile(io.RawIOBase):
 
 
 @contextmanager
+def _collector_paused() -> Iterator[None]:
+    """h5py holds its lock while it waits for fsspec's thread.
+
+    A garbage collection in that thread would need the same lock, and both would wait for ever.
+    """
+    with _REMOTE_LOCK:
+        was_running = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_running:
+                gc.enable()
+
+
+@contextmanager
 def _opened(location: Location) -> Iterator[Any]:
     with (
+        _collector_paused() if location.is_remote else nullcontext(),
         location.open() as file,
         parsing(location.name, "its NetCDF-4 structure"),
         h5py.File(_GuardedFile(file), "r") as root,
@@ -139,12 +160,30 @@ class _LibraryArray(Array):
 
     def read(self, index: Index) -> NDArray[Any]:
         if self.unknown_filters:
-            raise InputError(
-                f"{self.location.name}: '{self.name[1:]}' needs HDF5 filter "
-                f"{self.unknown_filters[0]}, which is not supported. Write it with zlib or zstd."
-            )
+            return self._read_with_plugins(index)
         with _opened(self.location) as root:
             return np.asarray(root[self.name][slices(index)])
+
+    def _read_with_plugins(self, index: Index) -> NDArray[Any]:
+        """netCDF4 brings filters that h5py lacks. The file is known to draw on no other."""
+        import netCDF4
+
+        path, content = self.location.path, None
+        if self.location.is_remote:
+            size = self.location.size() or 0
+            limits.check(self.location.name, "bytes to fetch whole", size, limits.CHUNK_BYTES)
+            path, content = "remote.nc", self.location.read(0, size).tobytes()
+        try:
+            with NETCDF_LOCK, netCDF4.Dataset(path, memory=content) as file:
+                variable = file[self.name.replace("_nc4_non_coord_", "")]
+                variable.set_auto_maskandscale(False)
+                return np.array(variable[slices(index)])
+        except (OSError, RuntimeError) as error:
+            raise InputError(
+                f"{self.location.name}: '{self.name[1:]}' needs HDF5 filter "
+                f"{self.unknown_filters[0]}, with which the NetCDF library could not read it "
+                f"({error}). Put the filter in HDF5_PLUGIN_PATH, or write it with zlib or zstd."
+            ) from error
 
     def absent_share(self, index: Index) -> float:
         return 0.0 if self.is_written else 1.0

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import xarray
 
 # The NetCDF library crashes when two threads enter it.
-_BACKEND_LOCK = threading.Lock()
+NETCDF_LOCK = threading.Lock()
 
 
 class _LazyArray(Array):
@@ -22,7 +22,7 @@ class _LazyArray(Array):
         self.shape, self.dtype = variable.shape, variable.dtype
 
     def read(self, index: Index) -> NDArray[Any]:
-        with _BACKEND_LOCK, parsing(self.label, "its data"):
+        with NETCDF_LOCK, parsing(self.label, "its data"):
             return np.array(
                 self.variable.to_base_variable()[slices(index)]
                 .compute(scheduler="synchronous")
@@ -41,6 +41,10 @@ def from_xarray(source: "xarray.Dataset", name: str) -> Dataset:
             attrs["coordinates"] = " ".join(map(str, source.coords))
         if "scale_factor" in encoding and np.dtype(encoding.get("dtype", "f4")).kind in "iu":
             attrs["packing_step"] = encoding["scale_factor"]
+            for bound in attrs.keys() & {"valid_range", "valid_min", "valid_max"}:
+                if np.asarray(attrs[bound]).dtype.kind in "iu":  # xarray leaves these packed
+                    scaled = np.multiply(attrs[bound], encoding["scale_factor"])
+                    attrs[bound] = scaled + encoding.get("add_offset", 0)
         is_loaded = key in source.xindexes or variable._in_memory
         array: Array = MemoryArray(variable.values) if is_loaded else _LazyArray(name, variable)
         if variable.dtype == object and variable.size:

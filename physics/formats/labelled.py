@@ -15,7 +15,7 @@ Index = tuple[int | None, ...]
 """A position along each axis; None takes the whole axis."""
 
 NETCDF_FILL = {"f4": 9.969209968386869e36, "f8": 9.969209968386869e36, "i2": -32767}
-NETCDF_FILL |= {"i4": -2147483647, "i8": -9223372036854775806}
+NETCDF_FILL |= {"i4": -2147483647, "i8": -9223372036854775806, "u2": 65535}
 
 
 def slices(index: Index) -> tuple[int | slice, ...]:
@@ -32,6 +32,7 @@ class Array(ABC):
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    fill: Any = None  # what a chunk that is not stored reads as
 
     @abstractmethod
     def read(self, index: Index) -> NDArray[Any]:
@@ -161,7 +162,8 @@ def numbers(value: Any) -> list[float]:
 def with_default_fill(attrs: dict[str, Any], dtype: np.dtype[Any]) -> dict[str, Any]:
     """NetCDF marks unwritten values with a default that no attribute states."""
     fill = NETCDF_FILL.get(dtype.str[1:])
-    # Packed integers use their whole range, the default included.
-    if fill is None or "_FillValue" in attrs or "scale_factor" in attrs:
+    # Packed integers use their whole range, the default included, so for them it is only a hint.
+    if fill is None or "_FillValue" in attrs:
         return attrs
-    return attrs | {"_FillValue": fill}
+    is_packed = "scale_factor" in attrs and dtype.kind in "iu"
+    return attrs | {"default_fill" if is_packed else "_FillValue": fill}

@@ -31,7 +31,9 @@ class InMemory(NamedTuple):
     name: str
 
 
-def find(sources: Sequence[Source], names: Sequence[str] | None = None) -> list[Found | InMemory]:
+def find(
+    sources: Sequence[Source], names: Sequence[str] | None = None, anonymous: bool = False
+) -> list[Found | InMemory]:
     """Every file, Zarr store and xarray Dataset, once each and under distinct names."""
     if not sources:
         raise InputError("no forecast file was given")
@@ -39,7 +41,7 @@ def find(sources: Sequence[Source], names: Sequence[str] | None = None) -> list[
     seen = set()
     for number, (source, name) in enumerate(zip(sources, _names(sources, names), strict=True), 1):
         if isinstance(source, str | os.PathLike):
-            for item in _expand(Location(_path(source), name)):
+            for item in _expand(Location(_path(source), name, anonymous)):
                 path = item.location.path
                 identity = path if item.location.is_remote else os.path.realpath(path)
                 if identity not in seen:
@@ -85,11 +87,16 @@ def _expand(location: Location) -> Iterator[Found]:
     searchable = remote.can_list(path) if location.is_remote else not os.path.lexists(path)
     if searchable and (wildcard := _WILDCARD.search(path)):
         root = path[: wildcard.start()].rpartition("/")[0]
-        matches = remote.matches(path) if location.is_remote else sorted(glob.glob(path))
+        matches = (
+            remote.matches(path, location.anonymous)
+            if location.is_remote
+            else sorted(glob.glob(path))
+        )
         if not matches:
             raise InputError(f"{location.name}: no file matches this pattern. Check the path.")
         for match in matches:
-            item = Location(match, match if location.is_remote else os.path.relpath(match, root))
+            name = match if location.is_remote else os.path.relpath(match, root)
+            item = Location(match, name, location.anonymous)
             _stay_within(item, root)
             yield from walk(item, root)
     elif location.size() is not None:
@@ -97,6 +104,8 @@ def _expand(location: Location) -> Iterator[Found]:
     else:
         found = list(walk(location, path))
         if not found:
+            if location.is_remote:
+                remote.details(path, location.anonymous, strict=True)
             exists = not location.is_remote and os.path.exists(path)
             cause = "holds no files" if exists else "no such file or folder"
             raise InputError(f"{location.name}: {cause}. Check the path.")
@@ -126,7 +135,9 @@ def walk(location: Location, root: str) -> Iterator[Found]:
 
 def _children(folder: Location) -> list[str]:
     if folder.is_remote:
-        return remote.children(folder.path) if remote.can_list(folder.path) else []
+        return (
+            remote.children(folder.path, folder.anonymous) if remote.can_list(folder.path) else []
+        )
     try:
         return sorted(os.listdir(folder.path)) if os.path.isdir(folder.path) else []
     except OSError as error:

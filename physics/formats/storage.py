@@ -22,18 +22,19 @@ class Location:
 
     path: str
     name: str
+    anonymous: bool = False  # reached without credentials
 
     @property
     def is_remote(self) -> bool:
         return remote.is_uri(self.path)
 
     def child(self, key: str) -> "Location":
-        return Location(f"{self.path}/{key}", f"{self.name}/{key}")
+        return Location(f"{self.path}/{key}", f"{self.name}/{key}", self.anonymous)
 
     def size(self) -> int | None:
         """None where there is no such file."""
         if self.is_remote:
-            details = remote.details(self.path)
+            details = remote.details(self.path, self.anonymous)
             return None if details is None else int(details["size"])
         return os.path.getsize(self.path) if os.path.isfile(self.path) else None
 
@@ -50,7 +51,8 @@ class Location:
     def read(self, offset: int, count: int) -> Bytes:
         """Exactly `count` bytes, in a new array."""
         if self.is_remote:
-            buffer = np.frombuffer(remote.fetch(self.path, offset, count), np.uint8).copy()
+            content = remote.fetch(self.path, offset, count, self.anonymous)
+            buffer = np.frombuffer(content, np.uint8).copy()
             got = buffer.size
         else:
             # Opening costs microseconds, and leaves no handle to share between threads.

@@ -15,6 +15,7 @@ class Picked(Array):
     def __init__(self, source: Array, axis: int, position: int) -> None:
         self._source, self._axis, self._position = source, axis, position
         self.shape, self.dtype = source.shape[:axis] + source.shape[axis + 1 :], source.dtype
+        self.fill = source.fill
 
     def _full(self, index: Index) -> Index:
         return (*index[: self._axis], self._position, *index[self._axis :])

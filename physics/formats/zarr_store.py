@@ -18,13 +18,13 @@ from numpy.typing import NDArray
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.formats import limits, remote
 from wxaudit.physics.formats.chunked import ChunkedArray, Extent, Position
-from wxaudit.physics.formats.compression import Codec, check_codecs, decode
+from wxaudit.physics.formats.compression import ALLOWED, Codec, check_codecs, decode
 from wxaudit.physics.formats.damage import damaged, parsing
 from wxaudit.physics.formats.labelled import Dataset, Index, unnamed_dims
 from wxaudit.physics.formats.storage import Location
 
 MARKERS = ("zarr.json", ".zgroup", ".zmetadata")
-STRING_CODECS = {"vlen-utf8", "vlen-bytes"}
+RAW_LZMA = 3
 EMPTY_SHARD_ENTRY = 2**64 - 1
 Metadata = dict[str, Any]
 
@@ -60,11 +60,21 @@ class ZarrArray(ChunkedArray):
     def absent_share(self, index: Index) -> float:
         return 0.0 if self.location.is_remote else super().absent_share(index)
 
-    def unwritten(self, index: Index) -> NDArray[np.bool_] | None:
-        mask = super().unwritten(index)
-        if mask is not None and self.location.is_remote:  # too slow to search for on opening
-            raise damaged(self.location.name, f"a chunk of '{self.name}' is missing")
-        return mask
+
+class LibraryArray(ZarrArray):
+    """Its `chunks` are the files, which is enough to tell what was never written."""
+
+    metadata: Metadata
+
+    def read(self, index: Index) -> NDArray[Any]:
+        from wxaudit.physics.formats.zarr_library import read_array  # zarr is slow to import
+
+        with parsing(self.location.name, f"'{self.name}'"):
+            return read_array(self.location.child(self.name), self.metadata, index)
+
+    def locate(self, position: Position) -> Extent | None:
+        is_regular = self.metadata.get("chunk_grid", {}).get("name", "regular") == "regular"
+        return super().locate(position) if is_regular else Extent(self.location, 0, 0, ())
 
 
 def _size(file: Location, token: str) -> int | None:
@@ -88,11 +98,19 @@ def open_zarr(store: Location, depth: int = 0) -> list[Dataset]:
             raise InputError(f"{store.name}: is one bare Zarr array. Give the store that holds it.")
         attrs = (_json(store, ".zattrs") if root is None else root.get("attributes")) or {}
         datasets = [Dataset(store.name, {}, dict(attrs), "Zarr")]
-        listed = _consolidated_names(store, root)
+        summary = _consolidated(store, root)
+        listed = _consolidated_names(store, summary, root)
+
+        def described(key: str) -> Metadata | None:
+            """The summary may be stale, but it spares a remote store two requests for each key."""
+            known = summary.get(key.removesuffix("/zarr.json")) if store.is_remote else None
+            return dict(known) if known is not None else _json(store, key)
+
         for name in sorted(listed | _folders(store)):
-            metadata = _json(store, f"{name}/{'.zarray' if root is None else 'zarr.json'}")
+            metadata = described(f"{name}/{'.zarray' if root is None else 'zarr.json'}")
             if metadata is not None and root is None:
-                _add_version_2(datasets[0], store, name, metadata)
+                labels = described(f"{name}/.zattrs") or {}
+                _add_version_2(datasets[0], store, name, metadata, labels)
             elif metadata is not None and metadata["node_type"] == "array":
                 _add_version_3(datasets[0], store, name, metadata)
             elif is_store(store.child(name)):
@@ -116,14 +134,16 @@ def _json(store: Location, key: str) -> Metadata | None:
 def _folders(store: Location) -> set[str]:
     if not store.is_remote:
         return {entry.name for entry in os.scandir(store.path) if entry.is_dir()}
-    names = remote.children(store.path) if remote.can_list(store.path) else []
+    names = remote.children(store.path, store.anonymous) if remote.can_list(store.path) else []
     return {name for name in names if not name.startswith(".") and name != "zarr.json"}
 
 
-def _consolidated_names(store: Location, root: Metadata | None) -> set[str]:
-    """Consolidated metadata may be stale, so it gives only the names."""
+def _consolidated(store: Location, root: Metadata | None) -> Metadata:
     summary = _json(store, ".zmetadata") if root is None else root.get("consolidated_metadata")
-    keys = (summary or {}).get("metadata", {})
+    return dict((summary or {}).get("metadata", {}))
+
+
+def _consolidated_names(store: Location, keys: Metadata, root: Metadata | None) -> set[str]:
     names = {key.partition("/")[0] for key in keys if root is not None or "/" in key}
     limits.check(store.name, "variables", len(names), limits.VARIABLES)
     for name in names:
@@ -132,21 +152,24 @@ def _consolidated_names(store: Location, root: Metadata | None) -> set[str]:
     return names
 
 
-def _add_version_2(dataset: Dataset, store: Location, name: str, metadata: Metadata) -> None:
+def _add_version_2(
+    dataset: Dataset, store: Location, name: str, metadata: Metadata, attrs: Metadata
+) -> None:
     codecs = [*(metadata.get("filters") or []), *filter(None, [metadata.get("compressor")])]
-    check_codecs(store.name, name, [codec for codec in codecs if codec["id"] not in STRING_CODECS])
-    if not isinstance(metadata["dtype"], str) or np.dtype(metadata["dtype"]).kind in "OV":
+    check_codecs(store.name, name, codecs)
+    is_text = [codec["id"] for codec in codecs[:1]] == ["vlen-utf8"]
+    if not isinstance(metadata["dtype"], str):
         return
     dtype = np.dtype(metadata["dtype"])
-    check_codecs(store.name, name, codecs)
+    if dtype.kind in "OV" and not is_text:
+        return
     fill = _fill(metadata.get("fill_value"), dtype)
     shape, chunks = _integers(metadata["shape"]), _integers(metadata["chunks"])
-    array = ZarrArray(store, name, shape, dtype, chunks, fill)
+    array = _array(store, name, shape, dtype, chunks, fill, metadata, _are_usual(codecs))
     array.codecs = codecs
     array.separator = _separator(metadata.get("dimension_separator") or ".")
     if metadata.get("order") == "F":
         array.axis_order = array.axis_order[::-1]
-    attrs = _json(store, f"{name}/.zattrs") or {}
     # xarray keeps _FillValue here. Zero is only the library's default, and a real value.
     if dtype.kind in "iuf" and fill != 0:
         attrs.setdefault("_FillValue", fill)
@@ -154,21 +177,27 @@ def _add_version_2(dataset: Dataset, store: Location, name: str, metadata: Metad
 
 
 def _add_version_3(dataset: Dataset, store: Location, name: str, metadata: Metadata) -> None:
-    chunks = outer = _integers(metadata["chunk_grid"]["configuration"]["chunk_shape"])
+    shape, grid = _integers(metadata["shape"]), _codec(metadata["chunk_grid"])
+    is_regular = grid["id"] == "regular"
+    chunks = outer = _integers(grid["chunk_shape"]) if is_regular else (1,) * len(shape)
     steps, sharding = [_codec(step) for step in metadata["codecs"]], None
+    check_codecs(store.name, name, _nested(steps))
     if [step["id"] for step in steps] == ["sharding_indexed"]:
         sharding = steps[0]
-        chunks = _integers(sharding["chunk_shape"])
         steps = [_codec(step) for step in sharding["codecs"]]
-    codecs = [step for step in steps if step["id"] not in {"bytes", "transpose", *STRING_CODECS}]
-    check_codecs(store.name, name, codecs)
+    codecs = [step for step in steps if step["id"] not in ("bytes", "transpose")]
+    index = [_codec(step) for step in (sharding or {}).get("index_codecs", [])]
+    is_plain_index = all(s["id"] in ("bytes", "crc32c") and s.get("endian") != "big" for s in index)
+    is_usual = is_regular and is_plain_index and _are_usual(codecs)
+    if sharding and is_usual:
+        chunks = _integers(sharding["chunk_shape"])
     dtype = _data_type(metadata["data_type"])
     if dtype is None:
         return
     if any(step.get("endian") == "big" for step in steps):
         dtype = dtype.newbyteorder(">")
     fill = _fill(metadata.get("fill_value"), dtype)
-    array = ZarrArray(store, name, _integers(metadata["shape"]), dtype, chunks, fill)
+    array = _array(store, name, shape, dtype, chunks, fill, metadata, is_usual)
     array.codecs = codecs
     for step in steps:
         if step["id"] == "transpose":
@@ -176,7 +205,7 @@ def _add_version_3(dataset: Dataset, store: Location, name: str, metadata: Metad
     keys = _codec(metadata["chunk_key_encoding"])
     array.prefix = "c" if keys["id"] == "default" else ""
     array.separator = _separator(keys.get("separator", "/" if array.prefix else "."))
-    if sharding:
+    if sharding and is_usual:
         array.shard = tuple(whole // part for whole, part in zip(outer, chunks, strict=True))
         limits.check(store.name, "chunks in a shard", math.prod(array.shard), limits.FILES)
         checked = any(_codec(step)["id"] == "crc32c" for step in sharding["index_codecs"])
@@ -186,6 +215,35 @@ def _add_version_3(dataset: Dataset, store: Location, name: str, metadata: Metad
     if isinstance(attrs.get("_FillValue"), str) and dtype.kind == "f":  # as xarray encodes it
         attrs["_FillValue"] = struct.unpack("<d", base64.b64decode(attrs["_FillValue"]))[0]
     _add(dataset, array, metadata.get("dimension_names") or attrs.get("_ARRAY_DIMENSIONS"), attrs)
+
+
+def _nested(steps: list[Codec]) -> list[Codec]:
+    """With every codec that a shard holds, at any depth."""
+    inner = [
+        _codec(s) for step in steps for key in ("codecs", "index_codecs") for s in step.get(key, [])
+    ]
+    return steps + _nested(inner) if inner else steps
+
+
+def _are_usual(codecs: list[Codec]) -> bool:
+    # LZMA's raw format has no header, so it needs the filters that the metadata lists.
+    return all(codec["id"] in ALLOWED and codec.get("format") != RAW_LZMA for codec in codecs)
+
+
+def _array(
+    store: Location,
+    name: str,
+    shape: Position,
+    dtype: np.dtype[Any],
+    chunks: Position,
+    fill: Any,
+    metadata: Metadata,
+    is_usual: bool,
+) -> ZarrArray:
+    array = (ZarrArray if is_usual else LibraryArray)(store, name, shape, dtype, chunks, fill)
+    if isinstance(array, LibraryArray):
+        array.metadata = metadata
+    return array
 
 
 def _add(dataset: Dataset, array: ZarrArray, dims: list[str] | None, attrs: Metadata) -> None:
@@ -207,7 +265,9 @@ def _data_type(declared: Metadata | str) -> np.dtype[Any] | None:
         return np.dtype(f"{kind['id'][6:]}[{kind['scale_factor']}{kind['unit']}]")
     if kind["id"].rstrip("0123456789") in ("bool", "int", "uint", "float"):
         return np.dtype(str(kind["id"]))
-    return None
+    if kind["id"] == "fixed_length_utf32":
+        return np.dtype(f"<U{kind['length_bytes'] // 4}")
+    return np.dtype(object) if kind["id"] == "string" else None
 
 
 def _fill(value: Any, dtype: np.dtype[Any]) -> Any:

@@ -1,4 +1,8 @@
-"""Fields that no atmosphere could have: missing, constant, or out of all range."""
+"""Fields that no atmosphere could have: missing, constant, or out of all range.
+
+Only points that the checks see are judged: those above ground, less the gaps that a reader can
+account for (`forecast.gaps`).
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +13,7 @@ import numpy as np
 from wxaudit.physics.core.constants import GRAVITY
 from wxaudit.physics.core.variables import UPPER_AIR
 from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.snapshot import Snapshot, Survey
+from wxaudit.physics.snapshot.snapshot import ALWAYS_ABOVE_GROUND, Snapshot, Survey
 
 # Each lies well beyond the extremes that have been observed.
 POSSIBLE = {
@@ -26,7 +30,8 @@ POSSIBLE = {
 }
 SCALE_HEIGHTS = (5000.0, 9200.0)  # m, of columns at 170 K and 315 K
 SURFACE_HEIGHTS = (-1800.0, 1000.0)  # m, of 1000 hPa under the deepest low and the highest high
-ALWAYS_ABOVE_GROUND = 300  # hPa
+HIGHEST_PLATEAU = 500  # hPa
+FEWEST_POINTS = 9  # above ground, for a field to be called constant
 MOST_ZEROS = 0.2  # of a wind field; rounding to whole m/s gives fewer
 MOST_MISSING = 0.001  # of a field, beyond what all the snapshot's fields lack
 
@@ -54,8 +59,8 @@ def _possible(variable: str, level: float | None) -> tuple[float, float]:
 def defects(snapshot: Snapshot, role: str) -> list[Defect]:
     """Among the fields that were read."""
     surveys = {
-        key: survey
-        for key, survey in snapshot.surveys.items()
+        key: _less_known_gaps(snapshot, *key, survey)
+        for key, survey in list(snapshot.surveys.items())
         if key[0] in POSSIBLE or key[0] in UPPER_AIR
     }
     outside_domain = min((survey.missing for survey in surveys.values()), default=0)
@@ -68,6 +73,18 @@ def defects(snapshot: Snapshot, role: str) -> list[Defect]:
     return found
 
 
+def _less_known_gaps(
+    snapshot: Snapshot, variable: str, level: float | None, survey: Survey
+) -> Survey:
+    """A whole field is never excused, unless the level is below ground."""
+    if not MOST_MISSING < survey.missing < 1:
+        return survey
+    gaps = snapshot.forecast.known_gaps(variable, snapshot.moment, level)
+    if gaps is None:
+        return survey
+    return survey._replace(missing=max(survey.missing - float(gaps.mean()), 0))
+
+
 def _diagnose(
     snapshot: Snapshot, variable: str, level: float | None, survey: Survey, outside_domain: float
 ) -> tuple[Problem, float] | None:
@@ -76,7 +93,7 @@ def _diagnose(
         others = [s.missing for (_, at), s in snapshot.surveys.items() if at == level]
         buried = min(others) == 1 and _clear_of_ground(snapshot, level) <= 0.5
         return None if buried else ("missing", 1)
-    if survey.least == survey.greatest:
+    if survey.least == survey.greatest and survey.visible * snapshot.grid.size >= FEWEST_POINTS:
         # Packing can flatten the tiny humidity and omega of the stratosphere.
         faint = variable in ("specific_humidity", "omega") and (level or 0) < ALWAYS_ABOVE_GROUND
         return None if faint else ("constant", survey.least + 0.0)
@@ -87,7 +104,7 @@ def _diagnose(
         )
     if survey.missing - outside_domain > MOST_MISSING:
         unexplained = survey.missing - outside_domain - (1 - _clear_of_ground(snapshot, level))
-        if unexplained > MOST_MISSING:
+        if unexplained > MOST_MISSING and not _looks_like_mountains(snapshot, level):
             return "holes", unexplained
     return ("zeros", survey.zeros) if variable in ("u", "v") and survey.zeros > MOST_ZEROS else None
 
@@ -119,7 +136,19 @@ def _clear_of_ground(snapshot: Snapshot, level: float | None) -> float:
     """The share of points at which a level is surely above the lowest model level."""
     if level is None or level <= ALWAYS_ABOVE_GROUND:
         return 1
-    if snapshot.ground is None or snapshot.dataset.ground_source == "mslp":
+    if (near := snapshot.near_ground(level)) is None:
         # With the terrain unknown, take it that it hides no more than on the whole globe's land.
         return float(np.interp(level, (500, 600, 850, 925, 1000), (1, 0.9, 0.55, 0.51, 0)))
-    return float(np.mean(~(snapshot.ground < 100 * (level + 30))))
+    return 1 - float(near.mean())
+
+
+def _looks_like_mountains(snapshot: Snapshot, level: float | None) -> bool:
+    """With the terrain unknown: a gap that every variable has, and that only widens downwards."""
+    if level is None or level <= HIGHEST_PLATEAU or snapshot.near_ground(level) is not None:
+        return False
+    aloft = [
+        (at, s.missing) for (name, at), s in snapshot.surveys.items() if at and name in UPPER_AIR
+    ]
+    here = [missing for at, missing in aloft if at == level]
+    is_shared = len(here) > 1 and max(here) - min(here) <= MOST_MISSING
+    return is_shared and all(missing >= min(here) for at, missing in aloft if at > level)

@@ -26,6 +26,8 @@ from wxaudit.physics.snapshot.tracks import Centre, Track
 MEMO_BYTES = 248 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
 FEWEST_KEPT = 8  # fields, however large the grid: what one check needs at one level
+ALWAYS_ABOVE_GROUND = 300  # hPa
+GROUND_MARGIN = 30  # hPa; by this much a lowest model level, or an estimate, may miss the ground
 GROUND_SOURCES = ("surface_pressure", "orography", "mslp")
 _BAROMETRIC_EXPONENT = constants.GRAVITY / (
     constants.DRY_AIR_GAS_CONSTANT * constants.STANDARD_LAPSE_RATE
@@ -34,12 +36,13 @@ _STANDARD_TOP = constants.STANDARD_TEMPERATURE / constants.STANDARD_LAPSE_RATE  
 
 
 class Survey(NamedTuple):
-    """Of a field as it was read, above and below ground."""
+    """Of a field above ground, which is all that the checks see. Shares are of every point."""
 
     least: float
     greatest: float
-    missing: float  # share of the points
+    missing: float  # in the file, above or below ground
     zeros: float
+    visible: float = 1.0  # the share that has a value
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,7 @@ class Snapshot:
         self.surveys: dict[tuple[str, float | None], Survey] = {}
         self._memory = Memory(max(MEMO_BYTES // (4 * self.grid.size), FEWEST_KEPT))
         self._buried: dict[float, NDArray[np.intp]] = {}
+        self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
 
     def has(self, *variables: str) -> bool:
@@ -118,15 +122,42 @@ class Snapshot:
 
     def _read(self, variable: str, level: float | None) -> Field:
         field = self.forecast.read(variable, self.moment, level)
-        least, greatest, missing, zeros = survey(field)
-        self.surveys[variable, level] = Survey(
-            least, greatest, missing / field.size, zeros / field.size
-        )
+        hidden = 0
         if level is not None and self.ground is not None and 100 * level > self._highest_ground:
             if level not in self._buried:
                 self._buried[level] = np.flatnonzero(self.ground < np.float32(100 * level))
+            hidden = int(np.count_nonzero(~np.isnan(field[self._buried[level]])))
             field[self._buried[level]] = np.nan
+        least, greatest, missing, zeros = survey(field)
+        if zeros and level and (filled := self._zero_filled(variable, level, field)) is not None:
+            field[filled] = np.nan
+            least, greatest, missing, zeros = survey(field)
+        shares = (missing - hidden) / field.size, zeros / field.size, 1 - missing / field.size
+        self.surveys[variable, level] = Survey(least, greatest, *shares)
         return field
+
+    def near_ground(self, level: float) -> Mask | None:
+        """Where a file may take a level to be below ground. None if the terrain is unknown."""
+        if self.ground is None or not (self.has("surface_pressure") or self.has("orography")):
+            return None
+        return self.ground < 100 * (level + GROUND_MARGIN)
+
+    def _zero_filled(self, variable: str, level: float, field: Field) -> Mask | None:
+        """Zeros that stand for "below ground", beyond our own mask. No air is at 0 K."""
+        if level <= ALWAYS_ABOVE_GROUND or not self.forecast.has("temperature", self.moment, level):
+            return None
+        if variable != "temperature":
+            self.field("temperature", level)
+            return (field == 0) & self._filled[level] if level in self._filled else None
+        filled, near = field == 0, self.near_ground(level)
+        if near is not None:
+            filled &= near
+        elif filled.all() or not self.forecast.has("u", self.moment, level):
+            return None
+        else:  # a writer fills every variable alike, which a damaged field does not show
+            filled &= self.forecast.read("u", self.moment, level) == 0
+        self._filled[level] = filled
+        return np.asarray(filled)
 
     @cached_property
     def ground(self) -> Field | None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.variables import UPPER_AIR
+from wxaudit.physics.core.variables import ON_LEVELS
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.synthetic.atmosphere import Atmosphere, State
 from wxaudit.physics.synthetic.sphere import Points
@@ -83,9 +83,9 @@ class SampledForecast(Forecast):
             raise ValueError(f"no component gives {', '.join(sorted(lacking))}")
         upward = tuple(sorted(map(float, levels), reverse=True))
         self.variables = {
-            name: upward if name in UPPER_AIR else ()
+            name: upward if name in ON_LEVELS else ()
             for name in offered
-            if (variables is None or name in variables) and (upward or name not in UPPER_AIR)
+            if (variables is None or name in variables) and (upward or name not in ON_LEVELS)
         }
 
     def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
@@ -130,13 +130,13 @@ class ArrayForecast(Forecast):
         self.moments = tuple(sorted(moments))
         self._accumulation_hours = accumulation_hours
         upward = tuple(sorted(map(float, levels), reverse=True))
-        self.variables = {name: upward if name in UPPER_AIR else () for name in fields}
+        self.variables = {name: upward if name in ON_LEVELS else () for name in fields}
         self._fields: dict[tuple[str, Moment, float | None], Field] = {}
         for name, given in fields.items():
             values = np.asarray(given, np.float32)
             if values.shape[-2:] == geometry.shape:
                 values = values.reshape(*values.shape[: -len(geometry.shape)], geometry.size)
-            axes = (len(moments), len(levels)) if name in UPPER_AIR else (len(moments),)
+            axes = (len(moments), len(levels)) if name in ON_LEVELS else (len(moments),)
             values = np.broadcast_to(values, (*axes, geometry.size))
             for moment, snapshot in zip(moments, values, strict=True):
                 planes = zip(levels, snapshot, strict=True) if len(axes) > 1 else [(None, snapshot)]

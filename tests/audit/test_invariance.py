@@ -100,10 +100,11 @@ def test_a_worker_is_not_restarted_for_holding_large_fields():
 
 
 class Counted(list):
-    alive = most = 0
+    alive = most = last = 0
 
     def __init__(self, number):
         super().__init__([number])
+        Counted.last = number
         Counted.alive += 1
         Counted.most = max(Counted.most, Counted.alive)
 
@@ -120,3 +121,4 @@ def test_results_merge_in_order_and_few_are_held_at_once(scheduler, count):
         assert spread("count", tasks, list.extend, shares.append) == list(range(count))
     assert shares == [(number + 1) / count for number in range(count)]
     assert Counted.most <= 30
+    assert scheduler == "threads" or Counted.last == count - 1

@@ -11,6 +11,7 @@ import xarray as xr
 import wxaudit
 from tests.input.samples import ALOFT, TIMES, box, globe, plain, written
 from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.core.saturation import over_water
 from wxaudit.physics.formats.checksums import checksums
 
 NAMES = {
@@ -36,7 +37,7 @@ def other_quantities(data, choose):
             data["q"] = scaled(data.q, 1000, "g kg**-1")
         case "%" | "1" as units:
             vapour = humidity * pressure / (0.622 + 0.378 * humidity)
-            saturation = 611.2 * np.exp(17.67 * (kelvin - 273.15) / (kelvin - 29.65))
+            saturation = over_water(np.asarray(kelvin))
             relative = scaled(vapour / saturation, 100 if units == "%" else 1, units)
             data = data.drop_vars("q").assign(rh=relative)
         case "mixing":

@@ -27,7 +27,7 @@ from tests.input.samples import (
     scattered,
     written,
 )
-from wxaudit.physics.core.constants import EARTH_RADIUS, GRAVITY
+from wxaudit.physics.core.constants import GRAVITY
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.forecast.meshes import spherical, unit_vectors
@@ -222,7 +222,7 @@ def test_mpas_diagnostics_with_a_static_file(read, tmp_path):
     sample = scattered()
     geopotential = sample["geopotential"].astype(float)
     fields = {
-        "height": geopotential * EARTH_RADIUS / (GRAVITY * EARTH_RADIUS - geopotential),
+        "height": geopotential / GRAVITY,  # its gravity is constant
         "temperature": sample["temperature"],
         "uzonal": sample["u"],
         "umeridional": sample["v"],

@@ -16,7 +16,7 @@ import zarr
 from zarr import codecs
 
 from tests.input.samples import ALOFT, box, lambert, plain, written
-from wxaudit.physics.formats import chunked
+from wxaudit.physics.formats import chunked, hdf5
 from wxaudit.physics.formats.checksums import checksums
 from wxaudit.physics.formats.hdf5 import open_hdf5
 from wxaudit.physics.formats.netcdf3 import open_netcdf3
@@ -54,6 +54,17 @@ def located(path):
         {"filters": [codecs.TransposeCodec(order=(2, 0, 3, 1))]},
         {"serializer": codecs.BytesCodec(endian="big")},
         {"shards": (2, 2, 10, 16), "compressors": codecs.BloscCodec()},
+        # These are left to the zarr library.
+        {
+            "filters": [codecs.TransposeCodec(order=(1, 0, 2, 3))],
+            "serializer": codecs.ShardingCodec(chunk_shape=(1, 1, 5, 8)),
+            "compressors": None,
+        },
+        {
+            "serializer": codecs.ShardingCodec(chunk_shape=(1, 1, 5, 4)),
+            "compressors": codecs.GzipCodec(),
+        },
+        {"zarr_format": 2, "compressors": numcodecs.Base64()},
     ],
 )
 def test_zarr_codecs(tmp_path, settings):
@@ -195,3 +206,21 @@ def test_checksums_stop_once_an_audit_is_abandoned(tmp_path):
     (abandoned := threading.Event()).set()
     with pytest.raises(CancelledError):
         checksums([tmp_path / "run.nc"], abandoned=abandoned)
+
+
+def test_a_filter_with_no_fast_path_goes_to_the_netcdf_library(tmp_path, monkeypatch):
+    monkeypatch.delitem(hdf5.FILTERS, 32015)
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        for dim, size in zip("abcd", VALUES.shape, strict=True):
+            file.createDimension(dim, size)
+        file.createVariable("v", "f4", tuple("abcd"), compression="zstd")[:] = VALUES
+    assert_reads(open_hdf5(located(tmp_path / "a.nc"))[0].variables["v"])
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_times_as_text_in_zarr(read, tmp_path, zarr_format):
+    data = plain()[["t"]]
+    data["time"] = data.time.values.astype("M8[s]").astype(str).astype(object)
+    box().check(
+        read(written(data, tmp_path / "run.zarr", zarr_format=zarr_format)), ["temperature"]
+    )

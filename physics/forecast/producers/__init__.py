@@ -21,6 +21,8 @@ class Producer:
     """Brings a dataset to the CF conventions in place, or returns others that replace it."""
     amend: Callable[[Meaning, Variable, Dataset], Meaning] = lambda meaning, *_: meaning
     """Corrects what was recognised."""
+    is_source: bool = False
+    """Its marks survive in files that others write from its data, so it is tried last."""
 
 
 UNKNOWN = Producer("", lambda dataset: True)
@@ -29,7 +31,8 @@ UNKNOWN = Producer("", lambda dataset: True)
 @cache
 def producers() -> tuple[Producer, ...]:
     modules = (f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__))
-    return tuple(importlib.import_module(module).PRODUCER for module in modules)
+    found = (importlib.import_module(module).PRODUCER for module in modules)
+    return tuple(sorted(found, key=lambda producer: producer.is_source))
 
 
 def producer_of(dataset: Dataset) -> Producer:

@@ -9,9 +9,10 @@ from wxaudit.physics.forecast import times
 from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.producers import Producer
 from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from wxaudit.physics.formats.labelled import Dataset, Variable, numbers
 from wxaudit.physics.formats.views import picked
 
+USUAL_STEP_HOURS = 6.0
 LONGEST_LEAD = 60 * 86400  # seconds; a time origin further back is an epoch, not a start
 
 
@@ -35,7 +36,38 @@ def _adapt(dataset: Dataset, notes: Notes) -> list[Dataset] | None:
         dataset.add(name.removeprefix("field_"), field.dims, field.array)
     if "forecast_reference_time" not in dataset.variables and "time" in dataset.variables:
         _add_start(dataset, dataset.variables["time"], notes)
+    if dataset.format == "Zarr" and "time" in dataset.variables:
+        _skip_spare_steps(dataset, dataset.variables["time"], notes)
     return None
+
+
+def _skip_spare_steps(dataset: Dataset, time: Variable, notes: Notes) -> None:
+    """A store has room for every step of the model, even if `output_frequency` saves fewer.
+
+    A run that stopped early looks the same, so the model's step must come out as a usual one.
+    """
+    if not time.text("units").startswith("seconds since") or len(time.dims) != 1:
+        return
+    offsets = np.nan_to_num(time.values())
+    saved = len(np.trim_zeros(offsets, "b"))
+    spacings = np.unique(np.diff(offsets[:saved]))
+    if saved == offsets.size or spacings.size != 1:
+        return
+    has_first = int(offsets[0] == 0)
+    for hours in (USUAL_STEP_HOURS, 1.0):
+        every = spacings[0] / times.HOUR / hours
+        if (
+            every > 1
+            and every % 1 == 0
+            and saved == (offsets.size - has_first) // every + has_first
+        ):
+            dataset.skipped[time.dims[0]] = np.arange(offsets.size) >= saved
+            dataset.attrs = {**dataset.attrs, "model_step_hours": hours}
+            notes.assume(
+                f"The last {offsets.size - saved} times are empty, as when a model with a step of "
+                f"{hours:g} h saves one step in {every:g}. They are left out."
+            )
+            return
 
 
 def _add_start(dataset: Dataset, time: Variable, notes: Notes) -> None:
@@ -90,7 +122,35 @@ def _leave_out(dataset: Dataset, time: str, missing: list[str], notes: Notes) ->
 
 def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
     """Winds follow the training data, which is east and north unless it was a regional model's."""
-    return replace(meaning, likely_frame="earth", over_ice=True)
+    window = meaning.accumulation or _stated_window(variable, dataset)
+    likely = _model_step(dataset) or "step"
+    return replace(
+        meaning,
+        likely_frame="earth",
+        over_ice=True,
+        accumulation=window,
+        likely_accumulation=likely,
+    )
+
+
+def _stated_window(variable: Variable, dataset: Dataset) -> float | None:
+    """A training store gives the hours of a total as its first and last step."""
+    described = dataset.attrs.get("variables_metadata") or {}
+    period = described.get(variable.name, {}).get("period") or []
+    ends = numbers([str(end).removesuffix("h") for end in period])
+    return ends[1] - ends[0] if len(ends) == 2 and ends[1] > ends[0] else None
+
+
+def _model_step(dataset: Dataset) -> float | None:
+    """A total covers one step of the model, however seldom the steps were saved."""
+    time = dataset.variables.get("time")
+    if "model_step_hours" in dataset.attrs or not time or time.size < 2:
+        return dataset.attrs.get("model_step_hours")
+    if not times.is_date(time, time.text("units")):
+        return None
+    first, second = times.dates(time, time.text("units"), "").ravel()[:2]
+    steps = (second - first) / times.HOUR / USUAL_STEP_HOURS
+    return USUAL_STEP_HOURS if steps > 1 and steps % 1 == 0 else None
 
 
 PRODUCER = Producer("Anemoi", _wrote, adapt=_adapt, amend=_amend)

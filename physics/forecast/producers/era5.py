@@ -18,4 +18,4 @@ def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
     return replace(meaning, likely_accumulation=1.0, over_ice=True)
 
 
-PRODUCER = Producer("the Climate Data Store or MARS", _wrote, amend=_amend)
+PRODUCER = Producer("the Climate Data Store or MARS", _wrote, amend=_amend, is_source=True)

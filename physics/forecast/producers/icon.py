@@ -5,7 +5,11 @@ from wxaudit.physics.forecast.quantities import Meaning
 from wxaudit.physics.forecast.vocabulary import table
 from wxaudit.physics.formats.labelled import Dataset
 
+LEVEL_HEIGHT = Meaning("geopotential", "m", rank=1, is_fixed=True)
+"""Its gravity is constant, so a geometric height is a geopotential height."""
 NAMES = table(
+    (LEVEL_HEIGHT, "hhl z_ifc"),
+    (Meaning("geopotential", "m", is_fixed=True), "z_mc"),
     (Meaning("u", frame="earth"), "u"),
     (Meaning("v", frame="earth"), "v"),
     (Meaning("w"), "w"),
@@ -18,7 +22,9 @@ NAMES = table(
 
 def _wrote(dataset: Dataset) -> bool:
     on_cells = any("ncells" in variable.dims for variable in dataset.variables.values())
-    return on_cells or "uuidOfHGrid" in dataset.attrs
+    has_heights = {"hhl", "z_ifc"} & set(map(str.lower, dataset.variables))
+    is_regridded = bool(has_heights) and "rotated_pole" not in dataset.variables
+    return on_cells or is_regridded or "uuidOfHGrid" in dataset.attrs
 
 
 PRODUCER = Producer("ICON", _wrote, NAMES)

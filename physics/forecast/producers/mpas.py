@@ -11,7 +11,9 @@ from wxaudit.physics.formats.views import Combined, Destaggered
 
 MISSING = -9999.0
 NAMES = table(
-    (Meaning("geometric_height"), "height"),
+    # Its gravity is constant, so a geometric height is a geopotential height.
+    (Meaning("geopotential", "m"), "height"),
+    (Meaning("geopotential", "m", is_fixed=True), "zgrid"),
     (Meaning("u", frame="earth"), "uzonal ureconstructzonal"),
     (Meaning("v", frame="earth"), "umeridional ureconstructmeridional"),
     (Meaning("u10", frame="earth"), "u10"),

@@ -9,6 +9,7 @@ from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.forecast import times
+from wxaudit.physics.forecast.meshes import NEAR_DEGREES
 from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.producers import Producer
 from wxaudit.physics.forecast.quantities import Meaning
@@ -28,6 +29,8 @@ NAMES = {
     "v": Meaning("v", frame="grid"),
     "w": Meaning("w"),
     "qvapor": Meaning("mixing_ratio"),
+    "qcloud": Meaning("cloud_water"),
+    "qice": Meaning("cloud_ice"),
     "psfc": Meaning("surface_pressure"),
     "t2": Meaning("t2m"),
     "u10": Meaning("u10", frame="grid"),
@@ -122,9 +125,8 @@ def _by_position(dataset: Dataset) -> list[Dataset]:
     limits.check(dataset.name, "times", count, limits.VARIABLES)
     limits.check(dataset.name, "points in a field", timed[0].size // count, limits.POINTS)
     whole = (None,) * (len(timed[0].dims) - 1)
-    if all(
-        np.array_equal(v.array.read((0, *whole)), v.array.read((count - 1, *whole))) for v in timed
-    ):
+    edges = np.array([[v.array.read((n, 0, *whole[1:])) for v in timed] for n in range(count)])
+    if np.ptp(edges, axis=0).max() < NEAR_DEGREES / 10:  # a nest may also move away and back
         for variable in timed:
             dataset.add(variable.name, *picked(variable, "Time", 0), **variable.attrs)
         return [dataset]

@@ -1,0 +1,88 @@
+"""The fields of one labelled variable, read one at a time."""
+
+import math
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.forecast import gaps
+from wxaudit.physics.forecast.quantities import is_state
+from wxaudit.physics.forecast.stacks import Labels, Slabs
+from wxaudit.physics.formats.labelled import Index, Variable
+
+VERSION_DIMENSION = "expver"  # ERA5 and its preliminary release, each missing where the other is
+
+
+class ArraySlabs(Slabs):
+    def __init__(
+        self, variable: Variable, space: tuple[str, ...], quantity: str, labels: Labels
+    ) -> None:
+        self._array, self._packing = variable.array, variable.packing
+        self._valid_range = gaps.valid_range(variable)
+        self._default_fill = gaps.default_fill(variable, quantity)
+        self._is_state = is_state(quantity)
+        self._zero_filled: frozenset[int] = frozenset()
+        if self._is_state and self._fills_with_zero():
+            rows = labels[["slab", "level"]].tolist()
+            self._zero_filled = frozenset(n for n, at in rows if gaps.can_be_zero(quantity, at))
+        self._outer = {
+            axis: variable.sizes[dim]
+            for axis, dim in enumerate(variable.dims)
+            if dim not in space and dim != VERSION_DIMENSION
+        }
+        inner = [dim for axis, dim in enumerate(variable.dims) if axis not in self._outer]
+        self._has_versions = VERSION_DIMENSION in inner
+        wanted = (VERSION_DIMENSION, *space) if self._has_versions else space
+        self._order = [inner.index(dim) for dim in wanted]
+        is_packed = variable.array.dtype.kind in "iu"
+        step = self._packing.scale if is_packed else variable.number("packing_step")
+        digits = variable.number("least_significant_digit")
+        self._step = abs(step or (0.0 if digits is None else 2.0 ** -math.ceil(digits * 3.3219)))
+
+    def _fills_with_zero(self) -> bool:
+        if self._array.fill is None:
+            return False
+        value = self._packing.unpack(np.array([self._array.fill], self._array.dtype), np.float32)
+        return bool(value[0] == 0)
+
+    def absent_share(self, slab: int) -> float:
+        """Of its chunks. A writer leaves out a chunk that equals the fill value, and loses none."""
+        return 0.0 if slab in self._zero_filled else self._array.absent_share(self.index(slab))
+
+    def index(self, slab: int) -> Index:
+        index: list[int | None] = [None] * len(self._array.shape)
+        for axis, size in reversed(self._outer.items()):
+            slab, index[axis] = divmod(slab, size)
+        return tuple(index)
+
+    def read(self, slab: int) -> Field:
+        values = self._unpacked(slab)
+        if (
+            self._valid_range
+            and (marked := gaps.marked_missing(values, *self._valid_range)) is not None
+        ):
+            values[marked] = np.nan
+        return values
+
+    def known_gaps(self, slab: int) -> Mask | None:
+        return self._valid_range and gaps.marked_missing(self._unpacked(slab), *self._valid_range)
+
+    def _unpacked(self, slab: int) -> Field:
+        index = self.index(slab)
+        stored = self._array.read(index).transpose(self._order)
+        fill = self._default_fill
+        unwritten = None if fill is None else gaps.never_written(stored, fill)
+        values: Field = self._packing.unpack(stored, np.float32)
+        if unwritten is not None:
+            values[unwritten] = np.nan
+        is_whole = not self._is_state or slab in self._zero_filled
+        if not is_whole and (absent := self._array.unwritten(index)) is not None:
+            values[absent.transpose(self._order)] = np.nan
+        if self._has_versions:
+            for version in values[1:]:
+                np.copyto(values[0], version, where=np.isnan(values[0]))
+            values = values[0]
+        return values.ravel()
+
+    def precision(self, slab: int) -> float:
+        return self._step
