@@ -1,6 +1,6 @@
 import gc
 import os
-from pathlib import Path
+from pathlib import Path, PosixPath
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,12 +31,29 @@ def pytest_collection_finish():
     keep_freed_memory()
 
 
+def _lacking(what):
+    reason = f"no {what}; see `./run fetch-data` and WXAUDIT_TEST_DATA"
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+class DataFolder(PosixPath):
+    """Skips a test whose file is absent, since a contributor can fetch only some of them."""
+
+    def __truediv__(self, name):
+        path = Path(self, name)
+        if not any(path.parent.glob(path.name)):
+            _lacking(path)
+        return path
+
+    def glob(self, pattern):
+        return iter(list(Path(self).glob(pattern)) or _lacking(Path(self, pattern)))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real and simulated model output."""
     default = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("WXAUDIT_TEST_DATA", default))
     if not folder.is_dir():
-        reason = f"no test data in {folder}; set WXAUDIT_TEST_DATA"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    return folder
+        _lacking(folder)
+    return DataFolder(folder)

@@ -18,6 +18,7 @@ ALL_ZERO = "ifs_reduced_n320_anemoi_template.grib2"
 
 def test_every_file_is_read_or_told_what_it_lacks(data, read):
     paths = sorted(path for path in data.glob("*/*") if path.suffix != ".py")
+    assert data / "learned/neuralgcm_demo_tl63.nc" in paths
     assert len(paths) >= 28
     for path in paths:
         if path.name in REFUSED:
