@@ -48,9 +48,11 @@ def message(sample, values, edition=2, **keys):
     if np.isnan(values).any():
         eccodes.codes_set(handle, "bitmapPresent", 1)
         eccodes.codes_set(handle, "missingValue", 1e20)
-    eccodes.codes_set_values(handle, np.nan_to_num(np.ravel(values).astype(float), nan=1e20))
+    values = np.nan_to_num(np.ravel(values).astype(float), nan=1e20)
+    eccodes.codes_set_values(handle, values)
     if packing:
         eccodes.codes_set(handle, "packingType", packing)
+        eccodes.codes_set_values(handle, values)  # repacking alone garbles second-order values
     content = eccodes.codes_get_message(handle)
     eccodes.codes_release(handle)
     return content

@@ -53,9 +53,16 @@ def test_heights_of_levels_hold_at_every_time(read, name, cells, full, half):
 
 def test_icon_grib_with_its_constant_fields(read, tmp_path):
     def message(value, category, number, surface, level, second, **keys):
-        keys |= grib_files.numbered(category, number, surface, level)
-        keys |= {"typeOfSecondFixedSurface": second}
-        return grib_files.message(box(), np.full(15 * 23, float(value)), centre=78, **keys)
+        keys |= grib_files.numbered(category, number, 105, level)
+        if surface == 150:  # the count of half levels, the vertical grid's number, and its UUID
+            keys |= {"PVPresent": 1, "pv": [19.0, 4, 1, 2, 3, 4]}
+        values = np.full(15 * 23, float(value))
+        content = bytearray(grib_files.message(box(), values, centre=78, **keys))
+        at = 16
+        while content[at + 4] != 4:
+            at += int.from_bytes(content[at : at + 4])
+        content[at + 22], content[at + 28] = surface, second  # ecCodes cannot change to type 150
+        return bytes(content)
 
     fixed = [message(z, 3, 6, 150, n, 101, dataDate=20230101) for n, z in enumerate(HALF_LEVELS, 1)]
     fixed.append(message(12, 3, 6, 1, 0, 101, dataDate=20230101))
