@@ -14,6 +14,7 @@ from wxaudit.physics.report.history.baseline import MIN_RUNS, against_baseline
 from wxaudit.physics.report.history.pooling import pool
 from wxaudit.physics.report.history.summary import summarise
 from wxaudit.physics.synthetic.faults import Blur, Offset, Planted, height_noise
+from wxaudit.physics.synthetic.places import Place
 from wxaudit.physics.synthetic.twins import Subset
 
 TIME = datetime(2024, 1, 1, tzinfo=UTC)
@@ -127,6 +128,13 @@ def test_a_real_week_raises_no_alarm_and_planted_faults_do(data, tmp_path):
     ):
         (finding,) = regressions(audited(Planted(week, fault), week.moments[-1]), reports[:-1])
         assert check in finding.checks
+    for index in range(MIN_RUNS, len(reports)):
+        assert not regressions(reports[index], reports[index - MIN_RUNS : index])
+    for level, kelvins in ((700, 2), (700, -2), (1000, 2), (1000, -2)):
+        warm = Planted(week, Offset(["temperature"], kelvins), Place(levels=[level]))
+        (finding,) = regressions(audited(warm, week.moments[-1]), reports[:-1])
+        assert level in finding.levels_hpa
+        assert ("too thin" if kelvins > 0 else "too thick") in finding.message
 
 
 def test_pooled_intervals_are_students():

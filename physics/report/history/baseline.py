@@ -7,11 +7,12 @@ scaled by the median absolute deviation: a few bad nights do not move either.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import median
 
 from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.core.report import NotAssessed, Report, Row, Verdict
+from wxaudit.physics.core.report import GridSummary, NotAssessed, Report, Row, Verdict
+from wxaudit.physics.report.history.shifts import LayerMeans
 from wxaudit.physics.report.history.summary import Address, RunSummary, address, is_tracked
+from wxaudit.physics.report.history.usual import MIN_RUNS, is_covered, usual_range, weather_systems
 from wxaudit.physics.verdict.departures import STATUSES, Docket, worst
 from wxaudit.physics.verdict.findings import finding
 from wxaudit.physics.verdict.locating import Location
@@ -20,21 +21,17 @@ from wxaudit.physics.verdict.wording import sentence
 from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
 
 WINDOW = 30
-MIN_RUNS = 5
-SIGMAS = 5.0
-MAD_TO_SIGMA = 1.4826
 # A calm week says little of the next storm, so however steady the earlier runs were, a departure
 # must reach these factors. Weather averages out over the globe, but not in a region or a storm.
 GLOBAL_FACTOR = 1.5
 REGIONAL_FACTOR = 2.0
+SMALL_SCALES_FACTOR = 2.5  # in a domain so small that one front changes them
 IN_REGIME_FACTOR = 4.0
-# The median of few runs is uncertain, so the factors are raised to the power 1 + this / runs.
-SHORT_HISTORY = 2
-# What is left of a level that is mostly below ground changes with the surface pressure.
-MIN_COVERAGE = 0.25
 # These have no usual size: signed drifts, shares that are usually zero, and checks that describe
 # the day's weather or its one storm more than the model. Fixed limits and a reference judge them.
 NOT_FOLLOWED = frozenset({"bounds", "dry_mass", "energy", "water", "gradient_wind", "lapse_rate"})
+# These halve with the weather: on a night without an inversion, and as a sharp front passes.
+FALL_WITH_WEATHER = frozenset({"hydrostatic", "spectra"})
 
 VERDICT_ORDER: tuple[Verdict, ...] = ("pass", "warn", "inconclusive", "fail")
 
@@ -60,11 +57,11 @@ class Baseline(Yardstick):
             address(row): row
             for row in report.results
             if is_tracked(row) and row.value and row.value > 0
-            if row.level_hpa is None or row.coverage is None or row.coverage >= MIN_COVERAGE
+            if is_covered(row)
             if len(series[address(row)]) >= MIN_RUNS
         }
         self._usual = {
-            place: _usual(series[place], _least_factor(row, report.forecast.grid.is_global))
+            place: _usual(series[place], _least_factor(row, report.forecast.grid))
             for place, row in self._rows.items()
         }
 
@@ -92,22 +89,24 @@ class Baseline(Yardstick):
             calm, calm_reach, _ = self._usual[quiet]
             ratio = (self._rows[quiet].value or 0) / calm
             rises, falls = ratio > calm_reach**0.5, ratio < calm_reach**-0.5
+        falls &= place.check not in FALL_WITH_WEATHER
         above = Steps(usual * reach, usual * reach**2).only(rises)
         below = Steps(usual / reach if falls else -math.inf, -math.inf)
         return Expectation(reading.value, Limits(above, below), usual)
 
 
-def _least_factor(row: Row, is_global: bool) -> float:
+def _least_factor(row: Row, grid: GridSummary) -> float:
     if row.regime not in ("all", "quiet"):
         return IN_REGIME_FACTOR
-    return GLOBAL_FACTOR if is_global else REGIONAL_FACTOR
+    if grid.is_global:
+        return GLOBAL_FACTOR
+    follows_fronts = row.check in ("noise", "spectra") and weather_systems(grid) == 1
+    return SMALL_SCALES_FACTOR if follows_fronts else REGIONAL_FACTOR
 
 
 def _usual(logs: Sequence[float], factor: float) -> tuple[float, float, int]:
     """The median, the factor by which a run may stray from it, and the number of runs."""
-    centre = median(logs)
-    sigma = MAD_TO_SIGMA * median(abs(sample - centre) for sample in logs)
-    limit = max(SIGMAS * sigma, math.log(factor) * (1 + SHORT_HISTORY / len(logs)))
+    centre, limit = usual_range(logs, math.log(factor))
     return math.exp(centre), math.exp(limit), len(logs)
 
 
@@ -123,15 +122,15 @@ def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
     results = [row.model_copy() if is_tracked(row) else row for row in report.results]
     scorecard = {check: dict(cells) for check, cells in report.scorecard.items()}
     judged = report.model_copy(update={"results": results, "scorecard": scorecard})
-    baseline = Baseline(judged, earlier)
     docket = Docket(
         *(sorted({getattr(row, axis) for row in results}) for axis in ("regime", "zone"))
     )
-    docket.hear(baseline.readings(), [baseline])
+    for yardstick in (Baseline(judged, earlier), LayerMeans(judged, earlier)):
+        docket.hear(yardstick.readings(), [yardstick])
     if not docket.departures:
         return report
 
-    signs = sorted(docket.departures, key=lambda sign: (-sign.grade, -sign.strength))
+    signs = sorted(docket.departures, key=lambda s: (-s.grade, -s.symptom.telling, -s.strength))
     docket.statuses(signs)
     for sign in signs:
         cells = scorecard.setdefault(sign.address.check, {})

@@ -45,6 +45,7 @@ class Value(Headline):
     band: str = "all"
     level_hpa: float | None = None
     top_hpa: float | None = None
+    mean: float | None = None
 
     @property
     def is_headline(self) -> bool:
