@@ -11,11 +11,13 @@ from wxaudit.physics.core.variables import IMPLIED_REGIMES
 from wxaudit.physics.core.words import listed, literal, place_name
 from wxaudit.physics.features.storms.criteria import METRES_PER_HPA, tracked_field
 from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.regimes.custom import chosen_regimes
 from wxaudit.physics.snapshot.tracks import Centre, distances, positions
 from wxaudit.physics.statistics.totals import Address
 
 SMALLEST_EVENT = 1e11  # m2, in a mean snapshot; a smaller one may be a threshold barely crossed
 LACKING = 0.1  # of the reference's area
+UNCROPPED = 0.95  # of the reference's points; a smaller domain may cut a long feature short
 PREDICTABLE_HOURS = 72  # beyond it a sound forecast may put a storm anywhere
 WARN_DEPTH, DEPTH_OVER_UNKNOWN_TERRAIN, FAIL_DEPTH = 6.0, 10.0, 12.0  # hPa
 POSITION_ERROR, POSITION_DRIFT = 600e3, 8e3  # m, and m for each hour of lead
@@ -29,10 +31,13 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
     storms = sorted(_missed_storms(plan, tracks), key=lambda storm: -storm[1].depth)
     # A much coarser grid may be unable to hold the extremes at all.
     resolves = min(side.grid.zone_spacing) < 1.5 * min(plan.reference.dataset.grid.zone_spacing)
+    theirs_covered = plan.reference.overlap.sides[1].inward.inside.mean()
+    known = chosen_regimes(plan.options)
     lacking = [
         (regime.name, ours, theirs)
         for regime in regimes
         if resolves and regime.name not in IMPLIED_REGIMES
+        if theirs_covered > UNCROPPED or not known[regime.name].needs_room
         # Whether a shallow low closes is chance, so cyclones count only by their depth.
         if regime.name != "cyclone" or storms
         if (ours := regime.forecast_area_fraction) is not None
@@ -91,7 +96,7 @@ def _missed_storms(plan: Plan, tracks: Tracks) -> Iterator[tuple[Moment, Centre]
         chances = [
             (moment, centre)
             for then, centre in track.centres.items()
-            if centre.depth >= shallowest and covered[centre.point]
+            if centre.depth >= shallowest and covered[centre.point] and not centre.on_the_rim
             for moment in plan.forecast.timeline.valid_at(then.valid)
             if moment.lead_hours <= PREDICTABLE_HOURS and plan.reference_moment(moment) == then
         ]

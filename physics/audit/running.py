@@ -20,6 +20,7 @@ from wxaudit.physics.audit.reporting import build_report
 from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
 from wxaudit.physics.audit.scene import Scene, Tracks
 from wxaudit.physics.audit.tally import Tally, tally_moment
+from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.report import Provenance, Report
@@ -147,9 +148,10 @@ def _checksums(sources: dict[str, Source], options: Options) -> Iterator[Checksu
 def _track(plan: Plan, spread: Mapper) -> Tracks:
     """The first pass, which reads one field of each snapshot."""
     regimes = chosen_regimes(plan.options)
+    for_checks = any(all_checks()[name].uses_storms for name in plan.checks)
 
     def tracks_of(dataset: Dataset, names: Sequence[str], moments: Sequence[Moment]) -> list[Track]:
-        if "gradient_wind" not in plan.checks and not any(regimes[n].uses_storms for n in names):
+        if not (for_checks or any(regimes[name].uses_storms for name in names)):
             return []
         size = min(MOMENTS_PER_SEARCH, -(-len(moments) // spread.workers))
         batches = [moments[first : first + size] for first in range(0, len(moments), size)]

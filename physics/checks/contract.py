@@ -108,6 +108,8 @@ class Check(Entry):
     """Whether to compare only at points that both datasets have a value for."""
     read: Callable[[Evidence], Iterable[Reading]] | None = None
     """Readings beyond those of its metrics' own tolerances and limits."""
+    uses_storms: bool = False
+    """Whether it reads `Snapshot.tracks`."""
     feels_offsets: bool = False
     """Whether adding a constant to one of its inputs changes it."""
 

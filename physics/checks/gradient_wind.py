@@ -21,58 +21,18 @@ from wxaudit.physics.checks.shared.limits import (
     STORM_AREA,
     free_of_friction,
 )
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import EARTH_ROTATION
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.report import Curve
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.features.storms.criteria import tracked_field
+from wxaudit.physics.features.storms.rings import Rings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.tracks import Centre
 
-NARROWEST_RING = 10e3  # m
-MAX_LOPSIDEDNESS = 0.45  # length of a ring's mean direction: 0 if whole, 0.64 for a half
 PROFILE_LEVEL = 850
 HIGHEST_CENTRED = 500  # hPa; above it the circulation is no longer over the surface low
 MOTION_AND_TILT = 15.0  # m/s: about a storm's speed of travel
-
-
-class Rings:
-    """The points around one cyclone centre, in rings one spacing wide."""
-
-    def __init__(self, snapshot: Snapshot, centre: Centre) -> None:
-        grid, place = snapshot.grid, (centre.fitted_lat, centre.fitted_lon)
-        points, distance = grid.within(*place, snapshot.cyclone_radius)
-        width = max(float(grid.spacing[centre.point]), NARROWEST_RING)
-        apart = distance > width / 2  # direction has no meaning at the centre itself
-        self.points, distance = points[apart], distance[apart]
-        self.ring = (distance / width - 0.5).astype(np.int64)
-        self.distance, self.area = distance, grid.area[self.points].astype(np.float64)
-        frames = sphere.east_north(grid.latitude[self.points], grid.longitude[self.points])
-        outward = -np.stack([axis @ sphere.unit_vectors(*place) for axis in frames])
-        self.outward = outward / np.hypot(*outward)
-        self.turning = 1.0 if centre.fitted_lat >= 0 else -1.0
-        self.coriolis = 2 * EARTH_ROTATION * abs(np.sin(np.radians(centre.fitted_lat)))
-
-    def profile(self, wind: tuple[Field, Field], slope: tuple[Field, Field]) -> Doubles:
-        """By ring: radius, cyclonic wind, gradient wind, and the discriminant."""
-        (u, v), (east, north) = ([part[self.points] for part in pair] for pair in (wind, slope))
-        x, y = self.outward
-        quantities = np.stack([self.distance, self.turning * (v * x - u * y), east * x + north * y])
-        weight = self.area * np.isfinite(quantities).all(axis=0)
-        total = np.bincount(self.ring, weight)
-        radius, cyclonic, rise, mean_x, mean_y = (
-            np.bincount(self.ring, weight * values) / total
-            for values in (*np.nan_to_num(quantities), x, y)
-        )
-        # Half a ring would mistake the storm's motion for rotation.
-        rise[np.hypot(mean_x, mean_y) > MAX_LOPSIDEDNESS] = np.nan
-        planetary = self.coriolis * radius / 2
-        discriminant = planetary**2 + radius * rise
-        return np.stack([radius, cyclonic, np.sqrt(discriminant) - planetary, discriminant])
 
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
@@ -162,4 +122,5 @@ GRADIENT_WIND = Check(
     summarise=summarise,
     across_grids="never",
     same_points=False,
+    uses_storms=True,
 )

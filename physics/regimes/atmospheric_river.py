@@ -67,4 +67,5 @@ ATMOSPHERIC_RIVER = Regime(
     thresholds=RiverThresholds,
     define=define,
     mask=mask,
+    needs_room=True,
 )

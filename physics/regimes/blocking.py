@@ -118,4 +118,5 @@ BLOCKING = Regime(
     thresholds=BlockingThresholds,
     define=define,
     mask=mask,
+    needs_room=True,
 )

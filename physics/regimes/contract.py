@@ -25,6 +25,8 @@ class Regime(Entry, Generic[Thresholds]):
     mask: Callable[[Snapshot, Thresholds], Mask | None]
     """None where this one snapshot cannot tell."""
     uses_storms: bool = False
+    needs_room: bool = False
+    """Whether a smaller domain can lose it, though the weather is the same."""
 
 
 def require(forecast: Forecast, *variables: str) -> None:

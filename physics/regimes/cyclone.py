@@ -22,7 +22,9 @@ def define(dataset: Dataset, thresholds: CycloneThresholds) -> str:
     return (
         f"Within {thresholds.radius_km:g} km of a minimum of {field} that a +{contour} contour "
         f"closes within {thresholds.closed_within_km:g} km, after Gaussian smoothing "
-        f"(sigma {thresholds.smoothing_km:g} km); {terrain}; at most "
+        f"(sigma {thresholds.smoothing_km:g} km). Under a warm core, "
+        f"{thresholds.warm_core_share:g} of that contour is enough, and a low on the grid's rim "
+        f"counts if its isobars curve round it; {terrain}; at most "
         f"{thresholds.most_centres} at one time."
     )
 

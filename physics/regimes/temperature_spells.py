@@ -18,6 +18,10 @@ from wxaudit.physics.features.days import (
 from wxaudit.physics.regimes.contract import Regime, require
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 
+NIGHT = (22, 7)  # local solar hours
+NIGHT_COOLER = 5.0  # K: a night that stays above 25 C gives no relief from a day above 30 C
+WARM_SEAS = 35  # degrees of latitude
+
 _extreme_days = Memory(32)
 
 
@@ -25,12 +29,35 @@ class HeatThresholds(SpellThresholds):
     celsius: float = Field(30, ge=-100, le=70, description="Used without a climatology.")
     percentile: float = Field(90, gt=50, lt=100)
     daily: Statistic = "maximum"
+    night_celsius: float | None = Field(
+        None, ge=-100, le=70, description="Enough at night; by default 5 under `celsius`."
+    )
 
 
 class ColdThresholds(SpellThresholds):
     celsius: float = Field(-10, ge=-100, le=70, description="Used without a climatology.")
     percentile: float = Field(10, gt=0, lt=50)
     daily: Statistic = "minimum"
+
+
+def _warm_night(thresholds: SpellThresholds) -> float | None:
+    """It moves with the day's limit, unless it is set too."""
+    if not isinstance(thresholds, HeatThresholds):
+        return None
+    if thresholds.night_celsius is None:
+        return thresholds.celsius - NIGHT_COOLER
+    return thresholds.night_celsius
+
+
+def _in_warm_nights(snapshot: Snapshot, celsius: float) -> Mask:
+    """Tropical seas are this warm every night, so with no land mask the tropics are left out."""
+    grid, time = snapshot.grid, snapshot.moment.valid
+    found = snapshot.field("t2m") > ZERO_CELSIUS + celsius
+    points = np.flatnonzero(found)
+    hour = (time.hour + time.minute / 60 + grid.longitude[points] / 15) % 24
+    may_be_sea = not snapshot.has("land_fraction") and np.abs(grid.latitude[points]) < WARM_SEAS
+    found[points] = ((hour >= NIGHT[0]) | (hour <= NIGHT[1])) & np.logical_not(may_be_sea)
+    return found
 
 
 def define(dataset: Dataset, thresholds: SpellThresholds) -> str:
@@ -42,8 +69,11 @@ def define(dataset: Dataset, thresholds: SpellThresholds) -> str:
         else "on land or sea, since no land mask is given"
     )
     if not dataset.options.climatology:
+        night = ""
+        if (warm := _warm_night(thresholds)) is not None:
+            night = f" (above {warm:g} C from {NIGHT[0]} to {NIGHT[1]} h local solar time)"
         return (
-            f"2 m temperature {side} {thresholds.celsius:g} C, {where}. "
+            f"2 m temperature {side} {thresholds.celsius:g} C{night}, {where}. "
             "Duration was not tested, since no climatology is given."
         )
 
@@ -94,6 +124,8 @@ def mask(snapshot: Snapshot, thresholds: SpellThresholds) -> Mask | None:
     else:
         beyond = np.greater if thresholds.is_hot else np.less
         found = beyond(snapshot.field("t2m"), ZERO_CELSIUS + thresholds.celsius)
+        if (warm := _warm_night(thresholds)) is not None:
+            found |= _in_warm_nights(snapshot, warm)
     if snapshot.has("land_fraction") and found.any():
         found &= snapshot.field("land_fraction") >= thresholds.land_fraction
     return found

@@ -37,7 +37,9 @@ class Centre:
     minimum: float = 0.0
     """The central pressure, or the central height in the units of `depth`."""
     warm_core: bool = False
-    """Whether it meets the definition of a tropical cyclone, if that regime was chosen."""
+    """Whether it meets the definition of a tropical cyclone."""
+    on_the_rim: bool = False
+    """The true centre may lie outside the grid, and be deeper than `minimum`."""
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,16 @@ from wxaudit.physics.grids.grid import Grid
 OPEN, CLOSED, CUT = range(3)
 
 
-def closed_lows(grid: Grid, field: Field, rise: float, reach: float) -> tuple[Indices, Mask]:
+def closed_lows(
+    grid: Grid, field: Field, rise: float, reach: float, *, on_the_rim: bool = False
+) -> tuple[Indices, Mask]:
     """The minima that a contour `rise` higher encloses within `reach`, with no deeper one inside.
 
-    Also whether the rim of the grid or missing values cut that contour.
+    Also whether the rim of the grid or missing values cut that contour. Minima are looked for
+    either inside the rim or on it.
     """
     starts, neighbours = grid.neighbours
-    minima = _minima(field, starts, neighbours, grid.edge)
+    minima = _minima(field, starts, neighbours, grid.edge ^ on_the_rim)
     # Of equal minima that share a contour the first is kept, whatever the order of the points.
     minima = minima[
         np.lexsort((grid.longitude[minima] % 360, grid.latitude[minima], field[minima]))

@@ -1,7 +1,8 @@
 """Finds the closed lows of one snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -17,11 +18,13 @@ from wxaudit.physics.features.storms.criteria import (
     core_layer,
     tracked_field,
 )
+from wxaudit.physics.features.storms.edges import centre_beyond
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.tracks import Centre
+from wxaudit.physics.snapshot.tracks import Centre, distances, positions
 
 CORE_SIGMAS = 2.0  # how far smoothing can move a lopsided minimum
+RIM_CONTOURS = 2  # half a contour is easier to close than a whole one, so it must be higher
 RIM_SHARE = 0.8  # depth is measured against the points beyond this share of the contour's reach
 
 
@@ -38,21 +41,47 @@ def find_centres(snapshot: Snapshot) -> list[Centre]:
     grid = snapshot.grid
 
     smooth = grid.smooth(field, 1e3 * thresholds.smoothing_km)
-    lows, cut = closed_lows(grid, smooth, contour, 1e3 * thresholds.closed_within_km)
-    if lows.size and (height := snapshot.terrain_height()) is not None:
-        lowland = ~(height[lows] > thresholds.highest_terrain_m)
-        lows, cut = lows[lowland], cut[lowland]
-    by_point: dict[int, Centre] = {}
-    for low, is_cut in zip(lows[: thresholds.most_centres], cut, strict=False):
-        centre = _describe(grid, field, low, bool(is_cut), thresholds)
-        by_point.setdefault(
-            centre.point, replace(centre, pressure_hpa=centre.minimum) if level is None else centre
-        )
-    centres = sorted(by_point.values(), key=lambda centre: (-centre.depth, centre.lat, centre.lon))
-    warm = _warm_cores(snapshot, centres)
-    return [
-        replace(centre, warm_core=True) if centre.point in warm else centre for centre in centres
+    reach, terrain = 1e3 * thresholds.closed_within_km, snapshot.terrain_height()
+
+    def lows(rise: float, *, on_the_rim: bool = False) -> dict[int, bool]:
+        points, cut = closed_lows(grid, smooth, rise, reach, on_the_rim=on_the_rim)
+        high = np.zeros_like(cut)
+        if terrain is not None:
+            high = terrain[points] > thresholds.highest_terrain_m
+        kept = zip(points[~high].tolist(), cut[~high].tolist(), strict=True)
+        return dict(islice(kept, thresholds.most_centres))
+
+    closed = lows(contour)
+    centres = [_describe(grid, field, low, is_cut, thresholds) for low, is_cut in closed.items()]
+    weak = [low for low, is_cut in lows(thresholds.warm_core_share * contour).items() if not is_cut]
+    weak = [low for low in weak if low not in closed]
+    warm = _warm_cores(snapshot, [*(centre.point for centre in centres), *weak])
+    centres = [replace(centre, warm_core=centre.point in warm) for centre in centres]
+    more = [
+        replace(_describe(grid, field, low, False, thresholds), warm_core=True)
+        for low in weak
+        if low in warm
     ]
+    if not grid.is_global:
+        more += _on_the_rim(grid, field, lows(RIM_CONTOURS * contour, on_the_rim=True), thresholds)
+    for centre in more:  # a second dip of a storm that is already found is no storm
+        if not (distances(positions(centres), positions([centre])) < reach).any():
+            centres.append(centre)
+    by_point = {
+        centre.point: replace(centre, pressure_hpa=centre.minimum) if level is None else centre
+        for centre in reversed(centres[: thresholds.most_centres])
+    }
+    return sorted(by_point.values(), key=lambda centre: (-centre.depth, centre.lat, centre.lon))
+
+
+def _on_the_rim(
+    grid: Grid, field: Field, lows: Collection[int], thresholds: CycloneThresholds
+) -> Iterator[Centre]:
+    slope = grid.gradient(field) if lows else (field, field)
+    for low in lows:
+        centre = _describe(grid, field, low, True, thresholds)
+        if place := centre_beyond(grid, slope, centre.point):
+            yield replace(centre, fitted_lat=place[0], fitted_lon=place[1], on_the_rim=True)
 
 
 def _lowest(grid: Grid, field: Field, points: Indices) -> int:
@@ -71,7 +100,7 @@ def _describe(
     known = np.isfinite(values)
     near, apart, values = near[known], apart[known], values[known]
     core = max(CORE_SIGMAS * sigma, 1.1 * spacing)
-    point = _lowest(grid, field, near[(apart <= core) & ~grid.edge[near]])
+    point = _lowest(grid, field, near[(apart <= core) & (grid.edge[low] | ~grid.edge[near])])
     rim = apart >= RIM_SHARE * apart.max()
     surroundings = np.average(values[rim].astype(np.float64), weights=grid.area[near[rim]] + 1)
     fit_reach = max(sigma, 1.7 * spacing)
@@ -106,12 +135,12 @@ def _fitted_centre(
     return float(lat), float(lon)
 
 
-def _warm_cores(snapshot: Snapshot, centres: Sequence[Centre]) -> set[int]:
-    """The points of the centres that lie under a closed maximum of thickness."""
+def _warm_cores(snapshot: Snapshot, points: Sequence[int]) -> set[int]:
+    """Those of the points that lie under a closed maximum of thickness."""
     options, grid, forecast = snapshot.options, snapshot.grid, snapshot.forecast
     thresholds: TropicalThresholds = options.thresholds_of("tropical_cyclone")
-    centres = [centre for centre in centres if abs(centre.lat) <= thresholds.max_latitude]
-    if not centres or not options.wants("tropical_cyclone"):
+    points = [point for point in points if abs(grid.latitude[point]) <= thresholds.max_latitude]
+    if not points:
         return set()
     try:
         layer = core_layer(snapshot.dataset, thresholds)
@@ -125,10 +154,11 @@ def _warm_cores(snapshot: Snapshot, centres: Sequence[Centre]) -> set[int]:
     # Unsmoothed, a metre or two of noise would put a closed maximum over every low.
     thinness = grid.smooth(thinness, 1e3 * options.thresholds_of("cyclone").smoothing_km)
     cores = {}
-    for centre in centres:
-        near, _ = grid.within(centre.lat, centre.lon, 1e3 * thresholds.core_within_km)
+    for point in points:
+        place = grid.latitude[point], grid.longitude[point]
+        near, _ = grid.within(*place, 1e3 * thresholds.core_within_km)
         if (near := near[np.isfinite(thinness[near])]).size:
-            cores[centre.point] = _lowest(grid, thinness, near)
+            cores[point] = _lowest(grid, thinness, near)
     seeds = np.array(list(cores.values()), np.int32)
     rise, reach = GRAVITY * thresholds.contour_m, 1e3 * thresholds.closed_within_km
     closed = enclosed(grid, thinness, seeds, rise, reach)

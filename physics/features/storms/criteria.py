@@ -17,6 +17,9 @@ class CycloneThresholds(StrictModel):
     radius_km: float = Field(500, gt=0, le=5000)
     contour_hpa: PositiveFloat = 2
     contour_m: PositiveFloat = 16
+    warm_core_share: float = Field(
+        0.5, gt=0, le=1, description="Of the contour, which is enough under a warm core."
+    )
     closed_within_km: float = Field(670, gt=0, le=5000)
     smoothing_km: float = Field(50, ge=10, le=1000)
     highest_terrain_m: float = 1000

@@ -24,11 +24,12 @@ class Deepening(NamedTuple):
 
 def deepenings(track: Track, thresholds: ExplosiveThresholds) -> list[Deepening]:
     """Over each full window of the track, or else over the longest that it has."""
-    moments, centres = list(track.centres), list(track.centres.values())
+    inside = {moment: centre for moment, centre in track.centres.items() if not centre.on_the_rim}
+    moments, centres = list(inside), list(inside.values())
     times = [moment.valid for moment in moments]
     window = timedelta(hours=thresholds.window_hours)
     spans = [(first, bisect_right(times, time + window) - 1) for first, time in enumerate(times)]
-    longest = max(times[last] - times[first] for first, last in spans)
+    longest = max(times[last] - times[first] for first, last in spans) if spans else None
     found = []
     for first, last in spans:
         if longest and times[last] - times[first] == longest:
