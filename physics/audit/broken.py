@@ -1,10 +1,11 @@
 """Readings of fields that are missing, constant or blown up."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import at_levels, in_order, listed, literal, number
+from wxaudit.physics.core.words import at_levels, in_order, listed, literal, quantity
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.snapshot.health import Defect
 from wxaudit.physics.statistics.totals import Address
@@ -41,6 +42,19 @@ def broken_data(forecast: Forecast, role: str, defects: Sequence[Defect]) -> Ite
         yield _reading(symptom, defect, fails=role == "forecast" and not slight)
 
 
+def broken_levels(forecast: Forecast, defects: Sequence[Defect]) -> set[tuple[str, float]]:
+    """Those of a variable whose other levels are mostly sound. A blow-up has none."""
+    broken = {
+        (defect.variable, defect.level)
+        for defect in defects
+        if defect.role == "forecast"
+        and defect.problem in ("impossible", "constant")
+        and defect.level
+    }
+    counts = Counter(name for name, _ in broken)
+    return {(name, p) for name, p in broken if 2 * counts[name] < len(forecast.variables[name])}
+
+
 def _reading(symptom: Symptom, defect: Defect, *, fails: bool) -> Reading:
     moment = defect.moment
     address = Address("", defect.problem, defect.variable, level=defect.level)
@@ -73,7 +87,7 @@ def _clause(forecast: Forecast, defects: Sequence[Defect]) -> str:
     levels = (defect.level for defect in defects if defect.level)
     subject = listed(variables) + at_levels(levels, forecast.variables[variables[0]])
     verb, example = "is" if len(variables) == 1 else "are", defects[0]
-    value = f"{number(example.value, 3)} {UNITS[example.variable]}"
+    value = quantity(example.value, UNITS[example.variable], example.variable, 3)
     example_level = f" at {example.level:g} hPa" if example.level else ""
     instance = f"{example.variable}{example_level}"
     return {

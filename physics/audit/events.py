@@ -4,19 +4,39 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Event, EventMatch, EventResidual, TrackPoint
+from wxaudit.physics.core.report import Event, EventMatch, EventResidual, RadialProfile, TrackPoint
 from wxaudit.physics.features.storms.deepening import deepenings
+from wxaudit.physics.features.storms.structure import Structure
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.regimes.cyclone import CYCLONE
 from wxaudit.physics.regimes.explosive_cyclone import EXPLOSIVE_CYCLONE, explosive_spans
 from wxaudit.physics.regimes.tropical_cyclone import TROPICAL_CYCLONE
 from wxaudit.physics.snapshot.snapshot import Dataset
-from wxaudit.physics.snapshot.tracks import Centre, Track, distances, pair_off, positions
+from wxaudit.physics.snapshot.tracks import (
+    Centre,
+    Track,
+    distances,
+    hours_between,
+    pair_off,
+    positions,
+)
+
+LASTING_HOURS = 12
+NEVER_FLEETING = 10.0  # hPa deep; such a storm is brief only because the run or the grid ends
+SHAPE = {
+    "peak_wind_ms": "peak_wind",
+    "max_wind_radius_km": "max_wind_radius",
+    "gale_radius_km": "gale_radius",
+    "warm_core_k": "warm_core",
+    "tilt_km": "tilt",
+}
 
 
 @dataclass(frozen=True)
@@ -25,21 +45,38 @@ class Storms:
     tracks: Sequence[Track]
     residuals: Mapping[int, Mapping[str, float]]
     """By track number and check: the RMS of `main` within the cyclone radius, over its life."""
+    structures: Mapping[tuple[int, datetime], Structure]
+    """By track number and valid time."""
 
 
 def describe_events(forecast: Storms, reference: Storms | None) -> list[Event]:
-    """Lowest central pressure first."""
+    """The deepest first, and the fleeting ones last."""
     twins = _twins(forecast, reference) if reference else {}
     events = []
-    for track in sorted(forecast.tracks, key=lambda track: _lowest(track).minimum):
-        event = _describe(track, forecast.dataset)
+    for track in sorted(forecast.tracks, key=lambda track: -_deepest(track)[1].depth):
+        event = _describe(track, forecast)
         yardstick: Mapping[str, float] = {}
         if reference and (twin := twins.get(track.number)):
-            event.reference = _comparison(track, twin)
+            event.reference = _comparison(track, twin, reference)
             yardstick = reference.residuals.get(twin.number, {})
         event.residuals = _residuals(forecast.residuals.get(track.number, {}), yardstick)
         events.append(event)
-    return events
+    return sorted(events, key=lambda event: event.fleeting)
+
+
+def _deepest(track: Track) -> tuple[Moment, Centre]:
+    return max(track.centres.items(), key=lambda entry: entry[1].depth)
+
+
+def _is_fleeting(track: Track, dataset: Dataset) -> bool:
+    first, last = (
+        min(track.centres, key=lambda m: m.valid),
+        max(track.centres, key=lambda m: m.valid),
+    )
+    run = dataset.timeline.run(first)
+    could_last = hours_between(run[0], run[-1]) >= LASTING_HOURS
+    brief = hours_between(first, last) < LASTING_HOURS
+    return could_last and brief and _deepest(track)[1].depth < NEVER_FLEETING
 
 
 def _lowest(track: Track) -> Centre:
@@ -47,10 +84,24 @@ def _lowest(track: Track) -> Centre:
 
 
 def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 2)
+    return None if value is None or math.isnan(value) else round(value, 2)
 
 
-def _points(track: Track) -> list[TrackPoint]:
+def _shape(structure: Structure | None) -> dict[str, Any]:
+    names = SHAPE.items() if structure else ()
+    return {field: _rounded(getattr(structure, name)) for field, name in names}
+
+
+def _profile(track: Track, storms: Storms, time: datetime) -> RadialProfile | None:
+    if (structure := storms.structures.get((track.number, time))) is None:
+        return None
+    rings = structure.profile[:, np.isfinite(structure.profile[0])]
+    radius, wind, rise = ([_rounded(value) for value in row] for row in rings.tolist())
+    fields = {"radius_km": radius, "wind_ms": wind, "pressure_rise_hpa": rise}
+    return RadialProfile.model_validate({"time": time} | fields)
+
+
+def _points(track: Track, storms: Storms) -> list[TrackPoint]:
     return [
         TrackPoint(
             time=moment.valid,
@@ -59,13 +110,14 @@ def _points(track: Track) -> list[TrackPoint]:
             pressure_hpa=_rounded(centre.pressure_hpa),
             depth_hpa=_rounded(centre.depth),
             cut_by_edge=centre.cut_by_edge,
+            **_shape(storms.structures.get((track.number, moment.valid))),
         )
         for moment, centre in track.centres.items()
     ]
 
 
-def _describe(track: Track, dataset: Dataset) -> Event:
-    first = next(iter(track.centres))
+def _describe(track: Track, storms: Storms) -> Event:
+    first, dataset = next(iter(track.centres)), storms.dataset
     thresholds = dataset.options.thresholds_of(EXPLOSIVE_CYCLONE.name)
     fastest = max(deepenings(track, thresholds), key=lambda span: span.bergerons, default=None)
     belongs = {
@@ -75,7 +127,7 @@ def _describe(track: Track, dataset: Dataset) -> Event:
     }
     return Event(
         kind=CYCLONE.name,
-        track=_points(track),
+        track=_points(track, storms),
         start=first.start,
         member=first.member,
         regimes=[name for name, is_member in belongs.items() if is_member],
@@ -83,6 +135,8 @@ def _describe(track: Track, dataset: Dataset) -> Event:
         depth_hpa=_rounded(max(centre.depth for centre in track.centres.values())),
         deepening_bergerons=_rounded(fastest.bergerons) if fastest else None,
         deepening_window_hours=fastest.hours if fastest else None,
+        fleeting=_is_fleeting(track, dataset),
+        profile=_profile(track, storms, _deepest(track)[0].valid),
     )
 
 
@@ -132,7 +186,7 @@ def _twins(forecast: Storms, reference: Storms) -> dict[int, Track]:
     return twins
 
 
-def _comparison(track: Track, twin: Track) -> EventMatch:
+def _comparison(track: Track, twin: Track, reference: Storms) -> EventMatch:
     """Over the times that both have."""
     at = {moment.valid: centre for moment, centre in twin.centres.items()}
     pairs = [(c, at[moment.valid]) for moment, c in track.centres.items() if moment.valid in at]
@@ -143,7 +197,8 @@ def _comparison(track: Track, twin: Track) -> EventMatch:
         if own.pressure_hpa is not None and other.pressure_hpa is not None
     ]
     return EventMatch(
-        track=_points(twin),
+        track=_points(twin, reference),
+        profile=_profile(twin, reference, _deepest(track)[0].valid),
         mean_distance_km=round(float(apart.mean()) / 1e3, 1),
         pressure_difference_hpa=_rounded(fmean(differences)) if differences else None,
     )

@@ -1,6 +1,7 @@
 """Turn the residual fields of one snapshot into sums."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -37,7 +38,8 @@ def _terms(residual: Residual) -> dict[str, Components]:
 
 
 def _is_banded(check: Check, residual: Residual) -> bool:
-    return check.banded and residual.metric == "main" and not residual.sampled
+    wanted = residual.banded or (check.banded and residual.metric == "main")
+    return wanted and not residual.sampled
 
 
 def _by_band(split: list[dict[str, Field]]) -> dict[str, Components]:
@@ -147,9 +149,7 @@ class PairReducer:
         elif check.same_points and (other.values[0].size, kept.size) == whole_grids:
             kept = kept & side.inward.labels(~np.isnan(other.values[0]))
         values = tuple(np.where(kept, part, NAN) for part in residual.values)
-        common = Residual(
-            values, metric=residual.metric, parts=residual.parts, sampled=residual.sampled
-        )
+        common = replace(residual, values=values)
         filtered = check.across_grids == "filter" and not (self._overlap.alike or residual.sampled)
         if filtered:
             bands = list(self._filtered(check, common, side))

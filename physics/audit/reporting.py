@@ -1,22 +1,27 @@
 """From merged sums to the report."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 
 from wxaudit.physics.audit.describing import summarise
 from wxaudit.physics.audit.events import Storms, describe_events
 from wxaudit.physics.audit.judging import gather_evidence, judged
+from wxaudit.physics.audit.layers import layer_scores
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.audit.rows import grade_rows, result_rows
 from wxaudit.physics.audit.scene import Tracks
 from wxaudit.physics.audit.skill import rms, skill_rows
 from wxaudit.physics.audit.tally import FORECAST, OWN, REFERENCE, Tally
 from wxaudit.physics.checks.contract import Measured, Summary, all_checks
+from wxaudit.physics.checks.storms.check import STORM_STRUCTURE
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.report import Event, NotAssessed, Provenance, RegimeSummary, Report, Row
 from wxaudit.physics.core.variables import IMPLIED_REGIMES
+from wxaudit.physics.core.words import listed
+from wxaudit.physics.features.storms.structure import Structure
 from wxaudit.physics.regimes.custom import chosen_regimes
 from wxaudit.physics.verdict.findings import worst_first
 from wxaudit.physics.verdict.policy import Policy
@@ -45,6 +50,7 @@ def build_report(plan: Plan, tracks: Tracks, tally: Tally, provenance: Provenanc
         verdict=verdict_of(findings, card, incomplete=incomplete),
         findings=findings,
         scorecard=card,
+        layers=layer_scores(rows, evidence.surface_hpa),
         results=rows,
         not_assessed=[*not_assessed, *unapplied],
         unjudged=unjudged(card, not_run, has_reference=plan.reference is not None),
@@ -52,11 +58,20 @@ def build_report(plan: Plan, tracks: Tracks, tally: Tally, provenance: Provenanc
         events=_events(plan, tracks, tally) if "cyclone" in plan.regimes else [],
         skill=skill_rows(tally.skill, has_truth=plan.truth is not None),
         curves=summary.curves,
-        forecast=summarise(plan.forecast, [*summary.assumptions, *judgement.assumptions]),
+        forecast=summarise(
+            plan.forecast, [*summary.assumptions, *judgement.assumptions, *_left_out(plan)]
+        ),
         reference=plan.reference and summarise(plan.reference.dataset, _comparison_notes(plan)),
         truth=plan.truth and summarise(plan.truth, []),
         provenance=provenance,
     )
+
+
+def _left_out(plan: Plan) -> list[str]:
+    fields = [f"{name} at {level:g} hPa" for name, level in sorted(plan.views.spoilt)]
+    if not fields:
+        return []
+    return [f"What is computed from {listed(fields)} is left out of the rows that pool levels."]
 
 
 def _summaries(plan: Plan, tally: Tally) -> Summary:
@@ -77,6 +92,7 @@ def _summaries(plan: Plan, tally: Tally) -> Summary:
                     ours,
                     theirs,
                     tally.weather_distance,
+                    bool(plan.reference and plan.reference.overlap.identical),
                 )
             )
         except Unavailable as reason:
@@ -130,10 +146,15 @@ def _events(plan: Plan, tracks: Tracks, tally: Tally) -> list[Event]:
                     by_storm.setdefault(number, {})[check] = value
         return by_storm
 
+    def structures(role: str) -> dict[tuple[int, datetime], Structure]:
+        series = tally.measurements.get((STORM_STRUCTURE.name, role), ())
+        return {(found.value.track, moment.valid): found.value for moment, found in series}
+
     ours, theirs = map(residuals, tally.storms)
+    reference = plan.reference.dataset if plan.reference else None
     return describe_events(
-        Storms(plan.forecast, tracks.forecast, ours),
-        Storms(plan.reference.dataset, tracks.reference, theirs) if plan.reference else None,
+        Storms(plan.forecast, tracks.forecast, ours, structures(OWN)),
+        Storms(reference, tracks.reference, theirs, structures(REFERENCE)) if reference else None,
     )
 
 

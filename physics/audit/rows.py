@@ -13,6 +13,7 @@ from wxaudit.physics.statistics.estimates import Estimates, metric_of
 from wxaudit.physics.statistics.totals import Address
 from wxaudit.physics.verdict.departures import STATUSES, Grades, worst
 
+NO_PASS_RATIO = 10  # such an excess was excused or too faint to matter, which is not to pass
 DIGITS = 7  # all that float32 fields hold
 
 
@@ -80,3 +81,6 @@ def grade_rows(plan: Plan, rows: Iterable[Row], statuses: Mapping[Address, Grade
         if grades is not None and row.zone in plan.zone_names:
             grade = grades.item(regimes[row.regime], plan.zone_names.index(row.zone))
             row.status = worst(row.status, STATUSES[grade])
+        is_rms = metric_of(Address.of_row(row)).statistic == "rms"
+        if row.status == "pass" and is_rms and (row.ratio or 0) > NO_PASS_RATIO:
+            row.status = "not_assessed"

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +13,7 @@ from threading import Event
 
 import numpy as np
 
+from wxaudit.physics.audit.broken import broken_levels
 from wxaudit.physics.audit.describing import opened
 from wxaudit.physics.audit.mapping import Mapper, mapper
 from wxaudit.physics.audit.plan import Plan, make_plan
@@ -95,11 +96,11 @@ def _audit(
         tracks = _track(plan, spread)
         marks["tracks"] = time.perf_counter()
 
-        tasks = [partial(tally_moment, plan, m, tracks.alive(plan, m)) for m in forecast.moments]
         progress("checking", 0.1)
-        tally = spread(
-            "snapshot", tasks, Tally.merge, lambda share: progress("checking", 0.1 + 0.85 * share)
-        )
+        tally = _check(plan, tracks, spread, lambda share: progress("checking", 0.1 + 0.85 * share))
+        if spoilt := broken_levels(forecast, tally.defects):  # known only now, and seldom
+            plan = replace(plan, views=plan.views.without(spoilt))
+            tally = _check(plan, tracks, spread, lambda _: progress("checking again", 0.95))
         marks["checks"] = time.perf_counter()
 
     progress("judging", 0.95)
@@ -116,6 +117,12 @@ def _audit(
     report.provenance.timings = {stage: round(float(spent), 3) for stage, spent in seconds.items()}
     progress("done", 1)
     return Outcome(report, plan, tracks)
+
+
+def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float], None]) -> Tally:
+    moments = plan.forecast.forecast.moments
+    tasks = [partial(tally_moment, plan, moment, tracks.alive(plan, moment)) for moment in moments]
+    return spread("snapshot", tasks, Tally.merge, progress)
 
 
 def _is_in_files(source: Source) -> bool:

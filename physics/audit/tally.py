@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.reducers import OwnReducer, PairReducer, StormReducer
+from wxaudit.physics.audit.reducers import OwnReducer, PairReducer, StormReducer, address_of
 from wxaudit.physics.audit.scene import Scene, Tracks
 from wxaudit.physics.audit.skill import SkillSums, score, weather_distance
 from wxaudit.physics.checks.contract import Measurement, Reached, Residual, all_checks
@@ -89,7 +89,8 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
                 own.add(checks[name], item)
             if pairs and roles != (OWN,):
                 pairs.add(checks[name], side, item)
-            if roles != (OWN,) or (name, (FORECAST,)) not in streams:
+            spoilt = plan.views.is_spoilt(address_of(checks[name], item, moment))
+            if not spoilt and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
                 storms[side].add(checks[name], item)
 
     tally.areas = _areas(plan, scene, own.partitions.whole.weights.sum(axis=1))

@@ -28,6 +28,8 @@ from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 RAIN_SLACK = 0.05  # kg/m2; the difference of two rounded running totals dips below zero
+CLOUD_SLACK = 1e-7  # kg/kg; a thousandth of a thin cloud's water
+WATER_ALOFT = ("specific_humidity", "cloud_water", "cloud_ice")
 DEW_POINT_SLACK = 0.5  # K
 SHARE, SHARE_OF_A_REGIME = 0.01, 0.1
 EXTREMES = {"greatest_relative_humidity": max, "least": min, "greatest_dew_point_excess": max}
@@ -85,13 +87,20 @@ def humidity_flags(
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     held = forecast.variables.keys()
-    if held.isdisjoint({"specific_humidity", "precipitation"}) and not held >= {"d2m", "t2m"}:
-        raise Unavailable("needs specific_humidity, precipitation, or d2m and t2m")
+    if held.isdisjoint({*WATER_ALOFT, "precipitation"}) and not held >= {"d2m", "t2m"}:
+        raise Unavailable(
+            "needs specific_humidity, cloud water or ice, precipitation, or d2m and t2m"
+        )
 
 
 def _flags(values: Field, bound: float) -> Field:
     """1 above the bound and 0 up to it."""
     return np.where(np.isnan(values), values, values > bound)
+
+
+def _negative(flags: Field, variable: str, level: float | None = None) -> Residual:
+    parts = {"negative": (flags,)}
+    return Residual((flags,), level, variable=variable, parts=parts, sampled=level is not None)
 
 
 def _extreme(
@@ -108,31 +117,31 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
 
     if snapshot.has("precipitation"):
         rain = snapshot.field("precipitation")
-        yield Residual(
-            (_flags(-rain, RAIN_SLACK + 2 * step("precipitation")),), variable="precipitation"
-        )
+        yield _negative(_flags(-rain, RAIN_SLACK + 2 * step("precipitation")), "precipitation")
         yield from _extreme("least", "precipitation", survey(rain)[0])
     if snapshot.has("d2m", "t2m"):
         excess = snapshot.field("d2m") - snapshot.field("t2m")
-        yield Residual(
-            (_flags(excess, DEW_POINT_SLACK + step("d2m") + step("t2m")),), variable="d2m"
-        )
+        above = _flags(excess, DEW_POINT_SLACK + step("d2m") + step("t2m"))
+        yield Residual((above,), variable="d2m", parts={"supersaturated": (above,)})
         yield from _extreme("greatest_dew_point_excess", "d2m", survey(excess)[1])
-    name = "specific_humidity"
-    for level in snapshot.levels(name):
+    aloft = [(name, level) for name in WATER_ALOFT for level in snapshot.levels(name)]
+    for name, level in sorted(aloft, key=lambda entry: -entry[1]):
         humidity, slack = snapshot.field(name, level), LEAST_HUMIDITY_ERROR + step(name, level)
-        if snapshot.forecast.has("temperature", snapshot.moment, level):
+        if name != "specific_humidity":
+            below = _flags(-snapshot.grid.sampled(humidity), CLOUD_SLACK + step(name, level))
+            yield _negative(below, name, level)
+        elif snapshot.forecast.has("temperature", snapshot.moment, level):
             temperature = snapshot.field("temperature", level)
             outside, above, greatest = humidity_flags(
                 humidity, temperature, table(level), 100.0 * level, slack
             )
             outside, above = snapshot.grid.sampled(outside), snapshot.grid.sampled(above)
-            parts = {"supersaturated": (above,)}
+            parts = {"supersaturated": (above,), "negative": (outside - above,)}
             yield Residual((outside,), level, variable=name, parts=parts, sampled=True)
             yield from _extreme("greatest_relative_humidity", name, greatest, level)
         else:
             negative = _flags(-snapshot.grid.sampled(humidity), slack - table(level)[-1, 2])
-            yield Residual((negative,), level, variable=name, sampled=True)
+            yield _negative(negative, name, level)
         yield from _extreme("least", name, survey(humidity)[0], level)
 
 
@@ -152,6 +161,19 @@ def summarise(measured: Measured) -> Summary:
     return Summary(rows)
 
 
+def _share(description: str, words: str, telling: int = 1) -> Metric:
+    return Metric(
+        description,
+        "1",
+        "mean",
+        tolerance=Tolerance(warn=SHARE, fail=2 * SHARE, difference=True),
+        limit=lambda place: SHARE if place.regime in ("all", "quiet") else SHARE_OF_A_REGIME,
+        kind="out_of_bounds",
+        words=f"The variable $variable is {words}$cell on $percent.",
+        telling=telling,
+    )
+
+
 BOUNDS = Check(
     name="bounds",
     rank=140,
@@ -160,17 +182,11 @@ BOUNDS = Check(
     citation="Saturation after Alduchov and Eskridge (1996), J. Appl. Meteor. 35, 601",
     inputs=(),
     metrics={
-        "main": Metric(
-            "Share of the area that is out of bounds",
-            "1",
-            "mean",
-            tolerance=Tolerance(warn=SHARE, fail=2 * SHARE, difference=True),
-            limit=lambda place: SHARE if place.regime in ("all", "quiet") else SHARE_OF_A_REGIME,
-            kind="out_of_bounds",
-        ),
-        "supersaturated": Metric("Share of the area that is too humid", "1", "mean"),
+        "main": _share("Share of the area that is out of bounds", "out of bounds", telling=0),
+        "negative": _share("Share of the area that is below zero", "negative"),
+        "supersaturated": _share("Share of the area that is too humid", "beyond saturation"),
         "greatest_relative_humidity": Metric("At any point; over ice below 0 C", "1"),
-        "least": Metric("The least humidity or rain at any point", None),
+        "least": Metric("The least humidity, cloud water or rain at any point", None),
         "greatest_dew_point_excess": Metric("Dew point minus temperature, at any point", "K"),
     },
     evaluate=evaluate,

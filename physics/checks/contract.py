@@ -32,6 +32,8 @@ class Residual:
     """More fields, summed only where `values` are present: other metrics, or a formula's terms."""
     sampled: bool = False
     """Whether the fields are given at `Grid.sample` alone."""
+    banded: bool = False
+    """Whether to split it by scale, though it is not the `main` of a banded check."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Measured:
     """Under the forecast's moments."""
     weather_distance: Mapping[Moment, float] = field(default_factory=dict)
     """How far the reference is in other weather; see `wxaudit.physics.statistics.weather`."""
+    same_area: bool = False
+    """Whether the reference has the same grid."""
 
 
 @dataclass

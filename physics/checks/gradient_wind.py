@@ -108,7 +108,7 @@ GRADIENT_WIND = Check(
         "main": Metric(
             "Cyclonic wind around a cyclone, minus the gradient wind",
             "m/s",
-            tolerance=Tolerance(warn=2.0, fail=3.0, floor=3.0),
+            tolerance=Tolerance(warn=2.0, fail=3.0, floor=3.0, up_to_hpa=HIGHEST_CENTRED),
             limit=gradient_wind_limit,
         ),
         "negative_discriminant": Metric(

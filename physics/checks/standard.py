@@ -37,7 +37,7 @@ def standard_reading(evidence: Evidence, address: Address) -> Reading | None:
     if own and metric.limit:
         limit = evidence.by_place(address, own, metric.limit)
         limits = Limits(Steps(limit, limit), Steps(-limit, -limit))
-    if both and metric.tolerance:
+    if both and metric.tolerance and (address.level or np.inf) >= metric.tolerance.up_to_hpa:
         pair, allowance = against_reference(evidence, address, metric, metric.tolerance, both)
         if not metric.tolerance.two_sided:
             low = replace(high, words=f"{words} It is more balanced than the atmosphere.")

@@ -43,6 +43,8 @@ class Tolerance:
     two_sided: bool = False
     difference: bool = False
     """`warn` and `fail` are differences, as for an angle."""
+    up_to_hpa: float = 0.0
+    """Levels above it are reported, but not judged."""
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Growth(Part):
     extreme_ratio: float | None = None
     extreme_regime: str | None = None
     doubling_hours: float | None = None
+    lead_factor: float | None = None
+    """How many times it grew from the first step to the last."""
 
 
 class Finding(Part):
@@ -83,6 +85,17 @@ class Finding(Part):
     yardstick: Yardstick = "built_in"
     intervention: Intervention | None = None
     growth: Growth | None = None
+
+
+class LayerScore(Part):
+    """A cell of the scorecard, in one part of the column."""
+
+    layer: str
+    check: str
+    regime: str
+    status: Status
+    value: float | None = None
+    units: str | None = None
 
 
 class NotAssessed(Part):
@@ -107,6 +120,20 @@ class TrackPoint(Part):
     pressure_hpa: float | None
     depth_hpa: float | None = None
     cut_by_edge: bool = False
+    peak_wind_ms: float | None = None
+    max_wind_radius_km: float | None = None
+    gale_radius_km: float | None = None
+    warm_core_k: float | None = None
+    tilt_km: float | None = None
+
+
+class RadialProfile(Part):
+    """Means over rings around a storm's centre."""
+
+    time: Time
+    radius_km: list[float]
+    wind_ms: list[float | None]
+    pressure_rise_hpa: list[float | None]
 
 
 class EventResidual(Part):
@@ -124,6 +151,7 @@ class EventMatch(Part):
     track: list[TrackPoint]
     mean_distance_km: float
     pressure_difference_hpa: float | None = None
+    profile: RadialProfile | None = None
 
 
 class Event(Part):
@@ -138,6 +166,10 @@ class Event(Part):
     deepening_window_hours: float | None = None
     residuals: list[EventResidual] = []
     reference: EventMatch | None = None
+    fleeting: bool = False
+    """Shallow, and gone within hours. Such events come last."""
+    profile: RadialProfile | None = None
+    """When it is deepest."""
 
 
 class Skill(Part):
@@ -206,6 +238,7 @@ class Report(Part):
     verdict: Verdict
     findings: list[Finding]
     scorecard: dict[str, dict[str, Status]]
+    layers: list[LayerScore] = []
     results: list[Row]
     not_assessed: list[NotAssessed]
     unjudged: list[NotAssessed] = []

@@ -1,6 +1,7 @@
 """The sums of an audit, by address. Those of any two parts of a forecast add up."""
 
 from collections.abc import Collection, Hashable, Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, lru_cache
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.registry import declared
 from wxaudit.physics.core.report import Row
 
 GROUPS = 20
@@ -77,6 +79,8 @@ class Views:
     """Which axes are crossed: for the report, and more finely for the verdict."""
 
     def __init__(self, crossed: Iterable[Iterable[str]], varying: Collection[str]) -> None:
+        self.spoilt: frozenset[tuple[str, float]] = frozenset()
+        """The broken variables and levels, which would drown the other levels."""
         self.reported = {frozenset(view) for view in (*ALWAYS_REPORTED, *crossed)}
         self.telling = frozenset({"level", "band", *varying})
         """The axes that have more than one value to tell apart."""
@@ -85,7 +89,22 @@ class Views:
     def pools(self, address: Address) -> list[tuple[Address, bool, bool]]:
         """Every address whose sums include this one's, with what `reports` says of it."""
         place = address._replace(check="", metric="", variable=None)
-        return [(Address._make(address[:3] + pool[3:]), a, b) for pool, a, b in _pools(self, place)]
+        pools = _pools(self, place)
+        if self.is_spoilt(address):
+            pools = [entry for entry in pools if entry[0].level]
+        return [(Address._make(address[:3] + pool[3:]), a, b) for pool, a, b in pools]
+
+    def is_spoilt(self, address: Address) -> bool:
+        return any(
+            level in (address.level, address.top)
+            and (name == address.variable or name in declared("checks")[address.check].inputs)
+            for name, level in self.spoilt
+        )
+
+    def without(self, spoilt: Iterable[tuple[str, float]]) -> "Views":
+        views = copy(self)
+        views.spoilt = frozenset(spoilt)
+        return views
 
     def reports(self, address: Address) -> tuple[bool, bool]:
         """Whether the report has rows for it with zones pooled, and zone by zone."""

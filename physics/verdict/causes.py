@@ -34,15 +34,23 @@ def by_check(signs: Sequence[Departure], _: Docket) -> Groups:
     return ((group, _variables(group), "") for group in groups.values())
 
 
+def by_variable(signs: Sequence[Departure], _: Docket) -> Groups:
+    groups = defaultdict(list)
+    for sign in signs:
+        groups[sign.reading.variables].append(sign)
+    return ((group, set(variables), "") for variables, group in groups.items())
+
+
 def by_place(signs: Sequence[Departure], _: Docket) -> Groups:
-    """Variables share a finding unless they have the fault at wholly different levels."""
+    """Variables share a finding if one has the fault at most of the other's levels."""
     each = defaultdict(list)
     for sign in signs:
         each[frozenset(sign.variables)].append(sign)
     groups: list[tuple[set[float], list[Departure]]] = []
     for own in sorted(each.values(), key=lambda own: -len({p for s in own for p in s.levels})):
         levels = {level for sign in own for level in sign.levels}
-        home = next((found for at, found in groups if not levels or at & levels), None)
+        alike = (found for at, found in groups if 2 * len(at & levels) >= len(levels))
+        home = next(alike, None)
         if home is None:
             groups.append((levels, own))
         else:
@@ -60,6 +68,8 @@ class Cause:
     split: Split = together
     advice: str = ""
     aspect: str | None = None
+    echoes: bool = False
+    """Whether any earlier fault in the same variables accounts for it."""
 
 
 CAUSES = (
@@ -103,6 +113,27 @@ CAUSES = (
     Cause("inconsistency", CONTRADICTIONS, effects.of_an_offset, by_culprit, aspect="mean"),
     Cause("inconsistency", CONTRADICTIONS, effects.nothing, by_culprit, aspect="pattern"),
     Cause("discontinuity", ("jump",)),
+    Cause(
+        "out_of_bounds",
+        ("out_of_bounds",),
+        split=by_check,
+        advice="Clip it, or better, bound the network's output layer.",
+    ),
+    Cause(
+        "bias",
+        ("storm_shape",),
+        effects.of_a_misshapen_storm,
+        advice="Compare the storm's profiles on the page. A squared-error loss flattens storms.",
+        echoes=True,
+    ),
+    Cause(
+        "bias",
+        ("tails",),
+        split=by_variable,
+        advice="A squared-error loss pulls extremes to the mean; try weighting them, or CRPS.",
+        echoes=True,
+    ),
+    Cause("drift", ("open_budget",), split=by_check, echoes=True),
 )
 """The symptoms that name their cause most surely come first. Any other is a kind of its own."""
 
@@ -155,6 +186,8 @@ def _is_same(earlier: Fault, fault: Fault, cause: Cause) -> bool:
         return True
     if fault.kind == earlier.kind != "bad_data" and fault.variables <= earlier.variables:
         return True
+    if cause.echoes and earlier.kind and not fault.variables.isdisjoint(earlier.variables):
+        return fault.variables <= earlier.variables or len(fault.signs[0].variables) > 1
     contradicts = earlier.kind in CONTRADICTIONS and (cause.aspect or "jump" in cause.shown_by)
     return bool(contradicts) and fault.variables <= earlier.variables and bool(fault.variables)
 

@@ -150,3 +150,11 @@ def of_an_offset(fault: Fault, other: Departure) -> Departure | None:
     """What depends on a value itself, not on its gradient."""
     check = all_checks().get(other.address.check)
     return None if check and check.feels_offsets and fault.touches(other) else other
+
+
+def of_a_misshapen_storm(fault: Fault, other: Departure) -> Departure | None:
+    """The strongest winds are a storm's."""
+    of_wind = not other.variables.isdisjoint({"u10", "u"})
+    return (
+        None if other.symptom.name == "tails" and of_wind and not other.in_quiet_weather else other
+    )

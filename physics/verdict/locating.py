@@ -17,6 +17,7 @@ CLEAR_OF_FRICTION = 850  # hPa
 CONCENTRATION = 5  # times denser inside a regime than outside it
 STEEP_WITH_SEVERITY = 2.0
 STEEP_WITH_LEAD = 3.0
+FEWEST_TO_FIT, CLEARLY_BETTER, GOOD_FIT = 3, 0.5, 0.25  # leads; of a line's misfit; mean misfit
 GROWING = 1.3  # times, from the second time to the last
 BLOW_UP, STILL_GROWING = 10.0, 1.5  # times the first value, and the one before the last
 MOST_OF_THE_EXCESS, MOST_OF_THE_AREA = 0.6, 0.9
@@ -163,8 +164,12 @@ def growth(evidence: Evidence, sign: Departure) -> Growth | None:
         curve = np.polyfit(leads, np.log2(values), 1)
         fits = 2 ** np.polyval(curve, leads), np.polyval(np.polyfit(leads, values, 1), leads)
         exponential, line = (np.abs(fit / values - 1).mean() for fit in fits)
-        if curve[0] > 0 and exponential < line:
+        found.lead_factor = float(values[-1] / values[0])
+        multiplies = found.lead_factor > STEEP_WITH_LEAD and len(leads) >= FEWEST_TO_FIT
+        if multiplies and exponential < CLEARLY_BETTER * line and exponential < GOOD_FIT:
             found.doubling_hours = float(1 / curve[0])
-        steep |= values[-1] > STEEP_WITH_LEAD * values[0]
+        # A steady rise is graceful, however small it began; faster than the square of time is not.
+        elapsed = (leads[-1] - evidence.leads[0]) / (leads[0] - evidence.leads[0])
+        steep |= bool(found.doubling_hours) or found.lead_factor > max(BLOW_UP, elapsed**2)
     found.behaviour = "catastrophic" if steep else "graceful"
     return found if found.extreme_regime or len(leads) >= 2 else None

@@ -18,6 +18,7 @@ SOURCES = {
     "profile": "in the profile",
     "baseline": "in earlier runs",
 }
+GATHERS = 1.3  # times worse in an extreme regime than in quiet weather
 CLOSE = 0.4  # as a log ratio; nearer values need a third digit to tell them apart
 
 
@@ -56,6 +57,13 @@ def against_yardstick(departure: Departure) -> str:
     return f"{number(ratio, digits)} times the reference ({interval}{ours} against {theirs})"
 
 
+def in_per_cent(departure: Departure) -> str:
+    ours, theirs = (f"{number(100 * share)}%" for share in (departure.value, departure.standard))
+    if departure.normal is None:
+        return f"{ours} of the area, beyond the built-in limit of {theirs}"
+    return f"{ours} of the area, against {theirs} {SOURCES[departure.yardstick]}"
+
+
 def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
     """`finding` has the words for $names and $where."""
     at = cell_words(departure)
@@ -67,6 +75,10 @@ def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
         "value": amount(departure, departure.value),
         "limit": amount(departure, departure.standard),
     }
+    if "$percent" in departure.symptom.words:
+        blanks["percent"] = in_per_cent(departure)
+    if "$source" in departure.symptom.words:
+        blanks["source"] = SOURCES.get(departure.yardstick, "at the built-in limit")
     if "$measure" in departure.symptom.words:
         blanks["measure"] = against_yardstick(departure)
     text = Template(departure.symptom.words).substitute(
@@ -91,12 +103,18 @@ def undoing(evidence: Evidence, sign: Departure) -> list[str]:
 
 
 def growth_words(growth: Growth) -> str:
+    """Nothing, where it neither grows with lead nor gathers in extreme weather."""
     clauses = []
-    if growth.extreme_regime and growth.extreme_ratio and growth.quiet_ratio:
+    quiet, extreme = growth.quiet_ratio, growth.extreme_ratio
+    if growth.extreme_regime and extreme and quiet and extreme > GATHERS * max(quiet, 1):
         clauses.append(
-            f"{number(growth.quiet_ratio)} times the reference in quiet weather and "
-            f"{number(growth.extreme_ratio)} times{within([growth.extreme_regime], ['all'])}"
+            f"it is {number(quiet)} times the reference in quiet weather and "
+            f"{number(extreme)} times{within([growth.extreme_regime], ['all'])}"
         )
     if growth.doubling_hours:
-        clauses.append(f"doubling every {number(growth.doubling_hours)} h")
-    return f"Its growth is {growth.behaviour}{': ' * bool(clauses)}{', '.join(clauses)}."
+        clauses.append(f"it doubles every {number(growth.doubling_hours)} h")
+    elif growth.lead_factor:
+        clauses.append(
+            f"it grows {number(growth.lead_factor)}-fold from the first step to the last"
+        )
+    return f"Its growth is {growth.behaviour}: {', and '.join(clauses)}." if clauses else ""

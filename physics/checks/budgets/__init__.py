@@ -1,1 +1,1 @@
-"""Global totals that the atmosphere conserves."""
+"""Totals that the atmosphere conserves: on the globe, and in open areas with their inflow."""

@@ -1,11 +1,12 @@
 """Integrals over the mass of the whole atmosphere."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from heapq import merge
 from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Reached
+from wxaudit.physics.checks.contract import Measurement, Reached
 from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import GRAVITY, STANDARD_PRESSURE
@@ -19,6 +20,11 @@ BLOCK = 1024  # points summed in float32 before they are added in float64
 class Integrand(NamedTuple):
     variable: str
     squared: bool = False
+
+
+def together(parts: Iterable[Iterator[Measurement | Reached]]) -> Iterator[Measurement | Reached]:
+    """Climbs with several integrals at once, so that each level is read once."""
+    return merge(*parts, key=lambda item: -item.level if item.level else 0)
 
 
 def surface_pressure(snapshot: Snapshot) -> Field:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wxaudit.physics.checks.budgets.areas import window_of
+from wxaudit.physics.checks.budgets.closing import open_summary
 from wxaudit.physics.checks.contract import Measured, Measurement, Series, Summary
 from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps, Symptom
 from wxaudit.physics.checks.shared import tables
@@ -53,9 +55,13 @@ class Budget:
     closure: DriftLimits | None = None
 
 
-def require_globe(grid: Grid) -> None:
-    if not grid.is_global:
-        raise Unavailable("air crosses the edges of a region; send a forecast of the whole globe")
+def require_room(forecast: Forecast, grid: Grid) -> None:
+    if grid.is_global:
+        return
+    if window_of(grid) is None:
+        raise Unavailable("the region is too small to have an inside and a rim")
+    if not any(run[1:] for run in Timeline(forecast.moments).runs):
+        raise Unavailable("the budget of a region needs at least 2 times")
 
 
 def spans_column(forecast: Forecast, variable: str, up_to: float) -> bool:
@@ -207,8 +213,26 @@ def _reading(budget: Budget, metric: str, rate: Rate, limits: DriftLimits, grid:
 
 
 def summary_of(budget: Budget, measured: Measured, assumptions: list[str]) -> Summary:
-    if not measured.own:
+    summary = open_summary(budget.check, budget.noun, budget.variables, measured)
+    if not measured.grid.is_global:
+        return summary
+    stocks = (
+        [entry for entry in series if entry[1].name == "stock"]
+        for series in (measured.own, measured.compared, measured.reference)
+    )
+    own, compared, reference = stocks
+    if not own:
         raise Unavailable(f"{' or '.join(budget.variables)} is missing or not finite at every time")
+    whole = _of_the_globe(
+        budget, replace(measured, own=own, compared=compared, reference=reference)
+    )
+    whole.rows += summary.rows
+    whole.readings += summary.readings
+    whole.assumptions += [*assumptions, *summary.assumptions]
+    return whole
+
+
+def _of_the_globe(budget: Budget, measured: Measured) -> Summary:
     check, points = budget.check, measured.grid.size
     runs, theirs = (
         [run for moment, run in _runs(series).items() if moment == run.moments[0]]
@@ -232,4 +256,4 @@ def summary_of(budget: Budget, measured: Measured, assumptions: list[str]) -> Su
         readings += [_reading(budget, "budget", rate, closure, measured.grid) for rate in closures]
     curves = [*_curves(check, runs, "forecast"), *_curves(check, theirs, "reference")]
     skipped = [] if runs else [NotAssessed(check=check, reason="a drift needs at least 2 times")]
-    return Summary(rows, curves, [], assumptions, skipped, readings)
+    return Summary(rows, curves, [], [], skipped, readings)

@@ -1,9 +1,16 @@
 """The mass of dry air: the global integral of (p_s - integral of q dp) / g."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from wxaudit.physics.checks.budgets import drift
-from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass
+from wxaudit.physics.checks.budgets import closing, drift
+from wxaudit.physics.checks.budgets.areas import AIR, open_budget
+from wxaudit.physics.checks.budgets.columns import (
+    Integrand,
+    over_area,
+    over_mass,
+    surface_pressure,
+    together,
+)
 from wxaudit.physics.checks.contract import (
     Check,
     Measured,
@@ -25,7 +32,7 @@ HUMID_UP_TO = 500  # hPa
 
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    drift.require_globe(grid)
+    drift.require_room(forecast, grid)
     if forecast.variables.keys().isdisjoint({"surface_pressure", "mslp"}):
         raise Unavailable("needs surface_pressure or mslp")
 
@@ -34,9 +41,15 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
 
     if snapshot.ground is None or not snapshot.has(_pressure(snapshot.forecast)):
         return
-    total = over_area(snapshot, snapshot.ground) / GRAVITY
-    if drift.spans_column(snapshot.forecast, "specific_humidity", HUMID_UP_TO):
-        total -= (yield from over_mass(snapshot, [Integrand("specific_humidity")]))[0]
+    is_humid = drift.spans_column(snapshot.forecast, "specific_humidity", HUMID_UP_TO)
+    terms = {"specific_humidity": -1.0} if is_humid else {}
+    parts = [open_budget(snapshot, {AIR: 1.0} | terms)]
+    yield from together(parts + [_of_the_globe(snapshot, terms)] * snapshot.grid.is_global)
+
+
+def _of_the_globe(snapshot: Snapshot, terms: Collection[str]) -> Iterator[Measurement | Reached]:
+    vapour = yield from over_mass(snapshot, [Integrand(name) for name in terms])
+    total = over_area(snapshot, surface_pressure(snapshot)) / GRAVITY - sum(vapour)
     yield from drift.measured_stock(drift.Stock(total))
 
 
@@ -61,8 +74,9 @@ DRY_MASS = Check(
     citation="After Kasteleyn et al., arXiv:2606.10642",
     inputs=(),
     metrics={
-        "main": Metric("Signed drift of the global total", "%/day", "mean", kind="drift"),
+        "main": Metric("Signed drift of the total", "%/day", "mean", kind="drift"),
         "total": Metric("The global total", "kg", "mean"),
+        **closing.METRICS,
     },
     evaluate=evaluate,
     require=require,

@@ -2,8 +2,15 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.budgets import drift
-from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass, surface_pressure
+from wxaudit.physics.checks.budgets import closing, drift
+from wxaudit.physics.checks.budgets.areas import open_budget
+from wxaudit.physics.checks.budgets.columns import (
+    Integrand,
+    over_area,
+    over_mass,
+    surface_pressure,
+    together,
+)
 from wxaudit.physics.checks.contract import (
     Check,
     Measured,
@@ -42,7 +49,7 @@ FLUX_SIGNS = {
 
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    drift.require_globe(grid)
+    drift.require_room(forecast, grid)
     drift.require_column(forecast, "temperature", COLUMN_UP_TO)
 
 
@@ -51,18 +58,24 @@ def _present(forecast: Forecast) -> list[str]:
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    names = _present(snapshot.forecast)
+    fluxes = {name: 86400.0 * sign for name, sign in FLUX_SIGNS.items()}
+    sources = (fluxes, None) if snapshot.has(*fluxes) else None
+    parts = [open_budget(snapshot, {name: TERMS[name][0] for name in names}, sources=sources)]
+    of_the_globe = _of_the_globe(snapshot, names, fluxes if sources else {})
+    yield from together(parts + [of_the_globe] * snapshot.grid.is_global)
 
-    total, supply, names = 0.0, None, _present(snapshot.forecast)
+
+def _of_the_globe(
+    snapshot: Snapshot, names: list[str], fluxes: dict[str, float]
+) -> Iterator[Measurement | Reached]:
+    total = 0.0
     if (terrain := snapshot.terrain_height()) is not None:
         total = over_area(snapshot, terrain * surface_pressure(snapshot))
-    if snapshot.has(*FLUX_SIGNS):
-        fluxes = (
-            sign * over_area(snapshot, snapshot.field(name)) for name, sign in FLUX_SIGNS.items()
-        )
-        supply = 86400 * sum(fluxes)
+    supply = sum(factor * over_area(snapshot, snapshot.field(n)) for n, factor in fluxes.items())
     integrals = yield from over_mass(snapshot, [Integrand(name, name in "uv") for name in names])
     total += sum(TERMS[name][0] * integral for name, integral in zip(names, integrals, strict=True))
-    yield from drift.measured_stock(drift.Stock(total, supply))
+    yield from drift.measured_stock(drift.Stock(total, supply if fluxes else None))
 
 
 def summarise(measured: Measured) -> Summary:
@@ -83,11 +96,12 @@ ENERGY = Check(
     citation="After Kasteleyn et al., arXiv:2606.10642",
     inputs=("temperature",),
     metrics={
-        "main": Metric("Signed drift of the global total", "%/day", "mean", kind="drift"),
+        "main": Metric("Signed drift of the total", "%/day", "mean", kind="drift"),
         "budget": Metric(
             "The change that radiation and surface fluxes do not explain", "%/day", "mean"
         ),
         "total": Metric("The global total", "J", "mean"),
+        **closing.METRICS,
     },
     evaluate=evaluate,
     require=require,

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from wxaudit.physics.checks.budgets import drift
-from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass
+from wxaudit.physics.checks.budgets import closing, drift
+from wxaudit.physics.checks.budgets.areas import open_budget
+from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass, together
 from wxaudit.physics.checks.contract import (
     Check,
     Measurement,
@@ -29,28 +28,39 @@ BUDGET = drift.Budget(
 
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    drift.require_globe(grid)
+    drift.require_room(forecast, grid)
     drift.require_column(forecast, "specific_humidity", HUMID_UP_TO)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def _sources(snapshot: Snapshot) -> tuple[dict[str, float], float] | None:
+    """Fields with the factors that make E - P in kg/m2 a day, and the hours that they span."""
 
-    def per_day(variable: str) -> tuple[float, float | None]:
-        """A global flux in kg, and the hours that it is the mean of."""
-        hours = snapshot.forecast.accumulation_hours(variable, snapshot.moment)
-        return over_area(snapshot, snapshot.field(variable)) * 24 / (hours or np.nan), hours
+    def period(variable: str) -> float | None:
+        held = snapshot.has(variable)
+        return snapshot.forecast.accumulation_hours(variable, snapshot.moment) if held else None
 
-    supply = window = None
-    if snapshot.has("precipitation", "evaporation"):
-        (rain, window), (evaporation, other) = per_day("precipitation"), per_day("evaporation")
-        supply = evaporation - rain if window == other else None
-    elif snapshot.has("precipitation", "surface_latent_heat"):
-        rain, window = per_day("precipitation")
-        supply = (
-            over_area(snapshot, snapshot.field("surface_latent_heat")) * 86400 / LATENT_HEAT - rain
+    if not (hours := period("precipitation")):
+        return None
+    rain = {"precipitation": -24 / hours}
+    if snapshot.has("evaporation"):
+        return (
+            (rain | {"evaporation": 24 / hours}, hours) if period("evaporation") == hours else None
         )
+    if snapshot.has("surface_latent_heat"):
+        return rain | {"surface_latent_heat": 86400 / LATENT_HEAT}, hours
+    return None
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    parts = [open_budget(snapshot, {"specific_humidity": 1.0}, sources=_sources(snapshot))]
+    yield from together(parts + [_of_the_globe(snapshot)] * snapshot.grid.is_global)
+
+
+def _of_the_globe(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    fluxes, window = _sources(snapshot) or ({}, None)
+    supply = sum(factor * over_area(snapshot, snapshot.field(n)) for n, factor in fluxes.items())
     (total,) = yield from over_mass(snapshot, [Integrand("specific_humidity")])
-    yield from drift.measured_stock(drift.Stock(total, supply, window))
+    yield from drift.measured_stock(drift.Stock(total, supply if fluxes else None, window))
 
 
 WATER = Check(
@@ -61,9 +71,10 @@ WATER = Check(
     citation="After Kasteleyn et al., arXiv:2606.10642",
     inputs=("specific_humidity",),
     metrics={
-        "main": Metric("Signed drift of the global total", "%/day", "mean", kind="drift"),
+        "main": Metric("Signed drift of the total", "%/day", "mean", kind="drift"),
         "budget": Metric("The change that evaporation and rain do not explain", "%/day", "mean"),
         "total": Metric("The global total", "kg", "mean"),
+        **closing.METRICS,
     },
     evaluate=evaluate,
     require=require,

@@ -2,8 +2,17 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
+from wxaudit.physics.checks.contract import (
+    Check,
+    Measured,
+    Measurement,
+    Metric,
+    Reached,
+    Residual,
+    Summary,
+)
 from wxaudit.physics.checks.shared.tables import nearest_level
+from wxaudit.physics.checks.spectra import scales
 from wxaudit.physics.checks.spectra.cosines import FEWEST_SPACINGS
 from wxaudit.physics.checks.spectra.measuring import spectra_of
 from wxaudit.physics.checks.spectra.reporting import summary_of
@@ -40,14 +49,16 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable("needs u and v, geopotential, u10 and v10, or mslp")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
-
-    for quantity, names, level in _fields(snapshot.dataset):
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached | Residual]:
+    fields = _fields(snapshot.dataset)
+    for quantity, names, level in fields:
         if level is not None:
             yield Reached(level)
         if all(snapshot.forecast.has(name, snapshot.moment, level) for name in names):
             for spectrum in spectra_of(snapshot, names, level):
                 yield Measurement(quantity, spectrum, level)
+            if level == fields[0][2]:
+                yield scales.variation(snapshot, names, level)
 
 
 def summarise(measured: Measured) -> Summary:
@@ -76,8 +87,10 @@ SPECTRA = Check(
         "tail_slope": Metric("Slope at 2.5 to 5 spacings; +1 for white noise", "1", kind="noise"),
         "amplitude": Metric("RMS amplitude, by band; of the wind where no variable is named", None),
         "divergent_share": Metric("Divergent part of the kinetic energy, by band", "1"),
+        "variation": scales.VARIATION,
     },
     evaluate=evaluate,
+    read=scales.read,
     require=require,
     summarise=summarise,
     across_grids="never",

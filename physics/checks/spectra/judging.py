@@ -1,6 +1,6 @@
 """Whether a spectrum has too much or too little at its short end. docs/checks.md says why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import exp, sqrt
 
@@ -24,7 +24,7 @@ PACKING_MARGIN = 4.0
 WHITE_SLOPE, SHALLOW_SLOPE = 0.3, -0.5
 COARSEST_TAIL = 120e3  # m; coarser output is mostly thinned out, which folds in a white floor
 EXCESS = Steps(4.0, 10.0)  # times the reference's variance, in a tail shallower than weather
-GROSS_EXCESS = 30.0  # likewise, whatever the slope
+GROSS_EXCESS = Steps(30.0, 1000.0)  # likewise, whatever the slope or the transform
 LEAST_KEPT = 0.25  # of the short waves' variance, as a geometric mean over the bins
 FAILING_SHARES = (0.2, 0.7)  # of the variance of the short waves, and of the next octave
 MODES_PER_SAMPLE = 4  # weather comes in patches, so its modes are not independent
@@ -121,11 +121,15 @@ class Spectra:
         """More than the reference is a fault if it is shallower than any weather, or gross."""
         band = self.band(waves)
         slope = self.forecast.slope(band)
-        steps = Steps(GROSS_EXCESS)
-        if slope > SHALLOW_SLOPE and waves == TAIL:
-            steps = Steps(EXCESS.warn, EXCESS.fail if slope > 0 else np.inf)
-        counts = self.forecast.domain.exact and _counts(self.forecast, self.quantity, band)
-        return self._pair(band, self.ratio(band)), Allowance(steps.only(counts))
+        steps, ratio = GROSS_EXCESS, self.ratio(band)
+        if not self.forecast.domain.exact:  # carrying values to another grid adds some of its own
+            steps = Steps(GROSS_EXCESS.fail)
+        elif slope > SHALLOW_SLOPE and waves == TAIL:
+            steps = Steps(EXCESS.warn, EXCESS.fail if slope > 0 else GROSS_EXCESS.fail)
+        counts = _counts(self.forecast, self.quantity, band)
+        # A gross excess that is too faint to matter is let go, but it has not passed.
+        pair = replace(self._pair(band, ratio), judged=counts or not ratio > GROSS_EXCESS.warn)
+        return pair, Allowance(steps.only(counts), gross=GROSS_EXCESS.warn)
 
     def deficit(self) -> tuple[Pair, Allowance]:
         """Less than the reference is a fault only if what the reference has there is weather."""

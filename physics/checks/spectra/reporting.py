@@ -12,7 +12,7 @@ from wxaudit.physics.checks.readings import Reading, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.checks.shared.tables import Address
 from wxaudit.physics.checks.spectra import judging
-from wxaudit.physics.checks.spectra.judging import SHORT_WAVES, TAIL, Spectra
+from wxaudit.physics.checks.spectra.judging import NEXT_OCTAVE, SHORT_WAVES, TAIL, Spectra
 from wxaudit.physics.checks.spectra.spectrum import (
     CENTRES,
     EDGES,
@@ -216,6 +216,7 @@ def _readings(pool: Pool) -> Iterator[Reading]:
         for metric, symptom, waves, (pair, allowance) in (
             ("tail_slope", EXCESS, TAIL, spectra.excess(TAIL)),
             ("short_waves", EXCESS, SHORT_WAVES, spectra.excess(SHORT_WAVES)),
+            ("short_waves", EXCESS, NEXT_OCTAVE, spectra.excess(NEXT_OCTAVE)),
             ("short_waves", DEFICIT, SHORT_WAVES, spectra.deficit()),
         ):
             yield reading(metric, symptom, spectra.band(waves), pair=pair, from_reference=allowance)

@@ -34,6 +34,8 @@ def _cell(status: Status, pooled: Row | None, flagged: Row | None, exponent: int
     row, prefix = (flagged, "worst ") if SEVERITY[status] else (pooled, "")
     if row is None or row.ratio is None:
         return Cell(status, value, "")
+    if status == "pass" and row.status == "not_assessed":
+        return Cell(row.status, value, f"{wording.TIMES}{wording.number(row.ratio)}, not judged")
     return Cell(status, value, f"{prefix}{wording.TIMES}{wording.number(row.ratio)}")
 
 

@@ -1,0 +1,33 @@
+"""An even choice of points from each regime and zone, for statistics that are no plain sums."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Indices, Mask
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+GOLDEN = (5**0.5 - 1) / 2
+
+
+def evenly(points: Indices, most: int) -> Indices:
+    """One from each of `most` stretches, at a wandering place, so that no column is favoured."""
+    if points.size <= most:
+        return points
+    stretch = np.arange(most)
+    return points[((stretch + stretch * GOLDEN % 1) * (points.size / most)).astype(np.intp)]
+
+
+def cells(snapshot: Snapshot, most: int) -> Iterator[tuple[str, str, Indices, float]]:
+    """Regime, zone, some of the points, and how many points each stands for."""
+    grid = snapshot.grid
+    masks: dict[tuple[str, str], Mask] = {("all", "all"): np.ones(grid.sample.size, bool)}
+    masks |= {(name, "all"): grid.sampled(mask) for name, mask in snapshot.regimes.items()}
+    if grid.kind == "stretched":
+        zone = grid.sampled(grid.zone)
+        masks |= {("all", name): zone == grid.zones.index(name) for name in ("fine", "coarse")}
+    common = True if snapshot.common is None else grid.sampled(snapshot.common)
+    for (regime, name), mask in masks.items():
+        if (inside := np.flatnonzero(mask & common).astype(np.int32)).size:
+            chosen = grid.sample[evenly(inside, most)]
+            yield regime, name, chosen, inside.size / chosen.size * grid.size / grid.sample.size

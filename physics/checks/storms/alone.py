@@ -1,0 +1,86 @@
+"""What no storm can be, whatever the reference has."""
+
+from collections.abc import Iterator, Sequence
+from math import inf, isfinite, sqrt
+from statistics import median
+
+from wxaudit.physics.checks.readings import NEVER, Limits, Steps, Symptom
+from wxaudit.physics.checks.storms.measures import DEEPENING_HOURS, MEASURES, Sighting
+
+# Friction leaves about 0.8 of the gradient wind at 10 m over the sea, and half as much over land.
+OVER_SEA, ANYWHERE, ALOFT = Steps(0.5, 0.35), Steps(0.15, 0.0), Steps(0.5, 0.35)
+TOO_FAST, TOO_FAST_ALOFT = Steps(1.2, 1.5), Steps(1.5, 2.0)
+OPEN_SEA = 0.9  # of the storm's area
+FEWEST_SPACINGS = 4  # in 500 km; a coarser grid misjudges the slope of a storm's pressure
+COARSE_LENIENCE = 1.4
+# Holland's (1980) profiles with B from 1 to 2.5 span 0.7 to 1.3 of Atkinson and Holliday's wind.
+WEAK_PEAK, STRONG_PEAK = Steps(0.55, 0.4), Steps(2.2, 3.0)
+EYE_WALL_KM = 50  # a wider spacing cuts the peak wind, by about the cube root of the ratio
+RECORD_FALL = 120.0  # hPa in a day; hurricanes Wilma and Patricia fell about 100
+TROPICS, HURRICANE_DEPTH = 25.0, 25.0  # degrees and hPa: such a low can only be a hurricane
+
+BALANCE = Symptom(
+    "imbalance",
+    "The $wind round $storm is too $way for its pressure field: as a share of the gradient wind "
+    "it is $measure.",
+)
+PEAK = Symptom(
+    "imbalance",
+    "The peak $wind of $storm does not fit its depth: as a share of the wind of Atkinson and "
+    "Holliday it is $measure.",
+)
+FALL = Symptom(
+    "storm_shape",
+    "The central pressure of $storm falls faster than in any storm on record: by $measure.",
+)
+COLD_CORE = Symptom(
+    "storm_shape",
+    "A hurricane has a warm core, but the upper air over $storm differs from its surroundings by "
+    "$measure.",
+)
+
+
+def _between(low: Steps, high: Steps, lenience: float = 1.0) -> Limits:
+    return Limits(high.times(lenience), low.times(1 / lenience))
+
+
+def balance_limits(life: Sequence[Sighting]) -> Limits:
+    storm = life[0].storm
+    lenience = 1.0 if FEWEST_SPACINGS * storm.spacing <= 500 else COARSE_LENIENCE
+    if storm.wind_level:
+        return _between(ALOFT if storm.wind_level < 950 else ANYWHERE, TOO_FAST_ALOFT, lenience)
+    at_sea = all(seen.storm.sea_share >= OPEN_SEA for seen in life)
+    return _between(OVER_SEA if at_sea else ANYWHERE, TOO_FAST, lenience)
+
+
+def _is_tropical(seen: Sighting) -> bool:
+    return seen.storm.centre.warm_core or abs(seen.storm.centre.lat) < TROPICS
+
+
+def impossibilities(life: Sequence[Sighting]) -> Iterator[tuple[str, float, Symptom, Limits]]:
+    """Of one storm: a metric, its value, and what it must lie between."""
+
+    def known(metric: str, among: Sequence[Sighting]) -> list[float]:
+        return [value for seen in among if isfinite(value := MEASURES[metric](seen))]
+
+    tropical = [s for s in life if _is_tropical(s) and s.storm.sea_share >= OPEN_SEA]
+    if life[0].storm.wind_level is None and (shares := known("wind_pressure", tropical)):
+        resolved = min(1.0, EYE_WALL_KM / life[0].storm.spacing) ** (1 / 3)
+        # On the rim, the eye wall itself may be outside.
+        inside = not any(seen.storm.centre.on_the_rim for seen in tropical)
+        weak = WEAK_PEAK.times(resolved) if inside else Steps(-inf, -inf)
+        yield "wind_pressure", median(shares), PEAK, Limits(STRONG_PEAK, weak)
+
+    def record(seen: Sighting) -> float:
+        return RECORD_FALL * sqrt(seen.hours / DEEPENING_HOURS)
+
+    if falling := [seen for seen in life if isfinite(seen.deepening)]:
+        fastest = max(falling, key=lambda seen: seen.deepening / record(seen))
+        yield "deepening", fastest.deepening, FALL, Limits(Steps(1, 1.5).times(record(fastest)))
+    hurricane = [
+        seen
+        for seen in life
+        if abs(seen.storm.centre.lat) < TROPICS and seen.storm.centre.depth >= HURRICANE_DEPTH
+    ]
+    if cores := known("warm_core", hurricane):
+        yield "warm_core", median(cores), COLD_CORE, Limits(NEVER, Steps(0.2, -inf))

@@ -1,0 +1,120 @@
+"""How far a storm may differ from the same storm in the reference.
+
+A sound forecast can have a storm too weak or too wide, which is an error but no fault. So one
+storm's strength is at most a warning, and only a habit over many storms fails. Its wind against its
+own pressure is physics, and is held more tightly.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import hypot, inf, log, sqrt
+from statistics import fmean
+
+from wxaudit.physics.checks.readings import NEVER, Allowance, Pair, Steps, Symptom
+from wxaudit.physics.checks.storms.measures import Sighting, paired
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.statistics.weather import weather_share
+
+SIGMAS = 3.0
+MANY_STORMS = 5
+LEAST_DEPTH = 8.0  # hPa, of the two together; a shallower low has too little shape to compare
+LIKE_SPACING = 1.5
+ELSEWHERE_KM = 500.0  # so far off, a storm is over other ground and at another stage of its life
+UNLIKE_LENIENCE = 1.15  # of the balance, where the two grids differ
+
+
+@dataclass(frozen=True)
+class Rule:
+    steps: Steps
+    scatter: float
+    """Between two sound forecasts of one storm that have parted: a factor, or a difference."""
+    floor: float
+    words: str
+    suspects: str = "mass"
+    ratios: bool = True
+    floor_spacings: float = 0.0
+
+    @property
+    def symptom(self) -> Symptom:
+        return Symptom("storm_shape", self.words)
+
+
+RULES: Mapping[str, Rule] = {
+    "main": Rule(Steps(1.15, 1.3), 1.2, 0.04, "", "wind"),
+    "peak_wind": Rule(Steps(1.2, 1.35), 1.25, 2.5, "The peak $wind of $storm is $measure.", "wind"),
+    "depth": Rule(Steps(1.25, 1.4), 1.4, 3.0, "The depth of $storm is $measure."),
+    "max_wind_radius": Rule(
+        Steps(1.6, 2.0),
+        1.6,
+        50.0,
+        "The radius of the strongest wind of $storm is $measure.",
+        "wind",
+        floor_spacings=1.5,
+    ),
+    "gale_radius": Rule(
+        Steps(150, 250),
+        100,
+        0,
+        "The radius of the gales of $storm is $measure.",
+        "wind",
+        ratios=False,
+        floor_spacings=1.5,
+    ),
+    "warm_core": Rule(
+        Steps(1.5, 3), 1.5, 0, "The warmth of the core of $storm is $measure.", "air", ratios=False
+    ),
+    "tilt": Rule(
+        Steps(150, 300),
+        120,
+        0,
+        "The low at 500 hPa lies off the centre of $storm by $measure.",
+        "height",
+        ratios=False,
+        floor_spacings=1.5,
+    ),
+    "deepening": Rule(
+        Steps(8, 15), 6, 0, "In up to a day, the pressure of $storm falls $measure.", ratios=False
+    ),
+}
+
+
+def _alike(seen: Sighting) -> bool:
+    assert seen.twin
+    return abs(log(seen.storm.spacing / seen.twin.storm.spacing)) < log(LIKE_SPACING)
+
+
+def comparable(metric: str, seen: Sighting) -> bool:
+    """A storm is as sharp as its grid allows, and one on the rim is only partly seen."""
+    if seen.twin is None or paired(metric, seen) is None:
+        return False
+    ours, theirs = seen.storm.centre, seen.twin.storm.centre
+    if metric == "main":
+        return True
+    cut = ours.on_the_rim or theirs.on_the_rim
+    same_place = (ours.lat, ours.lon) == (theirs.lat, theirs.lon)
+    deep = ours.depth * theirs.depth >= LEAST_DEPTH**2
+    return deep and _alike(seen) and (same_place or not cut)
+
+
+def against_twins(
+    metric: str, among: Sequence[Sighting], weather_distance: Mapping[Moment, float]
+) -> tuple[Pair, Allowance]:
+    """Of sightings that are `comparable`. Each storm is one sample, however long it lives."""
+    rule = RULES[metric]
+    ours, theirs = map(fmean, zip(*filter(None, (paired(metric, s) for s in among)), strict=True))
+    storms = len({seen.twin.storm.track for seen in among if seen.twin})
+    parted = fmean(
+        min(1, hypot(weather_share([seen.moment], weather_distance), seen.apart_km / ELSEWHERE_KM))
+        for seen in among
+    )
+    error = parted * (log(rule.scatter) if rule.ratios else rule.scatter) / sqrt(storms)
+    steps = rule.steps
+    if metric != "main" and storms < MANY_STORMS:
+        steps = Steps(steps.warn, inf)
+    if not all(map(_alike, among)):
+        steps = steps.times(UNLIKE_LENIENCE)
+    floor = max(rule.floor, rule.floor_spacings * max(seen.storm.spacing for seen in among))
+    allowance = Allowance(steps, steps, rule.ratios, floor, scatter=rule.scatter, gross=1e9)
+    if rule.ratios and theirs <= 0:
+        allowance = replace(allowance, above=NEVER, below=NEVER)
+    return Pair(ours, theirs, error=error, spans=(SIGMAS, 2.0)), allowance

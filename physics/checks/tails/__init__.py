@@ -1,0 +1,1 @@
+"""The extremes of wind, rain and temperature: distributions, not points."""
