@@ -103,7 +103,9 @@ class Column:
         if not levels:
             return np.full(self.ground.size, np.nan)
         values = np.array([own[p] if own else np.ones(self.ground.size) for p in levels])
-        values = values ** (1 + (name in ("u", "v"))) * ([factor[p] for p in levels] if factor else 1)
+        values = values ** (1 + (name in ("u", "v"))) * (
+            [factor[p] for p in levels] if factor else 1
+        )
         mass = _slabs(levels, self.ground, is_vapour=name == "specific_humidity")
         columns: Doubles = np.where(mass > 0, mass * values, 0).sum(axis=0)
         return columns

@@ -8,7 +8,7 @@ from wxaudit.physics.checks.readings import NEVER, Limits, Steps, Symptom
 from wxaudit.physics.checks.storms.measures import DEEPENING_HOURS, MEASURES, Sighting
 
 # Friction leaves about 0.8 of the gradient wind at 10 m over the sea, and half as much over land.
-OVER_SEA, ANYWHERE, ALOFT = Steps(0.5, 0.35), Steps(0.15, 0.0), Steps(0.5, 0.35)
+OVER_SEA, ANYWHERE, ALOFT = Steps(0.5, 0.35), Steps(0.1, -0.1), Steps(0.5, 0.35)
 TOO_FAST, TOO_FAST_ALOFT = Steps(1.2, 1.5), Steps(1.5, 2.0)
 OPEN_SEA = 0.9  # of the storm's area
 FEWEST_SPACINGS = 4  # in 500 km; a coarser grid misjudges the slope of a storm's pressure
@@ -17,6 +17,7 @@ COARSE_LENIENCE = 1.4
 WEAK_PEAK, STRONG_PEAK = Steps(0.55, 0.4), Steps(2.2, 3.0)
 EYE_WALL_KM = 50  # a wider spacing cuts the peak wind, by about the cube root of the ratio
 RECORD_FALL = 120.0  # hPa in a day; hurricanes Wilma and Patricia fell about 100
+BALANCED_DEPTH = 8.0  # hPa; a shallower low may be a heat low or a lee trough, which barely turns
 TROPICS, HURRICANE_DEPTH = 25.0, 25.0  # degrees and hPa: such a low can only be a hurricane
 
 BALANCE = Symptom(
@@ -42,6 +43,13 @@ COLD_CORE = Symptom(
 
 def _between(low: Steps, high: Steps, lenience: float = 1.0) -> Limits:
     return Limits(high.times(lenience), low.times(1 / lenience))
+
+
+def is_balanced(seen: Sighting) -> bool:
+    """Whether it is a storm of which balance can be asked."""
+    centre = seen.storm.centre
+    spins = centre.warm_core or (centre.depth >= BALANCED_DEPTH and abs(centre.lat) >= TROPICS)
+    return spins and isfinite(MEASURES["main"](seen))
 
 
 def balance_limits(life: Sequence[Sighting]) -> Limits:

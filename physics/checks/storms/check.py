@@ -104,6 +104,7 @@ class Reader:
             storm = f"the mean of {count} storms, such as {storm},"
         wind = ("u", "v") if level else ("u10", "v10")
         mass = (tracked_field(self.measured.forecast)[0],)
+        mass = ("geopotential",) if metric == "main" and level else mass
         blamed = {"wind": wind, "mass": mass, "both": wind + mass}
         blamed |= {"air": ("temperature",), "height": ("geopotential",)}
         members = {seen.moment.member for seen in among}
@@ -122,7 +123,7 @@ class Reader:
         for metric, value, symptom, limits in alone.impossibilities(life):
             blame = {"wind_pressure": "both", "warm_core": "air"}.get(metric, "mass")
             yield self._reading(metric, life, symptom, blame, value=value, limits=limits)
-        balanced = [seen for seen in life if isfinite(MEASURES["main"](seen))]
+        balanced = list(filter(alone.is_balanced, life))
         if balanced and not has_twin:
             value, limits = fmean(map(MEASURES["main"], balanced)), alone.balance_limits(balanced)
             yield self._reading("main", balanced, alone.BALANCE, "both", value=value, limits=limits)

@@ -11,6 +11,7 @@ from math import hypot, inf, log, sqrt
 from statistics import fmean
 
 from wxaudit.physics.checks.readings import NEVER, Allowance, Pair, Steps, Symptom
+from wxaudit.physics.checks.storms.alone import OPEN_SEA, is_balanced
 from wxaudit.physics.checks.storms.measures import Sighting, paired
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.statistics.weather import weather_share
@@ -20,6 +21,7 @@ MANY_STORMS = 5
 LEAST_DEPTH = 8.0  # hPa, of the two together; a shallower low has too little shape to compare
 LIKE_SPACING = 1.5
 ELSEWHERE_KM = 500.0  # so far off, a storm is over other ground and at another stage of its life
+OTHER_GROUND = 1.4  # the scatter of the balance, where one storm may have more land under it
 UNLIKE_LENIENCE = 1.15  # of the balance, where the two grids differ
 
 
@@ -83,13 +85,18 @@ def _alike(seen: Sighting) -> bool:
     return abs(log(seen.storm.spacing / seen.twin.storm.spacing)) < log(LIKE_SPACING)
 
 
+def _over_like_ground(seen: Sighting) -> bool:
+    assert seen.twin
+    return abs(seen.storm.sea_share - seen.twin.storm.sea_share) < 1 - OPEN_SEA
+
+
 def comparable(metric: str, seen: Sighting) -> bool:
     """A storm is as sharp as its grid allows, and one on the rim is only partly seen."""
     if seen.twin is None or paired(metric, seen) is None:
         return False
     ours, theirs = seen.storm.centre, seen.twin.storm.centre
     if metric == "main":
-        return True
+        return is_balanced(seen) or is_balanced(seen.twin)
     cut = ours.on_the_rim or theirs.on_the_rim
     same_place = (ours.lat, ours.lon) == (theirs.lat, theirs.lon)
     deep = ours.depth * theirs.depth >= LEAST_DEPTH**2
@@ -107,7 +114,10 @@ def against_twins(
         min(1, hypot(weather_share([seen.moment], weather_distance), seen.apart_km / ELSEWHERE_KM))
         for seen in among
     )
-    error = parted * (log(rule.scatter) if rule.ratios else rule.scatter) / sqrt(storms)
+    scatter = rule.scatter
+    if metric == "main" and not all(map(_over_like_ground, among)):
+        scatter = OTHER_GROUND
+    error = parted * (log(scatter) if rule.ratios else scatter) / sqrt(storms)
     steps = rule.steps
     if metric != "main" and storms < MANY_STORMS:
         steps = Steps(steps.warn, inf)

@@ -66,12 +66,15 @@ class Examiner:
         self._mass = self._field(variable, self._level)
         if self._level is not None:  # unmasked, as where the storms were found
             self._mass = snapshot.forecast.read(variable, snapshot.moment, self._level)
-        self._slope = grid.gradient(self._mass)
         names, self._wind_level = wind_of(snapshot.dataset) or (("u10", "v10"), None)
         self._wind = (
             self._field(names[0], self._wind_level),
             self._field(names[1], self._wind_level),
         )
+        # The balance is of one level, since a heat low at the ground is gone by 850 hPa.
+        self._at_sea_level = self._wind_level is None and self._level is None
+        level = self._wind_level
+        self._slope = grid.gradient(self._field("geopotential", level) if level else self._mass)
         self._terrain = snapshot.terrain_height()
         self._air = self._nearest("temperature", CORE_LEVEL, CORE_LEVEL_TOLERANCE)
         self._aloft = self._nearest("geopotential", TILT_LEVEL, TILT_LEVEL_TOLERANCE)
@@ -128,7 +131,7 @@ class Examiner:
         if terrain is not None and np.median(terrain[rings.points]) > HIGHEST_TERRAIN:
             return NAN, NAN
         density = 1.0
-        if self._level is None:
+        if self._at_sea_level:
             warmth = STANDARD_TEMPERATURE
             if self._snapshot.has("t2m"):
                 warmth = float(self._snapshot.field("t2m")[centre.point])
