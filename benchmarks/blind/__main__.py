@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from benchmarks.blind import extremes
 from benchmarks.blind.families import FAMILIES, KINDS, Family
 from benchmarks.blind.files import FILES, imperfect, sound
 from benchmarks.detection.auditing import audit
@@ -83,7 +84,7 @@ def main() -> int:
             report = audit(sound(name), reference(name))
             print(f"     sound/{name}/{yardstick}: {told(report, True)}", file=sys.stderr)
             alarms[yardstick].append(report.verdict)
-        for family in FAMILIES[args.set]:
+        for family in FAMILIES[args.set] + extremes.FAMILIES[args.set]:
             names = [
                 n
                 for n in FILES[args.set]

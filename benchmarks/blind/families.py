@@ -22,6 +22,7 @@ KINDS = {
     "noise": ("noise", "artefact", "instability"),
     "balance": ("inconsistency", "imbalance", "bias", "drift"),
     "pattern": ("artefact", "seam"),
+    "extremes": ("bias", "imbalance", "inconsistency", "out_of_bounds", "missed_regime"),
 }
 """The kinds of finding that name each group of faults rightly."""
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from statistics import fmean
 from typing import Any
@@ -45,7 +45,7 @@ class Storms:
     tracks: Sequence[Track]
     residuals: Mapping[int, Mapping[str, float]]
     """By track number and check: the RMS of `main` within the cyclone radius, over its life."""
-    structures: Mapping[tuple[int, datetime], Structure]
+    structures: Mapping[tuple[int, datetime], Structure] = field(default_factory=dict)
     """By track number and valid time."""
 
 
@@ -89,7 +89,7 @@ def _rounded(value: float | None) -> float | None:
 
 def _shape(structure: Structure | None) -> dict[str, Any]:
     names = SHAPE.items() if structure else ()
-    return {field: _rounded(getattr(structure, name)) for field, name in names}
+    return {key: _rounded(getattr(structure, name)) for key, name in names}
 
 
 def _profile(track: Track, storms: Storms, time: datetime) -> RadialProfile | None:

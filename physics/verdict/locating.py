@@ -18,6 +18,7 @@ CONCENTRATION = 5  # times denser inside a regime than outside it
 STEEP_WITH_SEVERITY = 2.0
 STEEP_WITH_LEAD = 3.0
 FEWEST_TO_FIT, CLEARLY_BETTER, GOOD_FIT = 3, 0.5, 0.25  # leads; of a line's misfit; mean misfit
+GATHERS_PACE = 1.25  # times what growth in proportion to lead would give
 GROWING = 1.3  # times, from the second time to the last
 BLOW_UP, STILL_GROWING = 10.0, 1.5  # times the first value, and the one before the last
 MOST_OF_THE_EXCESS, MOST_OF_THE_AREA = 0.6, 0.9
@@ -168,8 +169,10 @@ def growth(evidence: Evidence, sign: Departure) -> Growth | None:
         multiplies = found.lead_factor > STEEP_WITH_LEAD and len(leads) >= FEWEST_TO_FIT
         if multiplies and exponential < CLEARLY_BETTER * line and exponential < GOOD_FIT:
             found.doubling_hours = float(1 / curve[0])
-        # A steady rise is graceful, however small it began; faster than the square of time is not.
+        # A steady rise is graceful, however small it began; one that gathers pace is not.
         elapsed = (leads[-1] - evidence.leads[0]) / (leads[0] - evidence.leads[0])
-        steep |= bool(found.doubling_hours) or found.lead_factor > max(BLOW_UP, elapsed**2)
+        steep |= bool(found.doubling_hours) or found.lead_factor > max(
+            STEEP_WITH_LEAD, GATHERS_PACE * elapsed
+        )
     found.behaviour = "catastrophic" if steep else "graceful"
     return found if found.extreme_regime or len(leads) >= 2 else None

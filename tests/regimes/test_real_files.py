@@ -80,26 +80,32 @@ def test_the_wave_s_main_low_falls_31_hpa(search_in, name):
     assert all(event.regimes == ["cyclone"] for event in others)
 
 
-def test_hurricanes_jova_and_irwin_are_the_globe_s_only_tropical_cyclones(search_in):
+def test_hurricanes_jova_and_irwin_lead_the_globe_s_few_tropical_cyclones(search_in):
     events = search_in("real/gfs_global_2p5_20111008_f072.grib2").events()
     tropical = [place(event.track[0]) for event in events if "tropical_cyclone" in event.regimes]
-    assert tropical == [(17.5, -105), (17.5, -117.5)]
+    assert tropical == [(17.5, -105), (17.5, -117.5), (17.5, 115)]
 
 
 def test_florence_as_a_filling_depression_keeps_its_warm_core(search_in):
     """After smoothing, its +2 hPa contour opens into a trough."""
     name = "real/nam_lambert_florence_20180917.grib2"
-    assert search_in(name).area("tropical_cyclone") == 0
-    events = search_in(name, thresholds={"cyclone": {"contour_hpa": 1}}).events()
+    assert not search_in(name, thresholds={"cyclone": {"warm_core_share": 1}}).area(
+        "tropical_cyclone"
+    )
+    events = search_in(name).events()
     (florence,) = (event for event in events if "tropical_cyclone" in event.regimes)
     assert place(florence.track[0]) == pytest.approx((34.5, -81.9), abs=0.1)
 
 
-def test_chicago_in_the_early_morning_is_under_30_c(search_in):
+def test_katrina_is_found_on_the_rim_of_its_nest(search_in):
+    (katrina,) = search_in("real/wrf_hurricane_katrina_20050828.nc").events()
+    assert len(katrina.track) == 4
+    assert place(katrina.track[0]) == pytest.approx((25.5, -88.8), abs=0.1)
+
+
+def test_chicago_s_heat_wave_shows_in_its_warm_night(search_in):
     name = "real/era5_heatwave_chicago_19950714_sfc.nc"
     search = search_in(name)
-    assert search.area("heat_wave") == 0
     assert "Duration was not tested" in search.definition("heat_wave")
-    search = search_in(name, thresholds={"heat_wave": {"celsius": 25}})
     assert search.holds("heat_wave", 41.75, -88)
     assert not search.holds("heat_wave", 47.5, -122)

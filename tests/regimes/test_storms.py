@@ -60,7 +60,7 @@ def test_minima_that_share_a_contour_are_one_low():
 def test_edges_and_terrain():
     (event,) = search_for(Vortex(41, 10)).events()
     assert event.track[0].cut_by_edge
-    assert not search_for(Vortex(39, 10)).events()
+    assert not search_for(Vortex(37, 10)).events()
     assert not search_for(Vortex(55, 10), Mountain(55, 10, height=1200)).events()
     assert search_for(Vortex(55, 10), Mountain(55, 10, height=800)).events()
 

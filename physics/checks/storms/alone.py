@@ -7,10 +7,11 @@ from statistics import median
 from wxaudit.physics.checks.readings import NEVER, Limits, Steps, Symptom
 from wxaudit.physics.checks.storms.measures import DEEPENING_HOURS, MEASURES, Sighting
 
-# Friction leaves about 0.8 of the gradient wind at 10 m over the sea, and half as much over land.
-OVER_SEA, ANYWHERE, ALOFT = Steps(0.5, 0.35), Steps(0.1, -0.1), Steps(0.5, 0.35)
+# Friction leaves 0.6 to 0.8 of the gradient wind at 10 m over the sea, and half as much over land.
+OVER_SEA, ANYWHERE, ALOFT = Steps(0.45, 0.3), Steps(0.1, -0.1), Steps(0.45, 0.3)
 TOO_FAST, TOO_FAST_ALOFT = Steps(1.2, 1.5), Steps(1.5, 2.0)
 OPEN_SEA = 0.9  # of the storm's area
+SEA_ICE = 60.0  # degrees; ice is as rough as land
 FEWEST_SPACINGS = 4  # in 500 km; a coarser grid misjudges the slope of a storm's pressure
 COARSE_LENIENCE = 1.4
 # Holland's (1980) profiles with B from 1 to 2.5 span 0.7 to 1.3 of Atkinson and Holliday's wind.
@@ -48,7 +49,8 @@ def _between(low: Steps, high: Steps, lenience: float = 1.0) -> Limits:
 def is_balanced(seen: Sighting) -> bool:
     """Whether it is a storm of which balance can be asked."""
     centre = seen.storm.centre
-    spins = centre.warm_core or (centre.depth >= BALANCED_DEPTH and abs(centre.lat) >= TROPICS)
+    may_be_heat_low = abs(centre.lat) < TROPICS and not seen.storm.sea_share >= OPEN_SEA
+    spins = centre.warm_core or centre.depth >= BALANCED_DEPTH * (1 + may_be_heat_low)
     return spins and isfinite(MEASURES["main"](seen))
 
 
@@ -57,7 +59,7 @@ def balance_limits(life: Sequence[Sighting]) -> Limits:
     lenience = 1.0 if FEWEST_SPACINGS * storm.spacing <= 500 else COARSE_LENIENCE
     if storm.wind_level:
         return _between(ALOFT if storm.wind_level < 950 else ANYWHERE, TOO_FAST_ALOFT, lenience)
-    at_sea = all(seen.storm.sea_share >= OPEN_SEA for seen in life)
+    at_sea = all(s.storm.sea_share >= OPEN_SEA and abs(s.storm.centre.lat) < SEA_ICE for s in life)
     return _between(OVER_SEA if at_sea else ANYWHERE, TOO_FAST, lenience)
 
 

@@ -21,6 +21,7 @@ MANY_STORMS = 5
 LEAST_DEPTH = 8.0  # hPa, of the two together; a shallower low has too little shape to compare
 LIKE_SPACING = 1.5
 ELSEWHERE_KM = 500.0  # so far off, a storm is over other ground and at another stage of its life
+PARTED_AT_FIRST, PARTED_HOURS = 0.4, 96  # analyses differ too; in days, forecasts part wholly
 OTHER_GROUND = 1.4  # the scatter of the balance, where one storm may have more land under it
 UNLIKE_LENIENCE = 1.15  # of the balance, where the two grids differ
 
@@ -103,6 +104,13 @@ def comparable(metric: str, seen: Sighting) -> bool:
     return deep and _alike(seen) and (same_place or not cut)
 
 
+def _parted(seen: Sighting, weather_distance: Mapping[Moment, float]) -> float:
+    """From 0 to 1. In a small domain a spoilt storm is itself other weather, so lead caps that."""
+    by_lead = PARTED_AT_FIRST + seen.moment.lead_hours / PARTED_HOURS
+    weather = min(weather_share([seen.moment], weather_distance), by_lead)
+    return min(1, hypot(weather, seen.apart_km / ELSEWHERE_KM))
+
+
 def against_twins(
     metric: str, among: Sequence[Sighting], weather_distance: Mapping[Moment, float]
 ) -> tuple[Pair, Allowance]:
@@ -110,10 +118,7 @@ def against_twins(
     rule = RULES[metric]
     ours, theirs = map(fmean, zip(*filter(None, (paired(metric, s) for s in among)), strict=True))
     storms = len({seen.twin.storm.track for seen in among if seen.twin})
-    parted = fmean(
-        min(1, hypot(weather_share([seen.moment], weather_distance), seen.apart_km / ELSEWHERE_KM))
-        for seen in among
-    )
+    parted = fmean(_parted(seen, weather_distance) for seen in among)
     scatter = rule.scatter
     if metric == "main" and not all(map(_over_like_ground, among)):
         scatter = OTHER_GROUND
