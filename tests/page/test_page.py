@@ -27,6 +27,8 @@ from wxaudit.physics.report.page.drawing import styled
 from wxaudit.physics.report.page.focus import Rows
 from wxaudit.physics.report.page.maps import Scale
 from wxaudit.physics.report.page.projection import Raster, View
+from wxaudit.physics.report.page.scorecard import Cell, scorecard
+from wxaudit.physics.report.page.seam import across_seam
 from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.faults import Constant, Planted, height_noise
@@ -221,3 +223,28 @@ def test_each_pixel_shows_the_point_that_lies_there(geometry):
 def test_coastlines_lie_on_coasts(place, is_coast):
     """Lindesnes, Cape Agulhas and the open Atlantic."""
     assert (np.nanmin(np.hypot(*View.around(*place, 1e6).coast)) < 15e3) == is_coast
+
+
+def test_a_stretched_grid_is_shown_zone_by_zone(data):
+    paths = sorted(data.glob("wave/wave_bris_*.nc"))
+    with run(Inputs(Source(paths)), parse_options({"checks": ["geostrophic"]})) as outcome:
+        page, grid = Page(render_page(outcome, outcome.report)), outcome.plan.forecast.grid
+    zones, (line,) = scorecard(outcome.report, "zone")
+    assert (zones, [cell.value for cell in line.cells]) == (
+        ["fine", "seam", "coarse"],
+        ["3.77", "2.83", "1.01"],
+    )
+    assert all(text in page.text for text in ("3.77", "Fine zone", "Across the seam"))
+    distance, rms = across_seam(grid, np.float32([1, 5, 2])[grid.zone])
+    np.testing.assert_allclose(rms, np.select([distance < 0, distance > 0], [1, 2], 5), rtol=1e-6)
+    assert distance[0] < -500 < 500 < distance[-1]
+
+
+def test_a_red_cell_shows_the_number_that_made_it_red(noisy):
+    rows = [
+        Row(check="spectra", value=300, units="km", ratio=1, status="fail"),
+        Row(check="spectra", metric="tail", value=40, units="m", ratio=9, status="fail"),
+    ]
+    failed = {"results": rows, "scorecard": {"spectra": {"all": "fail"}}}
+    _, (line,) = scorecard(noisy.report.model_copy(update=failed))
+    assert line.cells[0] == Cell("fail", "40.0 m", [f"{wording.TIMES}9.00", "tail"])

@@ -17,15 +17,18 @@ from wxaudit.physics.core.variables import QUIET, UNITS
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.grids.grid import COARSE, FINE, Grid
 from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.drawing import Key
+from wxaudit.physics.report.page.drawing import BLUE, MUTED, Key
 from wxaudit.physics.report.page.focus import MID_TROPOSPHERE, SEVERITY, Focus, Rows, badness
 from wxaudit.physics.report.page.maps import OUTLINES, Overlay, Scale, draw
+from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
 from wxaudit.physics.report.page.projection import ROWS, Raster, View
+from wxaudit.physics.report.page.seam import across_seam
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 CLOSE_UP_CELLS = 90
 HOT_SPOT_CELLS = 12
 ABOUT_SMALL_SCALES = ("noise", "over_smoothing")
+SEAM_STYLES = (("Forecast", BLUE, "solid"), ("Reference", MUTED, "dashed"))
 ABOUT_THE_FIELD = ("bad_data", "missed_regime")
 
 
@@ -170,15 +173,13 @@ class Atlas:
     def plates(self, focus: Focus | None, finding: Finding | None = None) -> Iterator[MapFigure]:
         """With no finding, `focus` is shown as it is; with neither, any field."""
         scene = self._scene(self._moment(focus, finding))
-        reference = self.outcome.plan.reference
         level = focus.level if focus else next(iter(finding.levels_hpa if finding else ()), None)
         named = finding.variables if finding else list(scene.forecast.forecast.variables)
         subject = None
         if finding and finding.kind in ABOUT_THE_FIELD:
             subject = _variable(scene, named or ["mslp", "geopotential"], level)
         if focus and not subject:
-            compared = reference is not None and focus.check in reference.checks
-            subject = _residual(scene, focus, compared=compared)
+            subject = self._residual(scene, focus)
         if not (subject := subject or _variable(scene, named, level)):
             return
 
@@ -202,6 +203,31 @@ class Atlas:
             )
         yield self._plate(detail, "close-up at native resolution", close_up, regimes)
 
+    def fine_zone(self, focus: Focus | None) -> Iterator[MapFigure]:
+        scene = self._scene(self._moment(focus, None))
+        subject = self._residual(scene, focus) if focus else None
+        if subject := subject or _variable(scene, list(scene.forecast.forecast.variables), None):
+            view = View.of(self.grid, self.grid.zone == FINE, margin=0.08)
+            yield self._plate(subject, "fine zone", view, self._outlined(scene.forecast, None))
+
+    def across_seam(self, focus: Focus) -> Chart | None:
+        if not (subject := self._residual(self._scene(self._moment(focus, None)), focus)):
+            return None
+        series = []
+        for (snapshot, values), style in zip(subject.fields, SEAM_STYLES, strict=False):
+            if snapshot.grid.kind == "stretched":
+                distance, rms = across_seam(snapshot.grid, _size(values))
+                series.append(Series(style[0], distance.tolist(), rms.tolist(), *style[1:]))
+        title = wording.listed(subject.title, wording.layer(subject.level, subject.top))
+        note = f"Across the seam, {subject.fields[0][0].moment.valid:%Y-%m-%d %H:%M} UTC"
+        x = Axis("fine \N{LEFTWARDS ARROW} from the seam \N{RIGHTWARDS ARROW} coarse", "km")
+        return plot(title, note, series, x, Axis("RMS", subject.units, from_zero=True))
+
+    def _residual(self, scene: Scene, focus: Focus) -> Subject | None:
+        reference = self.outcome.plan.reference
+        compared = reference is not None and focus.check in reference.checks
+        return _residual(scene, focus, compared=compared)
+
     def _views(self, finding: Finding | None) -> list[tuple[str, View]]:
         whole = "whole domain", View.of(self.grid)
         if self.grid.kind != "stretched":
@@ -210,7 +236,9 @@ class Atlas:
         fine = "fine zone", View.of(self.grid, self.grid.zone == FINE, margin=0.08)
         if zones and zones <= {"fine", "seam"}:
             return [fine]
-        return [whole] if zones == {"coarse"} or fine[1] == whole[1] else [whole, fine]
+        # With no finding, the page's part on zones has the fine one.
+        is_enough = finding is None or zones == {"coarse"} or fine[1] == whole[1]
+        return [whole] if is_enough else [whole, fine]
 
     def _close_up(self, subject: Subject, focus: Focus | None, finding: Finding | None) -> View:
         grid, (snapshot, values) = self.grid, subject.fields[0]

@@ -13,6 +13,7 @@ from wxaudit.physics.report.page.focus import MID_TROPOSPHERE, SEVERITY, Focus, 
 from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
 
 BANDS = ("synoptic", "meso", "grid")
+ZONE_COLOURS = {"fine": BLUE, "seam": ORANGE, "coarse": GREEN}
 PRESSURE_TICKS = (1000, 850, 700, 500, 400, 300, 200, 100, 50, 20, 10, 5, 2, 1)
 CURVE_CHARTS_OF_A_CHECK = RATIOS_SHOWN = 3
 
@@ -56,13 +57,29 @@ def profile(rows: Rows, focus: Focus) -> Chart | None:
     if len(found) < 2:
         return None
     found.sort(key=_middle)
+    series, values = _series(found, _middle, upright=True), _values(focus, found)
+    return plot(focus.title, f"By level, {focus.where}", series, values, _pressures(found))
+
+
+def profile_by_zone(rows: Rows, focus: Focus) -> Chart | None:
+    series, every = [], []
+    for zone, colour in ZONE_COLOURS.items():
+        found = sorted(rows.along(replace(focus, zone=zone), "level"), key=_middle)
+        values, levels = [row.value for row in found], list(map(_middle, found))
+        series.append(Series(wording.sentence(zone), values, levels, colour))
+        every += found
+    if len(set(map(_middle, every))) < 2:
+        return None
+    pressure = _pressures(sorted(every, key=_middle))
+    return plot(focus.title, "By level, in each zone", series, _values(focus, every), pressure)
+
+
+def _pressures(found: Sequence[Row]) -> Axis:
     span = _middle(found[-1]) / _middle(found[0])
     crowded = (850, 700, 400, 300) if span > 30 else (850, 400) if span > 8 else ()
     ticks = [p for p in PRESSURE_TICKS if p not in crowded] if span > 2 else map(_middle, found)
     labels = {level: f"{level:.0f}" for level in ticks}
-    pressure = Axis("pressure", "hPa", is_log=True, is_reversed=True, ticks=labels)
-    series = _series(found, _middle, upright=True)
-    return plot(focus.title, f"By level, {focus.where}", series, _values(focus, found), pressure)
+    return Axis("pressure", "hPa", is_log=True, is_reversed=True, ticks=labels)
 
 
 def _interval(rows: Sequence[Row], at: Sequence[float | None]) -> Series:

@@ -22,6 +22,7 @@ Curves = dict[str, list[list[Curve]]]
 
 # These bound the page's size and the time to draw it. The JSON report has every number.
 MOST_MAPPED, MOST_CHARTED, MOST_PROFILES = 3, 6, 3
+MOST_SEAM_PROFILES = 2
 
 
 @dataclass
@@ -108,6 +109,20 @@ def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Evidence]) -> Evidence:
     return overview
 
 
+def _zones(rows: Rows, atlas: Atlas) -> Evidence:
+    """A stretched grid's fine zone and seam, which are small on a map of the whole."""
+    zones = Evidence()
+    if rows.report.forecast.grid.kind != "stretched":
+        return zones
+    mappable = [focus for focus in rows.headlines() if has_field(all_checks()[focus.check])]
+    zones.add_plates(atlas.fine_zone(next(iter(mappable), None)))
+    for focus in mappable[:MOST_SEAM_PROFILES]:
+        zones.add_chart(atlas.across_seam, focus)
+    if mappable:
+        zones.add_chart(charts.profile_by_zone, rows, mappable[0])
+    return zones
+
+
 @np.errstate(all="ignore")
 def render_page(outcome: Outcome, report: Report) -> str:
     rows = Rows(report)
@@ -115,6 +130,7 @@ def render_page(outcome: Outcome, report: Report) -> str:
     with styled():
         shown = _for_findings(rows, atlas, groups)
         overview = _overview(rows, atlas, shown)
+        zones = _zones(rows, atlas)
         for group in chain(*groups.values()):
             curves.add_chart(charts.curves, group)
-    return render("page.html", report, shown=shown, overview=overview, curves=curves)
+    return render("page.html", report, shown=shown, overview=overview, zones=zones, curves=curves)
