@@ -44,6 +44,11 @@ def due_times(cron: str, timezone: str, after: datetime) -> Iterator[datetime]:
             yield due
 
 
+def last_due_time(cron: str, timezone: str, before: datetime) -> datetime | None:
+    earlier = CronSim(cron, before.astimezone(ZoneInfo(timezone)), reverse=True)
+    return next((local.astimezone(UTC) for local in earlier), None)
+
+
 def run_time(due: datetime, offset_hours: float, cycle_hours: float | None) -> datetime:
     time = due.astimezone(UTC) + timedelta(hours=offset_hours)
     return time - (time - EPOCH) % timedelta(hours=cycle_hours) if cycle_hours else time

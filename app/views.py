@@ -99,6 +99,7 @@ class BatchView(View):
     model: str | None
     total: int = 0
     ended: int = Field(0, description="How many of the `total` audits have a final status.")
+    verdicts: dict[Verdict, int] = Field({}, description="How many audits have each so far.")
     audits: list[BatchAudit]
     summary: BatchSummary | None = Field(description="Of the audits so far. Null in a list.")
     created_at: datetime
@@ -123,6 +124,24 @@ class ScheduleView(View):
     paused: bool
     next_due_at: datetime | None
     created_at: datetime
+
+
+class PlannedFiles(View):
+    role: str
+    uri: str
+    found: int | None = Field(description="How many files match now; null if listing failed.")
+
+
+class PlannedRun(View):
+    due_at: datetime
+    is_past: bool
+    time: datetime
+    files: list[PlannedFiles]
+
+
+class SchedulePreview(View):
+    runs: list[PlannedRun] = Field(description="The last due time and the next three.")
+    same_as: list[str] = Field(description="Schedules of this model with the same times and files.")
 
 
 class Backfill(View):

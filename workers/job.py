@@ -99,6 +99,22 @@ def _audit(job: Job, worker: Worker) -> Audited:
     return Audited(summary=summarise(report, job.undated), outputs=written)
 
 
+def _with_role(error: Exception, job: Job) -> Exception:
+    """Says which of several inputs was refused. Their files may well share a name."""
+    if not isinstance(error, InputError) or len(job.inputs) < 2:
+        return error
+    named = [
+        role
+        for role, files in job.inputs.items()
+        if str(error).startswith(tuple(f"{name}:" for name in files.names or files.paths))
+    ]
+    if role := error.role or " or the ".join(named):
+        refusal = InputError(f"The {role} was refused. {error}")
+        refusal.__cause__ = error
+        return refusal
+    return error
+
+
 def _ending_for(error: Exception) -> Ending:
     if is_disk_full(error):
         return Failed(error=problem("resource_limit", DISK_FULL))
@@ -129,6 +145,6 @@ def main(line: Connection, kind: str, log: Path) -> None:
     try:
         ending: Ending = _audit(job, worker) if job.kind == "audit" else _inspect(job)
     except Exception as error:
-        ending = _ending_for(error)
+        ending = _ending_for(_with_role(error, job))
     worker.say(ending)
     _exit()

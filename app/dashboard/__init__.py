@@ -13,7 +13,12 @@ POLICY = (
     "img-src 'self' data:; frame-src blob:; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'self'"
 )
-MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+MEDIA_TYPES = {
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+    ".txt": "text/plain",
+}
 HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
 
 

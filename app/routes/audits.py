@@ -1,6 +1,7 @@
 """Audits and their outputs."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from sqlalchemy import or_
 from sqlalchemy.orm import Session
 
 from wxaudit.app import errors, logs
-from wxaudit.app.bodies import AuditBody, Name, Time
+from wxaudit.app.bodies import AuditBody, AuditTerms, Name, Time
 from wxaudit.app.lookups import Lookups
 from wxaudit.app.problems import Refusal
 from wxaudit.app.queue import RUN_AUDITS
@@ -29,7 +30,7 @@ from wxaudit.app.service import Service
 from wxaudit.app.store import audits, garbage, line, runs
 from wxaudit.app.store.database import owned
 from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Dataset, Garbage
+from wxaudit.app.store.tables import Audit, Dataset, Garbage, Look
 from wxaudit.app.views import AuditStatus, AuditView, Page
 from wxaudit.physics.core.report import Report, Verdict
 
@@ -40,6 +41,7 @@ PAGE_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
 )
+EXPIRED = "The audit and its report have expired. Its verdict stays in its model's history."
 
 
 def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = None) -> Audit:
@@ -81,6 +83,12 @@ def create_audit(
     return view
 
 
+@router.post("/check", status_code=204)
+def check_audit_terms(caller: Calling, body: AuditTerms) -> None:
+    """Refuses bad options, as creating an audit would, before any file has been sent."""
+    caller.check_terms(body.options, body.webhook_url)
+
+
 @router.get("")
 def list_audits(
     caller: Calling,
@@ -90,6 +98,7 @@ def list_audits(
     model: Name | None = None,
     batch: Name | None = None,
     schedule: Name | None = None,
+    in_batch: bool | None = None,
     search: Annotated[
         Name | None, Query(description="Part of the model's or the forecast's name, in any case.")
     ] = None,
@@ -99,6 +108,8 @@ def list_audits(
     equal = {"status": status, "verdict": verdict, "model": model, "batch": batch}
     equal |= {"schedule": schedule, "team": caller.team}
     wanted = [getattr(Audit, name) == value for name, value in equal.items() if value]
+    if in_batch is not None:
+        wanted.append(Audit.batch.is_not(None) if in_batch else Audit.batch.is_(None))
     if search:
         names = (Audit.model, Audit.forecast_name)
         wanted.append(or_(*(name.icontains(search, autoescape=True) for name in names)))
@@ -122,8 +133,14 @@ def _places(service: Service) -> Lookups[int]:
 
 
 @router.get("/{id}")
-async def get_audit(request: Request, id: str, wait: Wait = 0) -> AuditView:
-    audit = await wait_for(request, wait, Audit, id, lambda row: row.status not in UNFINISHED)
+async def get_audit(request: Request, caller: Calling, id: str, wait: Wait = 0) -> AuditView:
+    try:
+        audit = await wait_for(request, wait, Audit, id, lambda row: row.status not in UNFINISHED)
+    except Refusal:
+        with suppress(Refusal):
+            await caller.find(Look, id)  # only retention leaves a look without its audit
+            absent = Refusal("not_found", EXPIRED)
+        raise absent from None
     view = AuditView.model_validate(audit)
     if audit.status == "queued":
         view.place = await _places(request.app.state.service).get(id)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select, update
@@ -117,10 +118,12 @@ async def create_batch(
 
 
 @router.get("")
-def list_batches(caller: Calling, paging: Paged) -> Page[BatchView]:
+def list_batches(caller: Calling, paging: Paged, members: bool = True) -> Page[BatchView]:
+    """With `members=false`, each batch has its counts and an empty list of `audits`."""
+    view = partial(batches.view, summarise=False) if members else batches.outline
     with caller.service.database.read() as session:
         rows = paging.rows(session, Batch, Batch.team == caller.team)
-        return paging.cut(rows, lambda batch: batches.view(session, batch, summarise=False))
+        return paging.cut(rows, lambda batch: view(session, batch))
 
 
 def _render(caller: Caller, id: str) -> bytes:

@@ -22,10 +22,10 @@ from wxaudit.app.routes.common import (
     Paged,
 )
 from wxaudit.app.routes.receiving import parse_json
-from wxaudit.app.store import audits, schedules
+from wxaudit.app.store import audits, previews, schedules
 from wxaudit.app.store.database import now, owned
 from wxaudit.app.store.tables import Audit, Schedule
-from wxaudit.app.views import AuditView, Backfill, Page, ScheduleView
+from wxaudit.app.views import AuditView, Backfill, Page, SchedulePreview, ScheduleView
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], responses=WRITE_REFUSALS)
 
@@ -69,6 +69,13 @@ def create_schedule(
     view = caller.create_once(idempotency_key, body.model_dump(), ScheduleView, make)
     response.headers["Location"] = f"{router.prefix}/{view.id}"
     return view
+
+
+@router.post("/preview")
+def preview_schedule(caller: Calling, body: ScheduleBody) -> SchedulePreview:
+    """The runs that it would make, and whether their files are there. Nothing is saved."""
+    caller.check_terms(body.options, body.webhook_url)
+    return previews.preview(caller.service, caller.team, body)
 
 
 @router.get("")

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import Counter
-from typing import cast
+from typing import Any, cast
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from wxaudit.app.store import headlines
@@ -23,16 +23,32 @@ def view(session: Session, batch: Batch, *, summarise: bool = True) -> BatchView
     names = list(BatchAudit.model_fields)
     members = [BatchAudit.model_validate(dict(zip(names, row, strict=True))) for row in rows]
     return BatchView(
-        id=batch.id,
-        status="finished" if batch.finished_at else "running",
-        model=batch.model,
+        **_own(batch),
         total=len(members),
         ended=sum(member.status not in UNFINISHED for member in members),
+        verdicts=Counter(member.verdict for member in members if member.verdict),
         audits=members,
         summary=_summary(session, batch, members) if summarise else None,
-        created_at=batch.created_at,
-        finished_at=batch.finished_at,
     )
+
+
+def outline(session: Session, batch: Batch) -> BatchView:
+    """Counts, without the members."""
+    counted = select(Audit.status, Audit.verdict, func.count()).where(Audit.batch == batch.id)
+    rows = session.execute(counted.group_by(Audit.status, Audit.verdict)).all()
+    return BatchView(
+        **_own(batch),
+        total=sum(count for _, _, count in rows),
+        ended=sum(count for status, _, count in rows if status not in UNFINISHED),
+        verdicts={cast("Verdict", verdict): count for _, verdict, count in rows if verdict},
+        audits=[],
+        summary=None,
+    )
+
+
+def _own(batch: Batch) -> dict[str, Any]:
+    same = {name: getattr(batch, name) for name in ("id", "model", "created_at", "finished_at")}
+    return same | {"status": "finished" if batch.finished_at else "running"}
 
 
 def _summary(session: Session, batch: Batch, members: list[BatchAudit]) -> BatchSummary:

@@ -22,7 +22,7 @@ from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
 from wxaudit.physics.audit.scene import Scene, Tracks
 from wxaudit.physics.audit.tally import Tally, tally_moment
 from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.errors import InputError, Unavailable
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.report import Provenance, Report
 from wxaudit.physics.features.storms.centres import find_centres
@@ -83,7 +83,11 @@ def _audit(
     for role, source in sources.items():
         (scratch / role).mkdir()
         needed = Needed.by(forecasts["forecast"]) if forecasts else None
-        forecasts[role] = opened(source, getattr(options.input, role), scratch / role, needed)
+        try:
+            forecasts[role] = opened(source, getattr(options.input, role), scratch / role, needed)
+        except InputError as error:
+            error.role = role
+            raise
     forecast = forecasts["forecast"]
     plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
     marks["open"] = time.perf_counter()

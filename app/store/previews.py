@@ -1,0 +1,46 @@
+"""What a schedule would do, before it is saved."""
+
+from datetime import UTC, datetime
+from itertools import islice
+
+from sqlalchemy import select
+
+from wxaudit.app import timetable
+from wxaudit.app.bodies import ScheduleBody
+from wxaudit.app.problems import Refusal
+from wxaudit.app.service import Service
+from wxaudit.app.sources import SourceRoots
+from wxaudit.app.store import schedules
+from wxaudit.app.store.tables import Schedule
+from wxaudit.app.views import PlannedFiles, PlannedRun, SchedulePreview
+
+UPCOMING = 3
+SAME_WORK = ("cron", "timezone", "offset_hours", "cycle_hours")
+
+
+def _files(roots: SourceRoots, role: str, uri: str) -> PlannedFiles:
+    try:
+        return PlannedFiles(role=role, uri=uri, found=len(roots.files(uri)))
+    except Refusal:
+        raise
+    except Exception:  # each store has errors of its own
+        return PlannedFiles(role=role, uri=uri, found=None)
+
+
+def preview(service: Service, team: str, body: ScheduleBody) -> SchedulePreview:
+    draft, roots, now = Schedule(**dict(body)), service.source_roots(team), datetime.now(UTC)
+    past = timetable.last_due_time(body.cron, body.timezone, now)
+    upcoming = islice(timetable.due_times(body.cron, body.timezone, now), UPCOMING)
+    runs = []
+    for due in filter(None, (past, *upcoming)):
+        time = schedules.time_of(draft, due)
+        named = schedules.uris_at(draft, time).items()
+        files = [_files(roots, role, uri) for role, uris in named for uri in uris]
+        runs.append(PlannedRun(due_at=due, is_past=due is past, time=time, files=files))
+
+    def work(schedule: Schedule) -> object:
+        return [getattr(schedule, name) for name in SAME_WORK], schedules.uris_at(schedule, now)
+
+    with service.database.read() as session:
+        others = session.scalars(select(Schedule).filter_by(team=team, model=body.model))
+        return SchedulePreview(runs=runs, same_as=[s.id for s in others if work(s) == work(draft)])
