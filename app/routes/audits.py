@@ -132,15 +132,21 @@ def _places(service: Service) -> Lookups[int]:
     return Lookups(fetch)
 
 
+async def _has_expired(caller: Caller, id: str) -> bool:
+    """Only retention leaves a look without its audit."""
+    with suppress(Refusal):
+        return bool(await caller.find(Look, id))
+    return False
+
+
 @router.get("/{id}")
 async def get_audit(request: Request, caller: Calling, id: str, wait: Wait = 0) -> AuditView:
     try:
         audit = await wait_for(request, wait, Audit, id, lambda row: row.status not in UNFINISHED)
     except Refusal:
-        with suppress(Refusal):
-            await caller.find(Look, id)  # only retention leaves a look without its audit
-            absent = Refusal("not_found", EXPIRED)
-        raise absent from None
+        if await _has_expired(caller, id):
+            raise Refusal("not_found", EXPIRED) from None
+        raise
     view = AuditView.model_validate(audit)
     if audit.status == "queued":
         view.place = await _places(request.app.state.service).get(id)
