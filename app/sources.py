@@ -14,6 +14,7 @@ from wxaudit.app.problems import Refusal
 from wxaudit.physics.core.public_sources import access_settings
 
 REMOTE = re.compile(r"(s3|gs|https)://([^/@?#\\\s]+)(/[^\\]*)?")
+ZARR_MARKS = (".zmetadata", "zarr.json", ".zgroup")
 
 
 class _Place(NamedTuple):
@@ -89,6 +90,15 @@ class SourceRoots:
         """The files that a path, folder or glob names now. Refuses if any leads out of bounds."""
         self.require([uri])
         return sorted(_list_remote(uri) if REMOTE.fullmatch(uri) else self._list_local(uri))
+
+    def top_files(self, uri: str) -> list[Listed]:
+        """As `files`, but of a remote Zarr store only the top: it may have millions of chunks."""
+        self.require([uri])
+        if REMOTE.fullmatch(uri) and "?" not in uri:
+            for name in ZARR_MARKS:
+                if found := sorted(_list_remote(f"{uri.rstrip('/')}/{name}")):
+                    return found
+        return self.files(uri)
 
     def require_every_file(self, uri: str) -> None:
         """A link, a wildcard or a folder can reach local files that the name does not show."""

@@ -32,7 +32,7 @@ def _look(service: Service, team: str, arrival: Arrival) -> Sighting:
         count = 0
         for uri in uris:
             try:
-                files = roots.files(uri)
+                files = roots.top_files(uri) if uri in arrival.archives else roots.files(uri)
             except Refusal:
                 raise
             except Exception as error:

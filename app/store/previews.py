@@ -18,9 +18,10 @@ UPCOMING = 3
 SAME_WORK = ("cron", "timezone", "offset_hours", "cycle_hours")
 
 
-def _files(roots: SourceRoots, role: str, uri: str) -> PlannedFiles:
+def _files(roots: SourceRoots, role: str, uri: str, archives: list[str]) -> PlannedFiles:
     try:
-        return PlannedFiles(role=role, uri=uri, found=len(roots.files(uri)))
+        found = roots.top_files(uri) if uri in archives else roots.files(uri)
+        return PlannedFiles(role=role, uri=uri, found=len(found))
     except Refusal:
         raise
     except Exception:  # each store has errors of its own
@@ -31,11 +32,11 @@ def preview(service: Service, team: str, body: ScheduleBody) -> SchedulePreview:
     draft, roots, now = Schedule(**dict(body)), service.source_roots(team), datetime.now(UTC)
     past = timetable.last_due_time(body.cron, body.timezone, now)
     upcoming = islice(timetable.due_times(body.cron, body.timezone, now), UPCOMING)
-    runs = []
+    runs, archives = [], schedules.archives_of(draft)
     for due in filter(None, (past, *upcoming)):
         time = schedules.time_of(draft, due)
         named = schedules.uris_at(draft, time).items()
-        files = [_files(roots, role, uri) for role, uris in named for uri in uris]
+        files = [_files(roots, role, uri, archives) for role, uris in named for uri in uris]
         runs.append(PlannedRun(due_at=due, is_past=due is past, time=time, files=files))
 
     def work(schedule: Schedule) -> object:

@@ -20,6 +20,8 @@ class Arrival(BaseModel):
     uris: dict[str, list[str]]
     settle_seconds: float
     min_files: int
+    archives: list[str] = []
+    """References and truths whose templates name no time, so that no run writes them."""
     fingerprint: str | None = None
     unchanged_since: datetime | None = None
 
@@ -27,6 +29,12 @@ class Arrival(BaseModel):
 def uris_at(schedule: Schedule, time: datetime) -> dict[str, list[str]]:
     templates = {role: getattr(schedule, role) for role in ROLES}
     return {role: timetable.fill_all(given, time) for role, given in templates.items() if given}
+
+
+def archives_of(schedule: Schedule) -> list[str]:
+    given = (each for each in (schedule.reference, schedule.truth) if each)
+    templates = [one for each in given for one in ([each] if isinstance(each, str) else each)]
+    return [template for template in templates if not timetable.PLACEHOLDER.search(template)]
 
 
 def time_of(schedule: Schedule, due: datetime) -> datetime:
@@ -49,7 +57,10 @@ def add_run(
 ) -> Audit:
     uris = uris_at(schedule, time)
     arrival = Arrival(
-        uris=uris, settle_seconds=schedule.settle_seconds, min_files=schedule.min_files
+        uris=uris,
+        archives=archives_of(schedule),
+        settle_seconds=schedule.settle_seconds,
+        min_files=schedule.min_files,
     )
     audit = Audit(
         team=schedule.team,

@@ -23,6 +23,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tests.input import grib_files
 from tests.input.samples import box, plain, written
 from tests.service.servers import LOOPBACK, s3
+from wxaudit.app.sources import SourceRoots
 from wxaudit.physics.core.errors import InputError, Unreachable
 from wxaudit.physics.core.public_sources import access_settings
 from wxaudit.physics.formats import remote
@@ -218,6 +219,11 @@ def test_s3(read, folder, tmp_path, monkeypatch):
         files = (path for path in folder.rglob("*") if path.is_file() and "holed" not in str(path))
         client.pipe({f"runs/{path.relative_to(folder)}": path.read_bytes() for path in files})
         client.pipe_file("runs/day/00/a.nc", (folder / "classic.nc").read_bytes())
+        roots = SourceRoots(["s3://runs"], [])
+        assert (
+            len(roots.top_files("s3://runs/run.zarr")) == 1 < len(roots.files("s3://runs/run.zarr"))
+        )
+        assert roots.top_files("s3://runs/day") == roots.files("s3://runs/day") != []
         names = [*READABLE, "*.nc", "day"]
         found = {name: outcome(read, f"s3://runs/{name}") for name in [*names, "absent.nc"]}
     for name in names:
