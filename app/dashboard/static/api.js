@@ -1,32 +1,54 @@
 // The service's API. Paths are relative, so the dashboard also works behind a path prefix.
 
+import { plainly } from "./wording.js";
+
 const KEY = "wxaudit-key";
 
 export const storedKey = () => sessionStorage.getItem(KEY);
 export const storeKey = (key) => (key ? sessionStorage.setItem(KEY, key) : sessionStorage.removeItem(KEY));
-const authorization = () => (storedKey() ? { Authorization: `Bearer ${storedKey()}` } : {});
+export const authorization = (key = storedKey()) => (key ? { Authorization: `Bearer ${key}` } : {});
+export const token = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-function refusal(status, text) {
-  if (status === 401) {
+export class Refusal extends Error {
+  /** `status` is 0 where nothing answered. */
+  constructor(status, text) {
+    super(plainly(status, text));
+    this.status = status;
+    this.mayPass = [0, 408, 423, 429, 500, 502, 503, 504].includes(status);
+  }
+}
+
+/** A `body` that is text is sent as it is. A `key` is tried without replacing the stored one. */
+export async function request(method, path, body, { key, once } = {}) {
+  const used = key ?? storedKey();
+  const headers = {
+    ...authorization(used),
+    ...(body && { "Content-Type": "application/json" }),
+    ...(once && { "Idempotency-Key": once }),
+  };
+  const text = typeof body === "string" ? body : JSON.stringify(body);
+  const response = await fetch(`v1/${path}`, { method, headers, body: text }).catch(() => null);
+  if (response?.ok) return response;
+  if (response?.status === 401 && !key && used === storedKey()) {
     storeKey(null);
     dispatchEvent(new Event("keyrefused"));
   }
-  try {
-    return new Error(JSON.parse(text).detail);
-  } catch {
-    return new Error(status ? `The service answered ${status}.` : "The service cannot be reached.");
-  }
+  throw new Refusal(response?.status ?? 0, await response?.text());
 }
 
-export async function request(method, path, body) {
-  const headers = { ...authorization(), ...(body && { "Content-Type": "application/json" }) };
-  const response = await fetch(`v1/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => null);
-  if (!response?.ok) throw refusal(response?.status, await response?.text());
-  return response;
-}
-
-export const post = async (path, body) => (await request("POST", path, body)).json();
+export const post = async (path, body, settings) => (await request("POST", path, body, settings)).json();
 export const pathOf = (...steps) => steps.map(encodeURIComponent).join("/");
+
+/** Options go as they were typed, so that the service sees a key that is given twice. */
+export function withOptions(body, typed) {
+  try {
+    JSON.parse(typed.trim() || "null");
+  } catch (error) {
+    throw new Error(`The options are not valid JSON: ${error.message}`);
+  }
+  const pairs = Object.entries(body).map(([name, value]) => `"${name}":${JSON.stringify(value)}`);
+  return `{${[...pairs, `"options":${typed.trim() || "null"}`].join(",")}}`;
+}
 
 export async function get(path, query = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
@@ -43,21 +65,4 @@ export async function list(path, query = {}, most = Infinity) {
     cursor = page.next_cursor;
   } while (cursor && items.length < most);
   return { items, hasMore: Boolean(cursor) };
-}
-
-/** The id of the dataset that the files make. Unlike fetch, XMLHttpRequest reports progress. */
-export function upload(files, onProgress) {
-  const body = new FormData();
-  for (const file of files) body.append("file", file);
-  return new Promise((resolve, reject) => {
-    const sending = new XMLHttpRequest();
-    sending.open("POST", "v1/datasets");
-    for (const header of Object.entries(authorization())) sending.setRequestHeader(...header);
-    sending.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    sending.onloadend = () =>
-      sending.status === 201
-        ? resolve(JSON.parse(sending.responseText).id)
-        : reject(refusal(sending.status, sending.responseText));
-    sending.send(body);
-  });
 }

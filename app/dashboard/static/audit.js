@@ -1,8 +1,8 @@
 // One audit: its progress, then its report.
 
 import { get, pathOf, request } from "./api.js";
-import { cancel, isUnfinished, state } from "./audits.js";
-import { button, el, heading, link, route } from "./dom.js";
+import { ask, button, el, go, heading, link, tools } from "./dom.js";
+import { cancelButton, isUnfinished, runAgainButton, state } from "./states.js";
 
 const LABELS = { "report.html": "Page", "report.json": "JSON", "results.csv": "CSV", "fields.nc": "Fields" };
 
@@ -13,33 +13,40 @@ async function addressOf(page, audit, output) {
   return address;
 }
 
-function tools(page, audit) {
+function actions(page, audit) {
   async function save(output) {
     el("a", { href: await addressOf(page, audit, output), download: output }).click();
   }
   async function remove() {
-    if (!confirm("Delete this audit, its report and its place in the model's history?")) return;
+    if (!(await ask("Delete this audit?", "Delete", el("p", {}, "Its report and its place in the model's history go too.")))) return;
     await request("DELETE", pathOf("audits", audit.id));
-    location.hash = route("audits");
+    go("audits");
   }
   return [
     audit.model && link(`History of ${audit.model}`, "models", audit.model),
+    audit.batch && link("Its batch", "batches", audit.batch),
+    audit.schedule && link("Its schedule", "schedules", audit.schedule),
     audit.outputs.map((output) => button(`↓ ${LABELS[output] ?? output}`, () => save(output))),
-    isUnfinished(audit) ? button("Cancel", () => cancel(audit)) : button("Delete", remove),
+    cancelButton(page, audit) || button("Delete", remove),
   ];
+}
+
+function progress(audit) {
+  const problem = audit.error && el("p", { class: audit.made_up_by ? "problem" : "problem fail" }, audit.error.detail);
+  const madeUp = audit.made_up_by && el("p", {}, link("This run was audited later.", "audits", audit.made_up_by));
+  return el("div", { class: "card" }, el("div", { class: "state" }, state(audit)), problem, madeUp, tools(runAgainButton(audit)));
 }
 
 export async function auditView(page, id) {
   await page.poll(async () => {
     const audit = await get(pathOf("audits", id));
-    const top = heading(audit.forecast_name, tools(page, audit));
+    const top = heading(audit.forecast_name, actions(page, audit));
     if (audit.status === "succeeded") {
       const src = await addressOf(page, audit, "report.html");
       page.show(top, el("iframe", { src, title: "Report", sandbox: "allow-same-origin" }));
     } else {
-      const problem = audit.error && el("p", { class: "problem fail" }, audit.error.detail);
-      page.show(top, el("div", { class: "card" }, el("div", {}, state(audit)), problem));
+      page.show(top, progress(audit));
     }
-    return isUnfinished(audit);
+    return isUnfinished(audit) || Boolean(runAgainButton(audit));
   });
 }

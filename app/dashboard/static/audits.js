@@ -1,38 +1,57 @@
 // The list of audits.
 
-import { list, pathOf, post } from "./api.js";
-import { badge, button, el, empty, heading, link, route, select, table, utc } from "./dom.js";
+import { list } from "./api.js";
+import { batchName, batchState } from "./batches.js";
+import { button, el, empty, field, go, heading, link, redraw, select, small, table } from "./dom.js";
+import { cancelButton, state } from "./states.js";
 import { uploadForm } from "./upload.js";
+import { utc } from "./wording.js";
 
 const PAGE = 50;
-const STATUSES = ["queued", "running", "succeeded", "failed", "cancelled"];
-const VERDICTS = ["pass", "warn", "fail", "inconclusive"];
+const STATUSES = [["queued", "queued"], ["running", "running"], ["succeeded", "audited"], ["failed", "error or missed"], ["cancelled", "cancelled"]];
+const VERDICTS = ["pass", "warn", "fail", "inconclusive"].map((name) => [name, name]);
+const DAY_MS = 864e5;
 
-export const isUnfinished = (audit) => ["queued", "running"].includes(audit.status);
-export const cancel = (audit) => post(pathOf("audits", audit.id, "cancel"));
+const isBatch = (item) => "ended" in item;
 
-/** An audit that could not run is an "error", so that it is not mistaken for the verdict "fail". */
-export function state(audit) {
-  if (audit.status === "failed") return el("span", { class: "badge failed" }, "error");
-  const bar = audit.status === "running" && el("progress", { value: audit.progress, "aria-label": "Progress" });
-  return [badge(audit.verdict ?? audit.status), bar, isUnfinished(audit) && el("small", {}, audit.stage)];
+function filters(page) {
+  const keep = (name) => ({ target }) => page.keep({ [name]: target.value.trim() });
+  const input = (name, type, more) => el("input", { type, value: page.query[name], oninput: keep(name), ...more });
+  const choice = (label, name, values) => field(label, select(label, [["", "any"], ...values], keep(name), page.query[name]));
+  const day = { min: "1800-01-01", max: "2200-01-01" };
+  return [
+    field("Search", input("search", "search", { placeholder: "Part of a model or file name", maxlength: 200 })),
+    choice("Status", "status", STATUSES),
+    choice("Verdict", "verdict", VERDICTS),
+    field("From (UTC)", input("from", "date", day)),
+    field("To", input("to", "date", day)),
+  ];
+}
+
+/** A day that is still being typed, such as one in the year 20, filters nothing. */
+const midnight = (day, later = 0) => /^(1[89]|2[01])\d\d-/.test(day) && new Date(Date.parse(day) + later).toISOString();
+
+/** With no filter, a batch is one row. */
+async function fetched({ search, status, verdict, from, to }, most) {
+  const query = { search, status, verdict, since: midnight(from), until: midnight(to, DAY_MS) };
+  if (Object.values(query).some(Boolean)) return { ...(await list("audits", query, most)), none: "No audit matches." };
+  const lists = await Promise.all([list("audits", { in_batch: "false" }, most), list("batches", { members: "false" }, most)]);
+  const items = lists.flatMap(({ items }) => items).sort((a, b) => (a.id < b.id ? 1 : -1));
+  const hasMore = items.length > most || lists.some(({ hasMore }) => hasMore);
+  return { items: items.slice(0, most), hasMore, none: "No audits yet. Drop a forecast above." };
+}
+
+export function auditName(audit) {
+  const detail = audit.error?.detail ?? (audit.reference_name && `against ${audit.reference_name}`);
+  return [link(audit.forecast_name, "audits", audit.id), small(detail)];
 }
 
 export async function auditsView(page) {
   const chosen = new Set();
   const holder = el("div");
-  let most = PAGE;
-  let shown = null;
-  let latest = 0;
-
-  const any = (label, values) => [["", `Any ${label}`], ...values.map((value) => [value, value])];
-  const filters = {
-    status: select("Status", any("status", STATUSES), refresh),
-    verdict: select("Verdict", any("verdict", VERDICTS), refresh),
-    model: el("input", { type: "search", placeholder: "Model", "aria-label": "Filter by model", onchange: refresh }),
-  };
-  const compare = button("Compare two", () => (location.hash = route("compare", ...[...chosen].sort())));
-  const more = button("Show more", () => ((most += PAGE), refresh()));
+  const compare = button("Compare two", () => go("compare", ...[...chosen].sort()));
+  const shown = () => Number(page.query.rows) || PAGE;
+  const more = button("Show more", () => page.keep({ rows: shown() + PAGE }));
   compare.disabled = more.hidden = true;
 
   function checkbox({ id, status, forecast_name }) {
@@ -45,30 +64,19 @@ export async function auditsView(page) {
     return status === "succeeded" && el("input", { ...attributes, onchange });
   }
 
-  const detail = (audit) => audit.error?.detail ?? (audit.reference_name && `against ${audit.reference_name}`);
   const columns = [
-    ["", "", checkbox],
-    ["Forecast", "name", (audit) => [link(audit.forecast_name, "audits", audit.id), el("small", {}, detail(audit))]],
-    ["Result", "whole", state],
+    ["", "tick", checkbox],
+    ["Forecast", "name", (item) => (isBatch(item) ? batchName(item) : auditName(item))],
+    ["Result", "state", (item) => (isBatch(item) ? batchState(item) : state(item))],
     ["Model", "name wide", ({ model }) => model && link(model, "models", model)],
-    ["Created (UTC)", "whole wide", (audit) => utc(audit.created_at)],
-    ["", "number", (audit) => isUnfinished(audit) && button("Cancel", () => cancel(audit).then(refresh))],
+    ["Created (UTC)", "whole wide", (item) => utc(item.created_at)],
+    ["", "number wide", (item) => !isBatch(item) && cancelButton(page, item)],
   ];
-
-  async function refresh() {
-    const query = Object.fromEntries(Object.entries(filters).map(([name, { value }]) => [name, value.trim()]));
-    const turn = ++latest;
-    const { items, hasMore } = await list("audits", query, most);
-    // Redrawing an unchanged table would take the focus and the selection from the user.
-    const drawn = JSON.stringify([query, items]);
-    if (turn !== latest || drawn === shown) return;
-    shown = drawn;
+  const bar = el("div", { class: "tools filters" }, filters(page), compare);
+  page.show(heading("Audits"), uploadForm("audits"), bar, holder, empty(more));
+  await page.poll(async () => {
+    const { items, hasMore, none } = await fetched(page.query, shown());
     more.hidden = !hasMore;
-    const none = Object.values(query).some(Boolean) ? "No audit matches." : "No audits yet. Drop a forecast above.";
-    holder.replaceChildren(items.length ? table(columns, items) : empty(none));
-  }
-
-  const tools = el("div", { class: "tools filters" }, Object.values(filters), compare);
-  page.show(heading("Audits"), uploadForm(refresh), tools, holder, el("p", { class: "empty" }, more));
-  await page.poll(refresh);
+    redraw(holder, items.length ? table(columns, items) : empty(none));
+  });
 }

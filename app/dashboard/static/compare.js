@@ -1,7 +1,8 @@
 // Two audits side by side.
 
 import { get, pathOf } from "./api.js";
-import { badge, el, empty, heading, link, number, quantity, select, sentence, table, utc, words } from "./dom.js";
+import { badge, el, empty, heading, link, select, table } from "./dom.js";
+import { number, quantity, sentence, utc, words } from "./wording.js";
 
 const isHeadline = (row) =>
   row.metric === "main" && row.zone === "all" && row.band === "all" && row.value != null &&
@@ -52,7 +53,9 @@ function scores(sides, regime) {
   );
 }
 
-export async function compareView(page, first, second) {
+export const compareView = (page, first, second) => page.poll(() => compare(page, first, second).then(() => false));
+
+async function compare(page, first, second) {
   const sides = await Promise.all([first, second].map(load));
   const regimes = [...new Set(sides.flatMap(({ rows }) => rows.map((row) => row.regime)))];
   const holder = el("div");

@@ -1,55 +1,56 @@
-// Audits that recur.
+// Audits that recur: the list, and what can be done to one.
 
 import { list, pathOf, post, request } from "./api.js";
-import { badge, button, el, empty, field, form, heading, link, parseOptions, route, table, utc } from "./dom.js";
+import { ask, badge, button, el, empty, go, heading, link, route, small, table, tools } from "./dom.js";
+import { awaitsFiles, runSchedule } from "./states.js";
+import { count, utc } from "./wording.js";
 
-const FIELDS = [
-  ["Model", { name: "model", required: true }],
-  ["When (cron)", { name: "cron", required: true, placeholder: "30 2 * * *" }],
-  ["Time zone", { name: "timezone", placeholder: "UTC" }],
-  ["Forecast files", { name: "forecast", required: true, placeholder: "/runs/{time:%Y%m%d}/*.nc" }],
-  ["Reference files (optional)", { name: "reference" }],
-  ["Offset of {time}, hours", { name: "offset_hours", type: "number", step: "any", placeholder: "0" }],
-  ["Round {time} down to, hours", { name: "cycle_hours", type: "number", step: "any" }],
-  ["Options (optional; JSON)", { name: "options" }],
-];
+const SAME_WORK = ["model", "cron", "timezone", "forecast", "reference", "truth", "offset_hours", "cycle_hours"];
+
+const waitingOf = async (schedule) => (await list("audits", { schedule, status: "queued" })).items.filter(awaitsFiles);
+
+/** The query that says what becomes of the waiting audits; null if the user turns back. */
+async function agreed(id, verb, isFinal) {
+  const waiting = (await waitingOf(id)).length;
+  if (!waiting && !isFinal) return "";
+  const box = el("input", { type: "checkbox", name: "cancel", checked: true });
+  const offer = waiting > 0 && el("label", { class: "tools" }, box, `Also cancel ${count(waiting, "audit")} still waiting for files`);
+  const answer = await ask(`${verb} this schedule?`, verb, el("p", {}, "Its finished audits stay."), offer);
+  return answer && (answer.cancel ? "?cancel_waiting=true" : "");
+}
+
+export function scheduleActions(page, { id, paused }) {
+  const path = pathOf("schedules", id);
+  async function toggle() {
+    const query = paused ? "" : await agreed(id, "Pause", false);
+    if (query !== null) await post(`${path}/${paused ? "resume" : "pause"}${query}`);
+    page.refresh();
+  }
+  async function remove() {
+    const query = await agreed(id, "Delete", true);
+    if (query === null) return;
+    await request("DELETE", path + query);
+    if (location.hash === route("schedules")) page.refresh();
+    else go("schedules");
+  }
+  return [button("Run now", () => runSchedule(id)), button(paused ? "Resume" : "Pause", toggle), button("Delete", remove)];
+}
+
+export const nextDue = (schedule) => (schedule.paused ? badge("paused") : utc(schedule.next_due_at));
 
 export async function schedulesView(page) {
-  const holder = el("div");
-
-  function actions({ id, paused }) {
-    const path = (...steps) => pathOf("schedules", id, ...steps);
-    const run = async () => (location.hash = route("audits", (await post(path("run"))).id));
-    const remove = () => confirm("Delete this schedule? Its audits stay.") && request("DELETE", path()).then(refresh);
-    const toggle = () => post(path(paused ? "resume" : "pause")).then(refresh);
-    return el("div", { class: "tools" }, button("Run now", run), button(paused ? "Resume" : "Pause", toggle), button("Delete", remove));
-  }
-  const columns = [
-    ["Model", "name", ({ model, forecast }) => [link(model, "models", model), el("small", {}, [forecast].flat().join(", "))]],
-    ["When", "whole", ({ cron, timezone }) => [cron, el("small", {}, timezone)]],
-    ["Next (UTC)", "whole", (schedule) => (schedule.paused ? badge("paused") : utc(schedule.next_due_at))],
-    ["", "", actions],
-  ];
-
-  async function refresh() {
-    const { items } = await list("schedules");
-    holder.replaceChildren(items.length ? table(columns, items) : empty("No schedules yet."));
-  }
-
-  async function submit({ options, ...rest }) {
-    const given = Object.entries(rest).filter(([, text]) => text.trim());
-    const typed = given.map(([name, text]) => [name, name.endsWith("_hours") ? Number(text) : text.trim()]);
-    await post("schedules", { ...Object.fromEntries(typed), options: parseOptions(options) });
-    adding.reset();
-    await refresh();
-  }
-  const adding = form(
-    { class: "card" },
-    submit,
-    el("div", { class: "fields" }, FIELDS.map(([label, attributes]) => field(label, el("input", attributes)))),
-    el("p", { class: "note" }, "The service reads files only under a prefix in WXAUDIT_SOURCE_ROOTS."),
-    el("button", { class: "primary" }, "Add the schedule"),
-  );
-  await refresh();
-  page.show(heading("Schedules"), holder, el("h2", {}, "New schedule"), adding);
+  await page.poll(async () => {
+    const [{ items }, queued] = await Promise.all([list("schedules"), list("audits", { status: "queued", in_batch: "false" })]);
+    const work = (schedule) => JSON.stringify(SAME_WORK.map((name) => schedule[name]));
+    const twin = (schedule) => items.some((other) => other !== schedule && work(other) === work(schedule)) && badge("warn", "same as another");
+    const waiting = ({ id }) => queued.items.filter((audit) => audit.schedule === id && awaitsFiles(audit)).length;
+    const columns = [
+      ["Model", "name lead", (each) => [link(each.model, "schedules", each.id), " ", twin(each), small([each.forecast].flat().join(", "))]],
+      ["When", "whole", ({ cron, timezone }) => [cron, small(timezone)]],
+      ["Next (UTC)", "whole", (each) => [nextDue(each), waiting(each) > 0 && small(`${waiting(each)} waiting for files`)]],
+      ["", "", (each) => tools(scheduleActions(page, each))],
+    ];
+    const add = button("New schedule", () => go("schedules", "new"));
+    page.show(heading("Schedules", add), items.length ? table(columns, items, "stacked") : empty("No schedules yet."));
+  });
 }

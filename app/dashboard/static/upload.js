@@ -1,69 +1,74 @@
-// The form that starts an audit.
+// The form that starts an audit or a batch.
 
-import { post, upload } from "./api.js";
-import { el, field, form, parseOptions, sentence } from "./dom.js";
+import { request, withOptions } from "./api.js";
+import { button, el, field, form, primary, redraw } from "./dom.js";
+import { begin, isSameFile } from "./transfers.js";
+import { bytes, sentence } from "./wording.js";
 
+const SHARED = { reference: "Optional: a trusted model for the same times", truth: "Optional: an analysis, for RMSE" };
 const HINTS = {
-  forecast: "Drop NetCDF, GRIB or zipped Zarr files, or click",
-  reference: "Optional: a trusted model for the same times",
-  truth: "Optional: an analysis, for RMSE",
+  audits: { forecast: "Drop or choose NetCDF, GRIB or zipped Zarr. Several files make one forecast.", ...SHARED },
+  batches: { forecast: "Drop or choose many files. Each is audited as a forecast of its own.", ...SHARED },
 };
+/** A form lasts, so that what was chosen is still there after a look at another page. */
+const forms = {};
 
-function dropZone(role) {
-  const hint = el("small", {}, HINTS[role]);
-  function describe() {
-    const [first, ...more] = input.files;
-    hint.textContent = first ? first.name + (more.length ? ` and ${more.length} more` : "") : HINTS[role];
-    zone.className = first ? "drop filled" : "drop";
+function dropZone(role, hint) {
+  const files = [];
+  const listed = el("ul", { class: "files" });
+  function draw() {
+    const remove = (file) => () => (files.splice(files.indexOf(file), 1), draw(), input.focus());
+    const item = (file) =>
+      el("li", { "data-id": file.lastModified }, el("span", {}, file.name), el("small", { class: "whole" }, bytes(file.size)), button("Remove", remove(file), `Remove ${file.name} from the ${role}`));
+    redraw(listed, files.map(item));
+    target.className = files.length ? "drop filled" : "drop";
+  }
+  function add(chosen) {
+    files.push(...[...chosen].filter((file) => !files.some((other) => isSameFile(file, other))));
+    input.value = "";
+    draw();
   }
   function ondrop(event) {
     event.preventDefault();
-    input.files = event.dataTransfer.files;
-    describe();
+    const hasFolder = [...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory);
+    add(hasFolder ? [] : event.dataTransfer.files);
+    if (hasFolder) throw new Error("A folder cannot be sent. Drop its files, or a Zarr store as a zip.");
   }
-  const required = role === "forecast";
-  const input = el("input", { type: "file", multiple: true, required, "aria-label": role, onchange: describe });
-  const zone = el(
-    "label",
-    { class: "drop", ondrop, ondragover: () => zone.classList.add("over"), ondragleave: describe },
-    el("b", {}, sentence(role)),
-    hint,
-    input,
-  );
-  return { role, zone, input, describe };
+  const input = el("input", { type: "file", multiple: true, "aria-label": `Add ${role} files`, onchange: () => add(input.files) });
+  const events = { ondrop, ondragover: () => target.classList.add("over"), ondragleave: draw };
+  const target = el("label", { class: "drop", ...events }, el("b", {}, sentence(role)), el("small", {}, hint), input);
+  return { role, files, draw, zone: el("div", {}, target, listed) };
 }
 
-export function uploadForm(onStarted) {
-  const zones = Object.keys(HINTS).map(dropZone);
-  const bar = el("progress", { hidden: true, "aria-label": "Upload" });
+function newForm(kind) {
+  const zones = Object.entries(HINTS[kind]).map(([role, hint]) => dropZone(role, hint));
+  const [forecast] = zones;
 
   async function submit({ model, options }) {
-    const body = { model: model.trim() || null, options: parseOptions(options) };
-    bar.hidden = false;
-    try {
-      for (const { role, input } of zones.filter(({ input }) => input.files.length)) {
-        body[role] = await upload(input.files, (share) => (bar.value = share));
-      }
-      await post("audits", body);
-    } finally {
-      bar.hidden = true;
+    if (!forecast.files.length) throw new Error("Add a forecast file first.");
+    for (const { role, files } of zones) {
+      const blank = files.find((file) => !file.size);
+      if (blank) throw new Error(`The ${role} file ${blank.name} is empty.`);
     }
-    zones[0].input.value = "";
-    zones[0].describe();
-    await onStarted();
+    const name = model.trim() || null;
+    await request("POST", "audits/check", withOptions({ model: name }, options));
+    begin(kind, name, options, Object.fromEntries(zones.map(({ role, files }) => [role, files])));
+    forecast.files.length = 0;
+    forecast.draw();
   }
 
   return form(
     { class: "card" },
     submit,
-    el("div", { class: "fields" }, zones.map(({ zone }) => zone)),
+    el("div", { class: "fields top" }, zones.map(({ zone }) => zone)),
     el(
       "div",
       { class: "fields" },
       field("Model (optional; keeps a history)", el("input", { name: "model", maxlength: 200 })),
       field("Options (optional; JSON)", el("input", { name: "options", placeholder: '{"fields": true}' })),
-      el("button", { class: "primary" }, "Start the audit"),
+      primary(kind === "audits" ? "Start the audit" : "Start the batch"),
     ),
-    bar,
   );
 }
+
+export const uploadForm = (kind) => (forms[kind] ??= newForm(kind));

@@ -1,0 +1,56 @@
+// One model's runs over time.
+
+import { get, list, pathOf } from "./api.js";
+import { badge, el, empty, heading, link, select, small, table } from "./dom.js";
+import { outcome } from "./states.js";
+import { timeAxis, trend, verdicts } from "./trend.js";
+import { kinds, quantity, units, utc, words } from "./wording.js";
+
+const POLL_MS = 5000;
+const SPANS = ["30", "100", "400"];
+const KEY =
+  "A ring is a run that warned and a red dot one that failed; it is larger on the checks at fault. " +
+  "Grey bands are gaps with no audited run. A dashed line is a change of grid, levels or leads.";
+
+function trends(runs, axis) {
+  const series = new Map();
+  for (const run of runs) {
+    for (const value of run.values) {
+      if (!series.has(quantity(value))) series.set(quantity(value), []);
+      series.get(quantity(value)).push({ ...value, run });
+    }
+  }
+  return [...series].map(([title, points]) => trend(title, units(points[0].units), points, axis));
+}
+
+const COLUMNS = [
+  ["Start (UTC)", "whole", (run) => (run.is_expired ? [utc(run.start), small("The report has expired")] : link(utc(run.start), "audits", run.audit))],
+  ["Verdict", "", (run) => badge(outcome(run))],
+  ["Findings", "", (run) => kinds(run.findings)],
+  ["Audited (UTC)", "whole wide", (run) => run.status === "audited" && utc(run.audited_at)],
+];
+
+export async function historyView(page, name) {
+  const path = pathOf("models", name, "history");
+  const choose = (label, key, choices, chosen) => select(label, choices, ({ target }) => page.keep({ [key]: target.value }), chosen);
+  await page.poll(async () => {
+    const { regime = "all", runs: most = SPANS[0] } = page.query;
+    const [{ items }, recent] = await Promise.all([list(path, { regime }, Number(most)), get(path, { limit: 10 })]);
+    if (!items.length) return page.show(heading(name), empty("No audit of this model has finished yet."));
+    const regimes = new Set(["all", regime, ...recent.items.flatMap((run) => run.values.map((value) => value.regime))]);
+    const runs = [...items].reverse();
+    const axis = timeAxis(runs);
+    return page.show(
+      heading(
+        name,
+        choose("Runs shown", "runs", SPANS.map((span) => [span, `The latest ${span} runs`]), most),
+        choose("Regime", "regime", [...regimes].map((each) => [each, `Regime: ${words(each)}`]), regime),
+      ),
+      verdicts(runs, axis),
+      el("p", { class: "note" }, KEY),
+      el("div", { class: "trends" }, trends(runs, axis)),
+      el("h2", {}, "Runs"),
+      table(COLUMNS, items.map((run) => ({ ...run, id: run.start }))),
+    );
+  }, POLL_MS);
+}
