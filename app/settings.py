@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     audit_timeout_seconds: PositiveFloat = 6 * 3600
     inspection_timeout_seconds: PositiveFloat = 300
     audit_memory_mb: PositiveInt | None = None
+    checkpoint_seconds: PositiveFloat = 5
     max_attempts: PositiveInt = 5
 
     dataset_retention_days: PositiveFloat | None = None
@@ -80,6 +81,11 @@ class Settings(BaseSettings):
     def spool_dir(self) -> Path:
         """Uploads that are still arriving."""
         return self.data_dir / "incoming"
+
+    @property
+    def checkpoint_dir(self) -> Path:
+        """The partial sums of unfinished audits."""
+        return self.data_dir / "checkpoints"
 
     @property
     def scratch_dir(self) -> Path:

@@ -1,5 +1,6 @@
 """One attempt at an audit or an inspection, from the claimed row to the recorded ending."""
 
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Mapping
@@ -116,6 +117,8 @@ class Attempt:
             inputs={role: _files(self.service, dataset) for role, dataset in datasets.items()},
             options=options,
             folder=str(self.folder),
+            checkpoint_folder=str(settings.checkpoint_dir / self.work.id),
+            checkpoint_seconds=settings.checkpoint_seconds,
             dask_scheduler=settings.dask_scheduler,
             dask_workers=settings.dask_workers,
             has_history=bool(audit and audit.model),
@@ -151,6 +154,7 @@ class Attempt:
     def _waits_again(self) -> bool:
         if not isinstance(self.work, Audit) or not arrival.has_changed(self.service, self.work):
             return False
+        shutil.rmtree(self.service.settings.checkpoint_dir / self.work.id, ignore_errors=True)
         with self.lease.writing() as (session, audit):
             if isinstance(audit, Audit):
                 arrival.wait_again(session, audit)

@@ -76,6 +76,7 @@ def _inspect(job: Job) -> Described:
 
 
 def _audit(job: Job, worker: Worker) -> Audited:
+    from wxaudit.physics.audit.checkpoints import Checkpoints
     from wxaudit.physics.audit.request import Executor, Inputs, Source
     from wxaudit.physics.audit.running import run
     from wxaudit.physics.report.outputs import write_outputs
@@ -85,7 +86,8 @@ def _audit(job: Job, worker: Worker) -> Audited:
 
     folder, options = Path(job.folder), parse_options(job.options)
     inputs = Inputs(**{role: Source(each.paths, each.names) for role, each in job.inputs.items()})
-    executor = Executor(job.dask_scheduler, job.dask_workers, folder)
+    checkpoints = Checkpoints(Path(job.checkpoint_folder), job.checkpoint_seconds)
+    executor = Executor(job.dask_scheduler, job.dask_workers, folder, checkpoints)
     outputs = OUTPUTS | ({"fields": "fields.nc"} if options.fields else {})
     with run(inputs, options, executor, progress) as outcome:
         report = outcome.report

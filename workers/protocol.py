@@ -19,6 +19,8 @@ class Job(BaseModel):
     inputs: dict[str, Files]
     options: dict[str, Any] = {}
     folder: str
+    checkpoint_folder: str
+    checkpoint_seconds: float
     dask_scheduler: str
     dask_workers: int | None
     has_history: bool = False

@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from wxaudit.app.service import Service
+from wxaudit.app.store.datasets import UNFINISHED
 from wxaudit.app.store.tables import Audit, Dataset, Leased
 from wxaudit.workers import leases
 from wxaudit.workers.protocol import Interrupted
@@ -59,5 +60,12 @@ def recover(service: Service) -> None:
                     leases.release(session, row, why, service.settings.max_attempts)
         else:
             unowned.discard(folder)
-    for folder in unowned:
+    for folder in (*unowned, *_spent_checkpoints(service)):
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _spent_checkpoints(service: Service) -> list[Path]:
+    folders = {folder.name: folder for folder in service.settings.checkpoint_dir.glob("*")}
+    unfinished = select(Audit.id).where(Audit.id.in_(folders), Audit.status.in_(UNFINISHED))
+    with service.database.read() as session:
+        return [folders[id] for id in folders.keys() - set(session.scalars(unfinished))]

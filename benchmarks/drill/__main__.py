@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.drill import containment, kills, load, surface
+from benchmarks.drill import containment, ensemble, kills, load, surface
 from benchmarks.drill.stage import Stage
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
     "latency": load.status_latency,
     "surface": surface.fuzz_and_teams,
     "cluster": surface.cluster_agreement,
+    "resume": ensemble.killed_halfway,
+    "spread": ensemble.spread_over_a_cluster,
 }
 
 

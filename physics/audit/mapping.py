@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
+from wxaudit.physics.audit.checkpoints import Checkpoints, Part, Span, restored
 from wxaudit.physics.audit.request import Executor
 from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError
@@ -23,6 +24,7 @@ from wxaudit.physics.core.errors import InputError
 Result = TypeVar("Result")
 Task = Callable[[], Any]
 Merge = Callable[[Any, Any], object]
+Finished = Callable[[int], None]
 Key = tuple[str, int]
 
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -32,34 +34,63 @@ WORKER_SETTINGS = SINGLE_THREADED | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 class Graph(NamedTuple):
     tasks: dict[Key, tuple[Any, ...]]
-    leaves: list[Key]
+    sizes: dict[Key, int]
+    """For each leaf, how many of the tasks it stands for."""
     root: Key
 
 
-def build_graph(name: str, tasks: Sequence[Task], merge: Callable[[Any, Any], Any]) -> Graph:
-    token = uuid4().hex  # a cluster would take equal keys of two audits for the same work
-    # Dask starts with the key that sorts last. Counting down lets readers stream through a file.
-    top = 10 ** (len(str(len(tasks))) + 1) - 1
-    nodes: dict[Key, tuple[Any, ...]] = {
-        (f"{name}-{token}", top - number): (task,) for number, task in enumerate(tasks)
-    }
-    leaves = list(nodes)
+@dataclass(frozen=True)
+class Work:
+    name: str
+    tasks: Sequence[Task]
+    merge: Merge
+    checkpoints: Checkpoints | None
 
-    def branch(first: int, end: int) -> Key:
-        if end - first == 1:
-            return leaves[first]
-        middle = (first + end + 1) // 2
-        key = (f"merge-{token}", top - middle)
-        nodes[key] = (merge, branch(first, middle), branch(middle, end))
-        return key
+    def graph(self, place: Callable[[Task], Task] = lambda task: task) -> Graph:
+        """`place` says where a task runs. What was saved takes the place of its branch."""
+        token = uuid4().hex  # a cluster would take equal keys of two audits for the same work
+        # Dask starts with the key that sorts last. Counting down lets readers stream a file.
+        top = 10 ** (len(str(len(self.tasks))) + 1) - 1
+        saved = self.checkpoints.read() if self.checkpoints else {}
+        nodes: dict[Key, tuple[Any, ...]] = {}
+        sizes: dict[Key, int] = {}
 
-    return Graph(nodes, leaves, branch(0, len(leaves)))
+        def branch(first: int, end: int) -> Key:
+            span, middle = (first, end), (first + end + 1) // 2
+            key = (f"{self.name}-{token}", top - first)
+            if span in saved:
+                nodes[key], sizes[key] = (partial(restored, saved[span]),), end - first
+            elif end - first == 1:
+                task = place(partial(_timed, self.checkpoints, span, self.tasks[first]))
+                nodes[key], sizes[key] = (task,), 1
+            else:
+                key = (f"merge-{token}", top - middle)
+                merge = partial(_merged, self.checkpoints, span, self.merge)
+                nodes[key] = (merge, branch(first, middle), branch(middle, end))
+            return key
+
+        return Graph(nodes, sizes, branch(0, len(self.tasks)))
+
+
+def _timed(checkpoints: Checkpoints | None, span: Span, task: Task) -> Part:
+    began = time.perf_counter()
+    part = Part(task(), time.perf_counter() - began)
+    return checkpoints.keep(span, part) if checkpoints else part
+
+
+def _merged(
+    checkpoints: Checkpoints | None, span: Span, merge: Merge, earlier: Part, later: Part
+) -> Part:
+    unsaved = earlier.unsaved_seconds + later.unsaved_seconds
+    part = Part(merge(earlier.result, later.result), unsaved, earlier.files + later.files)
+    return checkpoints.keep(span, part) if checkpoints else part
 
 
 @dataclass(frozen=True)
 class Mapper:
-    compute: Callable[[str, Sequence[Task], Merge, Callable[[], None]], Any]
+    compute: Callable[[Work, Finished], Part]
     workers: int
+    checkpoints: Checkpoints | None = None
 
     def __call__(
         self,
@@ -68,11 +99,20 @@ class Mapper:
         merge: Callable[[Result, Result], object],
         progress: Callable[[float], None] = lambda share: None,
     ) -> Result:
-        """The results of one or more tasks as one. `merge(earlier, later)` changes `earlier`."""
-        finished = iter(range(1, len(tasks) + 1))
-        result: Result = self.compute(
-            name, tasks, merge, lambda: progress(next(finished) / len(tasks))
-        )
+        """The results of one or more tasks as one. `merge(earlier, later)` changes `earlier`.
+
+        Checkpoints go by `name`, so within an audit one name means one list of tasks.
+        """
+        done = 0
+
+        def finished(count: int) -> None:
+            nonlocal done
+            done += count
+            progress(done / len(tasks))
+
+        checkpoints = self.checkpoints and self.checkpoints.of(name)
+        work = Work(name, tasks, partial(_in_place, merge), checkpoints)
+        result: Result = self.compute(work, finished).result
         return result
 
 
@@ -87,6 +127,7 @@ def mapper(executor: Executor, snapshots: int, *, worth_processes: bool) -> Iter
     scheduler, workers = executor.scheduler, min(executor.workers or int(CPU_COUNT), snapshots)
     if scheduler == "auto":
         scheduler = "synchronous" if workers == 1 else "processes" if worth_processes else "threads"
+    keeping = partial(Mapper, checkpoints=executor.checkpoints)
     with ExitStack() as stack:
 
         def on_threads(count: int) -> Callable[..., Any]:
@@ -95,9 +136,9 @@ def mapper(executor: Executor, snapshots: int, *, worth_processes: bool) -> Iter
             return partial(dask.threaded.get, pool=threads)
 
         if scheduler == "synchronous":
-            yield Mapper(partial(_here, dask.local.get_sync, None), 1)
+            yield keeping(partial(_here, dask.local.get_sync, None), 1)
         elif scheduler == "threads":
-            yield Mapper(partial(_here, on_threads(workers), None), workers)
+            yield keeping(partial(_here, on_threads(workers), None), workers)
         elif scheduler == "processes":
             from loky import ProcessPoolExecutor
 
@@ -107,45 +148,36 @@ def mapper(executor: Executor, snapshots: int, *, worth_processes: bool) -> Iter
                 workers, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_SETTINGS
             )
             stack.callback(pool.shutdown, kill_workers=True)
-            yield Mapper(partial(_here, get, pool), workers)
+            yield keeping(partial(_here, get, pool), workers)
             pool.shutdown()  # a killed worker leaves its locks behind, and Python warns of them
         else:
             from distributed import Client
 
             client = stack.enter_context(Client(scheduler, set_as_default=False))
-            yield Mapper(partial(_on_cluster, client), max(sum(client.nthreads().values()), 1))
+            yield keeping(partial(_on_cluster, client), max(sum(client.nthreads().values()), 1))
 
 
-def _merged(merge: Merge, earlier: Any, later: Any) -> Any:
+def _in_place(merge: Merge, earlier: Any, later: Any) -> Any:
     merge(earlier, later)
     return earlier
 
 
-def _merged_copy(merge: Merge, earlier: Any, later: Any) -> Any:
+def _on_a_copy(merge: Merge, earlier: Any, later: Any) -> Any:
     """A cluster may run a task twice, so it must leave its inputs as they were."""
-    return _merged(merge, deepcopy(earlier), later)
+    return merge(deepcopy(earlier), later)
 
 
 def _in_pool(pool: Any, task: Task) -> Any:
     return pool.submit(task).result()
 
 
-def _here(
-    get: Callable[..., Any],
-    pool: Any,
-    name: str,
-    tasks: Sequence[Task],
-    merge: Merge,
-    finished: Callable[[], None],
-) -> Any:
+def _here(get: Callable[..., Part], pool: Any, work: Work, finished: Finished) -> Part:
     """Merges stay in this process, as sending sums to another costs more than adding them."""
-    if pool is not None:
-        tasks = [partial(_in_pool, pool, task) for task in tasks]
-    graph = build_graph(name, tasks, partial(_merged, merge))
+    graph = work.graph(lambda task: partial(_in_pool, pool, task)) if pool else work.graph()
 
     def after(key: Key, *_: Any) -> None:
-        if key[0] == graph.leaves[0][0]:
-            finished()
+        if key in graph.sizes:
+            finished(graph.sizes[key])
 
     return get(graph.tasks, graph.root, callbacks=[(None, None, None, after, None)])
 
@@ -164,22 +196,24 @@ def _nothing(result: Any) -> None:
     """A future of a task itself would keep its result on the cluster."""
 
 
-def _on_cluster(
-    client: Any, name: str, tasks: Sequence[Task], merge: Merge, finished: Callable[[], None]
-) -> Any:
+def _on_cluster(client: Any, work: Work, finished: Finished) -> Part:
     from distributed import KilledWorker, as_completed
 
-    told: set[int] = set()
+    told = 0
 
-    def attempt() -> Any:
-        graph = build_graph(name, tasks, partial(_merged_copy, merge))
-        marks = {(f"done-{leaf[0]}", leaf[1]): (_nothing, leaf) for leaf in graph.leaves}
+    def attempt() -> Part:
+        nonlocal told
+        graph, count = replace(work, merge=partial(_on_a_copy, work.merge)).graph(), 0
+        leaves = {(f"done-{leaf[0]}", leaf[1]): leaf for leaf in graph.sizes}
+        marks = {mark: (_nothing, leaf) for mark, leaf in leaves.items()}
         root, *done = client.get(graph.tasks | marks, [graph.root, *marks], sync=False)
         for future, _ in as_completed(done, loop=client.loop, with_results=True):
-            if future.key[1] not in told:
-                told.add(future.key[1])
-                finished()
-        return root.result()
+            count += graph.sizes[leaves[future.key]]
+            if count > told:
+                finished(count - told)
+                told = count
+        whole: Part = root.result()
+        return whole
 
     try:
         return attempt()

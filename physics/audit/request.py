@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wxaudit.physics.audit.checkpoints import Checkpoints
+
 Progress = Callable[[str, float], None]
 """Told the stage, and the share of the whole audit that is done."""
 
@@ -31,3 +33,5 @@ class Executor:
     workers: int | None = None
     scratch: Path | None = None
     """Where archives are unpacked."""
+    checkpoints: Checkpoints | None = None
+    """With these, an audit of files goes on from where an earlier attempt stopped."""

@@ -1,12 +1,14 @@
 """The one function behind every entry point."""
 
+import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from glob import glob
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
@@ -92,6 +94,8 @@ def _audit(
     plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
     marks["open"] = time.perf_counter()
 
+    if executor.checkpoints:
+        executor.checkpoints.claim(lambda: _identity(sources, sums, options))
     in_files = all(map(_is_in_files, sources.values()))
     fields = sum(max(len(levels), 1) for levels in forecast.variables.values())
     large = fields * forecast.geometry.size * len(forecast.moments) > VALUES_WORTH_PROCESSES
@@ -123,10 +127,17 @@ def _audit(
     return Outcome(report, plan, tracks)
 
 
+def _identity(sources: dict[str, Source], sums: Checksums, options: Options) -> object:
+    """Times of change stand in where there is no checksum: in options' files and long stores."""
+    paths = [*options.paths(), *(str(path) for each in sources.values() for path in each.paths)]
+    near = sorted({found for path in paths for end in ("", "/*") for found in glob(path + end)})
+    return sums(), options.model_dump_json(), [os.stat(path).st_mtime_ns for path in near]
+
+
 def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float], None]) -> Tally:
     moments = plan.forecast.forecast.moments
     tasks = [partial(tally_moment, plan, moment, tracks.alive(plan, moment)) for moment in moments]
-    return spread("snapshot", tasks, Tally.merge, progress)
+    return spread("again" if plan.views.spoilt else "snapshot", tasks, Tally.merge, progress)
 
 
 def _is_in_files(source: Source) -> bool:
@@ -161,22 +172,25 @@ def _track(plan: Plan, spread: Mapper) -> Tracks:
     regimes = chosen_regimes(plan.options)
     for_checks = any(all_checks()[name].uses_storms for name in plan.checks)
 
-    def tracks_of(dataset: Dataset, names: Sequence[str], moments: Sequence[Moment]) -> list[Track]:
+    def tracks_of(
+        role: str, dataset: Dataset, names: Iterable[str], moments: Sequence[Moment]
+    ) -> list[Track]:
         if not (for_checks or any(regimes[name].uses_storms for name in names)):
             return []
         size = min(MOMENTS_PER_SEARCH, -(-len(moments) // spread.workers))
         batches = [moments[first : first + size] for first in range(0, len(moments), size)]
         searches = [partial(_centres, dataset, batch) for batch in batches]
-        found = spread("storms", searches, dict.update)
+        found = spread(f"storms_{role}_{size}", searches, dict.update)
         runs = [kept for run in dataset.timeline.runs if (kept := [m for m in run if m in found])]
         return link(runs, found, plan.options.thresholds_of("cyclone").fastest_track_kmh)
 
     moments = plan.forecast.forecast.moments
-    own = tracks_of(plan.forecast, list(plan.regimes), moments)
+    own = tracks_of("forecast", plan.forecast, plan.regimes, moments)
     if not plan.reference:
         return Tracks(own)
     matched = list(dict.fromkeys(filter(None, map(plan.reference_moment, moments))))
-    return Tracks(own, tracks_of(plan.reference.dataset, list(plan.reference.regimes), matched))
+    theirs = tracks_of("reference", plan.reference.dataset, plan.reference.regimes, matched)
+    return Tracks(own, theirs)
 
 
 @np.errstate(all="ignore")
