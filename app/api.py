@@ -18,9 +18,11 @@ from wxaudit.app.routes import (
     audits,
     batches,
     catalogue,
+    comparisons,
     datasets,
     health,
     models,
+    profiles,
     receiving,
     schedules,
     team,
@@ -70,7 +72,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_exception_handler(kind, _respond)
 
     versioned = (audits, datasets, uploads, batches, schedules, models, webhooks, team, catalogue)
-    for module in versioned:
+    for module in (*versioned, profiles, comparisons):
         app.include_router(module.router, responses=errors.documented(401, 404, 422))
     app.include_router(health.router)
     dashboard.mount(app)

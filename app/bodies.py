@@ -61,6 +61,7 @@ class AuditTerms(StrictModel):
     reference: Name | None = None
     truth: Name | None = None
     model: Name | None = Field(None, description="Files the result in this model's history.")
+    profile: Name | None = Field(None, description="The id of a profile that is ready.")
     options: AuditOptions | None = None
     webhook_url: Uri | None = None
 
@@ -104,6 +105,7 @@ class ScheduleBody(StrictModel):
     min_files: int = Field(1, ge=1, le=10**6, description="How many files a whole forecast has.")
     options: AuditOptions | None = None
     webhook_url: Uri | None = None
+    profile: Name | None = None
     paused: bool = False
 
 

@@ -72,6 +72,7 @@ class AuditView(BatchAudit):
     reference_name: str | None
     truth: str | None
     truth_name: str | None
+    profile: str | None = None
     options: dict[str, Any]
     webhook_url: str | None
     outputs: list[str] = Field(description="The files that can be downloaded.")
@@ -121,6 +122,7 @@ class ScheduleView(View):
     min_files: int
     options: dict[str, Any]
     webhook_url: str | None
+    profile: str | None = None
     paused: bool
     next_due_at: datetime | None
     created_at: datetime

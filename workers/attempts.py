@@ -11,14 +11,15 @@ from wxaudit.app import logs
 from wxaudit.app.problems import DISK_FULL, Refusal, is_disk_full, problem
 from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, garbage, line, runs
-from wxaudit.app.store.tables import Audit, Dataset
+from wxaudit.app.store import audits, garbage, line, profiles, runs
+from wxaudit.app.store.tables import Audit, Dataset, Profile
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.report.history.baseline import WINDOW
 from wxaudit.workers import arrival, leases, scratch
 from wxaudit.workers.protocol import (
     Audited,
+    Calibrated,
     Described,
     Ending,
     Failed,
@@ -64,6 +65,9 @@ class Attempt:
                         return
                     if isinstance(ending, Audited):
                         self._record_report(ending)
+                        return
+                    if isinstance(ending, Calibrated):
+                        self._record_profile(ending)
                         return
             except (Refusal, InputError) as error:
                 ending = Failed(error=problem("input_refused", str(error)))
@@ -114,6 +118,8 @@ class Attempt:
             roots.require_every_file(str(path))
         job = Job(
             kind="audit" if audit else "inspection",
+            calibrates=bool(audit and audit.calibrates),
+            profile=self._profile(audit.profile) if audit and audit.profile else None,
             inputs={role: _files(self.service, dataset) for role, dataset in datasets.items()},
             options=options,
             folder=str(self.folder),
@@ -129,6 +135,17 @@ class Attempt:
             on_progress=self._note_progress,
             history=self._history,
         )
+
+    def _profile(self, id: str) -> str | None:
+        with self.service.database.read() as session:
+            return session.get_one(Profile, id).content
+
+    def _record_profile(self, ending: Calibrated) -> None:
+        with self.lease.writing() as (session, audit):
+            if isinstance(audit, Audit):
+                profiles.fill(session.get_one(Profile, audit.calibrates), ending.profile)
+                audit.progress = 1.0
+                audits.finish(session, audit, "succeeded")
 
     def _note_progress(self, progress: Progress) -> None:
         self.lease.news = self._stage(progress.stage, min(progress.fraction, 0.99))

@@ -17,11 +17,13 @@ from wxaudit.app.problems import DISK_FULL, is_disk_full, problem
 from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError, Unreachable
 from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.report.history.baseline import against_baseline
 from wxaudit.physics.report.history.summary import summarise
 from wxaudit.workers.killing import kill_family
 from wxaudit.workers.protocol import (
     Audited,
+    Calibrated,
     Described,
     Ending,
     Failed,
@@ -75,6 +77,23 @@ def _inspect(job: Job) -> Described:
     return Described(description=describe(source, ReadOptions(), Path(job.folder)))
 
 
+def _profile(job: Job) -> Profile | None:
+    return Profile.model_validate_json(job.profile) if job.profile else None
+
+
+def _calibrate(job: Job, worker: Worker) -> Calibrated:
+    from wxaudit.physics.audit.calibrating import calibrate
+    from wxaudit.physics.audit.request import Executor, Source
+
+    def progress(stage: str, fraction: float) -> None:
+        worker.say(Progress(stage=stage, fraction=fraction))
+
+    files, options = job.inputs["forecast"], parse_options(job.options)
+    executor = Executor(job.dask_scheduler, job.dask_workers, Path(job.folder))
+    source = Source(files.paths, files.names)
+    return Calibrated(profile=calibrate(source, options, _profile(job), executor, progress))
+
+
 def _audit(job: Job, worker: Worker) -> Audited:
     from wxaudit.physics.audit.checkpoints import Checkpoints
     from wxaudit.physics.audit.request import Executor, Inputs, Source
@@ -85,9 +104,10 @@ def _audit(job: Job, worker: Worker) -> Audited:
         worker.say(Progress(stage=stage, fraction=fraction))
 
     folder, options = Path(job.folder), parse_options(job.options)
-    inputs = Inputs(**{role: Source(each.paths, each.names) for role, each in job.inputs.items()})
     checkpoints = Checkpoints(Path(job.checkpoint_folder), job.checkpoint_seconds)
     executor = Executor(job.dask_scheduler, job.dask_workers, folder, checkpoints)
+    given = {role: Source(each.paths, each.names) for role, each in job.inputs.items()}
+    inputs = Inputs(given["forecast"], given.get("reference"), given.get("truth"), _profile(job))
     outputs = OUTPUTS | ({"fields": "fields.nc"} if options.fields else {})
     with run(inputs, options, executor, progress) as outcome:
         report = outcome.report
@@ -145,7 +165,8 @@ def main(line: Connection, kind: str, log: Path) -> None:
     worker = Worker(line)
     job = Job.model_validate_json(worker.hear())
     try:
-        ending: Ending = _audit(job, worker) if job.kind == "audit" else _inspect(job)
+        work = _calibrate if job.calibrates else _audit
+        ending: Ending = _inspect(job) if job.kind == "inspection" else work(job, worker)
     except Exception as error:
         ending = _ending_for(_with_role(error, job))
     worker.say(ending)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from wxaudit.app.problems import Problem
+from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.core.report import Description, Time
 from wxaudit.physics.report.history.summary import RunSummary
 
@@ -18,6 +19,9 @@ class Job(BaseModel):
     kind: Literal["audit", "inspection"]
     inputs: dict[str, Files]
     options: dict[str, Any] = {}
+    calibrates: bool = False
+    profile: str | None = None
+    """As JSON: the one to judge by, or to extend."""
     folder: str
     checkpoint_folder: str
     checkpoint_seconds: float
@@ -52,6 +56,11 @@ class Audited(BaseModel):
     outputs: list[str]
 
 
+class Calibrated(BaseModel):
+    says: Literal["calibrated"] = "calibrated"
+    profile: Profile
+
+
 class Described(BaseModel):
     says: Literal["described"] = "described"
     description: Description
@@ -71,6 +80,6 @@ class Interrupted(BaseModel):
     counts: bool = True
 
 
-Ending = Audited | Described | Failed | Interrupted
+Ending = Audited | Calibrated | Described | Failed | Interrupted
 Message = Progress | HistoryWanted | Ending
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="says")])

@@ -7,6 +7,10 @@ if TYPE_CHECKING:
     from wxaudit.client import Client as Client
     from wxaudit.connection import ServiceError as ServiceError
     from wxaudit.local import audit as audit
+    from wxaudit.local import calibrate as calibrate
+    from wxaudit.local import compare as compare
+    from wxaudit.local import repair as repair
+    from wxaudit.local import residuals as residuals
     from wxaudit.physics.core.errors import InputError as InputError
     from wxaudit.report import Report as Report
 
@@ -16,7 +20,7 @@ _HOMES = {
     "InputError": "wxaudit.physics.core.errors",
     "Report": "wxaudit.report",
     "ServiceError": "wxaudit.connection",
-    "audit": "wxaudit.local",
+    **dict.fromkeys(("audit", "calibrate", "compare", "repair", "residuals"), "wxaudit.local"),
 }
 
 

@@ -18,7 +18,7 @@ CRASHED = 4
 EXIT_STATUSES = """\
 exit status:
   0  verdict pass or warn
-  1  verdict fail
+  1  verdict fail, or warn under --fail-on warn
   2  input or options refused
   3  verdict inconclusive
   4  anything else"""
@@ -33,17 +33,24 @@ def _add_dataset(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--options", type=Path, metavar="FILE", help="JSON, TOML or YAML")
 
 
-def _add_audit(parser: argparse.ArgumentParser) -> None:
-    parser.epilog, parser.formatter_class = EXIT_STATUSES, argparse.RawDescriptionHelpFormatter
-    _add_dataset(parser)
+def _add_terms(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     for flag, meaning in (
         ("--reference", "a trusted model or analysis for the same times"),
         ("--truth", "what happened, for RMSE and ensemble spread"),
     ):
         add(flag, nargs="+", action="extend", metavar="PATH", help=meaning)
+    add("--profile", type=Path, metavar="PROFILE.json", help="from `wxaudit calibrate`")
     add("--checks", type=_names, metavar="a,b", help="run only these checks")
     add("--regimes", type=_names, metavar="a,b", help="look only for these regimes")
+
+
+def _add_audit(parser: argparse.ArgumentParser) -> None:
+    parser.epilog, parser.formatter_class = EXIT_STATUSES, argparse.RawDescriptionHelpFormatter
+    _add_dataset(parser)
+    _add_terms(parser)
+    add = parser.add_argument
+    add("--fail-on", choices=("warn", "fail"), default="fail", help="the verdict that exits with 1")
     add("--out", type=Path, metavar="REPORT.json", help="write the report")
     add("--csv", type=Path, metavar="FILE", help="write the result rows")
     add("--html", type=Path, metavar="FILE", help="write the report as a page")
@@ -68,7 +75,43 @@ def build_parser() -> argparse.ArgumentParser:
 
     audit = command("audit", "audit a forecast here, with no service")
     _add_audit(audit)
-    audit.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+    audit.add_argument("--figures", type=Path, metavar="DIR", help="write PNG, PDF and CSV")
+
+    calibrate = command("calibrate", "learn what is normal from a trusted archive")
+    _add_dataset(calibrate)
+    add = calibrate.add_argument
+    add("--out", type=Path, required=True, metavar="PROFILE.json", help="write the profile")
+    add("--extend", type=Path, metavar="PROFILE.json", help="add the data to this profile")
+
+    compare = command("compare", "audit two or more models, and say which to use")
+    add = compare.add_argument
+    add(
+        "--model",
+        nargs="+",
+        action="append",
+        required=True,
+        metavar=("NAME", "PATH"),
+        help="one model, with all its starts",
+    )
+    add("--options", type=Path, metavar="FILE", help="JSON, TOML or YAML")
+    _add_terms(compare)
+    add("--out", type=Path, metavar="FILE.json", help="write the comparison")
+    add("--html", type=Path, metavar="FILE", help="write it as a page")
+
+    repair = command("repair", "write a forecast with its noise and artefacts filtered out")
+    _add_dataset(repair)
+    _add_terms(repair)
+    add = repair.add_argument
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="NetCDF or Zarr; a folder for several",
+    )
+
+    for local in (audit, calibrate, compare, repair):
+        local.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
 
     inspect = command("inspect", "show what was understood and assumed, and which checks can run")
     _add_dataset(inspect)

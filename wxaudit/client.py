@@ -13,6 +13,7 @@ from wxaudit.connection import Connection, ServiceError, error_from
 from wxaudit.physics.audit.request import Progress
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import load_options, parse_options
+from wxaudit.physics.core.profile import Profile, load_profile
 from wxaudit.physics.formats.remote import is_uri
 from wxaudit.report import Report
 from wxaudit.uploading import upload
@@ -76,11 +77,14 @@ class Client:
         options: OptionsLike = None,
         *,
         model: str | None = None,
+        profile: str | None = None,
         timeout: float | None = None,
         progress: Progress = _quiet,
     ) -> Report:
         """Upload, audit, wait, and return the report, as `wxaudit.audit` does."""
-        id = self.submit(forecast, reference, truth, options, model=model, progress=progress)
+        id = self.submit(
+            forecast, reference, truth, options, model=model, profile=profile, progress=progress
+        )
         self.wait(id, timeout, progress)
         return self.report(id)
 
@@ -92,6 +96,7 @@ class Client:
         options: OptionsLike = None,
         *,
         model: str | None = None,
+        profile: str | None = None,
         progress: Progress = _quiet,
     ) -> str:
         """Upload, and return the id of the queued audit."""
@@ -99,7 +104,9 @@ class Client:
         ids = [
             None if paths is None else self.upload(paths, progress) for paths in (reference, truth)
         ]
-        return self.start(self.upload(forecast, progress), *ids, options=checked, model=model)
+        return self.start(
+            self.upload(forecast, progress), *ids, options=checked, model=model, profile=profile
+        )
 
     def upload(self, paths: Paths, progress: Progress = _quiet) -> str:
         """The id of one dataset made of files, folders or patterns. URIs are read in place."""
@@ -122,10 +129,17 @@ class Client:
         *,
         options: OptionsLike = None,
         model: str | None = None,
+        profile: str | None = None,
     ) -> str:
         """The id of a newly queued audit of datasets, which are given by their ids."""
         datasets = {"forecast": forecast, "reference": reference, "truth": truth}
+        datasets |= {"profile": profile} if profile else {}  # an older service knows of none
         return self._create("/v1/audits", datasets | {"model": model, "options": _checked(options)})
+
+    def add_profile(self, profile: Profile | PathLike, name: str | None = None) -> str:
+        """The id under which the service keeps a profile that `calibrate` made."""
+        content = load_profile(profile if isinstance(profile, Profile) else os.fspath(profile))
+        return self._create("/v1/profiles", {"content": content.to_dict(), "name": name})
 
     def _create(self, path: str, body: Mapping[str, Any]) -> str:
         try:

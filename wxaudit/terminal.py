@@ -11,13 +11,14 @@ from rich.text import Text
 
 from wxaudit.physics.audit.request import Progress
 from wxaudit.physics.core.report import Report, Row
-from wxaudit.physics.core.words import place_name
+from wxaudit.physics.core.words import listed, place_name
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold yellow"}
 MARKS = {"pass": "", "warn": " ?", "fail": " !", "not_assessed": " ~"}
 STORMS_SHOWN = 3
-PIPE_WIDTH = 120
-LABEL_WIDTH, CELL_WIDTH = 30, 10
+BY_LAYER = ("hydrostatic", "geostrophic")
+PIPE_WIDTH = 80
+LABEL_WIDTH, CELL_WIDTH = 26, 10
 
 
 @contextmanager
@@ -41,7 +42,9 @@ def plain_console() -> Console:
 
 def print_report(report: Report) -> None:
     console = plain_console()
-    console.print(Text.assemble("Verdict: ", (report.verdict, STYLES[report.verdict])))
+    console.print(
+        Text.assemble("Verdict: ", (report.verdict, STYLES[report.verdict]), _cause(report))
+    )
     grid, times = report.forecast.grid, report.forecast.times
     spacing = ", ".join(f"{zone} {km:.3g} km" for zone, km in grid.spacing_km.items())
     console.print(
@@ -49,12 +52,10 @@ def print_report(report: Report) -> None:
         f"Levels: {len(report.forecast.levels_hpa)}. "
         f"Times: {len(times)}, from {times[0]:%Y-%m-%d %H:%M} UTC."
     )
-    findings = [
-        (Text(f"{finding.severity} {finding.kind}", STYLES[finding.severity]), finding.message)
-        for finding in report.findings
-    ]
-    print_section(console, "Findings", findings)
+    print_section(console, "Findings", findings_of(report))
+    print_section(console, "Waived", [("-", waiver) for waiver in report.waivers])
     _scorecard(console, report)
+    print_section(console, "By layer", _layers(report))
     print_section(console, "Cyclones", _storms(report))
     reasons = defaultdict(list)
     for entry in (*report.not_assessed, *report.unjudged):
@@ -67,7 +68,34 @@ def print_report(report: Report) -> None:
     print_section(console, "Assumptions", assumed)
 
 
-def _printable(text: str) -> str:
+def _cause(report: Report) -> str:
+    if not report.findings:
+        return ""
+    first, more = report.findings[0], len(report.findings) - 1
+    blamed = f" in {listed(first.variables)}" if first.variables else ""
+    return f" ({first.kind.replace('_', ' ')}{blamed}{f', and {more} more' * bool(more)})"
+
+
+def findings_of(report: Report) -> list[tuple[str | Text, str]]:
+    return [
+        (Text(f"{finding.severity} {finding.kind}", STYLES[finding.severity]), finding.message)
+        for finding in report.findings
+    ]
+
+
+def _layers(report: Report) -> Iterator[tuple[str, str]]:
+    """Only where the column has more than one."""
+    scores = defaultdict(list)
+    for score in report.layers:
+        is_flagged = score.status in ("warn", "fail")
+        if score.regime == "all" and (is_flagged or score.check in BY_LAYER):
+            value = "" if score.value is None else f" {score.value:.2g} {score.units or ''}"
+            scores[score.layer].append(f"{score.check}{value.rstrip()}{MARKS[score.status]}")
+    for layer, cells in scores.items() if len(scores) > 1 else ():
+        yield layer.replace("_", " "), ", ".join(cells)
+
+
+def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
@@ -76,7 +104,7 @@ def print_section(console: Console, title: str, entries: Iterable[tuple[str | Te
     table.add_column(max_width=LABEL_WIDTH, overflow="fold")
     table.add_column(overflow="fold")
     for label, text in entries:
-        table.add_row(_printable(label) if isinstance(label, str) else label, _printable(text))
+        table.add_row(printable(label) if isinstance(label, str) else label, printable(text))
     if table.row_count:
         console.print(f"\n{title}", style="bold")
         console.print(table)
@@ -97,17 +125,17 @@ def _scorecard(console: Console, report: Report) -> None:
     console.print("\nCheck by regime", style="bold")
     pages: list[list[str]] = [[]]
     for name in (regime.name for regime in report.regimes if regime.status == "found"):
-        if LABEL_WIDTH + (CELL_WIDTH + 2) * (len(pages[-1]) + 1) > console.width and pages[-1]:
+        if LABEL_WIDTH + (CELL_WIDTH + 3) * (len(pages[-1]) + 1) > console.width and pages[-1]:
             pages.append([])
         pages[-1].append(name)
     for regimes in pages:
         table = Table(box=None, pad_edge=False)
-        table.add_column("")
+        table.add_column("", max_width=LABEL_WIDTH, overflow="fold")
         for name in regimes:
             table.add_column(
-                _printable(name).replace("_", " "),
+                printable(name).replace("_", " "),
                 justify="right",
-                max_width=CELL_WIDTH + 3,
+                max_width=CELL_WIDTH + 1,
                 overflow="fold",
             )
         for check, rows in lines.items():
@@ -128,9 +156,12 @@ def _cell(report: Report, row: Row | None) -> Text:
 
 
 def _storms(report: Report) -> Iterator[tuple[str, str]]:
-    for event in report.events[:STORMS_SHOWN]:
+    lasting = [event for event in report.events if not event.fleeting][:STORMS_SHOWN]
+    for event in lasting:
         point = max(event.track, key=lambda point: point.depth_hpa or 0)
         pressure = f"{point.pressure_hpa:.1f} hPa, " if point.pressure_hpa else ""
-        yield place_name(point.lat, point.lon), f"{pressure}{point.time:%Y-%m-%d %H:%M} UTC"
-    if (more := len(report.events) - STORMS_SHOWN) > 0:
-        yield "", f"and {more} more"
+        wind = f"{point.peak_wind_ms:.0f} m/s, " if point.peak_wind_ms else ""
+        yield place_name(point.lat, point.lon), f"{pressure}{wind}{point.time:%Y-%m-%d %H:%M} UTC"
+    if more := len(report.events) - len(lasting):
+        fleeting = sum(event.fleeting for event in report.events)
+        yield "", f"and {more} more" + f", {fleeting} of them fleeting" * bool(fleeting)

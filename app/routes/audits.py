@@ -27,7 +27,7 @@ from wxaudit.app.routes.common import (
 from wxaudit.app.routes.receiving import BINARY
 from wxaudit.app.routes.sending import send_file
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, garbage, line, runs
+from wxaudit.app.store import audits, garbage, line, profiles, runs
 from wxaudit.app.store.database import owned
 from wxaudit.app.store.datasets import UNFINISHED
 from wxaudit.app.store.tables import Audit, Dataset, Garbage, Look
@@ -54,6 +54,7 @@ def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = 
         model=body.model,
         options=body.options or {},
         webhook_url=body.webhook_url,
+        profile=profiles.require_ready(session, team, body.profile),
         batch=batch,
         is_bulk=batch is not None,
     )
@@ -110,6 +111,7 @@ def list_audits(
     wanted = [getattr(Audit, name) == value for name, value in equal.items() if value]
     if in_batch is not None:
         wanted.append(Audit.batch.is_not(None) if in_batch else Audit.batch.is_(None))
+    wanted.append(Audit.calibrates.is_(None))
     if search:
         names = (Audit.model, Audit.forecast_name)
         wanted.append(or_(*(name.icontains(search, autoescape=True) for name in names)))

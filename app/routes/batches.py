@@ -51,7 +51,9 @@ def _add(
     key: str | None,
     request: object,
 ) -> BatchView:
-    shared = {name: getattr(terms, name) for name in ("reference", "truth", "model", "options")}
+    shared = {
+        name: getattr(terms, name) for name in ("reference", "truth", "model", "options", "profile")
+    }
 
     def make(session: Session) -> BatchView:
         audits.require_room(session, caller.team, caller.service.settings.max_queued, len(items))

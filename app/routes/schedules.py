@@ -22,7 +22,7 @@ from wxaudit.app.routes.common import (
     Paged,
 )
 from wxaudit.app.routes.receiving import parse_json
-from wxaudit.app.store import audits, previews, schedules
+from wxaudit.app.store import audits, previews, profiles, schedules
 from wxaudit.app.store.database import now, owned
 from wxaudit.app.store.tables import Audit, Schedule
 from wxaudit.app.views import AuditView, Backfill, Page, SchedulePreview, ScheduleView
@@ -49,6 +49,7 @@ def _apply(
     timing = (schedule.cron, schedule.timezone, schedule.paused)
     for name, value in body:
         setattr(schedule, name, value)
+    profiles.require_ready(session, caller.team, body.profile)
     schedule.options = body.options or {}
     caller.check_terms(body.options, body.webhook_url)
     _require_sources(caller, schedule, schedules.time_of(schedule, datetime.now(UTC)))

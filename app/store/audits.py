@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from wxaudit.app import logs
@@ -12,7 +12,7 @@ from wxaudit.app.problems import Problem, Refusal
 from wxaudit.app.store import batches, garbage, line, runs
 from wxaudit.app.store.database import now
 from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Batch, Dataset, Delivery
+from wxaudit.app.store.tables import Audit, Batch, Dataset, Delivery, Profile
 from wxaudit.app.views import AuditView
 
 ROLES = ("forecast", "reference", "truth")
@@ -48,7 +48,10 @@ def finish(session: Session, audit: Audit, status: str, error: Problem | None = 
     audit.error = error.model_dump() if error else None
     audit.finished_at = now(session)
     audit.lease_until = audit.next_look_at = audit.lacking = None
-    if error:
+    if audit.calibrates and status != "succeeded":
+        ended = {"status": status, "error": audit.error}
+        session.execute(update(Profile).filter_by(id=audit.calibrates).values(ended))
+    elif error:
         runs.record_failure(session, audit, error.code)
     session.flush()
     logs.info(

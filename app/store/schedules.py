@@ -68,6 +68,7 @@ def add_run(
         stage=AWAITING,
         model=schedule.model,
         options=schedule.options,
+        profile=schedule.profile,
         webhook_url=schedule.webhook_url,
         schedule=schedule.id,
         is_bulk=is_backfill,

@@ -157,6 +157,25 @@ class Batch(Owned):
     """A digest of the members that `pooled` covers."""
 
 
+class Profile(Owned):
+    __tablename__ = "profiles"
+
+    name: Mapped[str]
+    status: Mapped[str]
+    error: Mapped[Json | None]
+    summary: Mapped[Json | None]
+    content: Mapped[str | None] = mapped_column(deferred=True)
+
+
+class Comparison(Owned):
+    __tablename__ = "comparisons"
+
+    name: Mapped[str]
+    models: Mapped[list[Json]]
+    """Each one's name, and the ids of its audits."""
+    result: Mapped[str | None] = mapped_column(deferred=True)
+
+
 class Schedule(Owned):
     __tablename__ = "schedules"
 
@@ -173,6 +192,7 @@ class Schedule(Owned):
     min_files: Mapped[int]
     options: Mapped[Json]
     webhook_url: Mapped[str | None]
+    profile: Mapped[str | None]
     paused: Mapped[bool]
     next_due_at: Mapped[datetime | None] = mapped_column(index=True)
 
@@ -223,6 +243,9 @@ class Audit(Leased):
     truth_name: Mapped[str | None]
     options: Mapped[Json]
     webhook_url: Mapped[str | None]
+    profile: Mapped[str | None]
+    calibrates: Mapped[str | None]
+    """The profile that it learns, in place of a report; `profile` is then the one it extends."""
     batch: Mapped[str | None] = _link("batches")
     is_bulk: Mapped[bool] = mapped_column(default=False)
     """Part of a batch or a backfill, which the team's other audits pass."""

@@ -18,6 +18,7 @@ from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.checks.evidence import Evidence, When
 from wxaudit.physics.checks.readings import Reading
 from wxaudit.physics.checks.standard import standard_reading
+from wxaudit.physics.checks.usual import for_a_profile, shape_readings
 from wxaudit.physics.core.arrays import Doubles, Mask
 from wxaudit.physics.core.constants import STANDARD_PRESSURE
 from wxaudit.physics.core.report import RegimeSummary
@@ -29,7 +30,9 @@ from wxaudit.physics.statistics.totals import TIME_AXES, Address
 from wxaudit.physics.statistics.weather import OTHER_FEATURES, OTHER_WEATHER, weather_share
 from wxaudit.physics.verdict.findings import Judgement, benchmark_violation, judge
 from wxaudit.physics.verdict.policy import Policy
-from wxaudit.physics.verdict.yardsticks import BuiltIn, Reference, Start
+from wxaudit.physics.verdict.profile import Profile
+from wxaudit.physics.verdict.waivers import Waived
+from wxaudit.physics.verdict.yardsticks import Reference, Start
 
 
 def judged(
@@ -40,6 +43,7 @@ def judged(
     regimes: Sequence[RegimeSummary],
     summarised: Sequence[Reading],
     policy: Policy,
+    profile: Profile | None = None,
 ) -> Judgement:
     """`summarised` are the readings of checks that have no field."""
     damage = list(_damage(plan, _defects(plan, tally)))
@@ -53,11 +57,19 @@ def judged(
         *summarised,
         *policy.readings,
     ]
-    yardsticks = [policy, Reference(), Start(readings, evidence.leads[0]), BuiltIn()]
+    readings = with_allowances(evidence, readings) if profile else readings
+    yardsticks = [policy, Reference(), Start(readings, evidence.leads[0])]
+    yardsticks += [*filter(None, [profile]), Waived(plan.options.policy.waivers, evidence)]
     trial = partial(try_filtering, plan, lambda moment: Scene(plan, moment, tracks))
     judgement = judge(evidence, readings, yardsticks, trial)
     violation = benchmark_violation(judgement.findings, partial(rmse_ratio, tally.skill))
     return replace(judgement, findings=[*judgement.findings, *violation])
+
+
+def with_allowances(evidence: Evidence, readings: Sequence[Reading]) -> list[Reading]:
+    """All that a profile learns, and judges."""
+    kept = (reading if reading.row else for_a_profile(evidence, reading) for reading in readings)
+    return [*kept, *shape_readings(evidence)]
 
 
 def _fails(reading: Reading) -> bool:
@@ -85,9 +97,10 @@ def _damage(plan: Plan, defects: Sequence[Defect]) -> Iterator[Reading]:
         yield from broken_data(dataset.forecast, role, defects) if dataset else ()
 
 
-def gather_evidence(plan: Plan, tally: Tally) -> Evidence:
+def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) -> Evidence:
+    """`moments` are those of the tally, if it is not of all."""
     pools: dict[When, list[Moment]] = defaultdict(list)
-    for moment in plan.forecast.forecast.moments:
+    for moment in moments or plan.forecast.forecast.moments:
         start, lead, member = moment
         for when in {(None,) * 3, (lead, None, None), (None, start, None), (None, None, member)}:
             pools[when].append(moment)

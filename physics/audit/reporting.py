@@ -12,10 +12,11 @@ from wxaudit.physics.audit.layers import layer_scores
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.audit.rows import grade_rows, result_rows
 from wxaudit.physics.audit.scene import Tracks
-from wxaudit.physics.audit.skill import rms, skill_rows
+from wxaudit.physics.audit.skill import rms, skill_rows, start_rows
 from wxaudit.physics.audit.tally import FORECAST, OWN, REFERENCE, Tally
 from wxaudit.physics.checks.contract import Measured, Summary, all_checks
 from wxaudit.physics.checks.storms.check import STORM_STRUCTURE
+from wxaudit.physics.core import profile as stored
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.report import Event, NotAssessed, Provenance, RegimeSummary, Report, Row
@@ -25,21 +26,33 @@ from wxaudit.physics.features.storms.structure import Structure
 from wxaudit.physics.regimes.custom import chosen_regimes
 from wxaudit.physics.verdict.findings import worst_first
 from wxaudit.physics.verdict.policy import Policy
+from wxaudit.physics.verdict.profile import Profile
 from wxaudit.physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
+from wxaudit.physics.verdict.waivers import told
 
 
 @np.errstate(all="ignore")
-def build_report(plan: Plan, tracks: Tracks, tally: Tally, provenance: Provenance) -> Report:
+def build_report(
+    plan: Plan,
+    tracks: Tracks,
+    tally: Tally,
+    provenance: Provenance,
+    profile: stored.Profile | None = None,
+) -> Report:
     regimes = _regimes(plan, tally.areas)
     found = [regime.name for regime in regimes if regime.status == "found"]
-    summary = _summaries(plan, tally)
+    summary = summaries(plan, tally)
     evidence = gather_evidence(plan, tally)
     rows = [*result_rows(plan, evidence.estimates, found), *summary.rows]
     not_assessed = [*plan.not_assessed, *summary.not_assessed]
     not_assessed += _without_values(plan, rows, not_assessed)
     absent = {regime.name for regime in regimes if regime.status == "absent"}
     policy = Policy(plan.options.policy, rows, absent)
-    judgement = judged(plan, tracks, tally, evidence, regimes, summary.readings, policy)
+    archive = Profile(profile, evidence) if profile else None
+    judgement = judged(plan, tracks, tally, evidence, regimes, summary.readings, policy, archive)
+    if archive:
+        archive.annotate(rows)
+        summary.assumptions += archive.notes()
     grade_rows(plan, rows, judgement.statuses)
     findings, unapplied = worst_first([*judgement.findings, *summary.findings]), policy.unapplied
     withhold_passes(findings, rows)
@@ -54,9 +67,11 @@ def build_report(plan: Plan, tracks: Tracks, tally: Tally, provenance: Provenanc
         results=rows,
         not_assessed=[*not_assessed, *unapplied],
         unjudged=unjudged(card, not_run, has_reference=plan.reference is not None),
+        waivers=[told(waiver) for waiver in plan.options.policy.waivers],
         regimes=regimes,
         events=_events(plan, tracks, tally) if "cyclone" in plan.regimes else [],
         skill=skill_rows(tally.skill, has_truth=plan.truth is not None),
+        skill_by_start=start_rows(tally.skill_by_start),
         curves=summary.curves,
         forecast=summarise(
             plan.forecast, [*summary.assumptions, *judgement.assumptions, *_left_out(plan)]
@@ -74,7 +89,7 @@ def _left_out(plan: Plan) -> list[str]:
     return [f"What is computed from {listed(fields)} is left out of the rows that pool levels."]
 
 
-def _summaries(plan: Plan, tally: Tally) -> Summary:
+def summaries(plan: Plan, tally: Tally) -> Summary:
     merged = Summary()
     for check in (all_checks()[name] for name in plan.checks):
         if check.summarise is None:
@@ -115,12 +130,12 @@ def _without_values(
 
 
 def _regimes(plan: Plan, areas: Mapping[str, Doubles]) -> list[RegimeSummary]:
-    summaries = []
+    found = []
     for name, definition in (IMPLIED_REGIMES | dict(plan.regimes)).items():
         used, forecast, reference = (area / whole if whole else None for area, whole in areas[name])
         if name == "all" and plan.reference:
             forecast = reference = 1
-        summaries.append(
+        found.append(
             RegimeSummary(
                 name=name,
                 status="not_assessed" if used is None else "found" if used else "absent",
@@ -130,7 +145,7 @@ def _regimes(plan: Plan, areas: Mapping[str, Doubles]) -> list[RegimeSummary]:
                 reference_area_fraction=reference,
             )
         )
-    return summaries + [
+    return found + [
         RegimeSummary(name=name, status="not_assessed", definition=regime.description)
         for name, regime in chosen_regimes(plan.options).items()
         if name not in plan.regimes

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wxaudit.physics.audit.checkpoints import Checkpoints
+from wxaudit.physics.core.profile import Profile
 
 Progress = Callable[[str, float], None]
 """Told the stage, and the share of the whole audit that is done."""
@@ -24,6 +25,7 @@ class Inputs:
     forecast: Source
     reference: Source | None = None
     truth: Source | None = None
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True)

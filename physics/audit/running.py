@@ -17,6 +17,7 @@ import numpy as np
 
 from wxaudit.physics.audit.broken import broken_levels
 from wxaudit.physics.audit.describing import opened
+from wxaudit.physics.audit.fitting import require_usable
 from wxaudit.physics.audit.mapping import Mapper, mapper
 from wxaudit.physics.audit.plan import Plan, make_plan
 from wxaudit.physics.audit.reporting import build_report
@@ -26,6 +27,7 @@ from wxaudit.physics.audit.tally import Tally, tally_moment
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.errors import InputError, Unavailable
 from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.core.report import Provenance, Report
 from wxaudit.physics.features.storms.centres import find_centres
 from wxaudit.physics.forecast.array_labels import Needed
@@ -67,12 +69,15 @@ def run(
     sources: dict[str, Source] = {role: s for role in ROLES if (s := getattr(inputs, role))}
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
         with _checksums(sources, options) as sums:
-            outcome = _audit(sources, sums, options, executor, progress, Path(scratch))
+            outcome = _audit(
+                sources, inputs.profile, sums, options, executor, progress, Path(scratch)
+            )
         yield outcome
 
 
 def _audit(
     sources: dict[str, Source],
+    profile: Profile | None,
     sums: Checksums,
     options: Options,
     executor: Executor,
@@ -92,16 +97,16 @@ def _audit(
             raise
     forecast = forecasts["forecast"]
     plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
+    if profile:
+        require_usable(profile, plan)
     marks["open"] = time.perf_counter()
 
     if executor.checkpoints:
         executor.checkpoints.claim(lambda: _identity(sources, sums, options))
-    in_files = all(map(_is_in_files, sources.values()))
-    fields = sum(max(len(levels), 1) for levels in forecast.variables.values())
-    large = fields * forecast.geometry.size * len(forecast.moments) > VALUES_WORTH_PROCESSES
-    with mapper(executor, len(forecast.moments), worth_processes=in_files and large) as spread:
+    large = is_worth_processes(sources.values(), forecast)
+    with mapper(executor, len(forecast.moments), worth_processes=large) as spread:
         progress("tracking storms", 0.04)
-        tracks = _track(plan, spread)
+        tracks = find_tracks(plan, spread)
         marks["tracks"] = time.perf_counter()
 
         progress("checking", 0.1)
@@ -118,7 +123,7 @@ def _audit(
         checksums=sums(),
         timings={},
     )
-    report = build_report(plan, tracks, tally, provenance)
+    report = build_report(plan, tracks, tally, provenance, profile)
     marks["verdict"] = time.perf_counter()
     seconds = dict(zip(list(marks)[1:], np.diff(list(marks.values())), strict=True))
     seconds["total"] = marks["verdict"] - marks["start"]
@@ -138,6 +143,12 @@ def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float
     moments = plan.forecast.forecast.moments
     tasks = [partial(tally_moment, plan, moment, tracks.alive(plan, moment)) for moment in moments]
     return spread("again" if plan.views.spoilt else "snapshot", tasks, Tally.merge, progress)
+
+
+def is_worth_processes(sources: Iterable[Source], forecast: Forecast) -> bool:
+    fields = sum(max(len(levels), 1) for levels in forecast.variables.values())
+    large = fields * forecast.geometry.size * len(forecast.moments) > VALUES_WORTH_PROCESSES
+    return large and all(map(_is_in_files, sources))
 
 
 def _is_in_files(source: Source) -> bool:
@@ -167,7 +178,7 @@ def _checksums(sources: dict[str, Source], options: Options) -> Iterator[Checksu
             abandoned.set()
 
 
-def _track(plan: Plan, spread: Mapper) -> Tracks:
+def find_tracks(plan: Plan, spread: Mapper) -> Tracks:
     """The first pass, which reads one field of each snapshot."""
     regimes = chosen_regimes(plan.options)
     for_checks = any(all_checks()[name].uses_storms for name in plan.checks)

@@ -1,13 +1,14 @@
 """Plain errors against the truth, or else against the reference."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 import numpy as np
 
 from wxaudit.physics.audit.scene import Scene, looked_up
 from wxaudit.physics.checks.contract import Reached
 from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Finding, Skill
+from wxaudit.physics.core.report import Finding, Skill, StartSkill
 from wxaudit.physics.core.variables import UNITS, UPPER_AIR
 from wxaudit.physics.statistics.partition import SQUARES, SUM, WEIGHT, Partition
 from wxaudit.physics.statistics.totals import add_into
@@ -17,6 +18,7 @@ SCORED = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10")
 SkillSums = dict[tuple[str, float | None, float | None], Doubles]
 """By variable, level and lead: the sums of the forecast's error, then of both datasets' errors at
 the points that both have."""
+StartSums = dict[tuple[str, float | None, datetime], Doubles]
 
 
 def score(
@@ -117,5 +119,13 @@ def skill_rows(sums: SkillSums, *, has_truth: bool) -> list[Skill]:
         )
         for name, level, lead in sorted(sums, key=order)
         for error, _, rival in [sums[name, level, lead]]
+        if (rmse := rms(error)) is not None
+    ]
+
+
+def start_rows(sums: StartSums) -> list[StartSkill]:
+    return [
+        StartSkill(variable=name, level_hpa=level, start=start, rmse=rmse)
+        for (name, level, start), error in sums.items()
         if (rmse := rms(error)) is not None
     ]

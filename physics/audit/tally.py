@@ -10,7 +10,7 @@ import numpy as np
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.audit.reducers import OwnReducer, PairReducer, StormReducer, address_of
 from wxaudit.physics.audit.scene import Scene, Tracks
-from wxaudit.physics.audit.skill import SkillSums, score, weather_distance
+from wxaudit.physics.audit.skill import SkillSums, StartSums, score, weather_distance
 from wxaudit.physics.checks.contract import Measurement, Reached, Residual, all_checks
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.forecast.model import Moment
@@ -27,6 +27,7 @@ Key = TypeVar("Key")
 class Tally:
     totals: Totals = field(default_factory=Totals)
     skill: SkillSums = field(default_factory=dict)
+    skill_by_start: StartSums = field(default_factory=dict)
     areas: dict[str, Doubles] = field(default_factory=dict)
     """By regime, as (area, whole area): the mask used, the forecast's own, and the reference's."""
     storms: tuple[dict[tuple[int, str], Doubles], ...] = field(default_factory=lambda: ({}, {}))
@@ -43,6 +44,8 @@ class Tally:
         self.totals.merge(other.totals)
         for key, sums in other.skill.items():
             add_into(self.skill, key, sums)
+        for run, sums in other.skill_by_start.items():
+            add_into(self.skill_by_start, run, sums)
         for name, areas in other.areas.items():
             add_into(self.areas, name, areas)
         for ours, theirs in zip(self.storms, other.storms, strict=True):
@@ -93,6 +96,11 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
             if not spoilt and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
                 storms[side].add(checks[name], item)
 
+    tally.skill_by_start = {
+        (variable, level, moment.start): sums[0].copy()
+        for (variable, level, lead), sums in tally.skill.items()
+        if lead is None
+    }
     tally.areas = _areas(plan, scene, own.partitions.whole.weights.sum(axis=1))
     tally.defects = defects(scene.forecast, "forecast")
     for role, snapshot in (("reference", scene.reference), ("truth", scene.truth)):

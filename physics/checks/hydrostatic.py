@@ -31,6 +31,7 @@ UNKNOWN_HUMIDITY = 3.0  # K, what tropical air adds to Tv at 850 hPa
 SURFACE_INVERSION = 3.0  # K
 SHARP_TROPOPAUSE = 14.0  # K for each unit of ln p: the trapezoid rule's error, and half again
 SHIFT = Steps(0.5, 1.0)  # K, of the mean from the reference's
+USUAL = Allowance(SHIFT, SHIFT, ratios=False)
 MOVES_WITH_TROPOPAUSE = 0.15  # of the reference's RMS; the mean is large there, and moves with it
 BETWEEN_SYSTEMS = 0.2, 0.3  # of the mean: in K, and as a share of the RMS
 TROPOSPHERE_TOP, HIGHEST_VOTING = 300, 100  # hPa
@@ -103,7 +104,9 @@ def read(evidence: Evidence) -> Iterator[Reading]:
         biased = np.abs(np.nansum(votes, axis=0)) >= max(2, len(votes) / 2)
         for address, own, ends in layers:
             mean = np.where(own.points >= FEWEST_POINTS, own.mean, np.nan) if own else np.nan
-            reading = Reading(address, mean, THICK, THIN, vouches=("temperature",))
+            reading = Reading(
+                address, mean, THICK, THIN, vouches=("temperature",), from_profile=USUAL
+            )
             if own and ends:
                 below, above = (np.where(biased, end, end * np.inf) for end in ends)
                 reading = replace(reading, limits=Limits(Steps(above, above), Steps(below, below)))

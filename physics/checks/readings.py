@@ -57,6 +57,8 @@ class Allowance:
     """How much two weather systems differ; by default a failing departure."""
     gross: Numbers | None = None
     """From here on 95% confidence is enough; by default 1.5 failing departures."""
+    of_climate: bool = False
+    """It follows the weather itself, so only a long archive can say what is normal."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,8 @@ class Reading:
     pair: Pair | None = None
     from_reference: Allowance | None = None
     from_start: Allowance | None = None
+    from_profile: Allowance | None = None
+    """By default `from_start`, or its metric's tolerance."""
     firm: bool = False
     """The limits hold even where a reference covers."""
     basis: Yardstick = "built_in"

@@ -51,7 +51,7 @@ class Limit(StrictModel):
     zone: Literal["all", "fine", "seam", "coarse"] = "all"
     band: Literal["all", "grid", "meso", "synoptic"] = "all"
     level_hpa: PositiveFloat | None = None
-    lead_hours: float | None = None
+    lead_hours: float | Literal["every"] | None = Field(None, description="One lead, or every.")
     max: float | None = None
     min: float | None = None
     max_ratio: PositiveFloat | None = None
@@ -78,9 +78,31 @@ class Limit(StrictModel):
         return [axis for axis, is_named in named.items() if is_named]
 
 
+class Waiver(StrictModel):
+    """Loosens a built-in limit, or sets it aside. What is left out is waived everywhere."""
+
+    check: str
+    reason: str = Field(pattern=r"\S", max_length=500, description="The report prints it.")
+    factor: float | None = Field(None, gt=1, description="Left out, the limit is not applied.")
+    metric: str | None = None
+    variable: str | None = None
+    regime: str | None = None
+    zone: Literal["all", "fine", "seam", "coarse"] | None = None
+    level_hpa: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        _known("check", [self.check], declared("checks"))
+        metrics = declared("checks")[self.check].metrics
+        _known(f"metric of {self.check}", filter(None, [self.metric]), metrics)
+        _known("variable", filter(None, [self.variable]), UNITS)
+        return self
+
+
 class Policy(StrictModel):
     require: list[str] = Field([], description="If one cannot run, the verdict is inconclusive.")
     limits: list[Limit] = Field([])
+    waivers: list[Waiver] = Field([])
 
     @field_validator("require")
     @classmethod
@@ -129,6 +151,7 @@ class Options(StrictModel):
         _known("check", self.checks or (), declared("checks"))
         _known("regime", self.regimes or (), names)
         _known("regime", (limit.regime for limit in self.policy.limits), names)
+        _known("regime", filter(None, (waiver.regime for waiver in self.policy.waivers)), names)
         return self
 
     def wants(self, regime: str) -> bool:

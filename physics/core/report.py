@@ -44,6 +44,7 @@ class Row(Part):
     reference_value: float | None = None
     ratio: float | None = None
     ratio_interval: tuple[float, float] | None = None
+    profile_value: float | None = None
 
 
 class Intervention(Part):
@@ -183,6 +184,15 @@ class Skill(Part):
     reference_rmse: float | None = None
 
 
+class StartSkill(Part):
+    """The RMSE of one run, over its leads and members."""
+
+    variable: str
+    level_hpa: float | None = None
+    start: Time
+    rmse: float
+
+
 class Curve(Part):
     """A spectrum, radial profile or distribution, for plots."""
 
@@ -243,9 +253,12 @@ class Report(Part):
     not_assessed: list[NotAssessed]
     unjudged: list[NotAssessed] = []
     """Checks that ran, but that no yardstick covers."""
+    waivers: list[str] = []
+    """The built-in limits that the policy loosens or waives, each with its reason."""
     regimes: list[RegimeSummary]
     events: list[Event]
     skill: list[Skill]
+    skill_by_start: list[StartSkill] = []
     curves: list[Curve] = []
     forecast: DatasetSummary
     reference: DatasetSummary | None = None

@@ -9,6 +9,7 @@ from wxaudit.physics.forecast import gaps
 from wxaudit.physics.forecast.quantities import is_state
 from wxaudit.physics.forecast.stacks import Labels, Slabs
 from wxaudit.physics.formats.labelled import Index, Variable
+from wxaudit.physics.formats.views import Combined
 
 VERSION_DIMENSION = "expver"  # ERA5 and its preliminary release, each missing where the other is
 
@@ -63,6 +64,19 @@ class ArraySlabs(Slabs):
         ):
             values[marked] = np.nan
         return values
+
+    @property
+    def is_as_stored(self) -> bool:
+        return not (
+            self._has_versions or self._packing.unsigned or isinstance(self._array, Combined)
+        )
+
+    def as_stored(self, values: Field) -> Field:
+        """Undoes the flattening of `read`."""
+        inner = [size for axis, size in enumerate(self._array.shape) if axis not in self._outer]
+        return values.reshape([inner[axis] for axis in self._order]).transpose(
+            np.argsort(self._order)
+        )
 
     def known_gaps(self, slab: int) -> Mask | None:
         return self._valid_range and gaps.marked_missing(self._unpacked(slab), *self._valid_range)

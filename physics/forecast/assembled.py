@@ -21,6 +21,9 @@ class AssembledForecast(Forecast):
             name: source.levels if name in ON_LEVELS else () for name, source in fields.items()
         }
 
+    def fields_of(self, variable: str) -> Fields:
+        return self._fields[variable]
+
     def _find(self, variable: str, moment: Moment, level: float | None) -> tuple[int, float] | None:
         number = 0 if variable in STATIC else self._numbers.get(moment)
         source, level = self._fields.get(variable), SINGLE if level is None else level

@@ -85,17 +85,17 @@ class Alternatives(Fields):
         self.levels = tuple(sorted({level for s in sources for level in s.levels}, reverse=True))
         self.present = np.logical_or.reduce([source.present_at(self.levels) for source in sources])
 
-    def _source(self, moment: int, level: float) -> Fields:
+    def source(self, moment: int, level: float) -> Fields:
         return next(source for source in self._sources if source.has(moment, level))
 
     def read(self, moment: int, level: float) -> Field:
-        return self._source(moment, level).read(moment, level)
+        return self.source(moment, level).read(moment, level)
 
     def precision(self, moment: int, level: float) -> float:
-        return self._source(moment, level).precision(moment, level)
+        return self.source(moment, level).precision(moment, level)
 
     def known_gaps(self, moment: int, level: float) -> Mask | None:
-        return self._source(moment, level).known_gaps(moment, level)
+        return self.source(moment, level).known_gaps(moment, level)
 
 
 class Sum(Fields):
@@ -123,24 +123,24 @@ class Joined(Fields):
     """The points of several grids, one after another."""
 
     def __init__(self, parts: Sequence[Fields]) -> None:
-        self._parts = parts
+        self.parts = parts
         self.levels = tuple(v for v in parts[0].levels if all(v in p.levels for p in parts))
         self.present = np.logical_and.reduce([part.present_at(self.levels) for part in parts])
 
     def read(self, moment: int, level: float) -> Field:
-        return np.concatenate([part.read(moment, level) for part in self._parts])
+        return np.concatenate([part.read(moment, level) for part in self.parts])
 
     def precision(self, moment: int, level: float) -> float:
-        return max(part.precision(moment, level) for part in self._parts)
+        return max(part.precision(moment, level) for part in self.parts)
 
     def known_gaps(self, moment: int, level: float) -> Mask | None:
-        found = [(part.known_gaps(moment, level), part.read(moment, level)) for part in self._parts]
+        found = [(part.known_gaps(moment, level), part.read(moment, level)) for part in self.parts]
         return np.concatenate(
             [np.zeros(f.size, bool) if gaps is None else gaps for gaps, f in found]
         )
 
     def hours(self, moment: int) -> float | None:
-        return self._parts[0].hours(moment)
+        return self.parts[0].hours(moment)
 
 
 def first_moments(*sources: Fields, level: float, count: int = 3) -> list[int]:

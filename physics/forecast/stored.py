@@ -118,6 +118,10 @@ class Stored(Fields):
     def origin(self, moment: int, level: float) -> Origin:
         return self.origins[int(self._origin[moment, self.levels.index(level)])]
 
+    def origin_of(self, moment: int, level: float) -> tuple[Origin, int]:
+        """With the number of its slab."""
+        return self.origin(moment, level), int(self._slab[moment, self.levels.index(level)])
+
     def read(self, moment: int, level: float) -> Field:
         return self.origin(moment, level).read(int(self._slab[moment, self.levels.index(level)]))
 

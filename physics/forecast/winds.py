@@ -54,18 +54,18 @@ class _Rotation:
 class Turned(Fields):
     def __init__(self, rotation: _Rotation, component: int, levels: Sequence[float]) -> None:
         self._rotation, self._component, self._turned = rotation, component, frozenset(levels)
-        self._own, other = rotation.components[component], rotation.components[1 - component]
-        self.levels = self._own.levels
+        self.unturned, other = rotation.components[component], rotation.components[1 - component]
+        self.levels = self.unturned.levels
         unturned = np.array([level not in self._turned for level in self.levels])
-        self.present = self._own.present & (other.present_at(self.levels) | unturned)
+        self.present = self.unturned.present & (other.present_at(self.levels) | unturned)
 
     def read(self, moment: int, level: float) -> Field:
         if level not in self._turned:
-            return self._own.read(moment, level)
+            return self.unturned.read(moment, level)
         return self._rotation.read(self._component, moment, level)
 
     def precision(self, moment: int, level: float) -> float:
-        return self._own.precision(moment, level)
+        return self.unturned.precision(moment, level)
 
     def known_gaps(self, moment: int, level: float) -> Mask | None:
         held = (source for source in self._rotation.components if source.has(moment, level))

@@ -1,6 +1,7 @@
 """Residual fields and regime masks as CF NetCDF, written one field at a time."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from wxaudit.physics.audit.residuals import main_residuals
 from wxaudit.physics.audit.running import Outcome
 from wxaudit.physics.audit.tally import in_step
 from wxaudit.physics.checks.contract import Check, Residual, all_checks
+from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.report import Report
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.grids.grid import Grid
@@ -35,6 +37,26 @@ def _layers(report: Report) -> dict[tuple[str, str | None], list[Layer]]:
     }
 
 
+def vertical_name(known: dict[tuple[Layer, ...], str], layers: list[Layer]) -> str:
+    stem = "layer" if any(top for _, top in layers) else "pressure"
+    number = sum(name.startswith(stem) for name in known.values())
+    return known.setdefault(tuple(layers), f"{stem}{number or ''}")
+
+
+def components(check: Check, residual: Residual) -> Iterator[tuple[str, Field, dict[str, Any]]]:
+    """Each with its name and attributes."""
+    metric = check.metrics["main"]
+    suffixes = DIRECTIONS if len(residual.values) == 2 else (None,)
+    for suffix, values in zip(suffixes, residual.values, strict=True):
+        described = {
+            "long_name": ", ".join(filter(None, (metric.description, residual.variable, suffix))),
+            "units": cf_units(metric.units or UNITS[residual.variable or ""]),
+            "comment": check.equation,
+            "cell_measures": "area: cell_area",
+        }
+        yield "_".join(filter(None, (check.name, residual.variable, suffix))), values, described
+
+
 class FieldFile:
     def __init__(self, file: Any, frame: xr.Dataset, plane: list[str]) -> None:
         self.file, self.plane = file, plane
@@ -46,10 +68,7 @@ class FieldFile:
         """A dimension for each distinct set of levels or layers."""
         if known := self._vertical.get(tuple(layers)):
             return known
-        is_layered = any(top for _, top in layers)
-        stem = "layer" if is_layered else "pressure"
-        number = sum(name.startswith(stem) for name in self._vertical.values())
-        name = self._vertical[tuple(layers)] = f"{stem}{number or ''}"
+        name, is_layered = vertical_name(self._vertical, layers), any(top for _, top in layers)
         bounds = np.array([(bottom, top or bottom) for bottom, top in layers])
         self.file.dimensions[name] = len(layers)
         axis = self.file.create_variable(name, (name,), data=bounds.mean(axis=1))
@@ -80,27 +99,16 @@ class FieldFile:
         self.file.variables[name][(*at.values(), ...)] = values.reshape(self.shape)
 
     def put_residual(self, check: Check, residual: Residual, at: dict[str, int]) -> None:
-        metric = check.metrics["main"]
-        suffixes = DIRECTIONS if len(residual.values) == 2 else (None,)
-        for suffix, values in zip(suffixes, residual.values, strict=True):
-            described = {
-                "long_name": ", ".join(
-                    filter(None, (metric.description, residual.variable, suffix))
-                ),
-                "units": cf_units(metric.units or UNITS[residual.variable or ""]),
-                "comment": check.equation,
-                "cell_measures": "area: cell_area",
-            }
-            name = "_".join(filter(None, (check.name, residual.variable, suffix)))
+        for name, values, described in components(check, residual):
             self.put(name, at, values.astype(np.float32, copy=False), described)
 
     def put_grid(self, grid: Grid) -> None:
         self.put("cell_area", {}, grid.area, {"standard_name": "cell_area", "units": "m2"})
         if grid.kind == "stretched":
-            self.put("zone", {}, grid.zone.astype(np.int8), _flags("Zone of the grid", *grid.zones))
+            self.put("zone", {}, grid.zone.astype(np.int8), flags("Zone of the grid", *grid.zones))
 
 
-def _flags(long_name: str, *meanings: str) -> dict[str, Any]:
+def flags(long_name: str, *meanings: str) -> dict[str, Any]:
     values = np.arange(len(meanings), dtype=np.int8)
     return {"long_name": long_name, "flag_values": values, "flag_meanings": " ".join(meanings)}
 
@@ -129,8 +137,8 @@ def write_fields(outcome: Outcome, path: Path) -> None:
                 continue
             snapshot, when = outcome.scene(moment).forecast, dict(zip(sizes, index, strict=True))
             for name, mask in snapshot.regimes.items():
-                flags = _flags(plan.regimes.get(name, "In no other regime."), "outside", "inside")
-                file.put(f"regime_{name}", when, mask.astype(np.int8), flags)
+                meaning = flags(plan.regimes.get(name, "In no other regime."), "outside", "inside")
+                file.put(f"regime_{name}", when, mask.astype(np.int8), meaning)
             streams = {name: main_residuals(snapshot, checks[name]) for name in plan.checks}
             for name, residual in in_step(streams):
                 assert isinstance(residual, Residual)

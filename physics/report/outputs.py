@@ -15,6 +15,7 @@ def write_outputs(
     csv: Path | None = None,
     html: Path | None = None,
     fields: Path | None = None,
+    figures: Path | None = None,
 ) -> None:
     """`report` is the outcome's own, or an amended copy."""
     if json:

@@ -11,7 +11,7 @@ from wxaudit.physics.core.words import BANDS, literal, number, within
 from wxaudit.physics.statistics.totals import Address
 from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
 
-AXES = ("check", "metric", "regime", "zone", "band", "level_hpa", "lead_hours")
+AXES = ("check", "metric", "regime", "zone", "band", "level_hpa")
 
 
 class Policy(Yardstick):
@@ -28,7 +28,8 @@ class Policy(Yardstick):
                 cure = (
                     "it needs a reference that covers it" if covered else "no row has that address"
                 )
-                reason = f"the policy's limit on {_subject(limit)} could not be applied: {cure}"
+                subject = _subject(limit, limit.lead_hours)
+                reason = f"the policy's limit on {subject} could not be applied: {cure}"
                 self.unapplied.append(NotAssessed(check=limit.check, reason=reason))
 
     @property
@@ -43,6 +44,11 @@ class Policy(Yardstick):
 def _covers(limit: options.Limit, row: Row) -> bool:
     return (
         all(getattr(row, axis) == getattr(limit, axis) for axis in AXES)
+        and (
+            row.lead_hours is not None
+            if limit.lead_hours == "every"
+            else row.lead_hours == limit.lead_hours
+        )
         and limit.variable in (None, row.variable)
         and (row.start, row.member) == (None, None)
         and row.value is not None
@@ -50,7 +56,7 @@ def _covers(limit: options.Limit, row: Row) -> bool:
 
 
 def _tests(limit: options.Limit, row: Row) -> Iterator[tuple[Reading, Limits]]:
-    symptom = Symptom("policy", f"The check {literal(_subject(limit))} $breach.")
+    symptom = Symptom("policy", f"The check {literal(_subject(limit, row.lead_hours))} $breach.")
     for value, units, low, high in (
         (row.value, "" if row.units == "1" else f" {row.units}", limit.min, limit.max),
         (row.ratio, " times the reference", limit.min_ratio, limit.max_ratio),
@@ -72,9 +78,13 @@ def row_reading(row: Row, value: float, symptom: Symptom, notes: dict[str, str])
     return Reading(*place, cell=(row.regime, row.zone), row=row, suspects=suspects, notes=notes)
 
 
-def _subject(limit: options.Limit) -> str:
+def _subject(limit: options.Limit, lead_hours: float | str | None) -> str:
     metric = "" if limit.metric == "main" else f" {limit.metric}"
     level = f" at {limit.level_hpa:g} hPa" if limit.level_hpa else ""
-    lead = "" if limit.lead_hours is None else f" at +{limit.lead_hours:g} h"
+    lead = (
+        f" at +{lead_hours:g} h"
+        if isinstance(lead_hours, float)
+        else " at every lead" * bool(lead_hours)
+    )
     place = BANDS[limit.band] + within([limit.regime], [limit.zone])
     return f"{limit.check}{metric}{place}{level}{lead}"

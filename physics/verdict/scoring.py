@@ -59,7 +59,7 @@ def unjudged(
     reason = (
         "no built-in limit applies, and the reference does not cover enough of it"
         if has_reference
-        else "no built-in limit applies; give a reference, or a limit in the policy"
+        else "no built-in limit applies; give a reference, a profile, or a limit in the policy"
     )
     return [
         NotAssessed(check=check, reason=reason)

@@ -3,10 +3,10 @@
 import sys
 from argparse import Namespace
 
-from wxaudit.arguments import check_outputs, options_from
+from wxaudit.arguments import check_outputs, exit_status, options_from
 from wxaudit.client import Client
 from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.report import EXIT_STATUS
+from wxaudit.physics.core.profile import load_profile
 from wxaudit.terminal import print_report, progress_bar
 
 PATIENCE_SECONDS = 300
@@ -21,9 +21,16 @@ def main(args: Namespace) -> int:
     if args.timeout is not None and not args.timeout > 0:
         raise InputError("--timeout must be more than 0 seconds")
     patience = min(args.timeout or PATIENCE_SECONDS, PATIENCE_SECONDS)
+    profile = load_profile(args.profile) if args.profile else None
     with Client(args.server, args.api_key, patience=patience) as client, progress_bar() as progress:
         id = client.submit(
-            args.paths, args.reference, args.truth, options, model=args.model, progress=progress
+            args.paths,
+            args.reference,
+            args.truth,
+            options,
+            model=args.model,
+            profile=client.add_profile(profile) if profile else None,
+            progress=progress,
         )
         print(f"wxaudit: submitted as audit {id}", file=sys.stderr)
         client.wait(id, args.timeout, progress)
@@ -32,4 +39,4 @@ def main(args: Namespace) -> int:
             if path := getattr(args, flag):
                 client.download(id, name, path)
     print_report(report)
-    return EXIT_STATUS[report.verdict]
+    return exit_status(report.verdict, args)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wxaudit.physics.checks.contract import Check, Measured, Metric, Series, Summary
-from wxaudit.physics.checks.readings import Reading, Symptom
+from wxaudit.physics.checks.readings import Allowance, Reading, Symptom
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.checks.tails import judging
 from wxaudit.physics.checks.tails.judging import RULES, Extent
@@ -89,7 +89,8 @@ class Pool:
         kind, words, _ = QUANTITIES[names[0]]
         rule = RULES.get((kind, row.metric))
         symptom: Symptom | None = rule.symptom if rule else None
-        limits, fields = None, {}
+        limits = None
+        fields: dict[str, Any] = {}
         if row.metric == "wet_share" and regime == "all":
             limits = judging.wet_limits(self.own.extent, self.hours)
         elif row.metric == "ceiling_share" and regime == "all":
@@ -101,6 +102,10 @@ class Pool:
                 rule, values, ours.extent, theirs.extent, self.weather
             )
             fields = dict(zip(("pair", "from_reference"), judged, strict=True))
+        if rule:
+            fields["from_profile"] = Allowance(
+                rule.steps, rule.steps, rule.ratios, rule.floor, of_climate=True
+            )
         if symptom is None:
             return None
         notes = {"quantity": words + tables.at_level(level)}

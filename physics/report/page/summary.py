@@ -61,5 +61,9 @@ def _templates() -> Environment:
     return environment
 
 
+def render_template(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(**values)
+
+
 def render(template: str, report: Report, **more: object) -> str:
-    return _templates().get_template(template).render(report=report, **more)
+    return render_template(template, report=report, **more)

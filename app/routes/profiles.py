@@ -1,0 +1,122 @@
+"""What is normal in a team's trusted archive."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field, model_validator
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from wxaudit.app import errors
+from wxaudit.app.bodies import AuditBody, AuditOptions, Name
+from wxaudit.app.problems import Problem, Refusal
+from wxaudit.app.queue import RUN_AUDITS
+from wxaudit.app.routes.audits import add_audit
+from wxaudit.app.routes.common import (
+    FREES_SPACE,
+    WRITE_REFUSALS,
+    Calling,
+    IdempotencyKey,
+    Paged,
+    Wait,
+    wait_for,
+)
+from wxaudit.app.store import audits, profiles, teams
+from wxaudit.app.store.database import owned
+from wxaudit.app.store.datasets import UNFINISHED
+from wxaudit.app.store.tables import Audit, Profile
+from wxaudit.app.views import Page, View
+from wxaudit.physics.core import profile as stored
+from wxaudit.physics.core.strict import StrictModel
+
+router = APIRouter(prefix="/v1/profiles", tags=["profiles"])
+
+
+class ProfileBody(StrictModel):
+    """Give one of `dataset` and `content`."""
+
+    dataset: Name | None = Field(None, description="The id of the trusted archive.")
+    extend: Name | None = Field(None, description="A profile to add it to; that one stays as is.")
+    content: stored.Profile | None = Field(None, description="From `wxaudit calibrate`.")
+    name: Name | None = None
+    options: AuditOptions | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.dataset is None) == (self.content is None):
+            raise ValueError("give either 'dataset' or 'content'")
+        if self.content and (self.extend or self.options):
+            raise ValueError("'extend' and 'options' go with 'dataset'")
+        return self
+
+
+class ProfileView(View):
+    id: str
+    name: str
+    status: Literal["calibrating", "ready", "failed", "cancelled"]
+    error: Problem | None
+    summary: dict[str, Any] | None = Field(description="All of the profile but its normals.")
+    created_at: datetime
+
+
+@router.post("", status_code=202, responses=WRITE_REFUSALS)
+def create_profile(
+    caller: Calling, body: ProfileBody, response: Response, idempotency_key: IdempotencyKey = None
+) -> ProfileView:
+    caller.check_terms(body.options, None)
+
+    def make(session: Session) -> ProfileView:
+        profile = Profile(team=caller.team, name=body.name or "profile", status="calibrating")
+        session.add(profile)
+        session.flush()
+        if body.content:
+            profiles.fill(profile, body.content)
+        else:
+            audits.require_room(session, caller.team, caller.service.settings.max_queued)
+            terms = AuditBody(
+                forecast=body.dataset or "", options=body.options, profile=body.extend
+            )
+            audit = add_audit(session, caller.team, terms)
+            audit.calibrates, profile.name = profile.id, body.name or audit.forecast_name
+        return ProfileView.model_validate(profile)
+
+    view = caller.create_once(idempotency_key, body.model_dump(), ProfileView, make)
+    caller.service.queue.wake(RUN_AUDITS)
+    response.headers["Location"] = f"{router.prefix}/{view.id}"
+    return view
+
+
+@router.get("")
+def list_profiles(caller: Calling, paging: Paged) -> Page[ProfileView]:
+    return paging.page(caller, Profile, ProfileView)
+
+
+@router.get("/{id}")
+async def get_profile(request: Request, id: str, wait: Wait = 0) -> ProfileView:
+    profile = await wait_for(request, wait, Profile, id, lambda row: row.status != "calibrating")
+    return ProfileView.model_validate(profile)
+
+
+@router.get("/{id}/profile.json", response_model=stored.Profile, responses=errors.documented(409))
+def get_profile_file(caller: Calling, id: str) -> Response:
+    """For `--profile`."""
+    with caller.service.database.read() as session:
+        profile = owned(session, Profile, caller.team, id)
+        if profile.content is None:
+            raise Refusal(
+                "conflict", f"There is no file: the profile's status is {profile.status}."
+            )
+        return Response(profile.content, media_type="application/json")
+
+
+@router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
+def delete_profile(caller: Calling, id: str) -> None:
+    """A calibration that has not finished is cancelled."""
+    with caller.service.database.write() as session:
+        teams.lock_team(session, caller.team)
+        profile = owned(session, Profile, caller.team, id)
+        learning = select(Audit).where(Audit.calibrates == id, Audit.status.in_(UNFINISHED))
+        for audit in session.scalars(learning.with_for_update()).all():
+            audits.finish(session, audit, "cancelled")
+        profiles.remove(session, profile)

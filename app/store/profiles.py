@@ -1,0 +1,37 @@
+"""Stored profiles. One is learnt by an audit of its own, which shares the queue and its leases."""
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from wxaudit.app.problems import Refusal
+from wxaudit.app.store.database import owned
+from wxaudit.app.store.datasets import UNFINISHED
+from wxaudit.app.store.tables import Audit, Profile, Schedule
+from wxaudit.physics.core import profile as stored
+
+
+def fill(profile: Profile, learnt: stored.Profile) -> None:
+    profile.status, profile.content = "ready", learnt.model_dump_json(exclude_none=True)
+    profile.summary = learnt.model_dump(mode="json", exclude={"normals"}) | {
+        "times": learnt.times,
+        "days": learnt.days,
+        "measurements": len(learnt.normals),
+        "shortfall": learnt.shortfall,
+    }
+
+
+def require_ready(session: Session, team: str, id: str | None) -> str | None:
+    if id and (status := owned(session, Profile, team, id).status) != "ready":
+        raise Refusal("conflict", f"The profile's status is {status}; it must be ready.")
+    return id
+
+
+def remove(session: Session, profile: Profile) -> None:
+    uses = or_(Audit.profile == profile.id, Audit.calibrates == profile.id)
+    users = (
+        select(Audit.id).where(Audit.status.in_(UNFINISHED), uses),
+        select(Schedule.id).filter_by(profile=profile.id),
+    )
+    if any(session.scalar(query.limit(1)) for query in users):
+        raise Refusal("conflict", "A schedule or an unfinished audit uses the profile.")
+    session.delete(profile)

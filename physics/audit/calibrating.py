@@ -1,0 +1,147 @@
+"""Learns a profile: the audit's measurements, one snapshot at a time, as running moments."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from importlib.metadata import version
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from wxaudit.physics.audit.describing import opened
+from wxaudit.physics.audit.fitting import grid_of, require_fit
+from wxaudit.physics.audit.judging import check_readings, gather_evidence, with_allowances
+from wxaudit.physics.audit.mapping import mapper
+from wxaudit.physics.audit.plan import Plan, make_plan
+from wxaudit.physics.audit.reporting import summaries
+from wxaudit.physics.audit.request import Executor, Progress, Source
+from wxaudit.physics.audit.running import find_tracks, is_worth_processes
+from wxaudit.physics.audit.scene import Tracks
+from wxaudit.physics.audit.tally import tally_moment
+from wxaudit.physics.checks.evidence import Evidence
+from wxaudit.physics.checks.readings import Numbers, Reading
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.profile import Profile, Season, season_of
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.statistics.normals import Key, Normals, Spread, timeless
+from wxaudit.physics.statistics.totals import TIME_AXES
+
+DAY = timedelta(days=1)
+BROKEN = ("missing", "constant", "impossible")
+
+
+@dataclass
+class Learnt:
+    normals: Normals = field(default_factory=Normals)
+    skipped: dict[Moment, str] = field(default_factory=dict)
+
+    def merge(self, other: "Learnt") -> None:
+        self.normals.merge(other.normals)
+        self.skipped |= other.skipped
+
+
+def _values(
+    evidence: Evidence, readings: Iterable[Reading]
+) -> Iterator[tuple[Key, tuple[str, str] | None, Numbers]]:
+    seen = set()
+    for reading in readings:
+        key = timeless(reading.address), reading.high.name
+        # Some checks read a snapshot once by itself, and once more under its lead.
+        mark = key, reading.cell, reading.value if reading.cell else None
+        is_judged = reading.from_profile or reading.limits
+        if is_judged and mark not in seen and np.isfinite(reading.value).any():
+            seen.add(mark)
+            yield key, reading.cell, reading.value
+    for address in evidence.estimates.addresses:  # the headlines, for comparisons
+        if address.metric == "main" and not address.axes and (own := evidence.own(address)):
+            yield (address, ""), None, own.value
+
+
+@np.errstate(all="ignore")
+def learn_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Learnt:
+    tally, learnt = tally_moment(plan, moment, tracks), Learnt()
+    if broken := [defect for defect in tally.defects if defect.problem in BROKEN]:
+        return Learnt(skipped={moment: f"{broken[0].variable} is {broken[0].problem}"})
+    evidence = gather_evidence(plan, tally, [moment])
+    pooled = {
+        check: [address for address in addresses if not address.axes & TIME_AXES]
+        for check, addresses in evidence.leaves.items()
+    }
+    evidence = replace(evidence, leaves=pooled)
+    readings = [*check_readings(evidence), *summaries(plan, tally).readings]
+    for key, cell, values in _values(evidence, with_allowances(evidence, readings)):
+        regimes, zones = ([cell[0]], [cell[1]]) if cell else (evidence.regimes, evidence.zones)
+        table = np.atleast_2d(values)
+        for row, column in np.argwhere(np.isfinite(table)).tolist():
+            name = f"{season_of(moment.valid)} {zones[column]} {regimes[row]}"
+            learnt.normals.add(key, name, Spread.of(table.item(row, column)))
+    return learnt
+
+
+def _seasons(moments: Sequence[Moment], earlier: dict[str, Season]) -> dict[str, Season]:
+    """A time stands for the step before it, and for a day at most."""
+    seasons = defaultdict(Season, {name: season.model_copy() for name, season in earlier.items()})
+    times = sorted({moment.valid for moment in moments})
+    steps = [min((later - time) / DAY, 1) for time, later in pairwise(times)] or [0.25]
+    for time, days in zip(times, [steps[0], *steps], strict=False):
+        seasons[season_of(time)].times += 1
+        seasons[season_of(time)].days += days
+    for moment in moments:
+        seasons[season_of(moment.valid)].snapshots += 1
+    return dict(seasons)
+
+
+def _period(moments: Sequence[Moment], earlier: Profile | None) -> tuple[datetime, datetime]:
+    times = [moment.valid.replace(tzinfo=UTC) for moment in moments]
+    for first, last in earlier.periods if earlier else ():
+        if any(first <= time <= last for time in times):
+            raise InputError(
+                f"the profile already holds {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC, "
+                "which would count twice. Extend it with other times, or calibrate afresh"
+            )
+    return min(times), max(times)
+
+
+def calibrate(
+    source: Source,
+    options: Options | None = None,
+    extend: Profile | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Profile:
+    executor, options = executor or Executor(), options or Options()
+    tell = progress or (lambda *_: None)
+    with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
+        archive = opened(source, options.input.forecast, Path(scratch))
+        plan, moments = make_plan(archive, None, None, options), archive.moments
+        if extend:
+            require_fit(extend, plan)
+        period, large = _period(moments, extend), is_worth_processes([source], archive)
+        with mapper(executor, len(moments), worth_processes=large) as spread:
+            tracks = find_tracks(plan, spread)
+            tasks = [partial(learn_moment, plan, m, tracks.alive(plan, m)) for m in moments]
+            learnt = spread("snapshot", tasks, Learnt.merge, partial(tell, "calibrating"))
+    notes = list(extend.notes if extend else ())
+    if learnt.skipped:
+        moment, why = next(iter(learnt.skipped.items()))
+        fault = f"{why} at {moment.valid:%Y-%m-%d %H:%M} UTC"
+        if len(learnt.skipped) == len(moments):
+            raise InputError(f"the archive is broken at every time ({fault}); send a sound one")
+        notes.append(f"{len(learnt.skipped)} broken snapshots were left out: {fault}.")
+    if extend:
+        learnt.normals.merge(Normals.stored_in(extend.normals))
+    kept = [moment for moment in moments if moment not in learnt.skipped]
+    return Profile(
+        made_by=f"wxaudit {version('wxaudit')}",
+        grid=grid_of(plan.forecast.grid),
+        min_latitude=options.min_latitude,
+        periods=[*(extend.periods if extend else ()), period],
+        seasons=_seasons(kept, extend.seasons if extend else {}),
+        notes=notes,
+        normals=list(learnt.normals.to_store()),
+    )

@@ -1,0 +1,111 @@
+"""What is normal in a team's trusted archive, as it is stored."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.report import Part, Time
+
+SEASONS = ("DJF", "MAM", "JJA", "SON")
+FEWEST_TIMES, FEWEST_DAYS = 8, 3
+
+
+def season_of(time: datetime) -> str:
+    return SEASONS[time.month % 12 // 3]
+
+
+class ProfileGrid(Part):
+    kind: str
+    points: int
+    spacing_km: float
+    centre: tuple[float, float, float]
+    """The mean of the points as unit vectors, which does not depend on their order."""
+
+    def __str__(self) -> str:
+        return f"a {self.kind} grid of {self.points:,} points, {self.spacing_km:.3g} km apart"
+
+
+class Season(Part):
+    snapshots: int = Field(0, ge=0)
+    times: int = Field(0, ge=0)
+    days: float = Field(0, ge=0, description="Of different weather.")
+
+
+class Normal(Part):
+    """One measurement, taken on one snapshot at a time."""
+
+    check: str
+    metric: str
+    symptom: str = Field("", description="Tells apart two readings of one metric.")
+    variable: str | None = None
+    band: str = "all"
+    level_hpa: float | None = None
+    top_hpa: float | None = None
+    cells: dict[str, tuple[int, float, float, float, float]] = Field(
+        description="By 'season zone regime': samples, mean, standard deviation, least, greatest."
+    )
+
+
+class Profile(Part):
+    profile_version: Literal[1] = 1
+    made_by: str
+    grid: ProfileGrid
+    min_latitude: float
+    periods: list[tuple[Time, Time]] = Field(description="The first and last time of each archive.")
+    seasons: dict[str, Season]
+    notes: list[str] = Field([])
+    normals: list[Normal]
+
+    @property
+    def times(self) -> int:
+        return sum(season.times for season in self.seasons.values())
+
+    @property
+    def days(self) -> float:
+        return sum(season.days for season in self.seasons.values())
+
+    @property
+    def shortfall(self) -> str | None:
+        if self.times >= FEWEST_TIMES and self.days >= FEWEST_DAYS:
+            return None
+        return (
+            f"it is from too few times: {self.times} over {self.days:.3g} days, where at least "
+            f"{FEWEST_TIMES} over {FEWEST_DAYS} days are needed to tell how the weather varies. "
+            "Add more with `wxaudit calibrate --extend`"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def save(self, path: str | Path) -> None:
+        Path(path).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return f"<Profile of {self.grid}: {len(self.normals)} measurements, {self.times} times>"
+
+    __str__ = __repr__
+
+
+def load_profile(given: Profile | Mapping[str, Any] | str | Path) -> Profile:
+    if isinstance(given, Profile):
+        return given
+    name = "the profile" if isinstance(given, Mapping) else str(given)
+    try:
+        if isinstance(given, Mapping):
+            return Profile.model_validate(given)
+        return Profile.model_validate_json(Path(given).read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except OSError as error:
+        raise InputError(
+            f"{name}: {error.strerror}. Make a profile with `wxaudit calibrate`"
+        ) from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+        raise InputError(
+            f"{name} is not a profile that this version can read ({cause}). Make one with "
+            "`wxaudit calibrate`"
+        ) from None

@@ -1,0 +1,177 @@
+"""A copy of the input, in its own layout, whose arrays can be changed in place."""
+
+import shutil
+import tempfile
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.formats.in_memory import NETCDF_LOCK
+from wxaudit.physics.formats.labelled import Index, slices
+
+NETCDF_MARKS = (b"CDF", b"\x89HDF")
+ZARR_MARKS = ("zarr.json", ".zgroup")
+
+
+class Copy(ABC):
+    @abstractmethod
+    def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
+        """The stored numbers, and their attributes."""
+
+    @abstractmethod
+    def note(self, line: str) -> None:
+        """Adds a line to the history."""
+
+    def add(self, name: str, index: Index, change: Field) -> None:
+        """In the file's units. Missing values stay missing, and packed ones stay in range."""
+        found = self.array(name)
+        assert found is not None
+        array, attrs = found
+        stored = np.array(array[slices(index)])
+        marks = [
+            attrs[key] for key in ("_FillValue", "missing_value") if attrs.get(key) is not None
+        ]
+        fills = [mark for mark in np.ravel(marks).tolist() if not isinstance(mark, str)]
+        moved = stored + change / np.asarray(attrs.get("scale_factor", 1.0), float)
+        if stored.dtype.kind in "iu":
+            limits = np.iinfo(stored.dtype)
+            moved = np.clip(np.rint(moved), limits.min, limits.max)
+        kept = (change == 0) | np.isin(stored, fills) | np.isin(moved, fills)
+        array[slices(index)] = np.where(kept, stored, moved.astype(stored.dtype))
+
+
+def _after(history: object, line: str) -> str:
+    return f"{history}\n{line}" if history else line
+
+
+class InMemory(Copy):
+    def __init__(self, source: xr.Dataset) -> None:
+        self.dataset, self._owned = source.copy(), set[str]()
+
+    def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
+        if name not in self.dataset.variables:
+            return None
+        if name not in self._owned:
+            self.dataset[name] = self.dataset[name].copy(data=np.array(self.dataset[name].values))
+            self._owned.add(name)
+        return self.dataset[name].values, dict(self.dataset[name].attrs)
+
+    def note(self, line: str) -> None:
+        self.dataset.attrs["history"] = _after(self.dataset.attrs.get("history"), line)
+
+
+class NetCdf(Copy):
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        file.set_auto_maskandscale(False)
+
+    def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
+        variable = self._file.variables.get(name)
+        if variable is None:
+            return None
+        return variable, {key: variable.getncattr(key) for key in variable.ncattrs()}
+
+    def add(self, name: str, index: Index, change: Field) -> None:
+        with NETCDF_LOCK:
+            super().add(name, index, change)
+
+    def note(self, line: str) -> None:
+        self._file.history = _after(getattr(self._file, "history", None), line)
+
+
+class Zarr(Copy):
+    def __init__(self, group: Any) -> None:
+        self._group = group
+
+    def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
+        if name not in self._group:
+            return None
+        array = self._group[name]
+        fill = {"_FillValue": array.fill_value} if array.metadata.zarr_format == 2 else {}
+        return array, dict(array.attrs) | fill
+
+    def note(self, line: str) -> None:
+        self._group.attrs["history"] = _after(self._group.attrs.get("history"), line)
+
+
+def is_store(path: Path) -> bool:
+    return any((path / mark).is_file() for mark in ZARR_MARKS)
+
+
+def _is_netcdf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4).startswith(NETCDF_MARKS)
+
+
+@contextmanager
+def _unzipped(source: Path) -> Iterator[Path]:
+    if source.is_dir() or not zipfile.is_zipfile(source):
+        yield source
+        return
+    with (
+        tempfile.TemporaryDirectory(prefix="wxaudit-") as folder,
+        zipfile.ZipFile(source) as packed,
+    ):
+        packed.extractall(folder)
+        yield next(filter(is_store, (Path(folder), *Path(folder).iterdir())), source)
+
+
+def require_copyable(source: Path) -> None:
+    is_zipped_store = source.is_file() and zipfile.is_zipfile(source)
+    if is_zipped_store:
+        with zipfile.ZipFile(source) as packed:
+            is_zipped_store = any(Path(name).name in ZARR_MARKS for name in packed.namelist())
+    if not (is_store(source) or is_zipped_store or (source.is_file() and _is_netcdf(source))):
+        raise InputError(
+            f"{source}: repair writes a copy in the input's own layout, so it needs a local NetCDF "
+            "file or Zarr store. Convert GRIB first, for example with `grib_to_netcdf`"
+        )
+
+
+def write_dataset(dataset: xr.Dataset, target: Path) -> None:
+    plain = dataset.drop_encoding()
+    if target.suffix == ".zarr":
+        plain.to_zarr(target, consolidated=False)
+    else:
+        plain.to_netcdf(target)
+
+
+def duplicate(source: Path, target: Path) -> None:
+    """Byte for byte, unless the target's name asks for the other format."""
+    with _unzipped(source) as whole:
+        from_store = is_store(whole)
+        if from_store != (target.suffix == ".zarr" or (from_store and target.suffix != ".nc")):
+            engine = "zarr" if from_store else "netcdf4"
+            with xr.open_dataset(whole, engine=engine, decode_times=False, chunks={}) as dataset:
+                write_dataset(dataset, target)
+        elif from_store:
+            shutil.copytree(whole, target, copy_function=shutil.copyfile)
+        else:
+            shutil.copyfile(whole, target)
+
+
+@contextmanager
+def editing(target: Path) -> Iterator[Copy]:
+    if target.is_dir():
+        import zarr
+
+        yield Zarr(zarr.open_group(target, mode="r+", use_consolidated=False))
+        described = target / "zarr.json"
+        was_consolidated = (
+            described.is_file() and '"consolidated_metadata": {' in described.read_text()
+        )
+        if was_consolidated or (target / ".zmetadata").is_file():
+            zarr.consolidate_metadata(target)
+    else:
+        import netCDF4
+
+        with netCDF4.Dataset(target, "r+") as file:
+            yield NetCdf(file)

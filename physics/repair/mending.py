@@ -1,0 +1,116 @@
+"""Which fields the findings blame, and the change to each."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wxaudit.physics.audit.running import Outcome
+from wxaudit.physics.audit.scene import Scene, looked_up
+from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.report import Finding
+from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.forecast.tracing import pieces
+from wxaudit.physics.repair.copies import Copy
+from wxaudit.physics.repair.filtering import correction
+
+FILTERED_KINDS = ("noise", "artefact")
+STEEP_SPECTRA = ("geopotential", "mslp")
+LIKE_SPACING = 1.1
+NEVER_NEGATIVE = ("specific_humidity", "cloud_water", "cloud_ice")
+
+
+class Target(NamedTuple):
+    variable: str
+    level: float | None
+    finding: Finding
+
+
+def targets(outcome: Outcome, findings: Sequence[Finding]) -> Iterator[Target]:
+    held = outcome.plan.forecast.forecast.variables
+    for finding in (finding for finding in findings if finding.kind in FILTERED_KINDS):
+        for variable in (name for name in finding.variables if name in held):
+            named = [level for level in held[variable] if level in finding.levels_hpa]
+            levels: Sequence[float | None] = named or held[variable] or [None]
+            yield from (Target(variable, level, finding) for level in levels)
+
+
+def _is_blamed(finding: Finding, moment: Moment, first_lead: float) -> bool:
+    """A fault that grows is there before it shows, so only a sound start is spared."""
+    spared = moment.lead_hours == first_lead < (finding.first_lead_hours or first_lead)
+    return not spared and (not finding.members or moment.member in finding.members)
+
+
+def _places(scene: Scene, findings: Sequence[Finding]) -> list[Mask]:
+    """Each zone by itself, since each has its own scales."""
+    snapshot, grid = scene.forecast, scene.forecast.grid
+    blamed = np.zeros(grid.size, bool)
+    for finding in findings:
+        # The seam's stencils reach into either mesh.
+        spared = set(grid.zones) - {*finding.zones, "seam"}
+        everywhere = not finding.zones or "all" in finding.zones
+        zones = [n for n, zone in enumerate(grid.zones) if everywhere or zone not in spared]
+        for regime in finding.regimes or ["all"]:
+            blamed |= np.isin(grid.zone, zones) & snapshot.regimes.get(regime, True)
+    places = (blamed & (grid.zone == zone) for zone in range(len(grid.zones)))
+    return [place for place in places if place.any()]
+
+
+def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
+    """The reference's field if it has the same scales, or else that of a sound start."""
+    snapshot, forecast = scene.forecast, scene.forecast.forecast
+    variable, level, finding = target
+    other = scene.reference
+    if other and other.forecast.has(variable, other.moment, level):
+        if other.grid is snapshot.grid:  # with its values under the ground, as ours has
+            return other.forecast.read(variable, other.moment, level)
+        if min(other.grid.zone_spacing) < min(snapshot.grid.zone_spacing) / LIKE_SPACING:
+            return looked_up(other, snapshot.grid)(variable, level)
+    start = snapshot.dataset.timeline.run(snapshot.moment)[0]
+    was_sound = (finding.first_lead_hours or start.lead_hours) > start.lead_hours
+    return (
+        forecast.read(variable, start, level)
+        if was_sound and forecast.has(variable, start, level)
+        else None
+    )
+
+
+@np.errstate(all="ignore")
+def mend(
+    outcome: Outcome, blamed: Sequence[Target], copies: Mapping[str, Copy], strength: float
+) -> tuple[set[tuple[str, float | None]], set[str]]:
+    """The fields that were changed, and the variables that the files do not hold as such."""
+    forecast, changed, computed = outcome.plan.forecast.forecast, set(), set()
+    first_lead = min(moment.lead_hours for moment in forecast.moments)
+    for moment in forecast.moments:
+        now = [target for target in blamed if _is_blamed(target.finding, moment, first_lead)]
+        scene = outcome.scene(moment) if now else None
+        for variable, level in dict.fromkeys(target[:2] for target in now):
+            if scene is None or not forecast.has(variable, moment, level):
+                continue
+            stored = pieces(forecast, variable, moment, level) or []
+            homes = [copies[piece.origin.file].array(piece.origin.name) for piece in stored]
+            if not stored or any(
+                home is None or len(home[0].shape) != len(piece.index)
+                for home, piece in zip(homes, stored, strict=True)
+            ):
+                computed.add(variable)
+                continue
+            own = [target for target in now if target[:2] == (variable, level)]
+            parts = [piece.read() for piece in stored]
+            field = np.concatenate(parts)
+            change = correction(
+                scene.forecast.grid,
+                field,
+                _places(scene, [target.finding for target in own]),
+                _sound(outcome, scene, own[0]),
+                is_shallow=variable not in STEEP_SPECTRA,
+                strength=strength,
+            )
+            if variable in NEVER_NEGATIVE:
+                change = np.fmax(change, -np.maximum(field, 0))
+            ends = np.cumsum([part.size for part in parts])[:-1]
+            for piece, part in zip(stored, np.split(change, ends), strict=True):
+                copies[piece.origin.file].add(piece.origin.name, piece.index, piece.as_stored(part))
+            changed.add((variable, level))
+    return changed, computed

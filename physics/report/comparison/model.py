@@ -1,0 +1,85 @@
+"""The comparison, as outside programs see it."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from wxaudit.physics.core.report import Finding, Part, Skill, Verdict
+
+Interval = tuple[float, float]
+
+
+class Addressed(Part):
+    """As a result row."""
+
+    check: str
+    metric: str = "main"
+    variable: str | None = None
+    regime: str = "all"
+    zone: str = "all"
+    band: str = "all"
+    level_hpa: float | None = None
+    top_hpa: float | None = None
+    lead_hours: float | None = None
+    start: None = None
+    member: None = None
+
+
+class Pooled(Addressed):
+    """One model over all its runs."""
+
+    value: float
+    units: str
+    interval: Interval | None = Field(description="95%, of the mean over starts.")
+    yardstick: float | None = Field(description="The reference's value, or else the profile's.")
+    starts: int
+
+
+class ComparedModel(Part):
+    name: str
+    verdict: Verdict
+    findings: list[Finding]
+    skill: list[Skill]
+    starts: int
+    error: float | None = Field(description="RMSE over the best model's, as a mean over fields.")
+    inconsistency: float | None = Field(
+        description="The mean factor by which its headline values miss their yardsticks."
+    )
+    results: list[Pooled]
+
+
+class Difference(Addressed):
+    a: str
+    b: str
+    a_value: float
+    b_value: float
+    yardstick: float | None
+    units: str
+    ratio: float | None = Field(description="a over b; null unless both have one sign.")
+    ratio_interval: Interval | None
+    paired_by: Literal["start", "lead", "area"] | None
+    closer: str | None
+
+
+class Comparison(Part):
+    schema_version: Literal[1] = 1
+    recommended: str | None
+    reason: str
+    models: list[ComparedModel]
+    differences: list[Difference]
+    notes: list[str] = Field([])
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def to_dataframe(self) -> Any:
+        """The differences."""
+        import pandas as pd
+
+        rows = [difference.model_dump() for difference in self.differences]
+        return pd.DataFrame(rows, columns=list(Difference.model_fields))
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.models)} models: {self.reason}>"
+
+    __str__ = __repr__

@@ -1,0 +1,119 @@
+"""What one model's reports hold at each address: its value, and the samples behind that."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import log, sqrt
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from wxaudit.physics.core.report import Finding, Report, Row, Skill, Verdict
+
+METRICS = ("main", "gain", "wet_share", "peak_wind")
+
+
+class Address(NamedTuple):
+    check: str
+    metric: str
+    variable: str | None
+    regime: str
+    zone: str
+    band: str
+    level_hpa: float | None
+    top_hpa: float | None
+    lead_hours: float | None
+
+
+class Sample(NamedTuple):
+    value: float
+    yardstick: float | None
+    error: float | None
+    """Of the logarithm, from the audit's own bootstrap over the area."""
+
+    @classmethod
+    def of(cls, row: Row) -> "Sample | None":
+        value, yardstick, error = row.value, row.profile_value, None
+        if row.reference_value is not None:
+            value, yardstick = row.compared_value, row.reference_value
+        if row.ratio_interval and row.ratio_interval[0] > 0:
+            error = log(row.ratio_interval[1] / row.ratio_interval[0]) / 4
+        return None if value is None else cls(value, yardstick, error)
+
+    @classmethod
+    def mean(cls, samples: Sequence["Sample"]) -> "Sample":
+        """A yardstick or an error counts only if every sample has one."""
+        yardsticks = [s.yardstick for s in samples if s.yardstick is not None]
+        errors = [s.error for s in samples if s.error is not None]
+        return cls(
+            fmean(sample.value for sample in samples),
+            fmean(yardsticks) if len(yardsticks) == len(samples) else None,
+            fmean(errors) / sqrt(len(errors)) if len(errors) == len(samples) else None,
+        )
+
+
+def mean_and_reach(
+    values: Sequence[float], independent: float, tail: float = 0.025
+) -> tuple[float, float]:
+    """The mean, and half of Student's interval, where the values are worth so many samples."""
+    from scipy.special import stdtrit
+
+    reach = float(stdtrit(independent - 1, 1 - tail)) * stdev(values) / sqrt(independent)
+    return fmean(values), reach
+
+
+@dataclass
+class Runs:
+    """Takes one report at a time, so that a season of them need not fit in memory."""
+
+    name: str
+    verdicts: list[Verdict] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    skill: list[Skill] = field(default_factory=list)
+    starts: set[datetime] = field(default_factory=set)
+    grids: set[tuple[int, tuple[float, ...]]] = field(default_factory=set)
+    units: dict[Address, str] = field(default_factory=dict)
+    pooled: dict[Address, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    by_start: dict[Address, dict[datetime, Sample]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    rmse: dict[datetime, dict[tuple[str, float | None], float]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+
+    @classmethod
+    def of(cls, name: str, reports: Iterable[Report]) -> "Runs":
+        runs = cls(name)
+        for report in reports:
+            runs.add(report)
+        return runs
+
+    def add(self, report: Report) -> None:
+        starts = report.forecast.starts or report.forecast.times[:1]
+        self.verdicts.append(report.verdict)
+        self.findings += report.findings
+        self.skill += report.skill
+        self.starts.update(starts)
+        self.grids.add((report.forecast.grid.points, tuple(report.forecast.levels_hpa)))
+        for score in report.skill_by_start:
+            self.rmse[score.start][score.variable, score.level_hpa] = score.rmse
+        if len(starts) == 1 and not report.skill_by_start:  # as reports were once stored
+            pooled = (score for score in report.skill if score.lead_hours is None)
+            self.rmse[starts[0]] |= {(s.variable, s.level_hpa): s.rmse for s in pooled}
+        for row in report.results:
+            if row.metric in METRICS and row.member is None and (sample := Sample.of(row)):
+                address = Address(*(getattr(row, name) for name in Address._fields))
+                self.units[address] = row.units
+                if row.start is None:
+                    self.pooled[address].append(sample)
+                if start := row.start or (starts[0] if len(starts) == 1 else None):
+                    self.by_start[address][start] = sample
+
+    def by_lead(self) -> dict[Address, dict[float, Sample]]:
+        courses: dict[Address, dict[float, Sample]] = defaultdict(dict)
+        for address, samples in self.pooled.items():
+            if address.lead_hours is not None:
+                courses[address._replace(lead_hours=None)][address.lead_hours] = Sample.mean(
+                    samples
+                )
+        return courses

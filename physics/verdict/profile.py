@@ -1,0 +1,151 @@
+"""A team's own archive, as the yardstick for any other date."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache, reduce
+
+import numpy as np
+
+from wxaudit.physics.checks.evidence import TAIL, TAIL_OF_GROSS_EFFECTS, Evidence
+from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps
+from wxaudit.physics.core import profile as stored
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.report import Row
+from wxaudit.physics.core.variables import IMPLIED_REGIMES
+from wxaudit.physics.statistics.estimates import metric_of
+from wxaudit.physics.statistics.normals import Key, Normals, Spread, timeless
+from wxaudit.physics.statistics.totals import Address
+from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick, around
+
+SAMPLES_A_DAY = 2  # a balance forgets its weather in about half a day
+WHOLE_CLIMATE_DAYS = 30  # a shorter archive has not seen all that its weather can do
+DAYS_FOR_A_REGIME = 10  # storms differ from one another more than days do
+OTHER_SEASON = 2.0  # times the spread, in a season that the archive lacks
+BEYOND_THE_ARCHIVE = Steps(1.25, 1.6)  # times its worst, where that breaks a built-in limit
+
+
+class Profile(Yardstick):
+    name = "profile"
+
+    def __init__(self, profile: stored.Profile, evidence: Evidence) -> None:
+        self._profile, self._evidence = profile, evidence
+        self._normals = Normals.stored_in(profile.normals).cells
+        moments = evidence.dataset.forecast.moments
+        self._season = Counter(stored.season_of(m.valid) for m in moments).most_common(1)[0][0]
+        own = profile.seasons.get(self._season, stored.Season())
+        self._has_season = own.times > 0
+        is_enough = own.days >= min(WHOLE_CLIMATE_DAYS, profile.days)
+        self._seasons = [self._season] if is_enough else list(profile.seasons)
+        used = [profile.seasons[name] for name in self._seasons]
+        self._days = sum(season.days for season in used)
+        self._days_a_snapshot = self._days / max(sum(season.snapshots for season in used), 1)
+        self._times = max(len({moment.valid.date() for moment in moments}) - 1, 1)
+        self._table = cache(self._look_up)
+        self.covered: set[str] = set()
+        """The checks that it judged."""
+
+    def _spread(self, key: Key, regime: str, zone: str) -> Spread | None:
+        cells = self._normals.get(key, {})
+        found = [
+            cells[c] for season in self._seasons if (c := f"{season} {zone} {regime}") in cells
+        ]
+        return reduce(Spread.plus, found) if found else None
+
+    def _look_up(self, key: Key, cell: tuple[str, str] | None) -> Doubles:
+        """The fields of a Spread, by regime and zone; NaN where the archive has too little."""
+        evidence = self._evidence
+        regimes, zones = ([cell[0]], [cell[1]]) if cell else (evidence.regimes, evidence.zones)
+        table = np.full((len(Spread._fields), len(regimes), len(zones)), np.nan)
+        for row, column in np.ndindex(table.shape[1:]):
+            regime = regimes[row]
+            spread = self._spread(key, regime, zones[column])
+            needed = stored.FEWEST_DAYS * 2 / 3 if regime in IMPLIED_REGIMES else DAYS_FOR_A_REGIME
+            if spread and spread.samples * self._days_a_snapshot >= needed:
+                table[:, row, column] = spread
+        return table
+
+    def expect(self, reading: Reading) -> Expectation | None:
+        key = timeless(reading.address), reading.high.name
+        if key not in self._normals:
+            return None
+        value = np.atleast_2d(reading.value)
+        samples, mean, deviation, least, greatest = self._table(key, reading.cell)[:, : len(value)]
+        known, breaks = np.isfinite(mean), np.zeros(mean.shape, bool)
+        if reading.limits:
+            breaks = (greatest > reading.limits.above.warn) | (least < reading.limits.below.warn)
+        allowance = reading.from_profile
+        if allowance and not (allowance.of_climate and self._days < WHOLE_CLIMATE_DAYS):
+            limits = around(self._pair(reading, allowance, samples, mean, deviation), allowance)
+            limits = Limits(
+                Steps(*(np.maximum(step, greatest) for step in limits.above)),
+                Steps(*(np.minimum(step, least) for step in limits.below)),
+            )
+            known &= (mean > 0) | (not allowance.ratios)
+            if not self._has_season:  # it may only warn, so the built-in limit must stay to fail
+                limits = Limits(Steps(limits.above.warn), Steps(limits.below.warn, -np.inf))
+        elif reading.limits:
+            limits, known = _widened(reading.limits, least, greatest), known & breaks
+        else:
+            return None
+        if (known & np.isfinite(value)).any():
+            self.covered.add(reading.address.check)
+        return Expectation(reading.value, limits, mean, known, settles=known & breaks)
+
+    def _pair(
+        self,
+        reading: Reading,
+        allowance: Allowance,
+        samples: Doubles,
+        mean: Doubles,
+        spread: Doubles,
+    ) -> Pair:
+        from scipy.special import stdtrit
+
+        theirs = np.minimum(samples, SAMPLES_A_DAY * samples * self._days_a_snapshot)
+        ours = np.ones(mean.shape)
+        if reading.address.when == (None, None, None) and not reading.cell:
+            ours[: len(IMPLIED_REGIMES)] = self._times
+        # A few days show less of the weather's range than there is.
+        unseen = np.sqrt(theirs / np.maximum(theirs - SAMPLES_A_DAY, 1))
+        error = spread * unseen * np.sqrt(1 / ours + 1 / theirs)
+        error *= 1 if self._has_season else OTHER_SEASON
+        spans = stdtrit(theirs - 1, 1 - TAIL), stdtrit(theirs - 1, 1 - TAIL_OF_GROSS_EFFECTS / 5)
+        return Pair(
+            reading.value, mean, error=error / mean if allowance.ratios else error, spans=spans
+        )
+
+    def annotate(self, rows: Sequence[Row]) -> None:
+        """Gives each row the archive's mean."""
+        for row in rows:
+            address = timeless(Address.of_row(row))
+            if spread := self._spread((address, ""), row.regime, row.zone) or self._spread(
+                (address, metric_of(address).kind), row.regime, row.zone
+            ):
+                row.profile_value = spread.mean
+
+    def notes(self) -> Iterator[str]:
+        profile = self._profile
+        yield (
+            f"The profile, from {profile.times} times over {profile.days:.3g} days, is the "
+            f"yardstick of {', '.join(sorted(self.covered)) or 'no check'}."
+        )
+        if not self._has_season:
+            yield (
+                f"The profile has nothing from {self._season}, so its ranges are {OTHER_SEASON:g} "
+                "times wider and only warn. Extend it with that season."
+            )
+        if self._days < WHOLE_CLIMATE_DAYS:
+            yield (
+                f"Under {WHOLE_CLIMATE_DAYS} days of archive do not show a climate, so the profile "
+                f"does not judge tails; a weather regime needs {DAYS_FOR_A_REGIME} days in it."
+            )
+
+
+def _widened(limits: Limits, least: Doubles, greatest: Doubles) -> Limits:
+    def beyond(worst: Doubles, steps: Steps, sign: int) -> Steps:
+        further = (worst + sign * (times - 1) * np.abs(worst) for times in BEYOND_THE_ARCHIVE)
+        return Steps(
+            *(sign * np.maximum(sign * a, sign * b) for a, b in zip(further, steps, strict=True))
+        )
+
+    return Limits(beyond(greatest, limits.above, 1), beyond(least, limits.below, -1))
