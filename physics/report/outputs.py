@@ -32,3 +32,7 @@ def write_outputs(
         from wxaudit.physics.report.fields import write_fields
 
         write_fields(outcome, fields)
+    if figures:
+        from wxaudit.physics.report.figures import write_figures
+
+        write_figures(outcome, report, figures)

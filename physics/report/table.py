@@ -7,9 +7,10 @@ from typing import Any, TextIO
 from wxaudit.physics.core.report import Report, Row
 
 COLUMNS = [
-    *(name for name in Row.model_fields if name != "ratio_interval"),
+    *(name for name in Row.model_fields if name not in ("ratio_interval", "profile_value")),
     "ratio_low",
     "ratio_high",
+    "profile_value",
 ]
 
 
@@ -20,7 +21,7 @@ def flat_rows(report: Report) -> Iterator[dict[str, Any]]:
         yield cells
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     """Keeps a spreadsheet from running a user's regime name as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
@@ -28,4 +29,4 @@ def _inert(cell: Any) -> Any:
 def write_csv(report: Report, file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(COLUMNS)
-    writer.writerows([_inert(cells[name]) for name in COLUMNS] for cells in flat_rows(report))
+    writer.writerows([inert(cells[name]) for name in COLUMNS] for cells in flat_rows(report))

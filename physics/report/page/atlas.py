@@ -1,7 +1,7 @@
 """Chooses what to map for a finding: which field, when, and where."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -11,7 +11,7 @@ from wxaudit.physics.audit.running import Outcome
 from wxaudit.physics.audit.scene import Scene
 from wxaudit.physics.checks.contract import Components, all_checks
 from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.arrays import Doubles, Field, Mask
 from wxaudit.physics.core.report import Finding
 from wxaudit.physics.core.variables import QUIET, UNITS
 from wxaudit.physics.forecast.model import Moment
@@ -43,6 +43,9 @@ class MapFigure:
     aspect: float
     scale: Scale
     legend: list[Key]
+    view: View | None = None
+    pixels: Sequence[Doubles] = field(default=(), compare=False)
+    units: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ def _residual(scene: Scene, focus: Focus, *, compared: bool) -> Subject | None:
     return Subject(title, units, found, focus.level, focus.top, meaning=f"{meaning}. ")
 
 
-def _variable(scene: Scene, names: Sequence[str], level: float | None) -> Subject | None:
+def variable_of(scene: Scene, names: Sequence[str], level: float | None) -> Subject | None:
     """The first of these that the forecast has, at its nearest level."""
     name = next((name for name in names if scene.forecast.has(name)), None)
     if name is None:
@@ -155,12 +158,12 @@ class Atlas:
             moments = [moment for moment in moments if moment.lead_hours >= since] or moments
             if finding.kind == "bad_data":
                 return moments[0]
-        for axis, field in (("member", "member"), ("start", "start"), ("lead", "lead_hours")):
+        for axis, name in (("member", "member"), ("start", "start"), ("lead", "lead_hours")):
             rows = self.rows.nearest_along(focus, axis)[1] if focus else []
             for row in sorted(rows, key=badness, reverse=True):
-                value = getattr(row, field)
+                value = getattr(row, name)
                 value = value.replace(tzinfo=None) if axis == "start" else value
-                chosen = [moment for moment in moments if getattr(moment, field) == value]
+                chosen = [moment for moment in moments if getattr(moment, name) == value]
                 if chosen and (finding or SEVERITY[row.status]):
                     moments = chosen
                     break
@@ -177,15 +180,15 @@ class Atlas:
         named = finding.variables if finding else list(scene.forecast.forecast.variables)
         subject = None
         if finding and finding.kind in ABOUT_THE_FIELD:
-            subject = _variable(scene, named or ["mslp", "geopotential"], level)
+            subject = variable_of(scene, named or ["mslp", "geopotential"], level)
         if focus and not subject:
             subject = self._residual(scene, focus)
-        if not (subject := subject or _variable(scene, named, level)):
+        if not (subject := subject or variable_of(scene, named, level)):
             return
 
         detail = subject
         if finding and (finding.kind in ABOUT_SMALL_SCALES or finding.bands == ["grid"]):
-            cause = _variable(scene, named, level)
+            cause = variable_of(scene, named, level)
             if cause or not focus or focus.check != "noise":
                 detail = _small_scales(cause or subject)
         regimes = self._outlined(scene.forecast, finding)
@@ -206,7 +209,7 @@ class Atlas:
     def fine_zone(self, focus: Focus | None) -> Iterator[MapFigure]:
         scene = self._scene(self._moment(focus, None))
         subject = self._residual(scene, focus) if focus else None
-        if subject := subject or _variable(scene, list(scene.forecast.forecast.variables), None):
+        if subject := subject or variable_of(scene, list(scene.forecast.forecast.variables), None):
             view = View.of(self.grid, self.grid.zone == FINE, margin=0.08)
             yield self._plate(subject, "fine zone", view, self._outlined(scene.forecast, None))
 
@@ -278,7 +281,7 @@ class Atlas:
         scale = Scale.fitting(images, subject.units, kind)
         panels, legend = [], []
         for role, raster, image, (snapshot, _) in zip(
-            ("Forecast", "Reference"), rasters, images, subject.fields, strict=False
+            ("Forecast", "Reference", "Difference"), rasters, images, subject.fields, strict=False
         ):
             storms = [([*t.centres.values()], t.centres[snapshot.moment]) for t in snapshot.tracks]
             overlay = Overlay(
@@ -298,4 +301,5 @@ class Atlas:
         )
         title = wording.listed(subject.title, wording.layer(subject.level, subject.top))
         legend = list(dict.fromkeys(legend))
-        return MapFigure(title, subject.meaning + note, panels, view.columns / ROWS, scale, legend)
+        shown = panels, view.columns / ROWS, scale, legend
+        return MapFigure(title, subject.meaning + note, *shown, view, images, subject.units)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from wxaudit.physics.report.page import charts
 from wxaudit.physics.report.page.atlas import ABOUT_THE_FIELD, Atlas, MapFigure
 from wxaudit.physics.report.page.drawing import styled
 from wxaudit.physics.report.page.focus import Focus, Rows
+from wxaudit.physics.report.page.gallery import Gallery, storm_charts, storm_name
 from wxaudit.physics.report.page.plotting import Chart
 from wxaudit.physics.report.page.summary import render
 
@@ -22,7 +24,7 @@ Curves = dict[str, list[list[Curve]]]
 
 # These bound the page's size and the time to draw it. The JSON report has every number.
 MOST_MAPPED, MOST_CHARTED, MOST_PROFILES = 3, 6, 3
-MOST_SEAM_PROFILES = 2
+MOST_SEAM_PROFILES, MOST_STORMS = 2, 2
 
 
 @dataclass
@@ -46,6 +48,9 @@ class Evidence:
 
     def add_chart(self, draw: Callable[..., Chart | None], *arguments: object) -> None:
         self._attempt(lambda: self.charts.extend(filter(None, [draw(*arguments)])))
+
+    def add_charts(self, drawn: Iterable[Chart | None]) -> None:
+        self._attempt(lambda: self.charts.extend(filter(None, drawn)))
 
     def add_breakdown(self, rows: Rows, focus: Focus, noise: Focus | None = None) -> None:
         """Rows split bands by no other axis, so `noise` follows the grid band up and in time."""
@@ -123,14 +128,33 @@ def _zones(rows: Rows, atlas: Atlas) -> Evidence:
     return zones
 
 
+def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Evidence]:
+    """By name. Of an ensemble's or a season's many, the deepest."""
+    storms = {}
+    for event in [event for event in report.events if event.profile and not event.fleeting][:most]:
+        storms[storm_name(event)] = evidence = Evidence()
+        evidence.add_plates(gallery.storm(event))
+        evidence.add_charts(storm_charts(event))
+    return storms
+
+
+def gather_pictures(outcome: Outcome, report: Report, most_storms: int) -> dict[str, Any]:
+    """The parts of the page, by their names in its template. Use it `styled`."""
+    rows = Rows(report)
+    atlas, groups, curves = Gallery(outcome, rows), charts.curve_groups(report), Evidence()
+    shown = _for_findings(rows, atlas, groups)
+    parts = {
+        "shown": shown,
+        "overview": _overview(rows, atlas, shown),
+        "zones": _zones(rows, atlas),
+    }
+    for group in chain(*groups.values()):
+        curves.add_chart(charts.curves, group)
+    return parts | {"curves": curves, "storms": _storms(atlas, report, most_storms)}
+
+
 @np.errstate(all="ignore")
 def render_page(outcome: Outcome, report: Report) -> str:
-    rows = Rows(report)
-    atlas, groups, curves = Atlas(outcome, rows), charts.curve_groups(report), Evidence()
     with styled():
-        shown = _for_findings(rows, atlas, groups)
-        overview = _overview(rows, atlas, shown)
-        zones = _zones(rows, atlas)
-        for group in chain(*groups.values()):
-            curves.add_chart(charts.curves, group)
-    return render("page.html", report, shown=shown, overview=overview, zones=zones, curves=curves)
+        pictures = gather_pictures(outcome, report, MOST_STORMS)
+    return render("page.html", report, **pictures)

@@ -51,11 +51,47 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Drawing:
+    series: Sequence[Series]
+    x: Axis
+    y: Axis
+    as_bars: bool
+
+    def figure(self) -> Figure:
+        x, y, as_bars = self.x, self.y, self.as_bars
+        points = [(one, _numbers(one.x, x), _numbers(one.y, y)) for one in self.series]
+        figure = Figure((3.7, 2.75))
+        axes = figure.add_axes((0.175, 0.17, 0.785, 0.79))
+        axes.set(xscale="log" if x.is_log else "linear", yscale="log" if y.is_log else "linear")
+        for index, (one, xs, ys) in enumerate(points):
+            if as_bars:
+                shift = BAR_WIDTH * (index - (len(points) - 1) / 2)
+                axes.bar(xs + shift, ys, 0.92 * BAR_WIDTH, color=one.colour)
+                axes.grid(False, axis="x")
+            else:
+                _draw(axes, one, xs, ys, index)
+        for axis, drawn, set_limits in (
+            (x, axes.xaxis, axes.set_xlim),
+            (y, axes.yaxis, axes.set_ylim),
+        ):
+            if axis.from_zero and not axis.is_log:
+                low, high = drawn.get_data_interval()
+                set_limits(min(1.08 * low, 0), max(1.08 * high, 0) if low or high else 1)
+            axes.autoscale_view()
+            _mark(drawn, axis)
+            drawn.set_inverted(axis.is_reversed)
+        axes.xaxis.set_label_coords(0.5, -0.135)
+        axes.yaxis.set_label_coords(-0.16, 0.5)
+        return figure
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
     note: str
     image: str
     legend: list[Key]
+    drawing: Drawing | None = None
 
 
 def _numbers(values: Sequence[float | None], axis: Axis) -> Doubles:
@@ -124,28 +160,10 @@ def plot(
     points = [(one, xs, ys) for one, xs, ys in points if np.isfinite(xs + ys).any()]
     if not points:
         return None
-    figure = Figure((3.7, 2.75))
-    axes = figure.add_axes((0.175, 0.17, 0.785, 0.79))
-    axes.set(xscale="log" if x.is_log else "linear", yscale="log" if y.is_log else "linear")
-    for index, (one, xs, ys) in enumerate(points):
-        if as_bars:
-            shift = BAR_WIDTH * (index - (len(points) - 1) / 2)
-            axes.bar(xs + shift, ys, 0.92 * BAR_WIDTH, color=one.colour)
-            axes.grid(False, axis="x")
-        else:
-            _draw(axes, one, xs, ys, index)
-    for axis, drawn, set_limits in ((x, axes.xaxis, axes.set_xlim), (y, axes.yaxis, axes.set_ylim)):
-        if axis.from_zero and not axis.is_log:
-            low, high = drawn.get_data_interval()
-            set_limits(min(1.08 * low, 0), max(1.08 * high, 0) if low or high else 1)
-        axes.autoscale_view()
-        _mark(drawn, axis)
-        drawn.set_inverted(axis.is_reversed)
-    axes.xaxis.set_label_coords(0.5, -0.135)
-    axes.yaxis.set_label_coords(-0.16, 0.5)
+    drawing = Drawing([one for one, _, _ in points], x, y, as_bars)
     image = io.BytesIO()
     metadata = dict.fromkeys(("Date", "Creator", "Type"))
-    FigureCanvasSVG(figure).print_svg(image, metadata=metadata)  # type: ignore[no-untyped-call]
+    FigureCanvasSVG(drawing.figure()).print_svg(image, metadata=metadata)  # type: ignore[no-untyped-call]
     legend = [Key(one.label, one.colour, "bar" if as_bars else one.shape) for one, _, _ in points]
     legend = [key for key in legend if key.label]
-    return Chart(title, note, data_uri("image/svg+xml", image.getvalue()), legend)
+    return Chart(title, note, data_uri("image/svg+xml", image.getvalue()), legend, drawing)

@@ -1,0 +1,109 @@
+"""The pictures that a forecaster would show: each storm, and each field beside the reference's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+
+from wxaudit.physics.audit.scene import looked_up
+from wxaudit.physics.core.report import Event, RadialProfile, TrackPoint
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.report.page import wording
+from wxaudit.physics.report.page.atlas import Atlas, MapFigure, Subject, variable_of
+from wxaudit.physics.report.page.drawing import BLUE, MUTED
+from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
+from wxaudit.physics.report.page.projection import View
+
+STORM_VIEW = 2400e3  # m across
+STYLES = (("Forecast", BLUE, "solid"), ("Reference", MUTED, "dashed"))
+ALONG_THE_TRACK = {
+    "pressure_hpa": Axis("central pressure", "hPa"),
+    "depth_hpa": Axis("depth", "hPa", from_zero=True),
+    "peak_wind_ms": Axis("peak wind", "m/s", from_zero=True),
+}
+BY_RADIUS = {
+    "wind_ms": Axis("mean wind speed", "m/s", from_zero=True),
+    "pressure_rise_hpa": Axis("pressure above the centre's", "hPa", from_zero=True),
+}
+
+
+def deepest(event: Event) -> TrackPoint:
+    return max(event.track, key=lambda point: point.depth_hpa or 0)
+
+
+def storm_name(event: Event) -> str:
+    point = deepest(event)
+    kind = wording.sentence(wording.words(event.regimes[-1] if event.regimes else event.kind))
+    member = None if event.member is None else f"member {event.member}"
+    when = f"{point.time:%Y-%m-%d %H:%M} UTC"
+    return wording.listed(f"{kind} at {wording.place(point.lat, point.lon)}", when, member)
+
+
+def storm_charts(event: Event) -> Iterator[Chart | None]:
+    twin, start = event.reference, event.start or event.track[0].time
+    tracks: Sequence[Sequence[TrackPoint]] = [event.track, *([twin.track] if twin else ())]
+    profiles: Sequence[RadialProfile | None] = [event.profile, twin.profile if twin else None]
+
+    def lead(time: datetime) -> float:
+        return (time - start).total_seconds() / 3600
+
+    spared = "depth_hpa" if event.min_pressure_hpa else "pressure_hpa"
+    for name, axis in ALONG_THE_TRACK.items() if event.track[1:] else ():
+        series = [
+            Series(label, [lead(p.time) for p in track], [getattr(p, name) for p in track], colour, shape)
+            for track, (label, colour, shape) in zip(tracks, STYLES, strict=False)
+        ]
+        if name != spared:
+            yield plot(
+                wording.sentence(axis.name), "By lead time", series, Axis("lead time", "h"), axis
+            )
+    for name, axis in BY_RADIUS.items():
+        series = [
+            Series(label, profile.radius_km, getattr(profile, name), colour, shape)
+            for profile, (label, colour, shape) in zip(profiles, STYLES, strict=True)
+            if profile
+        ]
+        radius = Axis("radius", "km", from_zero=True)
+        yield plot(wording.sentence(axis.name), "By radius, when deepest", series, radius, axis)
+
+
+class Gallery(Atlas):
+    def storm(self, event: Event) -> Iterator[MapFigure]:
+        """Its wind, isobars and track, centred on it when it is deepest."""
+        point = deepest(event)
+        moments = self.outcome.plan.forecast.timeline.valid_at(point.time.replace(tzinfo=None))
+        start = event.start and event.start.replace(tzinfo=None)
+        moment = max(moments, key=lambda m: (m.member == event.member, m.start == start))
+        scene = self._scene(moment)
+        at_ten_metres = scene.forecast.has("u10", "v10")
+        east, north = (
+            variable_of(scene, [name], 850) for name in (("u10", "v10") if at_ten_metres else "uv")
+        )
+        subject = variable_of(scene, ["mslp", "geopotential"], 1000)
+        if east and north:
+            both = zip(east.fields, north.fields, strict=False)
+            fields = [(snapshot, (*u, *v)) for (snapshot, u), (_, v) in both]
+            title = "10 m wind speed" if at_ten_metres else "Wind speed"
+            subject = Subject(title, UNITS["u"], fields, east.level)
+        if subject:
+            view = View.around(point.lat, point.lon, STORM_VIEW)
+            yield self._plate(subject, "around the storm", view, ["gale"])
+
+    def beside_the_reference(self, variable: str, level: float | None) -> Iterator[MapFigure]:
+        """At the last shared time. Less one mean, both fit the scale of their difference."""
+        plan = self.outcome.plan
+        shared = [
+            moment for moment in plan.forecast.forecast.moments if plan.reference_moment(moment)
+        ]
+        subject = variable_of(self._scene(shared[-1]), [variable], level) if shared else None
+        if subject is None or len(subject.fields) < 2:
+            return
+        (ours, (made,)), (theirs, (right,)) = subject.fields
+        on_our_grid = looked_up(theirs, ours.grid)(variable, subject.level)
+        assert on_our_grid is not None
+        mean = np.float32(np.nanmean(on_our_grid))
+        fields = [(ours, (made - mean,)), (theirs, (right - mean,)), (ours, (made - on_our_grid,))]
+        meaning = f"Less the reference's mean, {wording.number(float(mean))}. "
+        anomalies = replace(subject, fields=list(fields), is_plain=False, meaning=meaning)
+        yield self._plate(anomalies, *self._views(None)[-1], [])
