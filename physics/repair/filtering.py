@@ -12,13 +12,16 @@ import numpy as np
 
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
-from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.grid import FINE, SEAM, Grid
 
 PASSES = (0, 1, 3, 9, 27, 54)  # of the smoother, between the bands: about 6 to 16 spacings
-RIM_NEIGHBOURS = 40
-# The most of the next longer band's variance that weather has, as k^-3 and as k^-5/3 give.
-STEEP, SHALLOW = 0.6, 1.0
-LEAST_KEPT = 1e-4  # of a band's variance
+RIM_NEIGHBOURS = 60
+SEAM_DEPTH = 3  # passes, which reach across any seam's points
+# The variance of each band over the last one's, as ERA5 and GFS have it from 0.25 to 2.5 degrees.
+STEEP = np.array([0.4, 0.2, 0.6, 1.4, 1.0])  # height and pressure
+SHALLOW = np.array([2.0, 0.55, 0.95, 1.7, 1.0])
+LEAST_WEATHER = 0.05  # of the longest bands, where noise could account for all of them
+POWERS = np.linspace(1, 0.3, 15)  # of Wiener's gain: from the least error to the most variance
 
 
 @lru_cache(maxsize=2)
@@ -66,39 +69,57 @@ def _white_bands(grid: Grid) -> list[Field]:
     return list(bands(grid, np.random.default_rng(0).standard_normal(grid.size, np.float32)))
 
 
-def _weather_alone(total: Doubles, white: Doubles, fall: float) -> Doubles:
-    """The lesser of what white noise would leave, and what the longer bands allow."""
-    noise = white * min(total / white)
-    weather: Doubles = np.maximum(total - noise, LEAST_KEPT * total)
-    for band in reversed(range(len(total) - 1)):
-        # White noise accounts for the whole of one band, whose weather is then a guess.
-        guess = fall**2 * weather[band + 1] if total[band] < 1.5 * noise[band] else weather[band]
-        weather[band] = min(guess, fall * weather[band + 1])
+def _weather_alone(total: Doubles, white: Doubles, usual: Doubles) -> Doubles:
+    """The usual spectrum, fitted to what white noise leaves of the two longest bands."""
+    longest = total[-2:].sum()
+    noise = min(total / white) * white[-2:].sum()
+    weather: Doubles = usual * max(longest - noise, LEAST_WEATHER * longest) / usual[-2:].sum()
     return weather
+
+
+@lru_cache(maxsize=2)
+def meshes(grid: Grid) -> dict[str, Mask]:
+    """Each with its own side of the seam: those points whose filter reads it."""
+    if grid.kind != "stretched":
+        return {"all": np.ones(grid.size, bool)}
+    reached = (grid.zone == FINE).astype(np.float32)
+    for _ in range(SEAM_DEPTH):
+        reached = np.abs(smoothed(grid, reached))
+    fine = (grid.zone == FINE) | ((grid.zone == SEAM) & (reached > 0))
+    return {"fine": fine, "coarse": ~fine}
 
 
 def correction(
     grid: Grid,
     field: Field,
     places: list[Mask],
+    measured: Mask,
     sound: Field | None,
     *,
     is_shallow: bool,
-    strength: float,
+    kept: float,
 ) -> Field:
     """What to add to a field. `sound` is one like it without the fault, if there is any.
 
-    A strength of 1 gives the least error, and 0.5 gives each band the variance that is right.
+    Variances are taken where `measured`. The least error would leave the field blurred, so the
+    filter is eased until the shortest band has the share `kept` of the weather's variance.
     """
     parts, change = list(bands(grid, field)), np.zeros(grid.size, np.float32)
+    shortest = [part - smoothed(grid, part) for part in parts]
     right = None if sound is None else list(bands(grid, sound))
-    for where in places:
+    for place in places:
+        where = place & measured if (place & measured).any() else place
         total = _variances(grid, parts, where)
         weather = _variances(grid, right, where) if right else np.full(len(total), np.nan)
         if not np.isfinite(weather).all():
             white = _variances(grid, _white_bands(grid), where)
             weather = _weather_alone(total, white, SHALLOW if is_shallow else STEEP)
-        gains = np.nan_to_num(np.minimum(weather / total, 1), nan=1) ** strength
-        for part, gain in zip(parts, gains, strict=True):
-            change[where] -= np.float32(1 - gain) * part[where]
+        wiener = np.nan_to_num(np.minimum(weather / total, 1), nan=1)
+        for power in POWERS:
+            lost = (1 - wiener**power).astype(np.float32)
+            left = parts[0] - sum(share * part for share, part in zip(lost, shortest, strict=True))
+            if _variances(grid, [left], where)[0] >= kept * weather[0]:
+                break
+        for part, share in zip(parts, lost, strict=True):
+            change[place] -= share * part[place]
     return np.nan_to_num(change)

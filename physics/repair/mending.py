@@ -12,7 +12,7 @@ from wxaudit.physics.core.report import Finding
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.forecast.tracing import pieces
 from wxaudit.physics.repair.copies import Copy
-from wxaudit.physics.repair.filtering import correction
+from wxaudit.physics.repair.filtering import correction, meshes
 
 FILTERED_KINDS = ("noise", "artefact")
 STEEP_SPECTRA = ("geopotential", "mslp")
@@ -42,18 +42,16 @@ def _is_blamed(finding: Finding, moment: Moment, first_lead: float) -> bool:
 
 
 def _places(scene: Scene, findings: Sequence[Finding]) -> list[Mask]:
-    """Each zone by itself, since each has its own scales."""
-    snapshot, grid = scene.forecast, scene.forecast.grid
-    blamed = np.zeros(grid.size, bool)
-    for finding in findings:
-        # The seam's stencils reach into either mesh.
-        spared = set(grid.zones) - {*finding.zones, "seam"}
-        everywhere = not finding.zones or "all" in finding.zones
-        zones = [n for n, zone in enumerate(grid.zones) if everywhere or zone not in spared]
-        for regime in finding.regimes or ["all"]:
-            blamed |= np.isin(grid.zone, zones) & snapshot.regimes.get(regime, True)
-    places = (blamed & (grid.zone == zone) for zone in range(len(grid.zones)))
-    return [place for place in places if place.any()]
+    """Each mesh by itself, since each has its own scales."""
+    snapshot, places = scene.forecast, []
+    for name, mesh in meshes(snapshot.grid).items():
+        blamed = np.zeros(mesh.size, bool)
+        for finding in findings:
+            if not finding.zones or not {name, "all", "seam"}.isdisjoint(finding.zones):
+                for regime in finding.regimes or ["all"]:
+                    blamed |= mesh & snapshot.regimes.get(regime, True)
+        places += [blamed] * bool(blamed.any())
+    return places
 
 
 def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
@@ -77,7 +75,7 @@ def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
 
 @np.errstate(all="ignore")
 def mend(
-    outcome: Outcome, blamed: Sequence[Target], copies: Mapping[str, Copy], strength: float
+    outcome: Outcome, blamed: Sequence[Target], copies: Mapping[str, Copy], kept: float
 ) -> tuple[set[tuple[str, float | None]], set[str]]:
     """The fields that were changed, and the variables that the files do not hold as such."""
     forecast, changed, computed = outcome.plan.forecast.forecast, set(), set()
@@ -103,9 +101,13 @@ def mend(
                 scene.forecast.grid,
                 field,
                 _places(scene, [target.finding for target in own]),
+                # As the audit measures: above the ground, and clear of the rim.
+                np.isfinite(
+                    scene.forecast.grid.without_grid_band(scene.forecast.field(variable, level))
+                ),
                 _sound(outcome, scene, own[0]),
                 is_shallow=variable not in STEEP_SPECTRA,
-                strength=strength,
+                kept=kept,
             )
             if variable in NEVER_NEGATIVE:
                 change = np.fmax(change, -np.maximum(field, 0))

@@ -20,7 +20,8 @@ from wxaudit.physics.core.words import at_levels, listed
 from wxaudit.physics.repair import copies
 from wxaudit.physics.repair.mending import FILTERED_KINDS, Target, mend, targets
 
-STRENGTHS = (0.75, 1.0, 0.55)  # tried in turn, while the filter itself leaves a finding
+# Of the weather's small-scale variance. They are tried in turn, while noise or blur is left.
+KEPT = (0.55, 0.3, 0.85)
 OF_THE_FILTER = (*FILTERED_KINDS, "over_smoothing")
 
 
@@ -90,7 +91,7 @@ def _attempt(
     outcome: Outcome,
     sources: dict[str, Any],
     blamed: Sequence[Target],
-    strength: float,
+    kept: float,
     paths: Sequence[Path],
 ) -> tuple[list[Any], list[str], set[str]]:
     """The copies, what was filtered in them, and the variables that could not be."""
@@ -109,7 +110,7 @@ def _attempt(
             ]
             for file in outcome.plan.forecast.forecast.files
         }
-        changed, computed = mend(outcome, blamed, by_file, strength)
+        changed, computed = mend(outcome, blamed, by_file, kept)
         held = outcome.plan.forecast.forecast.variables
         filtered = [
             name + at_levels((level for n, level in changed if n == name and level), held[name])
@@ -172,10 +173,10 @@ def repair(
     ):
         blamed = list(targets(outcome, outcome.report.findings))
         tried = []
-        for number, strength in enumerate(STRENGTHS):
+        for number, kept in enumerate(KEPT):
             (folder := Path(scratch, str(number))).mkdir()
             paths = [folder / name for name in _names(given, out)]
-            results, filtered, computed = _attempt(outcome, sources, blamed, strength, paths)
+            results, filtered, computed = _attempt(outcome, sources, blamed, kept, paths)
             after = outcome.report
             if filtered:
                 with run(

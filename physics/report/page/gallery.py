@@ -51,7 +51,13 @@ def storm_charts(event: Event) -> Iterator[Chart | None]:
     spared = "depth_hpa" if event.min_pressure_hpa else "pressure_hpa"
     for name, axis in ALONG_THE_TRACK.items() if event.track[1:] else ():
         series = [
-            Series(label, [lead(p.time) for p in track], [getattr(p, name) for p in track], colour, shape)
+            Series(
+                label,
+                [lead(p.time) for p in track],
+                [getattr(p, name) for p in track],
+                colour,
+                shape,
+            )
             for track, (label, colour, shape) in zip(tracks, STYLES, strict=False)
         ]
         if name != spared:
