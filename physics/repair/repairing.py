@@ -129,17 +129,18 @@ def _attempt(
 
 
 def _badness(report: Report) -> tuple[int, int]:
-    left = [finding.severity for finding in report.findings if finding.kind in OF_THE_FILTER]
+    left = [finding.severity for finding in report.findings]
     return left.count("fail"), len(left)
 
 
-def _unrepaired(after: Report, computed: set[str]) -> Iterator[str]:
+def _unrepaired(before: Report, after: Report, computed: set[str]) -> Iterator[str]:
+    had = {finding.kind for finding in before.findings}
     for finding in after.findings:
         subject = finding.kind + (f" in {listed(finding.variables)}" if finding.variables else "")
         if not computed.isdisjoint(finding.variables):
             yield f"{subject}: the file does not hold it as such; it is computed on reading."
-        elif finding.kind in FILTERED_KINDS:
-            yield f"{subject}: some is left, at scales or in shapes that the weather has too."
+        elif finding.kind in FILTERED_KINDS or finding.kind not in had:
+            yield f"{subject}: the filter cannot wholly tell the fault from the weather here."
         elif finding.kind != "benchmark_violation":
             yield f"{subject}: no filter can mend it; the model must change."
 
@@ -183,9 +184,10 @@ def repair(
                     replace(inputs, forecast=Source(results, names)), options, executor, progress
                 ) as again:
                     after = again.report
-            unrepaired = list(_unrepaired(after, computed))
+            unrepaired = list(_unrepaired(outcome.report, after, computed))
             tried.append((Repair(outcome.report, after, filtered, unrepaired, results), paths))
-            if not (filtered and any(_badness(after))):
+            had = {finding.kind for finding in outcome.report.findings}.difference(OF_THE_FILTER)
+            if not filtered or all(finding.kind in had for finding in after.findings):
                 break
             # Noise on one level may have hidden less of it on the next.
             blamed += targets(outcome, after.findings)

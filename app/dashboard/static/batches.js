@@ -80,7 +80,7 @@ export async function batchView(page, id) {
     if (batch?.status !== "finished") batch = await get(pathOf("batches", id));
     const history = batch.model && link(`History of ${batch.model}`, "models", batch.model);
     page.show(
-      heading(`Batch of ${count(batch.total, "forecast")}`, history, batch.status === "running" && button("Cancel", cancel)),
+      heading(`Batch of ${count(batch.total, "forecast")}`, history, batch.summary?.runs > 0 && link("By lead", "season", id), batch.status === "running" && button("Cancel", cancel)),
       el("div", { class: "card" }, batchState(batch)),
       el("h2", {}, "Pooled result"),
       pooled(page, batch.summary),

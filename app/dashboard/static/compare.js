@@ -1,7 +1,8 @@
 // Two audits side by side.
 
 import { get, pathOf } from "./api.js";
-import { badge, el, empty, heading, link, select, table } from "./dom.js";
+import { startComparison } from "./comparisons.js";
+import { badge, button, el, empty, heading, link, select, table } from "./dom.js";
 import { number, quantity, sentence, utc, words } from "./wording.js";
 
 const isHeadline = (row) =>
@@ -28,6 +29,15 @@ function summary({ audit, report }, index) {
   return el("section", {}, el("div", { class: `verdict ${report.verdict}` }, names), findings);
 }
 
+const MATERIAL = 0.1; // as a log ratio
+
+/** Smaller is not better: a blurred model has the smallest residuals of all. */
+function closer(line) {
+  const ratio = (row) => row?.ratio ?? row?.value / row?.profile_value;
+  const [a, b] = [line[0], line[1]].map((row) => Math.abs(Math.log(ratio(row))));
+  return Number.isFinite(a + b) && Math.abs(a - b) > MATERIAL ? "AB"[Number(b < a)] : "";
+}
+
 function scores(sides, regime) {
   const lines = new Map();
   sides.forEach(({ rows }, index) => {
@@ -48,6 +58,7 @@ function scores(sides, regime) {
       ["A", "number", (line) => cell(0, line)],
       ["B", "number", (line) => cell(1, line)],
       ["B / A", "number", ratio],
+      ["Closer to its yardstick", "", closer],
     ],
     [...lines.values()],
   );
@@ -63,9 +74,10 @@ async function compare(page, first, second) {
   const regime = select("Regime", regimes.map((name) => [name, `Regime: ${words(name)}`]), draw);
   const setups = sides.map(({ report: { forecast } }) => JSON.stringify([forecast.grid.points, forecast.levels_hpa]));
   const caution = "The grids or levels differ, and residuals depend on both. For a fair ratio, audit one with the other as its reference.";
+  const models = sides.map(({ audit }, index) => ({ name: "AB"[index], audits: [audit.id] }));
   draw();
   page.show(
-    heading("Comparison"),
+    heading("Comparison", button("By level, lead and zone", () => startComparison({ models }))),
     el("div", { class: "pair" }, sides.map(summary)),
     el("h2", {}, "Headline values"),
     el("div", { class: "tools" }, regime, setups[0] !== setups[1] && el("span", { class: "note" }, caution)),

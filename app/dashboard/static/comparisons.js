@@ -1,8 +1,10 @@
 // Models side by side, each with many starts.
 
-import { get, list, pathOf, post, request, upload } from "./api.js";
-import { badge, button, el, empty, field, form, heading, link, route, table, utc } from "./dom.js";
+import { get, list, pathOf, post, request } from "./api.js";
+import { badge, button, el, empty, field, form, heading, link, primary, route, table } from "./dom.js";
 import { profileField } from "./profiles.js";
+import { sendAll } from "./transfers.js";
+import { utc } from "./wording.js";
 
 const filesInput = (label, required) => el("input", { type: "file", multiple: true, required, "aria-label": label });
 
@@ -26,7 +28,7 @@ export async function comparisonsView(page) {
   const bar = el("progress", { hidden: true, "aria-label": "Upload" });
 
   async function submit({ profile }) {
-    const send = (input) => upload(input.files, (share) => (bar.value = share));
+    const send = (input) => sendAll(input.files);
     const body = { models: [], profile: profile || null };
     bar.hidden = false;
     try {
@@ -42,7 +44,7 @@ export async function comparisonsView(page) {
     submit,
     rows,
     el("div", { class: "fields" }, field("Reference (optional)", yardsticks.reference), field("Truth (optional)", yardsticks.truth), profileField()),
-    el("div", { class: "tools" }, el("button", { class: "primary" }, "Compare"), button("Add a model", addModel)),
+    el("div", { class: "tools" }, primary("Compare"), button("Add a model", addModel)),
     bar,
   );
   const columns = [
@@ -63,10 +65,15 @@ export async function comparisonView(page, id) {
     page.show(heading(view.name), el("progress", { value: view.ended, max: view.total, "aria-label": "Audits" }));
     return view.status === "running";
   });
-  if (page.signal.aborted) return;
-  page.show(heading(view.name));
-  const report = await (await request("GET", pathOf("comparisons", id, "report.html"))).blob();
+  if (view && !page.signal.aborted) await showPage(page, view.name, pathOf("comparisons", id, "report.html"));
+}
+
+export const seasonView = (page, batch) => showPage(page, "The batch as one season", pathOf("batches", batch, "report.html"));
+
+async function showPage(page, title, path) {
+  page.show(heading(title));
+  const report = await (await request("GET", path)).blob();
   const src = URL.createObjectURL(report);
   page.signal.addEventListener("abort", () => URL.revokeObjectURL(src));
-  page.show(heading(view.name), el("iframe", { src, title: "The comparison", sandbox: "allow-same-origin" }));
+  page.show(heading(title), el("iframe", { src, title: "The comparison", sandbox: "allow-same-origin" }));
 }

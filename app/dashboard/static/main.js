@@ -4,11 +4,13 @@ import { auditView } from "./audit.js";
 import { auditsView } from "./audits.js";
 import { batchesView, batchView } from "./batches.js";
 import { compareView } from "./compare.js";
+import { comparisonsView, comparisonView, seasonView } from "./comparisons.js";
 import { alertOf, empty, heading, notice, reported, route } from "./dom.js";
 import { historyView } from "./history.js";
 import { keyView, lacksKey, showTeam } from "./key.js";
 import { modelsView } from "./models.js";
 import { pageUntil } from "./page.js";
+import { profilesView } from "./profiles.js";
 import { scheduleView } from "./schedule.js";
 import { schedulesView } from "./schedules.js";
 import { showTransfers } from "./tray.js";
@@ -19,6 +21,9 @@ const VIEWS = new Map([
   ["models", [modelsView, historyView]],
   ["audits", [auditsView, auditView]],
   ["batches", [batchesView, batchView]],
+  ["comparisons", [comparisonsView, comparisonView]],
+  ["season", [null, seasonView]],
+  ["profiles", [profilesView]],
   ["schedules", [schedulesView, scheduleView]],
   ["compare", [null, compareView]],
   ["key", [keyView]],

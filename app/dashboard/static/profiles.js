@@ -1,7 +1,9 @@
 // What is normal in a trusted archive.
 
-import { list, pathOf, post, request, upload } from "./api.js";
-import { badge, button, el, empty, field, form, heading, table, utc } from "./dom.js";
+import { list, pathOf, post, request } from "./api.js";
+import { badge, button, el, empty, field, form, heading, primary, redraw, table } from "./dom.js";
+import { sendAll } from "./transfers.js";
+import { utc } from "./wording.js";
 
 /** A choice among the profiles that are ready, for a form. */
 export function profileField(label = "Profile (optional)", name = "profile") {
@@ -25,7 +27,6 @@ function about({ summary, error }) {
 
 export async function profilesView(page) {
   const holder = el("div");
-  let shown;
 
   function actions({ id, status }) {
     async function download() {
@@ -36,7 +37,7 @@ export async function profilesView(page) {
     return el("div", { class: "tools" }, status === "ready" && button("Download", download), button("Delete", remove));
   }
   const columns = [
-    ["Profile", "name", ({ name }) => name],
+    ["Profile", "name", ({ id, name }) => [name, el("small", {}, id)]],
     ["Status", "", ({ status }) => badge(status)],
     ["Archive", "", about],
     ["Made (UTC)", "whole", ({ created_at }) => utc(created_at)],
@@ -45,16 +46,14 @@ export async function profilesView(page) {
 
   async function refresh() {
     const { items } = await list("profiles");
-    if (shown === JSON.stringify(items)) return;
-    shown = JSON.stringify(items);
-    holder.replaceChildren(items.length ? table(columns, items) : empty("No profiles yet."));
+    redraw(holder, items.length ? table(columns, items) : empty("No profiles yet."));
   }
 
   const files = el("input", { type: "file", multiple: true, required: true, "aria-label": "archive" });
   const bar = el("progress", { hidden: true, "aria-label": "Upload" });
   async function submit({ name, extend }) {
     bar.hidden = false;
-    const dataset = await upload(files.files, (share) => (bar.value = share)).finally(() => (bar.hidden = true));
+    const dataset = await sendAll(files.files).finally(() => (bar.hidden = true));
     await post("profiles", { dataset, name: name.trim() || null, extend: extend || null });
     adding.reset();
     await refresh();
@@ -69,7 +68,7 @@ export async function profilesView(page) {
       field("Name (optional)", el("input", { name: "name", maxlength: 200 })),
       profileField("Add to a profile (optional)", "extend"),
     ),
-    el("button", { class: "primary" }, "Calibrate"),
+    primary("Calibrate"),
     bar,
   );
   page.show(heading("Profiles"), holder, el("h2", {}, "New profile"), adding);

@@ -21,6 +21,7 @@ const FIELDS = {
   min_files: [amount({ required: true, min: 1, step: 1, value: 1 }), "Set it if each step has a file."],
   settle_seconds: [amount({ required: true, min: 0, value: 30 }), "So that a half-written file is not read."],
   webhook_url: [{ type: "url" }, "Optional: a webhook for each audit."],
+  profile: [{}, "Optional: the id of a profile."],
   options: [{}, "Optional: JSON, as in an options file."],
 };
 

@@ -52,7 +52,7 @@ function send(transfer, part) {
     transfer.upload = upload;
     upload.findPreviousUploads().then(([earlier]) => {
       if (earlier) upload.resumeFromPreviousUpload(earlier);
-      if (transfers.includes(transfer)) upload.start();
+      if (transfer.isOwnedByAForm || transfers.includes(transfer)) upload.start();
     }, reject);
   });
 }
@@ -71,8 +71,16 @@ async function joined(transfer, role) {
   return transfer.joined[role];
 }
 
+/** Some files as one dataset, for a form that waits for them. */
+export async function sendAll(files) {
+  const parts = [...files].map((file) => ({ role: "all", file, name: file.name, sent: 0 }));
+  const transfer = { id: token(), parts, joined: {}, isOwnedByAForm: true };
+  for (const part of parts) part.dataset = await send(transfer, part);
+  return joined(transfer, "all");
+}
+
 async function submit(transfer) {
-  const body = { model: transfer.model, reference: await joined(transfer, "reference"), truth: await joined(transfer, "truth") };
+  const body = { model: transfer.model, profile: transfer.profile ?? null, reference: await joined(transfer, "reference"), truth: await joined(transfer, "truth") };
   if (transfer.kind === "audits") body.forecast = await joined(transfer, "forecast");
   else body.forecasts = transfer.parts.filter((part) => part.role === "forecast").map((part) => part.dataset);
   return (await post(transfer.kind, withOptions(body, transfer.options), { once: transfer.id })).id;
@@ -114,10 +122,10 @@ export async function resume(transfer) {
 }
 
 /** `kind` is "audits" or "batches", and `files` has a list for each role. */
-export function begin(kind, model, options, files) {
+export function begin(kind, model, options, files, profile) {
   const describe = (role) => (file) => ({ role, file, name: file.name, size: file.size, lastModified: file.lastModified, sent: 0 });
   const parts = Object.entries(files).flatMap(([role, chosen]) => chosen.map(describe(role)));
-  const transfer = { id: token(), kind, model, options, parts, joined: {} };
+  const transfer = { id: token(), kind, model, options, profile, parts, joined: {} };
   transfers.splice(0, Infinity, ...transfers.filter(({ state }) => state !== "done"), transfer);
   resume(transfer);
 }

@@ -2,6 +2,7 @@
 
 import { request, withOptions } from "./api.js";
 import { button, el, field, form, primary, redraw } from "./dom.js";
+import { profileField } from "./profiles.js";
 import { begin, isSameFile } from "./transfers.js";
 import { bytes, sentence } from "./wording.js";
 
@@ -44,7 +45,7 @@ function newForm(kind) {
   const zones = Object.entries(HINTS[kind]).map(([role, hint]) => dropZone(role, hint));
   const [forecast] = zones;
 
-  async function submit({ model, options }) {
+  async function submit({ model, options, profile }) {
     if (!forecast.files.length) throw new Error("Add a forecast file first.");
     for (const { role, files } of zones) {
       const blank = files.find((file) => !file.size);
@@ -52,7 +53,7 @@ function newForm(kind) {
     }
     const name = model.trim() || null;
     await request("POST", "audits/check", withOptions({ model: name }, options));
-    begin(kind, name, options, Object.fromEntries(zones.map(({ role, files }) => [role, files])));
+    begin(kind, name, options, Object.fromEntries(zones.map(({ role, files }) => [role, files])), profile || null);
     forecast.files.length = 0;
     forecast.draw();
   }
@@ -65,6 +66,7 @@ function newForm(kind) {
       "div",
       { class: "fields" },
       field("Model (optional; keeps a history)", el("input", { name: "model", maxlength: 200 })),
+      profileField(),
       field("Options (optional; JSON)", el("input", { name: "options", placeholder: '{"fields": true}' })),
       primary(kind === "audits" ? "Start the audit" : "Start the batch"),
     ),

@@ -1,6 +1,7 @@
 // Times, numbers and the service's refusals, in the pages' own words.
 
 export const LABELS = {
+  profile: "Profile",
   model: "Model",
   cron: "When",
   timezone: "Time zone",
