@@ -6,7 +6,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import TAIL, TAIL_OF_GROSS_EFFECTS, Evidence
+from wxaudit.physics.checks.evidence import TAIL, Evidence
 from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps
 from wxaudit.physics.core import profile as stored
 from wxaudit.physics.core.arrays import Doubles
@@ -20,6 +20,7 @@ from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick, around
 SAMPLES_A_DAY = 2  # a balance forgets its weather in about half a day
 WHOLE_CLIMATE_DAYS = 30  # a shorter archive has not seen all that its weather can do
 DAYS_FOR_A_REGIME = 10  # storms differ from one another more than days do
+GROSS_TAIL = 0.005
 OTHER_SEASON = 2.0  # times the spread, in a season that the archive lacks
 BEYOND_THE_ARCHIVE = Steps(1.25, 1.6)  # times its worst, where that breaks a built-in limit
 
@@ -109,7 +110,9 @@ class Profile(Yardstick):
         unseen = np.sqrt(theirs / np.maximum(theirs - SAMPLES_A_DAY, 1))
         error = spread * unseen * np.sqrt(1 / ours + 1 / theirs)
         error *= 1 if self._has_season else OTHER_SEASON
-        spans = stdtrit(theirs - 1, 1 - TAIL), stdtrit(theirs - 1, 1 - TAIL_OF_GROSS_EFFECTS / 5)
+        # One time can be far out by itself, so only a mean over days is believed more readily.
+        gross_tail = np.where(ours > 1, GROSS_TAIL, TAIL)
+        spans = stdtrit(theirs - 1, 1 - TAIL), stdtrit(theirs - 1, 1 - gross_tail)
         return Pair(
             reading.value, mean, error=error / mean if allowance.ratios else error, spans=spans
         )

@@ -12,6 +12,7 @@ from tests.page.line import line_to
 from tests.service import rows
 from tests.service.forecasts import QUICK, small_forecast
 from tests.service.harness import PATIENCE, until
+from tests.workflows.models import archive, model
 from wxaudit.app.service import Service
 from wxaudit.app.settings import Settings
 from wxaudit.app.store.tables import Audit
@@ -322,3 +323,35 @@ def test_a_mistyped_key_leaves_the_working_one(page):
     expect(page.get_by_role("alert")).to_have_text("That key is unknown or revoked.")
     go(page, "Batches")
     expect(page.locator("#team")).to_have_text("Team default")
+
+
+def test_a_profile_is_learnt_and_then_tells_two_models_apart(page, service, tmp_path):
+    files = {"archive": archive(0), "sound": model("sound"), "noisy": model("noisy")}
+    for name, dataset in files.items():
+        dataset.to_netcdf(tmp_path / f"{name}.nc")
+    go(page, "Profiles")
+    page.get_by_label("archive").set_input_files(tmp_path / "archive.nc")
+    press(page, "Calibrate")
+    expect(page.get_by_text("8 times over 8 days")).to_be_visible()
+    (made,) = (profile["id"] for profile in service.get("/v1/profiles")["items"])
+    assert all(
+        audit["forecast_name"] != "archive.nc" for audit in service.get("/v1/audits")["items"]
+    )
+    content = service.get(f"/v1/profiles/{made}/profile.json")
+    assert service.post("/v1/profiles", 202, content=content)["status"] == "ready"
+
+    terms = {"profile": made, "options": {"checks": ["noise"], "regimes": []}}
+    sound, noisy = (service.upload(tmp_path / f"{name}.nc") for name in ("sound", "noisy"))
+    batch = service.post("/v1/batches", 202, forecasts=[sound], **terms)["id"]
+    models = [{"name": MODEL, "batch": batch}, {"name": "noisy", "forecasts": [noisy]}]
+    comparison = service.post("/v1/comparisons", 202, models=models, **terms)["id"]
+    go(page, "Comparisons")
+    press(page, f"{MODEL} against noisy", "link")
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text(f"Recommended: {MODEL}")
+    assert any(
+        row["yardstick"]
+        for row in service.get(f"/v1/comparisons/{comparison}/report")["differences"]
+    )
+    assert service.get(f"/v1/batches/{batch}/report")["models"][0]["results"]
+    service.call("DELETE", f"/v1/profiles/{made}", 204)
+    service.post("/v1/audits", 404, forecast=sound, profile=made)

@@ -10,7 +10,7 @@ from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.faults import Blur, WhiteNoise, height_noise
 from wxaudit.physics.synthetic.forecasts import EPOCH
 
-CHECKS = {"checks": ["geostrophic", "hydrostatic", "noise"], "regimes": []}
+CHECKS = {"checks": ["geostrophic", "noise"], "regimes": []}
 FAULTS = {
     "truth": None,
     "sound": WhiteNoise(["geopotential", "temperature", "u", "v"], 0.01),

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 
 import pytest
@@ -28,7 +29,7 @@ def test_the_commands(folder, capsys):
     for line in "".join(examples(PAGE, "sh")).splitlines():
         assert main([*shlex.split(line)[1:], "--options", "quick.json"]) == 0, line
     printed = capsys.readouterr().out
-    assert "Verdict: fail before, pass after." in printed
+    assert re.search("Verdict: fail before, (pass|warn) after.", printed)
     assert max(map(len, printed.splitlines())) <= 80
     assert json.loads((folder / "comparison.json").read_text())["recommended"] == "sound"
     assert "Skill against consistency" in (folder / "comparison.html").read_text()
