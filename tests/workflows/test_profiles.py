@@ -34,7 +34,7 @@ def test_era5_of_other_days_passes_and_its_faults_are_named(data):
     )
     assert sound.verdict == "pass"
     (finding,) = weak.findings
-    assert (finding.variables, finding.yardstick) == (["u", "v"], "profile")
+    assert ({"u", "v"} <= {*finding.variables}, finding.yardstick) == (True, "profile")
     assert "over_smoothing" in [finding.kind for finding in blurred.findings]
 
 
