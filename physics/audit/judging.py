@@ -27,7 +27,12 @@ from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.snapshot.health import Defect, over_time
 from wxaudit.physics.statistics.estimates import Estimates
 from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.statistics.weather import OTHER_FEATURES, OTHER_WEATHER, weather_share
+from wxaudit.physics.statistics.weather import (
+    OTHER_FEATURES,
+    OTHER_WEATHER,
+    days_of_weather,
+    weather_share,
+)
 from wxaudit.physics.verdict.findings import Judgement, benchmark_violation, judge
 from wxaudit.physics.verdict.policy import Policy
 from wxaudit.physics.verdict.profile import Profile
@@ -121,6 +126,7 @@ def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) ->
             if defect.role == "reference" and defect.problem != "holes"
         },
         offsets={} if plan.truth else offsets(tally.skill),
+        days={when: days_of_weather(moments) for when, moments in pools.items()},
     )
 
 

@@ -46,6 +46,8 @@ class Evidence:
     """The variables that are broken in the reference."""
     offsets: Mapping[tuple[str, float | None], float] = field(default_factory=dict)
     """Each field's mean difference from the reference."""
+    days: Mapping[When, float] = field(default_factory=dict)
+    """How many days of different weather are pooled; at least one."""
 
     @cached_property
     def spacing(self) -> Doubles:

@@ -14,11 +14,14 @@ from wxaudit.physics.core.constants import EARTH_ROTATION
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.core.pointwise import filled
+from wxaudit.physics.grids.broad import BroadCells
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
 
 GRID_BAND_SPACINGS = 6
 SYNOPTIC_WAVELENGTH = 1000e3
+BROAD_SPACINGS = 8  # centred differences miss about 5% of the slopes that are then left
+SMALL_REGION = 6e12  # m2
 LARGEST_UNSAMPLED = 250_000
 STRETCHED_ZONES = ("fine", "seam", "coarse")
 FINE, SEAM, COARSE = range(3)
@@ -169,6 +172,17 @@ class Grid(ABC):
     def low_pass(self, sampled: Field, wavelength: float) -> Field:
         """Halves waves of `wavelength` in values at `sample`, each zone by itself."""
         return self._lattice(wavelength * SIGMAS_PER_WAVELENGTH, sampled=True).smooth(sampled)
+
+    @cached_property
+    def broad(self) -> BroadCells:
+        """At scales over 1000 km: half that in a small region, and more on a coarse grid."""
+        wavelength = SYNOPTIC_WAVELENGTH / (2 if self.total_area < SMALL_REGION else 1)
+        wavelength = max(wavelength, BROAD_SPACINGS * max(self.zone_spacing))
+        sigma = wavelength * SIGMAS_PER_WAVELENGTH
+        point_area = float(self.sampled(self.area).mean()) * self.size / self.sample.size
+        latitude = self.sampled(self.latitude).astype(np.float32)
+        usable = self.sampled(self.zone) != SEAM
+        return BroadCells(self._lattice(sigma, sampled=True), sigma, latitude, point_area, usable)
 
     def _lattice(self, sigma: float, *, sampled: bool) -> Lattice:
         def build() -> Arrays:

@@ -42,11 +42,15 @@ class Lattice:
     shares: Table
     """What its mean adds to the plane if no point is missing. Only near a gap is a fit needed."""
 
-    def smooth(self, values: Field) -> Field:
+    def pool(self, values: Field) -> tuple[Doubles, Field]:
         cells = self.member_starts, self.members, self.weights
-        pooled, intact = _pool(*cells, self.place, self.whole, values)
-        planes = _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact)
-        return _read_off(self.cell, self.place, planes, values)
+        return _pool(*cells, self.place, self.whole, values)
+
+    def planes(self, pooled: Doubles, intact: Field) -> Table:
+        return _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact)
+
+    def smooth(self, values: Field) -> Field:
+        return _read_off(self.cell, self.place, self.planes(*self.pool(values)), values)
 
 
 def lattice_arrays(

@@ -19,7 +19,7 @@ from wxaudit.physics.core.pointwise import survey, virtual, weighted_sum
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.grids.building import grid_for
-from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.grid import Grid, SmallScales
 from wxaudit.physics.snapshot.timeline import Timeline
 from wxaudit.physics.snapshot.tracks import Centre, Track
 
@@ -93,6 +93,7 @@ class Snapshot:
         self._buried: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
+        self._small_scales: dict[tuple[str, float | None], SmallScales] = {}
 
     def has(self, *variables: str) -> bool:
         return all(self.forecast.has(variable, self.moment) for variable in variables)
@@ -209,6 +210,16 @@ class Snapshot:
             top,
             lambda: weighted_sum(*((0.5, self.virtual_temperature(end)) for end in (bottom, top))),
         )
+
+    def small_scales(self, variable: str, level: float | None = None) -> SmallScales:
+        """Kept until a check asks for another level."""
+        if (variable, level) not in self._small_scales:
+            for key in [key for key in self._small_scales if key[1] != level]:
+                del self._small_scales[key]
+            self._small_scales[variable, level] = self.grid.small_scales(
+                self.field(variable, level)
+            )
+        return self._small_scales[variable, level]
 
     def _remember_pair(
         self, name: Hashable, level: float, index: int, compute: Callable[[], tuple[Field, Field]]

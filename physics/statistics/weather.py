@@ -30,9 +30,13 @@ def weather_share(
     if not compared:
         return 0
     shares = np.interp([weather_distance[moment] for moment in compared], span, (0, 1))
-    lasting = max(m.valid for m in compared) - min(m.valid for m in compared)
-    days = min(len(compared), max(1, lasting / timedelta(days=1)))
-    return float(np.sqrt(np.mean(shares**2) / days))
+    return float(np.sqrt(np.mean(shares**2) / days_of_weather(compared)))
+
+
+def days_of_weather(moments: Iterable[Moment]) -> float:
+    """How many independent samples of the weather some snapshots hold."""
+    times = {moment.valid for moment in moments}
+    return min(len(times), max(1, (max(times) - min(times)) / timedelta(days=1)))
 
 
 def weather_error(share: ArrayLike, area: ArrayLike) -> Doubles:

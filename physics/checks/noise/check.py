@@ -2,39 +2,33 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Metric, Residual
+from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.noise.seam import step_reading
-from wxaudit.physics.checks.noise.small_scales import SmallScales
+from wxaudit.physics.checks.noise.small_scales import AMPLITUDES, SmallScales
 from wxaudit.physics.checks.readings import Reading
-from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.checks.shared.climbing import each_field, require_any
 from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.variables import UPPER_AIR
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
-SURFACE = ("mslp", "surface_pressure", "t2m", "u10", "v10")
-
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    if forecast.variables.keys().isdisjoint({*UPPER_AIR, *SURFACE}):
-        raise Unavailable(f"needs one of {', '.join((*UPPER_AIR, *SURFACE))}")
+    require_any(forecast, AMPLITUDES)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
-    aloft = [(name, level) for name in UPPER_AIR for level in snapshot.levels(name)]
-    surface = [(name, None) for name in SURFACE if snapshot.has(name)]
-    for name, level in (*surface, *sorted(aloft, key=lambda entry: -entry[1])):
-        field = snapshot.field(name, level)
-        finest, grid, octave = snapshot.grid.small_scales(field)
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+    for name, level in each_field(snapshot, AMPLITUDES):
+        yield from [Reached(level)] if level else []
+        finest, grid, octave = snapshot.small_scales(name, level)
         parts = {"finest": (finest,), "middle": (grid - finest,)}
         yield Residual((grid,), level, variable=name, parts=parts, sampled=True)
         # The octave's window is wider, so the ratio needs the grid band on the same, fewer points.
         parts = {"inner": (grid,)}
         yield Residual((octave,), level, variable=name, metric="octave", parts=parts, sampled=True)
         if snapshot.grid.kind == "stretched" and name in ("geopotential", "mslp"):
-            step = snapshot.grid.seam_step(field)
+            step = snapshot.grid.seam_step(snapshot.field(name, level))
             yield Residual((step,), level, variable=name, metric="seam_step")
 
 

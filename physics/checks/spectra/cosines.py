@@ -4,13 +4,13 @@ import ducc0
 import numpy as np
 
 from wxaudit.physics.checks.spectra.reading import Carried, Singles, carried_arrays, reader
-from wxaudit.physics.checks.spectra.rows import ABSENT, rows_under
 from wxaudit.physics.checks.spectra.spectrum import Domain, binned
 from wxaudit.physics.checks.spectra.window import Window, window_in
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
 from wxaudit.physics.grids.cache import Arrays
 from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.walking import ABSENT, rows_under
 
 FEWEST_SPACINGS = 12  # across the window
 MOST_UNEVEN = 3.0  # the longest step along an axis over the shortest

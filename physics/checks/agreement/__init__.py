@@ -1,0 +1,1 @@
+"""Checks that hold one variable against another, and so need no reference."""

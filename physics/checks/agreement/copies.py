@@ -1,0 +1,123 @@
+"""One field written twice: RMS(x - y) / spread(x), for each two fields of the same units."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.climbing import Key, each_field
+from wxaudit.physics.checks.shared.scores import Score, summary_of
+from wxaudit.physics.checks.shared.sketches import FEWEST_POINTS
+from wxaudit.physics.checks.shared.tables import at_level
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.scattered import scattered
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+# Surface and sea-level pressure are rightly the same at sea, so `terrain` judges those.
+ALIKE = {
+    "u": "wind",
+    "v": "wind",
+    "u10": "wind",
+    "v10": "wind",
+    "temperature": "warmth",
+    "t2m": "warmth",
+    "geopotential": "height",
+    "specific_humidity": "humidity",
+    "omega": "omega",
+}
+SAME = 1e-3, 5e-4  # repacking leaves less; the closest real levels differ by ten times more
+FEWEST_VALUES = 20  # coarse packing makes two calm levels the same
+MAY_BE_BURIED = 500  # hPa; under the ground, producers repeat the lowest wind and humidity
+COPY = Symptom("copy", "$variable$at is the same at every point as $other: one is a copy.")
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    counts: dict[str, int] = defaultdict(int)
+    for name in ALIKE.keys() & forecast.variables.keys():
+        counts[ALIKE[name]] += len(forecast.variables[name]) or 1
+    if max(counts.values(), default=0) < 2:
+        raise Unavailable("needs two fields in the same units")
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    points = snapshot.grid.sample[np.concatenate(list(scattered(snapshot.grid).values()))]
+    groups: dict[str, dict[Key, Field]] = defaultdict(dict)
+    for name, level in each_field(snapshot, ALIKE):
+        yield from [Reached(level)] if level else []
+        values = snapshot.field(name, level)[points]
+        if np.unique(values[np.isfinite(values)]).size >= FEWEST_VALUES:
+            groups[ALIKE[name]][name, level] = values
+    for fields in groups.values():
+        yield from _nearest(snapshot, fields)
+
+
+def _nearest(snapshot: Snapshot, fields: dict[Key, Field]) -> Iterator[Measurement]:
+    """For each variable, the closest that any of its fields comes to an earlier one."""
+    keys, values = list(fields), np.array(list(fields.values()), np.float64)
+    known, values = np.isfinite(values).astype(np.float64), values - np.nanmean(values)
+    spread, values = np.nanstd(values, axis=1), np.nan_to_num(values)
+    squares, shared = values**2 @ known.T, known @ known.T
+    apart = np.sqrt(np.abs(squares + squares.T - 2 * values @ values.T) / shared) / spread[:, None]
+    apart[(shared < FEWEST_POINTS) | ~np.tri(len(keys), k=-1, dtype=bool)] = np.inf
+    names = np.array([name for name, _ in keys])
+    if not snapshot.dataset.knows_terrain:
+        low = np.array([(level or 0) >= MAY_BE_BURIED for _, level in keys])
+        apart[np.outer(low, low) & (names[:, None] == names) & _filled_downward(apart, names)] = (
+            np.inf
+        )
+    for name in dict.fromkeys(names.tolist()):
+        own = np.flatnonzero(names == name)
+        between_levels = apart[np.ix_(own, own)]
+        if (
+            (between_levels[1:, 0] < SAME[0]).all()
+            and name != "geopotential"
+            and _is_smooth(snapshot, keys[own[0]])
+        ):
+            apart[np.ix_(own, own)] = np.inf  # an idealised flow, the same at all heights
+        row, column = np.unravel_index(np.argmin(apart[own]), (own.size, len(keys)))
+        yield Measurement("nearest", (keys[own[row]], keys[column], apart.item(own[row], column)))
+
+
+def _filled_downward(apart: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """The fields that are the same as their variable's lowest level."""
+    lowest = np.argmax(names[:, None] == names, axis=1)
+    filled: np.ndarray = (apart[np.arange(len(names)), lowest] < SAME[0])[:, None]
+    return filled
+
+
+def _is_smooth(snapshot: Snapshot, key: Key) -> bool:
+    field = snapshot.field(*key)
+    return not np.nanmedian(np.abs(snapshot.grid.grid_band(field))) > SAME[0] * np.nanstd(field)
+
+
+def summarise(measured: Measured) -> Summary:
+    def scores() -> Iterator[Score]:
+        for moment, measurement in measured.own:
+            (name, level), (other, other_level), apart = measurement.value
+            notes = {"other": other + at_level(other_level), "variable": name}
+            suspects = tuple(dict.fromkeys((name, other)))
+            yield Score(
+                "main", name, apart, SAME, COPY, moment, level, "all", notes, None, suspects
+            )
+
+    return summary_of("copies", measured.forecast, scores())
+
+
+COPIES = Check(
+    name="copies",
+    rank=270,
+    title="The likeness of two fields",
+    equation="RMS(x - y) / spread(x), for the nearest other field y in the same units",
+    citation="No two fields of a real atmosphere are the same",
+    inputs=(),
+    metrics={"main": Metric("Distance to the nearest other field, over its own spread", "1")},
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)

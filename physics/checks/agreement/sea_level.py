@@ -1,0 +1,120 @@
+"""Sea-level pressure against the lowest heights, by the hypsometric equation:
+
+    mslp = p (1 + lapse Phi / (g T))^(g / (Rd lapse))
+
+with p, Phi and T at the lowest level above ground. Producers reduce pressure under high ground in
+their own ways, so that is left out.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wxaudit.physics.checks.agreement.sampling import NAN, lowest_air, sampled, terrain, variance
+from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
+from wxaudit.physics.checks.ranges import Range, Scope, within
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_LAPSE_RATE
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+HIGHEST_TERRAIN = 300.0  # m
+DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
+LOWEST_LEVEL = 850  # hPa
+EXACT = 0.8, 1.5  # hPa, in the mean and the scatter; sound models have 0.1 and 0.4, more in storms
+UNKNOWN_WARMTH = 0.02  # of the pressure across the gap: its mean temperature may be out by 5 K
+UNKNOWN_TERRAIN = 1.5, 4.0  # hPa more in the mean and the scatter, with high ground left in
+AIR = ("geopotential", "temperature")
+BOTH = ("mslp", "geopotential")
+
+
+def pressure_below(pressure: Field, temperature: Field, drop: Field) -> Field:
+    """So many metres under air of the given pressure and temperature."""
+    exponent = np.float32(GRAVITY / (DRY_AIR_GAS_CONSTANT * STANDARD_LAPSE_RATE))
+    warming = 1 + np.float32(STANDARD_LAPSE_RATE) * drop / temperature
+    return np.asarray(pressure * warming**exponent)
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    if "geopotential" in forecast.derived:
+        raise Unavailable("geopotential was itself derived from pressure; send the model's own")
+    if max(set.intersection(*({*forecast.variables[name]} for name in AIR))) < LOWEST_LEVEL:
+        raise Unavailable(f"needs geopotential and temperature at {LOWEST_LEVEL} hPa or below")
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+    if not snapshot.has("mslp"):
+        return
+    mslp, height = sampled(snapshot, "mslp"), terrain(snapshot)
+    air = yield from lowest_air(snapshot, AIR, 0, DEEPEST_GAP)
+    implied = pressure_below(air.pressure, air.values[1], air.values[0] / np.float32(GRAVITY))
+    excess = (mslp - implied) / 100
+    if height is not None:
+        excess[height > HIGHEST_TERRAIN] = NAN
+    yield Residual((excess,), parts={"gap": ((implied - air.pressure) / 100,)}, sampled=True)
+
+
+def _allowed(scope: Scope, aspect: int) -> Doubles:
+    unknown = 0 if scope.dataset.knows_terrain else UNKNOWN_TERRAIN[aspect]
+    return EXACT[aspect] + UNKNOWN_WARMTH * scope.terms["gap"].rms + unknown
+
+
+def _offset(side: str) -> Symptom:
+    words = (
+        f"Sea-level pressure is {side} than the heights of the lowest levels imply$where: their "
+        "mean difference$at is $measure."
+    )
+    return Symptom("inconsistency", words, "mean", 4, large_scale=True)
+
+
+SEA_LEVEL = Check(
+    name="sea_level",
+    rank=210,
+    title="Sea-level pressure's departure from the lowest heights",
+    equation="mslp - p (1 + lapse Phi / (g T))^(g / (Rd lapse)), from the lowest level",
+    citation="The hypsometric equation",
+    inputs=("mslp", *AIR),
+    metrics={
+        "main": Metric("Sea-level pressure minus what the lowest level implies", "hPa"),
+        "offset": Metric("Its mean", "hPa", formula=lambda sums: sums["main"].mean),
+        "scatter": Metric(
+            "Its standard deviation", "hPa", formula=lambda sums: np.sqrt(variance(sums, "main"))
+        ),
+    },
+    evaluate=evaluate,
+    require=require,
+    read=within(
+        "sea_level",
+        Range(
+            "offset",
+            BOTH,
+            margin=0.8,
+            least=(lambda scope: -_allowed(scope, 0), _offset("lower")),
+            most=(lambda scope: _allowed(scope, 0), _offset("higher")),
+            change=lambda scope: _allowed(scope, 0) * scope.by_sample(1, 0.6),
+            vouches=BOTH,
+            in_every_regime=True,
+        ),
+        Range(
+            "scatter",
+            BOTH,
+            margin=0.8,
+            most=(
+                lambda scope: _allowed(scope, 1),
+                Symptom(
+                    "inconsistency",
+                    "The highs and lows of sea-level pressure are not those of the lowest "
+                    "heights$where: the scatter of their difference$at is $measure.",
+                    telling=4,
+                ),
+            ),
+            change=lambda scope: _allowed(scope, 0) * scope.by_sample(1, 0.6),
+            vouches=BOTH,
+            in_every_regime=True,
+        ),
+    ),
+)

@@ -1,0 +1,120 @@
+"""Omega against the divergence, at broad scales: (omega_top - omega_bottom) / dp = mean div(V).
+
+Point by point, output levels are too far apart for this to hold. Over 1000 km the two sides have
+the same sign and size, which is what a wrong unit, sign or place breaks.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wxaudit.physics.checks.agreement.sampling import Sums, sampled
+from wxaudit.physics.checks.contract import Check, Metric, Residual
+from wxaudit.physics.checks.ranges import Range, Scope, within
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.balance import require_derivatives
+from wxaudit.physics.core.arrays import Doubles, Mask
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+DEEPEST_LAYER = 260  # hPa; a deeper one holds both the inflow and the outflow
+HIGHEST_LEVEL = 100  # hPa
+UNIT = np.float32(1e-6)  # 1/s
+LEAST_MOTION = 0.3  # in that unit
+BOTH = ("omega", "u", "v")
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
+    grid, broad = snapshot.grid, snapshot.grid.broad
+    below = None
+    for level in (level for level in snapshot.levels(*BOTH) if level >= HIGHEST_LEVEL):
+        here = level, sampled(snapshot, "omega", level), grid.sampled(snapshot.divergence(level))
+        if below and (depth := below[0] - level) <= DEEPEST_LAYER:
+            stretch = (here[1] - below[1]) / np.float32(100 * depth * UNIT)
+            outflow = (here[2] + below[2]) / (2 * UNIT)
+            stretch, outflow = (
+                broad.plane(one + 0 * other).value
+                for one, other in ((stretch, outflow), (outflow, stretch))
+            )
+            cells = {"stretch": stretch, "outflow": outflow, "product": stretch * outflow}
+            parts = {name: (broad.at_sample(values),) for name, values in cells.items()}
+            residual = broad.at_sample(outflow - stretch)
+            yield Residual((residual,), below[0], level, parts=parts, sampled=True)
+        below = here
+
+
+def gain(sums: Sums) -> Doubles:
+    return sums["stretch"].rms / sums["outflow"].rms
+
+
+def coherence(sums: Sums) -> Doubles:
+    return sums["product"].mean / (sums["stretch"].rms * sums["outflow"].rms)
+
+
+def _moving(scope: Scope) -> Mask:
+    return np.maximum(scope.terms["outflow"].rms, scope.terms["stretch"].rms) >= LEAST_MOTION
+
+
+def _most_gain(scope: Scope) -> Doubles:
+    """Thinned output keeps omega's small scales, but loses the divergence that goes with them."""
+    return scope.by_sample(1.9, 1.6) * np.interp(scope.spacing, (50e3, 250e3), (1, 1.4))
+
+
+def _symptom(words: str, telling: int = 3) -> Symptom:
+    return Symptom("inconsistency", f"Omega {words}", telling=telling, large_scale=True)
+
+
+_GAIN = (
+    "is too {} for the divergence of the wind$where, as when it is in another unit: the ratio of "
+    "their sizes$at is $measure."
+)
+_APART = _symptom(
+    "does not rise where the wind converges$where, as when its sign or place is wrong: their "
+    "correlation$at is $measure.",
+    telling=4,
+)
+
+VERTICAL_MOTION = Check(
+    name="vertical_motion",
+    rank=250,
+    title="Omega's departure from the divergence",
+    equation="div(V) + d(omega)/dp across each layer, at scales over about 1000 km",
+    citation="Conservation of mass in pressure coordinates",
+    inputs=BOTH,
+    fewest_levels=2,
+    metrics={
+        "main": Metric("Broad divergence that vertical motion does not make up for", "1e-6/s"),
+        "gain": Metric("RMS of omega's side over RMS divergence", "1", formula=gain),
+        "coherence": Metric("Correlation of the two sides", "1", formula=coherence),
+    },
+    evaluate=evaluate,
+    require=require_derivatives,
+    read=within(
+        "vertical_motion",
+        Range(
+            "gain",
+            BOTH,
+            margin=0.1,
+            least=(lambda scope: scope.by_sample(0.45, 0.6), _symptom(_GAIN.format("weak"))),
+            most=(_most_gain, _symptom(_GAIN.format("strong"))),
+            change=lambda scope: scope.by_sample(0.6, 0.3),
+            judged=_moving,
+            whole_column=True,
+        ),
+        Range(
+            "coherence",
+            BOTH,
+            margin=0.1,
+            least=(lambda scope: scope.by_sample(0.2, 0.35), _APART),
+            change=lambda scope: scope.by_sample(0.5, 0.3),
+            judged=_moving,
+            whole_column=True,
+        ),
+        Range(
+            "coherence",
+            BOTH,
+            margin=0.1,
+            least=(lambda scope: scope.by_sample(-0.4, -0.1), _APART),
+            judged=_moving,
+        ),
+    ),
+)

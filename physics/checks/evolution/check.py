@@ -1,0 +1,101 @@
+"""The change from step to step: RMS(x(t + dt) - x(t)), against the run's other steps."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
+from wxaudit.physics.checks.evolution import drivers, steps
+from wxaudit.physics.checks.evolution.tides import Setting
+from wxaudit.physics.checks.shared.climbing import Key, each_field, require_any
+from wxaudit.physics.checks.shared.scores import Score, summary_of
+from wxaudit.physics.checks.shared.sketches import Course, Sketch, runs, sketch_points
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.core.variables import UPPER_AIR
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.snapshot.timeline import Timeline
+
+VARIABLES = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10", "precipitation")
+STEADY = (
+    "No field changes with time, and the wind carries nothing across its contours, so evolution "
+    "takes this for an idealised steady flow and does not judge it."
+)
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    require_any(forecast, VARIABLES)
+    if Timeline(forecast.moments).shortest_step_hours is None:
+        raise Unavailable("needs two or more times of one run")
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    places = sketch_points(snapshot.forecast, snapshot.grid)
+    points = {zone: snapshot.grid.sample[own] for zone, own in places.items()}
+    fields: dict[str, dict[Key, Field]] = defaultdict(dict)
+    carrying = drivers.Carrying(snapshot)
+    for key in each_field(snapshot, VARIABLES):
+        yield from [Reached(key[1])] if key[1] else []
+        carrying.take(key)
+        for zone, own in points.items():
+            fields[zone][key] = snapshot.field(*key)[own]
+    for zone, taken in fields.items():
+        yield Measurement("sketch", Sketch.of(zone, taken | carrying.advection(places[zone])))
+
+
+def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Score]:
+    grid = measured.grid
+    places = sketch_points(measured.forecast, grid)
+    for zone, courses in runs(measured.forecast, measured.own):
+        points = grid.sample[places[zone]]
+        area = float(grid.area[grid.zone == grid.zones.index(zone)].sum(dtype=np.float64))
+        setting = Setting(zone, area, grid.latitude[points], grid.longitude[points])
+        by_variable: dict[str, list[Course]] = defaultdict(list)
+        for (name, _), course in courses.items():
+            by_variable[name] += [course] if name in VARIABLES else []
+        if drivers.is_steady(courses):
+            assumptions.add(STEADY)
+            continue
+        for levels in filter(None, by_variable.values()):
+            yield from steps.scores(levels, setting)
+        yield from drivers.scores(courses, setting)
+
+
+def summarise(measured: Measured) -> Summary:
+    assumptions: set[str] = set()
+    summary = summary_of("evolution", measured.forecast, _scores(measured, assumptions))
+    if not summary.rows:
+        few = "needs 30 points or more that have varied values at two times"
+        raise Unavailable(STEADY if assumptions else few)
+    summary.assumptions += assumptions
+    return summary
+
+
+EVOLUTION = Check(
+    name="evolution",
+    rank=280,
+    title="The change from step to step",
+    equation="RMS(x(t + dt) - x(t)), against the run's other steps and against -V . grad(x)",
+    citation="Weather changes continuously, and moves downwind",
+    inputs=(),
+    metrics={
+        "main": Metric("Distance to the nearest earlier time, over the field's spread", "1"),
+        "stall": Metric("A step's size over that of the steps before", "1"),
+        "jump": Metric("A step's size over that of the steps around it", "1"),
+        "detour": Metric(
+            "A step's size over the longest on the best way round by other times", "1"
+        ),
+        "excursion": Metric("The steps to and from a time, over the step that leaves it out", "1"),
+        "zigzag": Metric("The swing from step to step, over that at slightly longer periods", "1"),
+        "downwind": Metric("Correlation of the change with the advection", "1"),
+        "pace": Metric("RMS change over RMS advection", "1"),
+        "sunward": Metric("Correlation of the change in t2m with that in the sun's height", "1"),
+    },
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)

@@ -1,0 +1,163 @@
+"""The change against what drives it, which gives time its direction.
+
+Weather moves with the wind of the middle troposphere, so dx/dt follows -V . grad(x). The ground
+warms as the sun rises.
+"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from wxaudit.physics.checks.evolution.tides import TIDES, Setting
+from wxaudit.physics.checks.ranges import SYSTEM
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.balance import COARSEST_SPACING
+from wxaudit.physics.checks.shared.climbing import Key
+from wxaudit.physics.checks.shared.scores import Score
+from wxaudit.physics.checks.shared.sketches import FEWEST_POINTS, Course
+from wxaudit.physics.checks.shared.sun import warming
+from wxaudit.physics.checks.shared.tables import nearest_level
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.constants import EARTH_ROTATION
+from wxaudit.physics.grids.broad import Plane
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+STEERING = 600  # hPa
+CARRIED = {"temperature": 700, "specific_humidity": 700, "u": 500, "v": 500, "geopotential": 1000}
+"""With the level at which each is followed. Sea-level pressure is followed too."""
+LEAST_LATITUDE = 20
+LONGEST_STEP = 12  # hours; in a longer one, a wave moves by much of its length
+ADVECTION, CROSSING = "advection of ", "crossing"
+ALONG_CONTOURS = 0.1  # the sine of the angle at which a steady flow may seem to cross them
+UPWIND = -0.35, -0.15, -0.08  # for one weather system, a continent and the globe
+AGAINST_THE_SUN = -0.35, -0.2, -0.1
+LEAST_SUNSHINE = 0.1  # the RMS change in the cosine of its zenith angle
+MARGIN = 0.08
+SLOWEST = 0.07, 0.05  # of the advection; a standing wave and a long step leave a fifth
+
+BACKWARDS = Symptom(
+    "disorder",
+    "Time runs backwards in $names: the weather moves against the wind. The correlation of the "
+    "change in $variable$at with its advection is $measure.",
+    telling=1,
+)
+STANDING = Symptom(
+    "repeat",
+    "Time stands still for $names$where: the change in $variable$at, over what the wind carries "
+    "past, is $measure.",
+)
+NIGHT_FOR_DAY = Symptom(
+    "inconsistency",
+    "The 2 m temperature falls as the sun rises, as when times or longitudes are out by half a "
+    "day: the correlation of their changes is $measure.",
+    telling=3,
+    large_scale=True,
+)
+
+
+class Carrying:
+    """Takes the broad slopes of a few fields, as a check climbs past them."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._planes: dict[Key, Plane] = {}
+        # The geostrophic wind, where there is one: a wrong wind must not pass for wrong time.
+        source = ("geopotential",) if snapshot.levels("geopotential") else ("u", "v")
+        levels = (
+            snapshot.levels(*source) if min(snapshot.grid.zone_spacing) < COARSEST_SPACING else []
+        )
+        self._steering = [(name, nearest_level(levels, STEERING)) for name in source if levels]
+        self._carried: list[Key] = [("mslp", None)] + [
+            (name, nearest_level(own, level))
+            for name, level in CARRIED.items()
+            if (own := snapshot.levels(name))
+        ]
+
+    def take(self, key: Key) -> None:
+        if self._steering and (key in self._carried or key in self._steering):
+            grid = self._snapshot.grid
+            self._planes[key] = grid.broad.plane(grid.sampled(self._snapshot.field(*key)))
+
+    def advection(self, places: Indices) -> dict[Key, Field]:
+        """Per hour, at those places of the sample."""
+        if not self._steering:
+            return {}
+        broad, planes = self._snapshot.grid.broad, [self._planes[key] for key in self._steering]
+        if len(planes) == 1:
+            f = np.float32(2 * EARTH_ROTATION) * np.sin(np.radians(broad.latitude))
+            f[np.abs(broad.latitude) < LEAST_LATITUDE] = np.nan
+            u, v = -planes[0].north / f, planes[0].east / f
+        else:
+            u, v = (plane.value for plane in planes)
+        found: dict[Key, Field] = {}
+        for (name, level), plane in self._planes.items():
+            if (name, level) in self._carried and (name, level) != self._steering[0]:
+                rate = -3600 * (u * plane.east + v * plane.north)
+                most = 3600 * np.hypot(u, v) * np.hypot(plane.east, plane.north)
+                found[ADVECTION + name, level] = broad.at_places(rate, places)
+                if name in ("temperature", "mslp", "geopotential"):
+                    found[CROSSING + name, level] = broad.at_places(most, places)
+        return found
+
+
+def is_steady(courses: Mapping[Key, Course]) -> bool:
+    """Nothing changes, and nothing should."""
+    crossings = [
+        (courses.get((name.replace(CROSSING, ADVECTION), level)), course)
+        for (name, level), course in courses.items()
+        if name.startswith(CROSSING)
+    ]
+    return (
+        bool(crossings)
+        and not any(np.ptp(course.known, axis=0).any() for course in courses.values())
+        and all(
+            rate and _rms(rate.known) <= ALONG_CONTOURS * _rms(most.known) + 1e-3
+            for rate, most in crossings
+        )
+    )
+
+
+def _rms(values: Doubles) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _correlation(change: Doubles, driver: Doubles, least_change: float) -> float:
+    known = np.isfinite(change + driver)
+    if np.count_nonzero(known) < FEWEST_POINTS or _rms(change[known]) < least_change:
+        return np.nan
+    return float(np.mean((change * driver)[known]) / _rms(change[known]) / _rms(driver[known]))
+
+
+def _limits(course: Course, setting: Setting, by_area: tuple[float, ...]) -> tuple[float, float]:
+    """Half a day of one weather system may go either way."""
+    days = max(course.hours.sum() / 24, 0.25)
+    limit = setting._replace(area=setting.area * days).by_area(*by_area)
+    limit *= 2 if setting.area * days < SYSTEM else 1
+    return limit, limit - MARGIN
+
+
+def scores(courses: Mapping[Key, Course], setting: Setting) -> Iterator[Score]:
+    for (name, level), course in courses.items():
+        rate = courses.get((ADVECTION + name, level))
+        # One vortex turns its own wind, which is no advection of a pattern.
+        wide = setting.area >= (5 * SYSTEM if name in ("u", "v") else SYSTEM)
+        if rate and wide and rate.moments == course.moments:
+            short = course.hours <= LONGEST_STEP
+            carried = (rate.values[1:] + rate.values[:-1]) / 2 * course.hours[:, None]
+            change = np.diff(course.values, axis=0)
+            if (known := np.isfinite(change + carried) & short[:, None]).any() and (
+                expected := _rms(carried[known])
+            ) > TIDES[name].increment:
+                pace = _rms(change[known]) / expected
+                yield Score("pace", name, pace, SLOWEST, STANDING, None, level, setting.zone)
+            if name in ("geopotential", "mslp"):  # a tide is much the same over a region
+                change -= np.nanmean(change, axis=1, keepdims=True)
+            value = _correlation(change[short], carried[short], TIDES[name].increment / 4)
+            limits = _limits(course, setting, UPWIND)
+            yield Score("downwind", name, value, limits, BACKWARDS, None, level, setting.zone)
+    if screen := courses.get(("t2m", None)):
+        sun = [warming(setting.latitude, setting.longitude, moment) for moment in screen.moments]
+        if _rms(rise := np.diff(np.array(sun, np.float64), axis=0)) > LEAST_SUNSHINE:
+            value = _correlation(np.diff(screen.values, axis=0), rise, TIDES["t2m"].increment)
+            limits = _limits(screen, setting, AGAINST_THE_SUN)
+            yield Score("sunward", "t2m", value, limits, NIGHT_FOR_DAY, zone=setting.zone)

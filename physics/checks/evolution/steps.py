@@ -1,0 +1,163 @@
+"""Each step of a run against its other steps, which set the pace of this weather."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from wxaudit.physics.checks.evolution.tides import TIDES, Setting
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.scores import Score
+from wxaudit.physics.checks.shared.sketches import Course
+from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.core.words import quantity
+
+SAME = 2e-5, 1e-5  # of a field's spread; a minute of weather changes it more
+FEWEST_VALUES = 12  # coarse packing, or a dry day, repeats a field by chance
+STALL = 0.08, 0.05  # the calmest real step is a sixth of the usual
+AROUND = 3  # steps on each side
+# Where these warn: for one weather system, a continent and the globe.
+JUMP, DETOUR, EXCURSION = (2.4, 1.7, 1.45), (1.45, 1.25, 1.15), (1.7, 1.3, 1.2)
+ZIGZAG = 3.0, 2.2, 1.8
+FAILING = 1.15  # times the limit that warns
+FIRST_STEP = 2.0  # times the limit; a model adjusts to an analysis that is not its own
+LONGEST_STEP = 25  # hours; over longer ones, every time is as far from the next as from any
+
+REPEAT = Symptom(
+    "repeat", "Time stands still for $names$where: $variable$at is the same as $earlier.", telling=3
+)
+STALLS = Symptom(
+    "repeat",
+    "Time stands still for $names$where: the change in $variable$at, over that of the steps "
+    "before, is $measure.",
+)
+DETOURS = Symptom(
+    "disorder",
+    "Steps are out of order in $names$where: other times lie between $variable$at and the step "
+    "before. Their distance over the longest leg of that way round is $measure.",
+    telling=2,
+)
+ZIGZAGS = Symptom(
+    "disorder",
+    "There is an oscillation from step to step in $names$where: in $variable$at it is $swing, and "
+    "its size over that at slightly longer periods is $measure.",
+    telling=3,
+)
+STRAYS = Symptom(
+    "jump",
+    "One time does not belong to the run in $names$where: the steps to and from $variable$at, over "
+    "the step that leaves it out, are $measure.",
+    telling=2,
+)
+JUMPS = Symptom(
+    "jump",
+    "There is a jump in $names$where: the change in $variable$at, over that of the steps around "
+    "it, is $measure.",
+    telling=1,
+)
+
+
+def distances(course: Course) -> Doubles:
+    """The RMS difference between each two times."""
+    values = course.known
+    values = values - values.mean(axis=0)
+    products = values @ values.T / values.shape[1]
+    squares = np.diag(products)
+    return np.asarray(np.sqrt(np.abs(squares[:, None] + squares - 2 * products)))
+
+
+def scores(levels: Sequence[Course], setting: Setting) -> Iterator[Score]:
+    """Of one variable."""
+    apart = [distances(course) for course in levels]
+    for course, own in zip(levels, apart, strict=True):
+        yield from _repeats(course, own, setting)
+    name, longest = levels[0].key[0], max(levels, key=lambda course: len(course.moments))
+    if name not in TIDES or longest.hours.max() > LONGEST_STEP:
+        return
+    alike = [(c, own) for c, own in zip(levels, apart, strict=True) if c.moments == longest.moments]
+    for course, _ in alike:
+        yield from _zigzag(course, setting)
+    # Levels count alike, however large their changes.
+    pooled, unexcused, count = np.zeros_like(alike[0][1]), np.zeros(longest.hours.size), len(alike)
+    for course, own in alike:
+        step = np.diag(own, 1)
+        if (usual := np.mean(step**2)) > 0:
+            excused = setting.excused(course.key, course.hours)
+            pooled += own**2 / (usual + np.mean(excused**2)) / count
+            unexcused += np.maximum(step**2 - excused**2, 0) / (usual + np.mean(excused**2)) / count
+    if pooled.any():
+        yield from _order(longest, np.sqrt(pooled), np.sqrt(unexcused), setting)
+
+
+def _repeats(course: Course, apart: Doubles, setting: Setting) -> Iterator[Score]:
+    (name, level), values = course.key, course.known
+    varied = (np.diff(np.sort(values, axis=1), axis=1) > 0).sum(axis=1) >= FEWEST_VALUES
+    spread, pace = values.std(axis=1), np.diag(apart, 1) / course.hours
+    if name == "surface_pressure":  # the terrain would dwarf the weather
+        spread = np.minimum(spread, 1000)
+    for now in np.flatnonzero(varied[1:]).tolist():
+        moment, then = course.moments[now + 1], int(np.argmin(apart[now + 1, : now + 1]))
+        notes = {"earlier": f"{course.hours[then : now + 1].sum():g} h before"}
+        value = apart.item(now + 1, then) / spread.item(now + 1)
+        yield Score("main", name, value, SAME, REPEAT, moment, level, setting.zone, notes)
+        if now and name in TIDES and np.ptp(course.hours[: now + 1]) == 0:
+            usual = float(np.median(pace[max(now - 2 * AROUND, 0) : now]))
+            if usual * course.hours[now] > TIDES[name].increment / 2:
+                ratio = pace.item(now) / usual
+                yield Score("stall", name, ratio, STALL, STALLS, moment, level, setting.zone)
+
+
+def _zigzag(course: Course, setting: Setting) -> Iterator[Score]:
+    count, (name, level) = course.hours.size // 2 * 2, course.key
+    hours = course.hours[-count:]
+    if count < 4 or np.ptp(hours) > 0:
+        return
+    spectrum = np.fft.rfft(np.diff(course.known, axis=0)[-count:], axis=0) / count
+    power = np.mean(np.abs(spectrum) ** 2, axis=1)
+    daily, half_daily = setting.amplitudes(course.key)
+    tide = 2 * (daily * (hours[0] % 24 == 12) + half_daily * (hours[0] % 12 == 6))
+    swing = np.sqrt(max(power[-1] - tide**2, 0))
+    background = np.sqrt(np.median(power[count // 4 : -1])) + TIDES[name].increment / 20
+    limit = setting.by_area(*ZIGZAG)
+    notes = {"swing": quantity(np.sqrt(power[-1]) / 2, UNITS[name], name) + " each way"}
+    place = None, level, setting.zone, notes
+    yield Score("zigzag", name, swing / background, (limit, FAILING * limit), ZIGZAGS, *place)
+
+
+def _order(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> Iterator[Score]:
+    """`step` is what tides do not account for."""
+    hours, whole = course.hours, np.diag(apart, 1)
+
+    def jump(now: int) -> float:
+        others = [
+            i for i in range(now - AROUND, now + AROUND + 1) if i != now and 0 <= i < step.size
+        ]
+        usual = whole[others] * np.maximum(hours[now] / hours[others], 1)
+        # A run that speeds up or calms down is no jump, so it must exceed both sides.
+        sides = [usual[np.sign(np.array(others) - now) == side] for side in (-1, 1)]
+        return float(step[now] / max(np.median(side) for side in sides if side.size))
+
+    def detour(now: int) -> float:
+        near = slice(max(now - 2 * AROUND, 0), now + 2 * AROUND + 2)
+        legs = apart[near, near]
+        longest = legs[now - near.start]
+        for _ in range(AROUND):
+            longest = np.maximum(longest[:, None], legs).min(axis=0)
+        return float(step[now] / longest[now + 1 - near.start])
+
+    def excursion(now: int) -> float:
+        return float(step[now : now + 2].min() / apart[now, now + 2])
+
+    tests: tuple[tuple[str, Callable[[int], float], tuple[float, ...], Symptom, int], ...] = (
+        ("jump", jump, JUMP, JUMPS, step.size * (step.size > 1)),
+        ("detour", detour, DETOUR, DETOURS, step.size * (step.size > 1)),
+        ("excursion", excursion, EXCURSION, STRAYS, step.size - 1),
+    )
+    for metric, measure, limits, symptom, count in tests:
+        for now in range(count):
+            lenience = FIRST_STEP if metric == "jump" and now == 0 else 1
+            limit = lenience * setting.by_area(*limits)
+            place = course.moments[now + 1], None, setting.zone
+            yield Score(
+                metric, course.key[0], measure(now), (limit, FAILING * limit), symptom, *place
+            )

@@ -1,0 +1,203 @@
+"""One place that has left the weather around it, which a mean over the area hides.
+
+A storm's core is extreme in pressure, wind and temperature together, and stays hydrostatic. So an
+outlier is a bump that no other variable shares, or a layer whose thickness does not fit its warmth.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.climbing import each_level, require_any
+from wxaudit.physics.checks.shared.scores import Score, summary_of
+from wxaudit.physics.core.arrays import Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.core.words import place_name
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+LEAST_BUMP = {
+    "geopotential": 150.0,
+    "temperature": 4.0,
+    "u": 10.0,
+    "v": 10.0,
+    "specific_humidity": 8e-3,
+    "mslp": 400.0,
+    "t2m": 22.0,  # a lone mountain or lake is up to 20 K from its surroundings
+    "u10": 12.0,
+    "v10": 12.0,
+}
+"""In SI, at wavelengths under 12 spacings. Smaller ones are common in sound forecasts."""
+VECTORS = {"u": "v", "v": "u", "u10": "v10", "v10": "u10"}
+LONELY = 5.0, 6.5  # times further out than any other variable there, each in its own RMS
+ORDINARY = 2.5  # RMS: the largest of a few dozen ordinary points
+NEAR = 4  # spacings
+HIGHEST_LEVEL, TROPOPAUSE = 50, 400  # hPa
+CLEAR_OF_GROUND, CLEAR_OF_PLATEAUS = 100e2, 500  # Pa above the ground; hPa where it is unknown
+MISFIT = 3.5, 12.0, 22.0  # K; and K for each unit of ln p, below and around the tropopause
+FAILING = 1.3
+DEEPEST_LAYER = 0.75  # in ln p
+AIR = ("geopotential", "temperature")
+
+BUMP = Symptom(
+    "spike",
+    "One place has run away in $names$where: $variable$at has a bump near $place that no other "
+    "variable shares. Its size is $measure.",
+    telling=1,
+)
+HOT_SPOT = Symptom(
+    "spike",
+    "One place has run away in $names$where: near $place, the misfit of temperature and "
+    "thickness$at is $measure.",
+    telling=2,
+)
+
+
+class Outlier(NamedTuple):
+    variable: str
+    size: float
+    limit: float
+    point: int
+    top: float | None = None
+
+
+@kernel
+def _peak(first: Field, second: Field) -> tuple[float, int, float]:
+    """The largest magnitude of the sum and its place, and the RMS. A NaN counts as nothing."""
+    largest, at, squares, count = np.float32(0), 0, 0.0, 0
+    for i in range(first.size):
+        one, other = first[i], second[i]
+        if one == one:
+            size = abs(one + (other if other == other else np.float32(0)))
+            squares, count = squares + size * size, count + 1
+            if size > largest:
+                largest, at = size, i
+    return float(largest), at, np.sqrt(squares / max(count, 1))
+
+
+def _around(grid: Grid, place: int, spacings: float) -> Indices:
+    """Places in the sample."""
+    point = grid.sample[place]
+    reach = spacings * grid.spacing[point] * (grid.size / grid.sample.size) ** 0.25
+    near = grid.within(grid.latitude[point], grid.longitude[point], reach)[0]
+    places = np.minimum(np.searchsorted(grid.sample, near), grid.sample.size - 1)
+    return np.asarray(places[grid.sample[places] == near], np.int32)
+
+
+def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterator[Outlier]:
+    bands = {name: snapshot.small_scales(name, level)[1:] for name in names}
+    peaks = {name: _peak(*band) for name, band in bands.items()}
+    for name, (size, place, usual) in peaks.items():
+        others = [other for other in names if other not in (name, VECTORS.get(name))]
+        others = [other for other in others if other != "specific_humidity"]
+        if not others:
+            continue
+        limit = max(LEAST_BUMP[name], LONELY[0] * ORDINARY * usual)
+        if size > LEAST_BUMP[name]:
+            near = _around(snapshot.grid, place, NEAR)
+            company = max(
+                _peak(*(part[near] for part in bands[other]))[0] / (peaks[other][2] or np.inf)
+                for other in others
+            )
+            limit = max(limit, LONELY[0] * company * usual)
+        yield Outlier(name, size, limit, int(snapshot.grid.sample[place]))
+
+
+def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier]:
+    grid, depth, known = snapshot.grid, log(bottom / top), snapshot.dataset.knows_terrain
+    if depth > DEEPEST_LAYER or not (known or bottom <= CLEAR_OF_PLATEAUS):
+        return
+    lower, upper = (grid.sampled(snapshot.field("geopotential", level)) for level in (bottom, top))
+    implied = (upper - lower) / np.float32(DRY_AIR_GAS_CONSTANT * depth)
+    model = grid.sampled(snapshot.layer_temperature(bottom, top))
+    misfit = implied - model
+    if known and snapshot.ground is not None:
+        misfit[grid.sampled(snapshot.ground) < 100 * bottom + CLEAR_OF_GROUND] = np.nan
+    some = misfit[:: max(1, misfit.size // 4000)]
+    if not (some := some[np.isfinite(some)]).size:
+        return
+    usual = np.median(some)
+    size, place, _ = _peak(misfit, np.full_like(misfit, -usual))
+    # A misfit that is everywhere is for `thickness` to tell.
+    limit = (
+        MISFIT[0] + MISFIT[1 + (top < TROPOPAUSE)] * depth + 12 * np.median(np.abs(some - usual))
+    )
+    name = "temperature"
+    if size > limit:
+        near = _around(grid, place, 4 * NEAR)
+        warm, thick = (abs(own[place] - np.nanmedian(own[near])) for own in (model, implied))
+        name = "temperature" if warm > thick else "geopotential"
+    yield Outlier(name, size, float(limit), int(grid.sample[place]), top)
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    hydrostatic = snapshot.has(*AIR) and "geopotential" not in snapshot.forecast.derived
+    below = {top: bottom for bottom, top in snapshot.layers(*AIR)} if hydrostatic else {}
+    for level, names in each_level(snapshot, LEAST_BUMP):
+        if level and level < HIGHEST_LEVEL:
+            return
+        yield from [Reached(level)] if level else []
+        found = [Measurement("main", bump, level) for bump in _bumps(snapshot, level, names)]
+        if level in below:
+            spots = _hot_spot(snapshot, below[level], level)
+            found += [Measurement("misfit", spot, below[level]) for spot in spots]
+        yield from found
+
+
+def summarise(measured: Measured) -> Summary:
+    grid = measured.grid
+    courses: dict[object, dict[float, float]] = defaultdict(dict)
+
+    def scores() -> Iterator[Score]:
+        for moment, found in measured.own:
+            name, size, limit, point, top = found.value
+            course = courses[found.name, top or name, found.level, moment.start, moment.member]
+            course[moment.lead_hours] = size
+            symptom, units = (HOT_SPOT, "K") if top else (BUMP, None)
+            notes: Mapping[str, str] = {
+                "place": place_name(grid.latitude[point], grid.longitude[point])
+            }
+            zone = grid.zones[grid.zone[point]]
+            place = moment, found.level, zone, notes, top
+            yield Score(
+                found.name,
+                name,
+                size,
+                (limit, FAILING * limit),
+                symptom,
+                *place,
+                None,
+                course,
+                units,
+            )
+
+    return summary_of("outliers", measured.forecast, scores())
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    require_any(forecast, LEAST_BUMP)
+
+
+OUTLIERS = Check(
+    name="outliers",
+    rank=290,
+    title="The largest local anomaly",
+    equation="max |x - a local fit to x|, and max |hydrostatic residual - its median|",
+    citation="Real extremes show in pressure, wind and temperature together",
+    inputs=(),
+    metrics={
+        "main": Metric("The largest bump at wavelengths under about 12 spacings", None),
+        "misfit": Metric("The largest local hydrostatic residual", "K"),
+    },
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)

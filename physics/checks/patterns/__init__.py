@@ -1,0 +1,1 @@
+"""Patterns that a network's layout leaves, and weather does not."""

@@ -1,0 +1,239 @@
+"""Looks for each pattern in one field, and says where it is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wxaudit.physics.checks.patterns import edges, peaks
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.scores import Score
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.core.words import number, place_name, quantity
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.sheets import Sheet, sheets
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+LEAST = {
+    "geopotential": 3.0,
+    "temperature": 0.04,
+    "u": 0.1,
+    "v": 0.1,
+    "specific_humidity": 2e-5,
+    "omega": 0.01,
+    "mslp": 5.0,
+    "surface_pressure": 20.0,
+    "t2m": 0.08,
+    "u10": 0.1,
+    "v10": 0.1,
+}
+"""In SI. A smaller pattern does no harm, and a spectral model's own ripples are about this size."""
+PACKING_STEPS = 1.5
+LINE = 35.0, 150.0  # per cent of a line; and so much more over the root of its points
+LATTICE = 6.0, 250.0
+COASTS, NEAR_GROUND = 15.0, 850  # per cent more from that level down, where coasts are felt
+PASSING, FIELDS_IN_LINE = 25.0, 3  # per cent more for a line that fewer fields have, as a front
+FAILING = 8.0  # per cent more
+PEAK = 6.0, 7.5  # real spectra reach 3, and the rings of a hurricane 4.5
+STRATOSPHERE, WAVE_TRAINS = 150, 1.5  # hPa; from there up, real peaks are so much higher
+POLE = 0.8, 5.0  # of the next row's spread, which is a circle; and times the least
+
+_OPENING = "There is a pattern in $names$where that weather does not make: "
+WAVE = Symptom(
+    "pattern",
+    _OPENING + "$variable$at has a fixed wave of $size, $length long, with $crests. Near $place, "
+    "its height over the spectrum around it is $measure.",
+    telling=2,
+)
+STEP = Symptom(
+    "pattern",
+    _OPENING + "$variable$at has a step of $size along the $line through $place. The share of that "
+    "line which has it is $measure.",
+    telling=1,
+)
+PATCHES = Symptom(
+    "pattern",
+    _OPENING + "$variable$at has steps of $size along every $period $line ($length), as between "
+    "patches or tiles. The share of those lines which has one, over the rest, is $measure.",
+    telling=3,
+)
+MANY_POLES = Symptom(
+    "pattern",
+    _OPENING + "the $pole pole is one place, but $variable$at has many values there. Their spread "
+    "is $measure.",
+)
+
+Drawing = tuple[Doubles, Doubles, str, str]
+
+
+class Pattern(NamedTuple):
+    score: Score
+    drawing: Drawing | None = None
+    line: tuple[str, int] | None = None
+
+
+class Looking(NamedTuple):
+    grid: Grid
+    field: Field
+    name: str
+    level: float | None
+    least: float
+
+    def size(self, value: float) -> str:
+        return quantity(value, UNITS[self.name], self.name)
+
+    def place(self, point: int) -> str:
+        return place_name(self.grid.latitude[point], self.grid.longitude[point])
+
+    def km(self, first: int, second: int) -> float:
+        chord = np.linalg.norm(self.grid.position[first] - self.grid.position[second])
+        return float(chord) * self.grid.radius / 1e3
+
+    def score(
+        self, metric: str, value: float, limits: tuple[float, float], symptom: Symptom, zone: str
+    ) -> Score:
+        return Score(metric, self.name, value, limits, symptom, None, self.level, zone)
+
+
+_crossings = Memory(np.inf)
+
+
+def patterns_in(snapshot: Snapshot, name: str, level: float | None) -> Iterator[Pattern]:
+    grid, forecast, moment = snapshot.grid, snapshot.forecast, snapshot.moment
+    least = max(LEAST[name], PACKING_STEPS * forecast.precision(name, moment, level))
+    look = Looking(grid, snapshot.field(name, level), name, level, least)
+    turn = moment.valid.toordinal() % 89 + moment.valid.hour + round((level or 0) / 25)
+    for number_, sheet in enumerate(sheets(grid)):
+        for along in ("column",) if sheet.is_strip else ("column", "row"):
+            points = sheet.points if along == "column" else sheet.points.T
+            closed = sheet.closed and along == "column"
+            rows = _crossings.recall(
+                grid,
+                (number_, along),
+                lambda: edges.crossings(points, closed=closed),  # noqa: B023
+            )
+            if found := edges.profile(look.field, rows, least, closed=closed):
+                yield from _edges(look, sheet, along, points[len(points) // 2], found)
+        if not sheet.is_strip:
+            yield from _wave(look, sheet, turn)
+        if sheet.closed:
+            yield from _poles(look, sheet)
+
+
+def _edges(
+    look: Looking, sheet: Sheet, along: str, middle: Indices, found: edges.Profile
+) -> Iterator[Pattern]:
+    share = 100 * found.share
+    independent = found.points
+    if along == "row" and look.grid.kind == "regular":  # near a pole, a row is a short circle
+        across = np.cos(np.radians(look.grid.latitude[middle[:-1]])) * sheet.points.shape[1] / 2
+        independent = np.minimum(independent, across)
+    limit = (
+        LINE[0] + LINE[1] / np.sqrt(independent) + COASTS * ((look.level or np.inf) >= NEAR_GROUND)
+    )
+    excess = np.nan_to_num(share - limit, nan=-np.inf, neginf=-np.inf)
+    line = share.size // 2 if sheet.is_strip else int(np.argmax(excess))
+    drawing = (
+        np.arange(0.5, share.size, dtype=np.float64),
+        share,
+        along,
+        "share of the line with a step (%)",
+    )
+    limits = limit.item(line), limit.item(line) + FAILING
+    score = look.score("line", share.item(line), limits, STEP, sheet.zone)
+    if score.excess > 0:
+        notes = {
+            "size": look.size(found.size[line]),
+            "line": along,
+            "place": look.place(middle[line]),
+        }
+        score = score._replace(notes=notes)
+    yield Pattern(score, drawing, (along, int(middle[line])))
+    if sheet.is_strip or not (best := edges.lattice(found)).period:
+        return
+    warn = LATTICE[0] + LATTICE[1] * best.chance
+    score = look.score("lattice", 100 * best.contrast, (warn, warn + FAILING), PATCHES, sheet.zone)
+    if score.excess > 0:
+        lines = slice(best.phase, None, best.period)
+        size = np.average(found.size[lines], weights=np.nan_to_num(share[lines]))
+        km = best.period * look.km(*middle[middle.size // 2 :][:2])
+        notes = {"size": look.size(size), "line": f"{along}s", "period": str(best.period)}
+        score = score._replace(notes=notes | {"length": f"{number(km)} km"})
+    yield Pattern(score, drawing)
+
+
+def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
+    points = peaks.window(sheet.points, turn)
+    if points is None or not (peak := peaks.highest_peak(look.field, points, look.least)):
+        return
+    lenience = WAVE_TRAINS if (look.level or np.inf) <= STRATOSPHERE else 1
+    limits = PEAK[0] * lenience, PEAK[1] * lenience
+    score = look.score("main", peak.height, limits, WAVE, sheet.zone)
+    if score.excess <= 0:
+        yield Pattern(score)
+        return
+    row, column = (side // 2 for side in points.shape)
+    east, north = (
+        look.km(peak.centre, points[at]) for at in ((row, column + 1), (row + 1, column))
+    )
+    km = 1 / np.hypot(peak.across / east, peak.up / north)
+    angle = np.degrees(np.arctan2(peak.up / north, peak.across / east)) % 180
+    notes = {
+        "size": look.size(peak.amplitude),
+        "length": f"{number(1 / np.hypot(peak.across, peak.up))} spacings ({number(km)} km)",
+        "crests": f"crests at {min(angle, 180 - angle):.0f} degrees to the columns",
+        "place": look.place(peak.centre),
+    }
+    across = abs(peak.across) >= abs(peak.up)
+    curved = -np.diff(look.field[points[row] if across else points[:, column]].astype(float), 2)
+    labels = "column" if across else "row", f"second difference ({UNITS[look.name]})"
+    yield Pattern(score._replace(notes=notes), (np.arange(curved.size) + 1.0, curved, *labels))
+
+
+def _poles(look: Looking, sheet: Sheet) -> Iterator[Pattern]:
+    def spread(row: Indices) -> float:
+        """A wind's components turn once round the pole."""
+        power = np.abs(np.fft.rfft(look.field[row].astype(float)) / row.size) ** 2
+        return float(np.sqrt(2 * power[2 if look.name[0] in "uv" else 1 :].sum()))
+
+    for pole, at, beside in (("south", 0, 1), ("north", -1, -2)):
+        row = sheet.points[at]
+        if abs(look.grid.latitude[row]).min() > 90 - 1e-4:
+            limit = float(np.fmax(POLE[0] * spread(sheet.points[beside]), POLE[1] * look.least))
+            score = look.score("pole", spread(row), (limit, 1.2 * limit), MANY_POLES, sheet.zone)
+            values = look.field[row].astype(float)
+            drawing = look.grid.longitude[row] % 360, values, "longitude", UNITS[look.name]
+            yield Pattern(score._replace(notes={"pole": pole}), drawing)
+
+
+def worth_keeping(found: list[Pattern]) -> list[Pattern]:
+    """Of a snapshot: what is beyond its limit, and each variable's worst of each kind."""
+    ranked = sorted((each for each in found if np.isfinite(each.score.value)), key=_excess)
+    worst = {(each.score.metric, each.score.variable, each.score.zone): each for each in ranked}
+    chosen = {id(each) for each in worst.values()}
+    return [
+        each if id(each) in chosen and _excess(each) > 0 else each._replace(drawing=None)
+        for each in ranked
+        if id(each) in chosen or _excess(each) > 0
+    ]
+
+
+def without_fronts(found: list[Pattern]) -> list[Pattern]:
+    """A front may lie along a line by chance, but it slopes with height and moves on."""
+    counts = Counter((p.score.variable, p.line) for p in found if p.line and _excess(p) > 0)
+
+    def judged(pattern: Pattern) -> Pattern:
+        score = pattern.score
+        if not pattern.line or counts[score.variable, pattern.line] >= FIELDS_IN_LINE:
+            return pattern
+        warn = max(score.limits[0], min(score.limits[0] + PASSING, 100 - FAILING - 2))
+        return pattern._replace(score=score._replace(limits=(warn, warn + FAILING)))
+
+    return [judged(pattern) for pattern in found]
+
+
+def _excess(pattern: Pattern) -> float:
+    return pattern.score.excess

@@ -1,0 +1,83 @@
+"""Grid-scale detail that stays in place while the weather moves, as a graph network's mesh does.
+
+Terrain and coasts hold detail in place too, so this looks over the sea and high above the land.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from wxaudit.physics.checks.agreement.sampling import over_water
+from wxaudit.physics.checks.contract import Series
+from wxaudit.physics.checks.patterns.finding import LEAST
+from wxaudit.physics.checks.readings import Symptom
+from wxaudit.physics.checks.shared.climbing import Key
+from wxaudit.physics.checks.shared.scores import Score
+from wxaudit.physics.checks.shared.sketches import Sketch, runs, sketch_points
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.variables import UNITS
+from wxaudit.physics.core.words import quantity
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+CLEAR_OF_TERRAIN = 500  # hPa
+FEEL_COASTS = ("surface_pressure", "t2m")  # and the sea's own fronts, which hardly move
+APART = 12  # hours at the least
+SLOW_DRIFT = 4.5e3  # m/h; weather that moves a spacing at this speed has mostly gone
+KEPT = 68.0, 120.0  # per cent, where chance gives 50; and so much more over the root of the points
+FAILING = 6.0
+
+IMPRINT = Symptom(
+    "pattern",
+    "There is a pattern in $names$where that weather does not make: $size of grid-scale detail in "
+    "$variable$at stays in place while the weather moves. The share of it that keeps its sign "
+    "over $hours h is $measure.",
+)
+
+
+class Prints:
+    """Takes the grid band at a few points, as a check climbs."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._fields: dict[str, dict[Key, Field]] = defaultdict(dict)
+        run = snapshot.dataset.timeline.run(snapshot.moment)
+        lasts = (run[-1].valid - run[0].valid).total_seconds() >= 3600 * APART
+        self._places = sketch_points(snapshot.forecast, snapshot.grid) if lasts else {}
+        self._water = over_water(snapshot) if lasts else None
+
+    def take(self, name: str, level: float | None) -> None:
+        aloft = level is not None and level <= CLEAR_OF_TERRAIN
+        for zone, places in self._places.items():
+            if name not in FEEL_COASTS and (aloft or self._water is not None):
+                detail = self._snapshot.small_scales(name, level).grid[places]
+                if self._water is not None and not aloft:
+                    detail[~self._water[places]] = np.nan
+                self._fields[zone][name, level] = detail
+
+    def sketches(self) -> Iterator[Sketch]:
+        return (Sketch.of(zone, fields) for zone, fields in self._fields.items())
+
+
+def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Score]:
+    for zone, courses in runs(forecast, series):
+        apart = max(APART, round(grid.zone_spacing[grid.zones.index(zone)] / SLOW_DRIFT))
+        for (name, level), course in courses.items():
+            # The first time is often an analysis, which the network has not printed on.
+            first = int(len(course.moments) > 3)
+            hours, values = np.append(0, np.cumsum(course.hours))[first:], course.known[first:]
+            later = np.searchsorted(hours, hours + apart)
+            before, after = values[later < hours.size], values[later[later < hours.size]]
+            size = float(np.median(np.abs(values)))
+            # A field that is frozen whole is for `evolution` to tell.
+            moving = (before != after).any(axis=1)
+            if moving.any():
+                kept = 100 * float(np.mean((before * after)[moving] > 0))
+                warn = KEPT[0] + KEPT[1] / np.sqrt(values.shape[1] * moving.sum() ** 0.5)
+                warn = warn if size > LEAST[name] else 100
+                notes = {"size": quantity(size, UNITS[name], name), "hours": str(apart)}
+                yield Score(
+                    "imprint", name, kept, (warn, warn + FAILING), IMPRINT, None, level, zone, notes
+                )

@@ -1,0 +1,93 @@
+"""A peak in the two-dimensional spectrum: stripes, a checkerboard or a printed mesh.
+
+Weather has a slope there, and a front has a ridge. Only a wave that keeps its length, direction and
+phase over many crests stands above the spectrum on every side.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+
+WINDOW = 96  # points a side
+SMALLEST_WINDOW = 32
+LONGEST_WAVE, FEWEST_CRESTS = 16, 5  # spacings; and crests in the window
+CLEAR = 3  # wavenumbers from a peak, beyond what the taper spreads it over
+LEAST_KNOWN = 0.7  # of the window
+GOLDEN = (5**0.5 - 1) / 2
+
+
+class Peak(NamedTuple):
+    height: float
+    """Its amplitude over the highest of the spectrum around it."""
+    amplitude: float
+    across: float
+    """Cycles per column."""
+    up: float
+    """Cycles per row."""
+    centre: int
+
+
+def window(points: Indices, turn: int) -> Indices | None:
+    """Each turn looks at another part of a large grid."""
+    sides = [min(side, WINDOW) for side in points.shape]
+    if min(sides) < SMALLEST_WINDOW:
+        return None
+    # Rows near a pole are left out, where a small room to move is all pole.
+    shares = 0.15 + 0.7 * ((turn * GOLDEN + 0.8) % 1), (turn * GOLDEN**2 + 0.5) % 1
+    row, column = (
+        round(share * (whole - side))
+        for share, whole, side in zip(shares, points.shape, sides, strict=True)
+    )
+    return points[row : row + sides[0], column : column + sides[1]]
+
+
+@cache
+def _frequencies(rows: int, columns: int) -> tuple[Field, Doubles, Doubles, Doubles]:
+    """The taper, and for each wave its frequencies and what the Laplacian multiplies it by."""
+    taper = np.outer(np.hanning(rows + 2)[1:-1], np.hanning(columns + 2)[1:-1])
+    up, across = np.meshgrid(np.fft.fftfreq(rows), np.fft.fftfreq(columns), indexing="ij")
+    response = 4 * (np.sin(np.pi * up) ** 2 + np.sin(np.pi * across) ** 2)
+    short = np.hypot(up, across) >= 1 / LONGEST_WAVE
+    short &= np.hypot(up * rows, across * columns) >= FEWEST_CRESTS
+    return (
+        (2 * taper / taper.sum()).astype(np.float32),
+        up,
+        across,
+        np.where(short, response, np.inf),
+    )
+
+
+def highest_peak(field: Field, points: Indices, least: float) -> Peak | None:
+    """Among the waves whose amplitude is at least `least`."""
+    from scipy.fft import fft2
+
+    x = field[points]
+    # The Laplacian flattens the spectrum, so that long waves do not leak over the short.
+    curved = 4 * x[1:-1, 1:-1] - x[2:, 1:-1] - x[:-2, 1:-1] - x[1:-1, 2:] - x[1:-1, :-2]
+    if (known := np.isfinite(curved)).mean() < LEAST_KNOWN:
+        return None
+    taper, up, across, response = _frequencies(*curved.shape)
+    spectrum = np.abs(fft2(np.where(known, curved, 0) * taper))
+    amplitude = spectrum / response
+    rows, columns = np.nonzero(amplitude > least)
+    centre = int(points[len(points) // 2, points.shape[1] // 2])
+    if not rows.size:
+        return Peak(0.0, 0.0, 0.5, 0.0, centre)
+    strongest = np.argsort(spectrum[rows, columns])[-64:]
+    rows, columns = rows[strongest], columns[strongest]
+    i, j = _ring()
+    around = spectrum[(rows[:, None] + i) % len(up), (columns[:, None] + j) % up.shape[1]]
+    # The fourth highest, since another wave of the same pattern may lie on the ring.
+    heights = spectrum[rows, columns] / np.partition(around, -4, axis=1)[:, -4]
+    at = rows[np.argmax(heights)], columns[np.argmax(heights)]
+    return Peak(float(heights.max()), amplitude.item(at), across.item(at), up.item(at), centre)
+
+
+@cache
+def _ring() -> tuple[Indices, Indices]:
+    i, j = np.mgrid[-CLEAR - 1 : CLEAR + 2, -CLEAR - 1 : CLEAR + 2]
+    on = np.maximum(np.abs(i), np.abs(j)) >= CLEAR
+    return i[on], j[on]

@@ -1,0 +1,87 @@
+"""A few points of every field: small enough to keep for all snapshots, and compare at the end."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wxaudit.physics.checks.contract import Series
+from wxaudit.physics.checks.shared.climbing import Key
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.scattered import POINTS, scattered
+from wxaudit.physics.snapshot.timeline import Timeline
+
+BUDGET = 12e6  # values, for all the snapshots of an audit
+FEWEST_POINTS = 30
+
+
+def sketch_points(forecast: Forecast, grid: Grid) -> dict[str, Indices]:
+    """By zone, as places in `Grid.sample`. A very long forecast gets fewer."""
+    fields = sum(len(levels) or 1 for levels in forecast.variables.values())
+    count = int(np.clip(BUDGET / fields / len(forecast.moments), 2 * FEWEST_POINTS, POINTS))
+    return {zone: points[:count] for zone, points in scattered(grid).items()}
+
+
+class Sketch(NamedTuple):
+    zone: str
+    keys: tuple[Key, ...]
+    scales: Doubles
+    """Each field's middle and half range."""
+    shapes: NDArray[np.float16]
+
+    @classmethod
+    def of(cls, zone: str, fields: dict[Key, Field]) -> "Sketch":
+        values = np.array(list(fields.values()), np.float64)
+        least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        middle, reach = (most + least)[:, None] / 2, (most - least)[:, None] / 2
+        shapes = ((values - middle) / np.where(reach > 0, reach, 1)).astype(np.float16)
+        return cls(zone, tuple(fields), np.hstack([middle, reach]), shapes)
+
+    def values(self, row: int) -> Doubles:
+        middle, reach = self.scales[row]
+        return np.asarray(middle + reach * self.shapes[row].astype(np.float64))
+
+
+class Course(NamedTuple):
+    """One field through one run."""
+
+    key: Key
+    moments: list[Moment]
+    values: Doubles
+    """By time and point; NaN at the points that any time lacks."""
+
+    @property
+    def hours(self) -> Doubles:
+        """The length of each step."""
+        times = [(moment.valid - self.moments[0].valid).total_seconds() for moment in self.moments]
+        return np.diff(times) / 3600
+
+    @property
+    def known(self) -> Doubles:
+        return self.values[:, ~np.isnan(self.values[0])]
+
+
+def runs(forecast: Forecast, series: Series) -> Iterator[tuple[str, dict[Key, Course]]]:
+    """For each run and zone, the fields that it has at two times or more."""
+    by_moment: dict[Moment, list[Sketch]] = defaultdict(list)
+    for moment, measurement in series:
+        by_moment[moment].append(measurement.value)
+    for run in Timeline(forecast.moments).runs:
+        found: dict[str, dict[Key, dict[Moment, Doubles]]] = defaultdict(lambda: defaultdict(dict))
+        for moment in run:
+            for sketch in by_moment[moment]:
+                for row, key in enumerate(sketch.keys):
+                    if np.count_nonzero(np.isfinite(values := sketch.values(row))) >= FEWEST_POINTS:
+                        found[sketch.zone][key][moment] = values
+        for zone, fields in found.items():
+            courses = {}
+            for key, times in fields.items():
+                values = np.array(list(times.values()))
+                always = np.isfinite(values).all(axis=0)
+                if len(times) > 1 and np.count_nonzero(always) >= FEWEST_POINTS:
+                    courses[key] = Course(key, list(times), np.where(always, values, np.nan))
+            yield zone, courses

@@ -1,0 +1,52 @@
+"""Fields and their slopes at scales over about 1000 km, on cells far fewer than the points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Field, Indices, Mask
+from wxaudit.physics.grids.lattice import Lattice
+
+
+class Plane(NamedTuple):
+    """For each cell; NaN where too little of its window has values."""
+
+    value: Field
+    east: Field
+    north: Field
+    """Slopes, per metre."""
+
+
+LEAST_SUPPORT = 0.55  # of a full window; a plane through less leans on one side
+
+
+class BroadCells:
+    def __init__(
+        self, lattice: Lattice, sigma: float, latitude: Field, point_area: float, usable: Mask
+    ) -> None:
+        from scipy.sparse import csr_array
+
+        self._lattice, self._sigma = lattice, np.float32(sigma)
+        self._cell = np.where(usable, lattice.cell, len(lattice.whole)).astype(np.intp)
+        shape = (len(lattice.whole),) * 2
+        self._window = csr_array((lattice.links[:, 0], lattice.neighbours, lattice.starts), shape)
+        self._least = LEAST_SUPPORT * 2 * np.pi * sigma**2 / point_area
+        self._whole = self._window @ lattice.whole[:, 0].astype(np.float32) >= self._least
+        self.latitude = lattice.pool(latitude)[1]
+
+    def plane(self, sampled: Field) -> Plane:
+        """Of values at `Grid.sample`."""
+        pooled, intact = self._lattice.pool(sampled)
+        planes, held = self._lattice.planes(pooled, intact).T.copy(), self._whole
+        if np.isnan(intact).any():
+            weight = pooled[:, 0].astype(np.float32)
+            held = (self._window @ weight >= self._least) & (weight > 0)
+        planes[:, ~held] = np.nan
+        return Plane(planes[0], planes[1] / self._sigma, planes[2] / self._sigma)
+
+    def at_sample(self, values: Field) -> Field:
+        return np.append(values, np.nan).astype(np.float32).take(self._cell)
+
+    def at_places(self, values: Field, places: Indices) -> Field:
+        """At some places of the sample."""
+        return np.append(values, np.nan).astype(np.float32).take(self._cell[places])

@@ -1,0 +1,34 @@
+"""A few points that stand for a whole mesh, and are the same however a file orders its points."""
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Indices
+from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.grid import Grid
+
+POINTS = 256
+GOLDEN = (5**0.5 - 1) / 2
+
+_kept = Memory(1)
+
+
+def scattered(grid: Grid) -> dict[str, Indices]:
+    """By zone, without the seam: places in `Grid.sample`. Any leading part is spread evenly too."""
+
+    def build() -> Arrays:
+        latitude, longitude = grid.sampled(grid.latitude), grid.sampled(grid.longitude)
+        area, zone = grid.sampled(grid.area), grid.sampled(grid.zone)
+        order = np.lexsort((np.round(longitude, 3) % 360, np.round(latitude, 3)))
+        shares = (np.arange(POINTS) * GOLDEN + 0.5) % 1
+        found = {}
+        for index, name in enumerate(grid.zones):
+            if name != "seam" and (own := order[zone[order] == index]).size:
+                covered = np.cumsum(area[own], dtype=np.float64)
+                picks = own[np.searchsorted(covered, shares * covered[-1])]
+                found[name] = picks[np.sort(np.unique(picks, return_index=True)[1])].astype(
+                    np.int32
+                )
+        return found
+
+    return _kept.recall(grid, "scattered", lambda: cached(grid.geometry, "scattered", build))

@@ -1,0 +1,97 @@
+"""The rows and columns of a grid, for finding what a network's layout leaves along them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wxaudit.physics.core.arrays import Indices
+from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.grid import FINE, Grid
+from wxaudit.physics.grids.rows import RowsAndColumns
+from wxaudit.physics.grids.walking import ABSENT, rows_under
+
+FEWEST_LINES = 16
+STRIP = 8  # points on each side of a meridian
+
+_kept = Memory(1)
+
+
+class Sheet(NamedTuple):
+    zone: str
+    points: Indices
+    """By row from the south, and by column from the west, as nearly as the grid has them."""
+    closed: bool = False
+    """Whether the last column is next to the first."""
+    is_strip: bool = False
+    """Only the step between its two middle columns is a line on the globe."""
+
+
+def sheets(grid: Grid) -> list[Sheet]:
+    """Empty for a mesh with no rows."""
+
+    def load() -> list[Sheet]:
+        found = cached(grid.geometry, "sheets", lambda: _build(grid))
+        closed = isinstance(grid, RowsAndColumns) and grid.closed
+        return [
+            Sheet(name.partition("-")[0], points, closed, "-" in name)
+            for name, points in found.items()
+            if min(points.shape) >= FEWEST_LINES
+        ]
+
+    return _kept.recall(grid, "sheets", load)
+
+
+def _build(grid: Grid) -> Arrays:
+    if isinstance(grid, RowsAndColumns):
+        points = np.arange(grid.size, dtype=np.int32).reshape(grid.geometry.shape)
+        return {"all": _upright(grid, points, closed=grid.closed)}
+    found: Arrays = {}
+    if grid.kind == "stretched" or not grid.is_global:
+        own = grid.zone == FINE
+        # The seam's inner side still lies on the fine rows.
+        usable = grid.spacing < 1.5 * grid.zone_spacing[FINE] if grid.kind == "stretched" else own
+        walked = rows_under(grid, own, usable | own, grid.position[own].mean(axis=0))
+        if walked is not None and (whole := _without_gaps(walked)).size:
+            found[grid.zones[FINE]] = _upright(grid, whole, closed=False)
+    for meridian in (0, 180):
+        found[f"{grid.zones[-1]}-{meridian}"] = _strip(grid, meridian)
+    return found
+
+
+def _without_gaps(points: Indices) -> Indices:
+    """Trims the most ragged side until a full rectangle is left."""
+    while points.size and (gaps := points == ABSENT).any():
+        sides = [side.mean() for side in (gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1])]
+        points = (points[1:], points[:-1], points[:, 1:], points[:, :-1])[int(np.argmax(sides))]
+    return points
+
+
+def _upright(grid: Grid, points: Indices, *, closed: bool) -> Indices:
+    def rise(axis: int) -> float:
+        return float(np.median(np.diff(grid.latitude[points], axis=axis)))
+
+    if not closed and abs(rise(1)) > abs(rise(0)):
+        points = points.T
+    points = points[::-1] if rise(0) < 0 else points
+    longitude = grid.longitude[points[len(points) // 2]]
+    if np.median((np.diff(longitude) + 180) % 360) < 180:
+        points, longitude = points[:, ::-1], longitude[::-1]
+    first = int(np.argmin(np.round(longitude, 3) % 360)) if closed else 0
+    return np.ascontiguousarray(np.roll(points, -first, axis=1))
+
+
+def _strip(grid: Grid, meridian: float) -> Indices:
+    """On a reduced grid, the points of each ring of latitude on either side of a meridian."""
+    own = np.flatnonzero(grid.zone == len(grid.zones) - 1)
+    east = (np.round(grid.longitude[own], 3) - meridian + 180) % 360 - 180
+    latitude = np.round(grid.latitude[own], 4)
+    order = np.lexsort((east, latitude))
+    rows = []
+    for ring in np.split(order, np.flatnonzero(np.diff(latitude[order])) + 1):
+        if ring.size >= 4 * STRIP and (at := np.searchsorted(east[ring], 0)) >= STRIP:
+            near = ring[at - STRIP : at + STRIP]
+            steps = np.diff(east[near])
+            if near.size == 2 * STRIP and steps.max() < 1.1 * steps.min():
+                rows.append(own[near])
+    return np.array(rows, np.int32).reshape(-1, 2 * STRIP)
