@@ -39,16 +39,24 @@ class Scope(NamedTuple):
     def by_sample(self, system: float, continent: float, globe: float | None = None) -> Doubles:
         """Of a quantity that the weather moves. NaN for less than one weather system."""
         judged = self.area >= SYSTEM
-        return _between(np.where(judged, self.area * self.days, 0), system, continent, globe)
+        return by_area(np.where(judged, self.area * self.days, 0), system, continent, globe)
 
     def by_area(self, system: float, continent: float, globe: float | None = None) -> Doubles:
         """Of a quantity that differs between climates, however many days are pooled."""
-        return _between(self.area, system, continent, globe)
+        return by_area(self.area, system, continent, globe)
 
 
-def _between(area: Doubles, system: float, continent: float, globe: float | None) -> Doubles:
+def by_area(
+    area: Numbers,
+    system: float,
+    continent: float,
+    globe: float | None = None,
+    *,
+    smallest: float = np.nan,
+) -> Doubles:
+    """A limit for each of those areas, and between them; `smallest` for less than the first."""
     values = system, continent, continent if globe is None else globe
-    return np.interp(np.log(area), np.log([SYSTEM, CONTINENT, GLOBE]), values, left=np.nan)
+    return np.asarray(np.interp(np.log(area), np.log([SYSTEM, CONTINENT, GLOBE]), values, smallest))
 
 
 Bound = Callable[[Scope], Numbers]

@@ -1,20 +1,22 @@
 """The rows and columns of a grid, for finding what a network's layout leaves along them."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Indices
+from wxaudit.physics.core.arrays import Doubles, Indices
 from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.grid import FINE, Grid
 from wxaudit.physics.grids.rows import RowsAndColumns
 from wxaudit.physics.grids.walking import ABSENT, rows_under
 
-FEWEST_LINES = 16
+FEWEST_LINES, ROWS_LOOKED_AT = 16, 96
 STRIP = 8  # points on each side of a meridian
 
-_kept = Memory(1)
+_kept = Memory(2)
 
 
 class Sheet(NamedTuple):
@@ -81,17 +83,55 @@ def _upright(grid: Grid, points: Indices, *, closed: bool) -> Indices:
     return np.ascontiguousarray(np.roll(points, -first, axis=1))
 
 
-def _strip(grid: Grid, meridian: float) -> Indices:
-    """On a reduced grid, the points of each ring of latitude on either side of a meridian."""
-    own = np.flatnonzero(grid.zone == len(grid.zones) - 1)
+def _rings(grid: Grid, meridian: float) -> Iterator[tuple[Indices, Doubles]]:
+    """Of a reduced grid, from the west: the points, and their degrees east of a meridian."""
+    own = np.flatnonzero(grid.zone == len(grid.zones) - 1).astype(np.int32)
     east = (np.round(grid.longitude[own], 3) - meridian + 180) % 360 - 180
     latitude = np.round(grid.latitude[own], 4)
     order = np.lexsort((east, latitude))
+    starts = np.flatnonzero(np.diff(latitude[order], prepend=np.nan, append=np.nan))
+    for first, last in pairwise(starts):
+        if last - first >= 4 * STRIP:
+            yield own[order[first:last]], east[order[first:last]]
+
+
+def _strip(grid: Grid, meridian: float) -> Indices:
+    """The points of each ring on either side of a meridian."""
     rows = []
-    for ring in np.split(order, np.flatnonzero(np.diff(latitude[order])) + 1):
-        if ring.size >= 4 * STRIP and (at := np.searchsorted(east[ring], 0)) >= STRIP:
-            near = ring[at - STRIP : at + STRIP]
-            steps = np.diff(east[near])
-            if near.size == 2 * STRIP and steps.max() < 1.1 * steps.min():
-                rows.append(own[near])
+    for ring, east in _rings(grid, meridian):
+        at = int(np.searchsorted(east, 0))
+        near = slice(max(at - STRIP, 0), at + STRIP)
+        steps = np.diff(east[near])
+        if steps.size == 2 * STRIP - 1 and steps.max() < 1.1 * steps.min():
+            rows.append(ring[near])
     return np.array(rows, np.int32).reshape(-1, 2 * STRIP)
+
+
+def runs_of_points(grid: Grid) -> dict[str, list[Indices]]:
+    """By zone, tables whose rows are evenly spaced neighbours: a sample of the grid's lines."""
+
+    def build() -> Arrays:
+        found = {
+            f"{sheet.zone}-{axis}": some_rows(points)
+            for sheet in sheets(grid)
+            if not sheet.is_strip
+            for axis, points in enumerate((sheet.points, sheet.points.T))
+        }
+        if not isinstance(grid, RowsAndColumns) and grid.is_global:
+            strips = [_strip(grid, meridian) for meridian in range(10, 360, 20)]
+            found[f"{grid.zones[-1]}-rings"] = np.concatenate(strips)
+        return found
+
+    def load() -> dict[str, list[Indices]]:
+        by_zone: dict[str, list[Indices]] = {}
+        for name, lines in cached(grid.geometry, "runs", build).items():
+            if lines.size:
+                by_zone.setdefault(name.partition("-")[0], []).append(lines)
+        return by_zone
+
+    return _kept.recall(grid, "runs", load)
+
+
+def some_rows(points: Indices) -> Indices:
+    rows = np.unique(np.linspace(0, len(points) - 1, min(len(points), ROWS_LOOKED_AT)).round())
+    return np.ascontiguousarray(points[rows.astype(int)])

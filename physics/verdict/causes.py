@@ -25,6 +25,11 @@ def together(signs: Sequence[Departure], _: Docket) -> Groups:
     yield list(signs), _variables(signs), ""
 
 
+def as_measured(signs: Sequence[Departure], _: Docket) -> Groups:
+    """The variables that it was measured in, and not those that it was held against."""
+    yield list(signs), {sign.address.variable for sign in signs if sign.address.variable}, ""
+
+
 def by_check(signs: Sequence[Departure], _: Docket) -> Groups:
     groups = defaultdict(list)
     for sign in signs:
@@ -96,19 +101,19 @@ CAUSES = (
     Cause("noise", ("noise",), effects.of_noise, by_place),
     Cause("noise", ("coarse_packing",), effects.of_noise, advice="Write the file with more bits."),
     Cause(None, ("rounding",), effects.of_noise),
-    Cause(
-        "artefact",
-        ("ripples",),
-        effects.of_noise,
-        by_place,
-        "Filter those scales, or add the gradient of height to the training loss.",
-    ),
     Cause("artefact", ("spike",), effects.on_its_fields, by_place),
     Cause("noise", ("white_tail",), effects.of_noise),
     Cause(None, ("rough_reference",), effects.of_a_rough_reference),
     Cause(None, ("shared_noise",)),
     Cause("over_smoothing", ("over_smoothing",), effects.of_blur, by_place),
     Cause("over_smoothing", ("lost_variance",), effects.of_blur),
+    Cause(
+        "artefact",
+        ("ripples",),
+        effects.of_noise,
+        as_measured,
+        "Filter those scales, or add the gradient of height to the training loss.",
+    ),
     Cause("seam", ("seam",), effects.along_the_seam),
     Cause("inconsistency", CONTRADICTIONS, effects.of_an_offset, by_culprit, aspect="mean"),
     Cause("inconsistency", CONTRADICTIONS, effects.nothing, by_culprit, aspect="pattern"),

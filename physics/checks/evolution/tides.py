@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.ranges import CONTINENT, GLOBE, SYSTEM
+from wxaudit.physics.checks.ranges import by_area
 from wxaudit.physics.checks.shared.climbing import Key
 from wxaudit.physics.core.arrays import Doubles
 
@@ -53,8 +53,7 @@ class Setting(NamedTuple):
     longitude: Doubles
 
     def by_area(self, system: float, continent: float, globe: float) -> float:
-        areas = np.log([SYSTEM, CONTINENT, GLOBE])
-        return float(np.interp(np.log(self.area), areas, (system, continent, globe)))
+        return float(by_area(self.area, system, continent, globe, smallest=system))
 
     def amplitudes(self, key: Key) -> tuple[float, float]:
         """Daily and half-daily."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
 from wxaudit.physics.checks.evidence import Evidence
+from wxaudit.physics.checks.noise import ripples
 from wxaudit.physics.checks.noise.seam import step_reading
 from wxaudit.physics.checks.noise.small_scales import AMPLITUDES, SmallScales
 from wxaudit.physics.checks.readings import Reading
@@ -12,6 +13,8 @@ from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
+
+WIND_COMPONENTS = {name for winds in ripples.WINDS.values() for name in winds.components}
 
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
@@ -23,6 +26,8 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
         yield from [Reached(level)] if level else []
         finest, grid, octave = snapshot.small_scales(name, level)
         parts = {"finest": (finest,), "middle": (grid - finest,)}
+        if name in WIND_COMPONENTS:
+            parts["whole"] = (snapshot.grid.sampled(snapshot.field(name, level)),)
         yield Residual((grid,), level, variable=name, parts=parts, sampled=True)
         # The octave's window is wider, so the ratio needs the grid band on the same, fewer points.
         parts = {"inner": (grid,)}
@@ -36,6 +41,7 @@ def read(evidence: Evidence) -> Iterator[Reading]:
     small_scales = SmallScales(evidence)
     for address in evidence.addresses("noise"):
         yield from small_scales.readings(address)
+        yield from ripples.readings(evidence, address, small_scales.rounding)
     steps = (
         step_reading(evidence, address) for address in evidence.addresses("noise", "seam_step")
     )
@@ -51,6 +57,7 @@ NOISE = Check(
     inputs=(),
     metrics={
         "main": Metric("Amplitude at wavelengths under about 6 spacings", None, kind="noise"),
+        "octave": Metric("Amplitude at wavelengths of about 6 to 12 spacings", None, kind="noise"),
         "octave_ratio": Metric(
             "That amplitude over the amplitude at 6 to 12 spacings",
             "1",

@@ -98,6 +98,10 @@ def packing_step(field: Field) -> float:
     return step if rounded else 0.0
 
 
+def thin_air(level: float | None) -> float:
+    return float(np.sqrt(2 * STRATOSPHERE / level)) if level and level <= STRATOSPHERE else 1.0
+
+
 def _added(both: Comparison) -> Doubles:
     """The RMS of what would have to be added to the smaller."""
     added: Doubles = np.sqrt(np.abs(both.forecast.value**2 - both.reference.value**2))
@@ -135,10 +139,9 @@ class SmallScales:
         """Harmless, warn and fail, by zone. Height noise matters by the false wind it implies."""
         sizes = AMPLITUDES[address.variable or ""]
         winds = FALSE_WINDS if address.variable == "geopotential" else (0, 0, 0)
-        thin_air = np.sqrt(max(1, 2 * STRATOSPHERE / (address.level or np.inf)))
-        thin_air = thin_air if (address.level or np.inf) <= STRATOSPHERE else 1
         return [
-            thin_air * np.maximum(size, wind * TYPICAL_CORIOLIS * self.evidence.spacing)
+            thin_air(address.level)
+            * np.maximum(size, wind * TYPICAL_CORIOLIS * self.evidence.spacing)
             for size, wind in zip((sizes.harmless, sizes.warn, sizes.fail), winds, strict=True)
         ]
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.grids.sheets import some_rows
 
-CROSSINGS = 96  # the points looked at along each line
 FEWEST_CROSSINGS = 24
 STANDS_OUT = 1.5  # times the jumps on the four nearest lines
 LONGEST_PERIOD, FEWEST_REPEATS = 64, 3
@@ -31,9 +31,8 @@ class Profile(NamedTuple):
 
 def crossings(points: Indices, *, closed: bool) -> Indices:
     """Some rows, spread evenly, and carried round the globe where they close."""
-    rows = np.unique(np.linspace(0, len(points) - 1, min(len(points), CROSSINGS)).round())
-    chosen = points[rows.astype(int)]
-    return np.ascontiguousarray(np.pad(chosen, ((0, 0), (3, 4)), "wrap") if closed else chosen)
+    chosen = some_rows(points)
+    return np.pad(chosen, ((0, 0), (3, 4)), "wrap") if closed else chosen
 
 
 @kernel

@@ -1,0 +1,175 @@
+"""The shape of the smallest scales, by lead: mean |fourth difference| / mean |second difference|.
+
+Weather changes the amplitude of small scales fourfold, but hardly their shape. So the forecast's
+own start says what its grid should hold: blur lowers the ratio, and noise takes it towards the 3.4
+of white noise. A physics model's spin-up raises it too, but stays far from white.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
+from wxaudit.physics.checks.noise.small_scales import AMPLITUDES
+from wxaudit.physics.checks.ranges import by_area
+from wxaudit.physics.checks.readings import Allowance, Steps, Symptom
+from wxaudit.physics.checks.shared import tables
+from wxaudit.physics.checks.shared.climbing import each_field, require_any
+from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.forecast.model import Forecast
+from wxaudit.physics.grids.grid import Grid
+from wxaudit.physics.grids.sheets import runs_of_points
+from wxaudit.physics.snapshot.snapshot import Snapshot
+
+VARIABLES = (
+    "geopotential",
+    "temperature",
+    "u",
+    "v",
+    "specific_humidity",
+    "mslp",
+    "t2m",
+    "u10",
+    "v10",
+)
+FEWEST_POINTS = 500
+BLURRED = 1.55, 1.3, 1.2  # times under the start, for one weather system, a continent, the globe
+ONE_LEVEL, FAILING = 1.15, 1.15  # times more
+SHRUNK, GROWN = 1.4, 1.5  # the fourth difference itself must change too
+NEARLY_WHITE, WHITER = 2.3, Steps(1.15, 1.3)
+WHITE_NOISE_GAIN = 6.7  # its mean |fourth difference|, over its standard deviation
+PACKING_GAIN = 3.0  # a mean |fourth difference| under so many packing steps is rounding
+MOST_REPEATED = 0.3  # of the differences; a start with more zeros was filled in by blocks
+
+BLUR = Symptom(
+    "over_smoothing",
+    "The forecast loses its small scales in $names$where as it runs: the sharpness of $variable$at "
+    "is $measure.",
+)
+NOISE = Symptom(
+    "noise",
+    "Grid-scale noise comes into $names$where as the forecast runs: the sharpness of $variable$at "
+    "is $measure, where white noise has 3.4.",
+)
+
+
+def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+    require_any(forecast, VARIABLES)
+    if len({moment.lead_hours for moment in forecast.moments}) < 2:
+        raise Unavailable("needs two or more leads, since the first is its yardstick")
+    if not runs_of_points(grid):
+        raise Unavailable("needs a grid with rows, or rings of latitude")
+
+
+@kernel
+def _differences(field: Field, lines: Indices) -> Doubles:
+    """The count, the sums of |fourth| and |second| differences, and the repeated values."""
+    sums, x, zero = np.zeros(4), np.empty(lines.shape[1], np.float32), np.float32(0)
+    for line in lines:
+        for i in range(x.size):
+            x[i] = field[np.uint32(line[i])]
+        count = fourths = seconds = repeats = zero
+        for i in range(2, x.size - 2):
+            near = (x[i - 1] - x[i]) + (x[i + 1] - x[i])
+            far = (x[i - 2] - x[i]) + (x[i + 2] - x[i])
+            fourth = abs(far - np.float32(4) * near)
+            known = fourth < np.inf
+            count, repeats = count + np.float32(known), repeats + np.float32(x[i] == x[i + 1])
+            fourths += fourth if known else zero
+            seconds += abs(near) if known else zero
+        for place, total in enumerate((count, fourths, seconds, repeats)):
+            sums[place] += total
+    return sums
+
+
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+    found = {}
+    for name, level in each_field(snapshot, VARIABLES):
+        yield from [Reached(level)] if level else []
+        step = snapshot.forecast.precision(name, snapshot.moment, level)
+        for zone, lines in runs_of_points(snapshot.grid).items():
+            sums = sum(_differences(snapshot.field(name, level), own) for own in lines)
+            found[name, level, zone] = np.append(sums, step * np.asarray(sums)[0])
+    yield Measurement("differences", found)
+
+
+def summarise(measured: Measured) -> Summary:
+    by_lead: dict[tuple[str, float | None, str], dict[float, Doubles]] = defaultdict(dict)
+    for moment, measurement in measured.own:
+        for key, sums in measurement.value.items():
+            by_lead[key][moment.lead_hours] = by_lead[key].get(moment.lead_hours, 0) + sums
+    columns: dict[tuple[str, str], dict[float | None, dict[float, Doubles]]] = defaultdict(dict)
+    for (name, level, zone), course in by_lead.items():
+        if min(sums[0] for sums in course.values()) >= FEWEST_POINTS:
+            columns[name, zone][level] = {lead: sums[1:] / sums[0] for lead, sums in course.items()}
+    summary, grid = Summary(), measured.grid
+    for (name, zone), levels in columns.items():
+        area = float(grid.area[grid.zone == grid.zones.index(zone)].sum(dtype=np.float64))
+        blurred = float(by_area(area, *BLURRED, smallest=BLURRED[0] * ONE_LEVEL))
+        _judge(summary, name, zone, levels, blurred)
+    if not summary.rows:
+        raise Unavailable(f"needs {FEWEST_POINTS} points or more, in rows of five")
+    return summary
+
+
+def _judge(
+    summary: Summary,
+    name: str,
+    zone: str,
+    levels: dict[float | None, dict[float, Doubles]],
+    blurred: float,
+) -> None:
+    harmless = AMPLITUDES[name].harmless / 2 * WHITE_NOISE_GAIN
+    leads = sorted(set.intersection(*({*course} for course in levels.values())))
+    if not leads:
+        return
+    fourth, second, repeated, step = np.array(
+        [[course[lead] for lead in leads] for course in levels.values()]
+    ).transpose(2, 0, 1)
+    sharpness, growth = fourth / second, fourth / fourth[:, :1]
+    above_packing = fourth > PACKING_GAIN * step
+    had_detail = (
+        above_packing[:, :1] & (fourth[:, :1] > harmless / 20) & (repeated[:, :1] < MOST_REPEATED)
+    )
+    noisy = (growth > GROWN) & (sharpness > NEARLY_WHITE) & (fourth > harmless) & above_packing
+    courses = [
+        (level, sharpness[row], had_detail[row] & (growth[row] < 1 / SHRUNK), noisy[row], ONE_LEVEL)
+        for row, level in enumerate(levels)
+    ]
+    if len(levels) > 1:
+        own = had_detail[:, 0] if had_detail.any() else slice(None)
+        mean, shrinking = (
+            np.exp(np.log(values[own]).mean(axis=0)) for values in (sharpness, growth)
+        )
+        lost = (shrinking < 1 / SHRUNK) & had_detail.any()
+        courses.append((None, mean, lost, np.zeros(len(leads), bool), 1))
+    for level, values, lost, grown, lenience in courses:
+        below = Steps(blurred, blurred * FAILING).times(lenience if level else 1)
+        for index, lead in enumerate(leads):
+            place = {"variable": name, "zone": zone, "level_hpa": level, "lead_hours": lead}
+            row = tables.row("sharpness", "main", values.item(index), **place)
+            summary.rows += [row] * (level is None or len(levels) == 1)
+            allowance = Allowance(
+                WHITER.only(grown.item(index)), below.only(lost.item(index)), scatter=1.0
+            )
+            reading = tables.reading(row, NOISE, None, from_start=allowance)
+            summary.readings.append(replace(reading, low=BLUR))
+
+
+SHARPNESS = Check(
+    name="sharpness",
+    rank=105,
+    title="The sharpness of the smallest scales",
+    equation="mean |fourth difference| / mean |second difference|, along rows and columns",
+    citation="The slope of the spectrum at the grid scale, which blur steepens and noise flattens",
+    inputs=(),
+    metrics={"main": Metric("Sharpness: 0 for a smooth field, and 3.4 for white noise", "1")},
+    evaluate=evaluate,
+    require=require,
+    summarise=summarise,
+)
