@@ -22,6 +22,15 @@ SYSTEM, CONTINENT, GLOBE = 6e11, 2e13, 2e14  # m2
 FEWEST_POINTS = 60
 FAILING_CHANGE = 1.5  # times the change that warns
 UNLIKE_LENIENCE = 2.0  # another resolution has other terrain, and other errors of differencing
+LIKE_OFFSETS = {
+    "geopotential": 80.0,
+    "temperature": 1.0,
+    "t2m": 1.0,
+    "mslp": 100.0,
+    "surface_pressure": 100.0,
+    "orography": 8.0,
+}
+"""Those that upset a relation about equally."""
 WEATHER_REGIMES = 2  # `all` and `quiet` come first; the others select for strong winds or rain
 
 
@@ -79,6 +88,8 @@ class Range:
     whole_column: bool = False
     """Judged on all levels together."""
     in_every_regime: bool = False
+    culprit: Callable[[Evidence, Address], str | None] = lambda evidence, address: None
+    """The one of `suspects` that other evidence points to."""
 
 
 def within(check: str, *ranges: Range) -> Callable[[Evidence], Iterator[Reading]]:
@@ -143,7 +154,26 @@ def _reading(evidence: Evidence, sound: Range, address: Address, own: Estimate) 
             most = np.where(pair.judged, np.maximum(most, pair.theirs + change), most)
     least, most = np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
     limits = Limits(Steps(most, most + sound.margin), Steps(least, least - sound.margin))
+    if ((value < least) | (value > most)).any() or reading.pair:
+        is_mean = reading.high.aspect == "mean"
+        culprit = sound.culprit(evidence, address)
+        culprit = culprit or (_moved(evidence, address, sound.suspects) if is_mean else None)
+        reading = replace(reading, suspects=(culprit,) if culprit else sound.suspects)
     return [replace(reading, limits=limits)]
+
+
+def _moved(evidence: Evidence, address: Address, suspects: tuple[str, ...]) -> str | None:
+    """The one variable whose mean is far from the reference's."""
+    sizes = {}
+    for name in suspects:
+        levels = (
+            [address.level, address.top] if address.level else evidence.dataset.levels(name)[:1]
+        )
+        offsets = [evidence.offsets.get((name, level), np.nan) for level in levels or [None]]
+        sizes[name] = np.max(np.abs(offsets)) / LIKE_OFFSETS.get(name, np.nan)
+    *others, (largest, name) = sorted((size, name) for name, size in sizes.items())
+    alone = all(largest > 3 * size for size, _ in others)
+    return name if largest > 1 and alone else None
 
 
 def _allowance(sound: Range, change: Numbers) -> Allowance:

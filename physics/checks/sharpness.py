@@ -38,10 +38,11 @@ VARIABLES = (
     "v10",
 )
 FEWEST_POINTS = 500
-BLURRED = 1.55, 1.3, 1.2  # times under the start, for one weather system, a continent, the globe
+BLURRED = 1.4, 1.25, 1.15  # times under the start, for one weather system, a continent, the globe
 ONE_LEVEL, FAILING = 1.15, 1.15  # times more
+PRESSURE = 1.35  # times more for geopotential, whose second difference is mostly of large scales
 SHRUNK, GROWN = 1.4, 1.5  # the fourth difference itself must change too
-NEARLY_WHITE, WHITER = 2.3, Steps(1.15, 1.3)
+NEARLY_WHITE, WHITER = 2.7, Steps(1.15, 1.3)  # real fields reach 2.6, near the ground
 WHITE_NOISE_GAIN = 6.7  # its mean |fourth difference|, over its standard deviation
 PACKING_GAIN = 3.0  # a mean |fourth difference| under so many packing steps is rounding
 MOST_REPEATED = 0.3  # of the differences; a start with more zeros was filled in by blocks
@@ -111,7 +112,7 @@ def summarise(measured: Measured) -> Summary:
     for (name, zone), levels in columns.items():
         area = float(grid.area[grid.zone == grid.zones.index(zone)].sum(dtype=np.float64))
         blurred = float(by_area(area, *BLURRED, smallest=BLURRED[0] * ONE_LEVEL))
-        _judge(summary, name, zone, levels, blurred)
+        _judge(summary, name, zone, levels, blurred * (PRESSURE if name == "geopotential" else 1))
     if not summary.rows:
         raise Unavailable(f"needs {FEWEST_POINTS} points or more, in rows of five")
     return summary

@@ -169,6 +169,7 @@ def diagnose(docket: Docket, evidence: Evidence) -> list[tuple[Cause, Fault]]:
                 (f for c, f in found if c is not cause and _is_same(f, fault, cause)), None
             ):
                 twin.effects += own
+                twin.variables |= variables if fault.kind == twin.kind == "discontinuity" else set()
                 continue
             found.append((cause, fault))
             left = list(_after(fault, effect, left))
@@ -187,7 +188,7 @@ def _after(fault: Fault, effect: Effect, departures: list[Departure]) -> Iterato
 
 def _is_same(earlier: Fault, fault: Fault, cause: Cause) -> bool:
     """One fault that shows in several ways, such as in both mean and pattern."""
-    if fault.kind == earlier.kind and fault.kind in ("instability", "seam"):
+    if fault.kind == earlier.kind and fault.kind in ("instability", "seam", "discontinuity"):
         return True
     if fault.kind == earlier.kind != "bad_data" and fault.variables <= earlier.variables:
         return True

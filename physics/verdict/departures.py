@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -117,7 +117,8 @@ class Docket:
             (1, above, value > above.warn),
             (-1, below, value < below.warn),
         ):
-            for row, column in np.argwhere(judged & beyond).tolist():
+            outside = judged & beyond
+            for row, column in np.argwhere(outside).tolist() if outside.any() else ():
                 found, warn, fail, excused, normal = (
                     float(np.broadcast_to(numbers, judged.shape)[row, column])
                     for numbers in (value, *steps, excuse, centre)
@@ -135,15 +136,20 @@ class Docket:
     def statuses(self, upheld: Iterable[Departure]) -> dict[Address, Grades]:
         """A row takes the worst grade of the cells that it pools."""
         shape = len(self.regimes), len(self.zones)
-        statuses: dict[Address, Grades] = defaultdict(lambda: np.zeros(shape, int))
+        # As the bits of a number, since there are very many small masks to join.
+        covered: dict[Address, int] = defaultdict(int)
         for reading, judged, _ in self.judged:
-            row, column = self._origin(reading)
-            rows = slice(row, row + len(judged))
             if reading.row:
                 reading.row.status = worst(reading.row.status, "pass")
+            bits = _cells(self._origin(reading), judged.shape[1], judged.tobytes(), shape[1])
             for pool in _pools(reading):
-                statuses[pool][rows, column : column + judged.shape[1]] |= judged
-                statuses[pool][rows, 0] |= judged.any(axis=1)
+                covered[pool] |= bits
+        masks = {
+            bits: np.array([bits >> at & 1 for at in range(shape[0] * shape[1])]).reshape(shape)
+            for bits in set(covered.values())
+        }
+        statuses: dict[Address, Grades] = defaultdict(lambda: np.zeros(shape, int))
+        statuses |= {pool: masks[bits].copy() for pool, bits in covered.items()}
         for departure in upheld:
             if own := departure.reading.row:
                 own.status = worst(own.status, STATUSES[departure.grade])
@@ -157,13 +163,33 @@ def worst(*statuses: report.Status) -> report.Status:
     return max(statuses, key=STATUSES.index)
 
 
+@lru_cache(maxsize=1024)
+def _cells(origin: tuple[int, int], width: int, judged: bytes, zones: int) -> int:
+    """A bit for each regime and zone that a mask covers, and for the zone `all` beside it."""
+    bits = 0
+    for at in (at for at, holds in enumerate(judged) if holds):
+        first = (origin[0] + at // width) * zones
+        bits |= 1 << first | 1 << first + origin[1] + at % width
+    return bits
+
+
+@lru_cache(maxsize=4096)
+def _places(place: Address) -> list[tuple[object, ...]]:
+    """With each choice of its axes pooled."""
+    axes = sorted(place.axes)
+    return [
+        (place.band if "band" in kept else "all", *place.seen_in(frozenset(kept))[4:])
+        for count in range(len(axes) + 1)
+        for kept in combinations(axes, count)
+    ]
+
+
 def _pools(reading: Reading) -> Iterator[Address]:
     address = reading.address
-    axes = sorted(address.axes)
-    for count in range(len(axes) + 1) if address.check and not reading.row else ():
-        for kept in combinations(axes, count):
-            pool = address.seen_in(frozenset(kept))
-            pool = pool if "band" in kept else pool._replace(band="all")
-            yield pool
-            if reading.cell:  # a check with no field has one headline for all that it measures
-                yield pool._replace(metric="main", variable=None)
+    if not address.check or reading.row:
+        return
+    # A check with no field has one headline for all that it measures.
+    subjects = [address[:3], (address.check, "main", None)] if reading.cell else [address[:3]]
+    for place in _places(Address("", "", None, *address[3:])):
+        for subject in subjects:
+            yield Address._make(subject + place)

@@ -40,7 +40,7 @@ def headline(departures: Sequence[Departure], location: Location | None = None) 
         departures,
         key=lambda sign: (
             location is None or location.holds(sign),
-            sign.pooled_in_time,
+            sign.pooled_in_time or sign.reading.cell is not None,
             sign.symptom.telling,
             sign.address.band == "all",
             sign.grade,

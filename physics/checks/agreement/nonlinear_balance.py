@@ -8,6 +8,7 @@ divergence in step with div(grad(Phi)) / f, which gives the angle.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -97,6 +98,11 @@ def _balanced(scope: Scope) -> Doubles:
     return strongest / np.hypot(strongest, GRAVITY_WAVES)
 
 
+def _in_step(scope: Scope) -> Doubles:
+    """What either side has alone, such as noise, moves the gain by this factor."""
+    return np.clip(coherence(scope.terms), 0.3, _balanced(scope) ** 0.5)
+
+
 def _has_weather(scope: Scope) -> Mask:
     return (_balanced(scope) >= LEAST_BALANCED) & _clear_of_ground(scope)
 
@@ -113,20 +119,26 @@ _CROSSES = _symptom(
     "The wind crosses the height contours$where, as when its frame is wrong: at broad scales, its "
     "angle to them$at is $measure."
 )
+_APART = Symptom(
+    "imbalance",
+    "The wind does not turn where the height field has its troughs and ridges$where, as when one "
+    "of them is displaced, of another time, or has a wrong sign: their correlation$at is $measure.",
+    telling=4,
+)
 RANGES = (
     Range(
         "gain",
         BOTH,
         margin=0.05,
         least=(
-            lambda scope: scope.by_sample(0.78, 0.92) * _balanced(scope),
+            lambda scope: scope.by_sample(0.8, 0.93) * _in_step(scope),
             _symptom(_GAIN.format("weak")),
         ),
         most=(
-            lambda scope: scope.by_sample(1.45, 1.18) / _balanced(scope),
+            lambda scope: scope.by_sample(1.42, 1.17) / _in_step(scope),
             _symptom(_GAIN.format("strong")),
         ),
-        change=lambda scope: scope.by_sample(0.35, 0.09, 0.06),
+        change=lambda scope: scope.by_sample(0.35, 0.08, 0.05) + 1 - _in_step(scope),
         judged=_has_weather,
         vouches=BOTH,
     ),
@@ -134,18 +146,18 @@ RANGES = (
         "coherence",
         BOTH,
         margin=0.1,
-        least=(
-            lambda scope: scope.by_sample(0.65, 0.86) * _balanced(scope) ** 2,
-            _symptom(
-                "The wind does not turn where the height field has its troughs and ridges$where, "
-                "as when one of them is displaced, of another time, or has a wrong sign: their "
-                "correlation$at is $measure.",
-                telling=4,
-            ),
-        ),
+        least=(lambda scope: scope.by_sample(0.65, 0.86) * _balanced(scope) ** 2, _APART),
         change=lambda scope: scope.by_sample(0.3, 0.1, 0.06),
         judged=_has_weather,
         vouches=BOTH,
+    ),
+    Range(
+        "coherence",
+        BOTH,
+        margin=0.1,
+        # Beyond what noise in one of them could do.
+        least=(lambda scope: scope.by_sample(0.1, 0.4), replace(_APART, large_scale=True)),
+        judged=_has_weather,
     ),
     Range(
         "angle",
@@ -160,7 +172,7 @@ RANGES = (
         BOTH,
         margin=1.0,
         most=(
-            lambda scope: scope.by_sample(7.0, 2.0, 1.0),
+            lambda scope: scope.by_sample(7.0, 2.2, 1.5),
             _symptom(
                 "The mean wind is not the one that the slope of the height field drives$where: "
                 "the part that nothing balances$at is $measure.",

@@ -12,11 +12,13 @@ import numpy as np
 from wxaudit.physics.checks import hydrostatic
 from wxaudit.physics.checks.agreement.sampling import Sums, sampled, variance
 from wxaudit.physics.checks.contract import Check, Metric, Residual
+from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.ranges import Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.core.arrays import Doubles, Mask
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
 from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.statistics.totals import Address
 
 HIGHEST_LEVEL = 50  # hPa
 DEEPEST_LAYER = 0.75  # in ln p
@@ -25,6 +27,10 @@ SCATTER = 0.45, 3.0, 5.5  # K; and K for each unit of ln p, below and around the
 BOUNDARY_LAYER = 1.5  # K more, for inversions
 # K more, by the layer's bottom: producers extrapolate height and temperature each in its own way.
 UNKNOWN_TERRAIN = (500, 700, 850, 925), (0.0, 1.0, 2.5, 4.0)
+LONE_LAYER, TROPOPAUSE_KINK = (
+    1.3,
+    5.0,
+)  # of the mean: times the scatter, and K for each unit of ln p
 UNKNOWN_HUMIDITY = 1.0  # K more at 850 hPa
 BOTH = ("geopotential", "temperature")
 
@@ -67,6 +73,32 @@ def _has_contrast(scope: Scope) -> Mask:
     return _stray(scope) < 0.5
 
 
+def _most_offset(scope: Scope) -> Doubles:
+    """Of one layer by itself; `hydrostatic` finds a smaller offset that many layers share."""
+    bottom, top = scope.address.level or 1, scope.address.top or 1
+    kink = TROPOPAUSE_KINK * log(bottom / top) * (top < TROPOPAUSE)
+    return LONE_LAYER * most_scatter(scope) + kink
+
+
+def _misplaced_level(evidence: Evidence, address: Address) -> str | None:
+    """A wrong height thickens one layer by as much as it thins the next."""
+    metres = {}
+    for other in evidence.addresses("thickness", "offset"):
+        touches = {other.level, other.top} & {address.level, address.top}
+        if other.when == address.when and touches and (own := evidence.own(other)):
+            metres[other] = own.value[0, 0] * log((other.level or 1) / (other.top or 1))
+    here = metres.pop(address)
+    return "geopotential" if any(other / here < -0.5 for other in metres.values()) else None
+
+
+def _layer(side: str) -> Symptom:
+    words = (
+        f"A layer is too {side} for its temperature$where: the mean hydrostatic residual$at is "
+        "$measure."
+    )
+    return Symptom("bias", words, "mean", 3, large_scale=True)
+
+
 def _contrasts(side: str) -> Symptom:
     words = (
         f"Contrasts of temperature are too {side} for the thickness of the layers$where: the ratio "
@@ -89,6 +121,7 @@ THICKNESS = Check(
             "K",
             formula=lambda sums: np.sqrt(variance(sums, "excess")),
         ),
+        "offset": Metric("Its mean", "K", formula=lambda sums: sums["excess"].mean),
         "gain": Metric(
             "Spread of temperature over the spread that thickness implies", "1", formula=gain
         ),
@@ -112,6 +145,16 @@ THICKNESS = Check(
             ),
             change=lambda scope: most_scatter(scope) * scope.by_sample(0.8, 0.5),
             vouches=BOTH,
+        ),
+        Range(
+            "offset",
+            BOTH,
+            margin=0.5,
+            least=(lambda scope: -_most_offset(scope), _layer("thin")),
+            most=(_most_offset, _layer("thick")),
+            change=lambda scope: _most_offset(scope) * scope.by_sample(1.0, 0.6, 0.25),
+            vouches=("temperature",),
+            culprit=_misplaced_level,
         ),
         Range(
             "gain",

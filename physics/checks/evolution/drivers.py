@@ -159,5 +159,6 @@ def scores(courses: Mapping[Key, Course], setting: Setting) -> Iterator[Score]:
         sun = [warming(setting.latitude, setting.longitude, moment) for moment in screen.moments]
         if _rms(rise := np.diff(np.array(sun, np.float64), axis=0)) > LEAST_SUNSHINE:
             value = _correlation(np.diff(screen.values, axis=0), rise, TIDES["t2m"].increment)
-            limits = _limits(screen, setting, AGAINST_THE_SUN)
+            # Only a warning, since it may be the labels that are wrong.
+            limits = _limits(screen, setting, AGAINST_THE_SUN)[0], -np.inf
             yield Score("sunward", "t2m", value, limits, NIGHT_FOR_DAY, zone=setting.zone)

@@ -1,6 +1,8 @@
 """Each step of a run against its other steps, which set the pace of this weather."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -16,11 +18,18 @@ SAME = 2e-5, 1e-5  # of a field's spread; a minute of weather changes it more
 FEWEST_VALUES = 12  # coarse packing, or a dry day, repeats a field by chance
 STALL = 0.08, 0.05  # the calmest real step is a sixth of the usual
 AROUND = 3  # steps on each side
-# Where these warn: for one weather system, a continent and the globe.
-JUMP, DETOUR, EXCURSION = (2.4, 1.7, 1.45), (1.45, 1.25, 1.15), (1.7, 1.3, 1.2)
+# Where these warn, for one weather system, a continent and the globe; in steps of each length.
+# In half a day a region's weather is replaced, and then the size of a step is mostly chance.
+STEP_HOURS = 6, 12
+LIMITS = {
+    "jump": ((2.4, 1.7, 1.45), (2.9, 1.9, 1.5)),
+    "detour": ((1.45, 1.25, 1.15), (2.3, 1.5, 1.22)),
+    "excursion": ((1.7, 1.3, 1.2), (2.8, 1.6, 1.3)),
+}
 ZIGZAG = 3.0, 2.2, 1.8
 FAILING = 1.15  # times the limit that warns
 FIRST_STEP = 2.0  # times the limit; a model adjusts to an analysis that is not its own
+LAST_STEP = 1.35  # times the limit; nothing after it shows whether a storm was only deepening
 LONGEST_STEP = 25  # hours; over longer ones, every time is as far from the next as from any
 
 REPEAT = Symptom(
@@ -77,16 +86,24 @@ def scores(levels: Sequence[Course], setting: Setting) -> Iterator[Score]:
     alike = [(c, own) for c, own in zip(levels, apart, strict=True) if c.moments == longest.moments]
     for course, _ in alike:
         yield from _zigzag(course, setting)
-    # Levels count alike, however large their changes.
-    pooled, unexcused, count = np.zeros_like(alike[0][1]), np.zeros(longest.hours.size), len(alike)
-    for course, own in alike:
-        step = np.diag(own, 1)
-        if (usual := np.mean(step**2)) > 0:
-            excused = setting.excused(course.key, course.hours)
-            pooled += own**2 / (usual + np.mean(excused**2)) / count
-            unexcused += np.maximum(step**2 - excused**2, 0) / (usual + np.mean(excused**2)) / count
-    if pooled.any():
-        yield from _order(longest, np.sqrt(pooled), np.sqrt(unexcused), setting)
+    courses = [course for course, _ in alike]
+    yield from _jumps(longest, *_pooled(courses, [own for _, own in alike], setting), setting)
+    # A region's mean rises and falls again, and is one number; only its pattern moves on.
+    patterns = [replace(c, values=c.known - c.known.mean(axis=1, keepdims=True)) for c in courses]
+    yield from _order(longest, *_pooled(patterns, [*map(distances, patterns)], setting), setting)
+
+
+def _pooled(
+    courses: Sequence[Course], apart: Sequence[Doubles], setting: Setting
+) -> tuple[Doubles, Doubles]:
+    """The distances, and the steps less what tides account for. All levels count alike."""
+    squares, steps = np.zeros_like(apart[0]), np.zeros(len(apart[0]) - 1)
+    for course, own in zip(courses, apart, strict=True):
+        step, excused = np.diag(own, 1) ** 2, setting.excused(course.key, course.hours) ** 2
+        usual = np.mean(step + excused)
+        squares += own**2 / usual
+        steps += np.maximum(step - excused, 0) / usual
+    return np.sqrt(squares), np.sqrt(steps)
 
 
 def _repeats(course: Course, apart: Doubles, setting: Setting) -> Iterator[Score]:
@@ -124,40 +141,40 @@ def _zigzag(course: Course, setting: Setting) -> Iterator[Score]:
     yield Score("zigzag", name, swing / background, (limit, FAILING * limit), ZIGZAGS, *place)
 
 
-def _order(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> Iterator[Score]:
-    """`step` is what tides do not account for."""
-    hours, whole = course.hours, np.diag(apart, 1)
+def _limit(metric: str, course: Course, setting: Setting) -> float:
+    by_step = [setting.by_area(*limits) for limits in LIMITS[metric]]
+    return float(np.interp(course.hours.max(), STEP_HOURS, by_step))
 
-    def jump(now: int) -> float:
-        others = [
-            i for i in range(now - AROUND, now + AROUND + 1) if i != now and 0 <= i < step.size
-        ]
-        usual = whole[others] * np.maximum(hours[now] / hours[others], 1)
+
+def _score(
+    metric: str, value: float, limit: float, course: Course, step: int, setting: Setting
+) -> Score:
+    symptom = {"jump": JUMPS, "detour": DETOURS, "excursion": STRAYS}[metric]
+    place = course.moments[step + 1], None, setting.zone
+    return Score(metric, course.key[0], float(value), (limit, FAILING * limit), symptom, *place)
+
+
+def _jumps(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> Iterator[Score]:
+    hours, limit = course.hours, _limit("jump", course, setting)
+    for now in range(step.size if step.size > 1 else 0):
+        usual = (np.diag(apart, 1) * np.maximum(hours[now] / hours, 1)).tolist()
         # A run that speeds up or calms down is no jump, so it must exceed both sides.
-        sides = [usual[np.sign(np.array(others) - now) == side] for side in (-1, 1)]
-        return float(step[now] / max(np.median(side) for side in sides if side.size))
+        sides = usual[max(now - AROUND, 0) : now], usual[now + 1 : now + 1 + AROUND]
+        value = step[now] / max(median(side) for side in sides if side)
+        lenience = FIRST_STEP if not sides[0] else LAST_STEP if not sides[1] else 1
+        yield _score("jump", value, limit * lenience, course, now, setting)
 
-    def detour(now: int) -> float:
+
+def _order(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> Iterator[Score]:
+    detour, excursion = (_limit(name, course, setting) for name in ("detour", "excursion"))
+    for now in range(step.size if step.size > 1 else 0):
         near = slice(max(now - 2 * AROUND, 0), now + 2 * AROUND + 2)
         legs = apart[near, near]
         longest = legs[now - near.start]
         for _ in range(AROUND):
             longest = np.maximum(longest[:, None], legs).min(axis=0)
-        return float(step[now] / longest[now + 1 - near.start])
-
-    def excursion(now: int) -> float:
-        return float(step[now : now + 2].min() / apart[now, now + 2])
-
-    tests: tuple[tuple[str, Callable[[int], float], tuple[float, ...], Symptom, int], ...] = (
-        ("jump", jump, JUMP, JUMPS, step.size * (step.size > 1)),
-        ("detour", detour, DETOUR, DETOURS, step.size * (step.size > 1)),
-        ("excursion", excursion, EXCURSION, STRAYS, step.size - 1),
-    )
-    for metric, measure, limits, symptom, count in tests:
-        for now in range(count):
-            lenience = FIRST_STEP if metric == "jump" and now == 0 else 1
-            limit = lenience * setting.by_area(*limits)
-            place = course.moments[now + 1], None, setting.zone
-            yield Score(
-                metric, course.key[0], measure(now), (limit, FAILING * limit), symptom, *place
-            )
+        value = step[now] / longest[now + 1 - near.start]
+        yield _score("detour", value, detour, course, now, setting)
+        if now + 1 < step.size:
+            value = step[now : now + 2].min() / apart[now, now + 2]
+            yield _score("excursion", value, excursion, course, now, setting)

@@ -15,7 +15,7 @@ from wxaudit.physics.grids.sheets import some_rows
 
 FEWEST_CROSSINGS = 24
 STANDS_OUT = 1.5  # times the jumps on the four nearest lines
-LONGEST_PERIOD, FEWEST_REPEATS = 64, 3
+LONGEST_PERIOD, FEWEST_REPEATS = 64, 4
 MOST_REPEATED = 0.4  # of the differences; with more zeros, values were repeated or coarsely packed
 
 
@@ -80,31 +80,31 @@ class Lattice(NamedTuple):
 
 @kernel
 def _fold(share: Doubles, points: Doubles, longest: int) -> tuple[int, int, float, float]:
-    best = (0, 0, 0.0, 1.0)
-    sums, counts, strongest = np.empty(longest), np.empty(longest), np.empty(longest, np.int64)
+    surest, best = 0.0, (0, 0, 0.0, 1.0)
+    sums, counts = np.empty(longest), np.empty(longest)
     for period in range(2, longest + 1):
-        sums[:], counts[:], strongest[:], phase = 0, 0, -1, 0
+        sums[:], counts[:], phase = 0, 0, 0
         for line in range(share.size):
             if share[line] == share[line]:
                 sums[phase] += share[line] * points[line]
                 counts[phase] += points[line]
-                if strongest[phase] < 0 or share[line] > share[strongest[phase]]:
-                    strongest[phase] = line
             phase = phase + 1 if phase + 1 < period else 0
         total, count = sums.sum(), counts.sum()
         for phase in range(period):
-            # One line does not make a lattice, so the strongest is left out.
-            lone = strongest[phase]
-            if lone >= 0 and points[lone] < counts[phase] < count:
-                own = (sums[phase] - share[lone] * points[lone]) / (counts[phase] - points[lone])
-                contrast = own - (total - sums[phase]) / (count - counts[phase])
-                chance = 1 / np.sqrt(counts[phase] - points[lone])
-                if contrast / chance > best[2] / best[3]:
-                    best = (period, phase, contrast, chance)
+            if 0 < counts[phase] < count:
+                between = (total - sums[phase]) / (count - counts[phase])
+                sureness = (sums[phase] / counts[phase] - between) * np.sqrt(counts[phase])
+                if sureness > surest:
+                    surest, best = sureness, (period, phase, between, 1 / np.sqrt(counts[phase]))
     return best
 
 
-def lattice(found: Profile) -> Lattice:
+def lattice(found: Profile) -> Lattice | None:
     """The period and phase whose lines stand out most surely."""
     longest = min(LONGEST_PERIOD, found.share.size // FEWEST_REPEATS)
-    return Lattice(*_fold(found.share, found.points, longest))
+    period, phase, between, chance = _fold(found.share, found.points, longest)
+    lines = sorted(share for share in found.share[phase :: period or 1].tolist() if share == share)
+    if not period or len(lines) < FEWEST_REPEATS:
+        return None
+    # By the middle line, since a rim's two sides do not make a lattice.
+    return Lattice(period, phase, lines[(len(lines) - 1) // 2] - between, chance)

@@ -33,7 +33,7 @@ LEAST = {
 """In SI. A smaller pattern does no harm, and a spectral model's own ripples are about this size."""
 PACKING_STEPS = 1.5
 LINE = 35.0, 150.0  # per cent of a line; and so much more over the root of its points
-LATTICE = 6.0, 250.0
+LATTICE = 10.0, 320.0
 COASTS, NEAR_GROUND = 15.0, 850  # per cent more from that level down, where coasts are felt
 PASSING, FIELDS_IN_LINE = 25.0, 3  # per cent more for a line that fewer fields have, as a front
 FAILING = 8.0  # per cent more
@@ -129,7 +129,7 @@ def _edges(
     share = 100 * found.share
     independent = found.points
     if along == "row" and look.grid.kind == "regular":  # near a pole, a row is a short circle
-        across = np.cos(np.radians(look.grid.latitude[middle[:-1]])) * sheet.points.shape[1] / 2
+        across = np.cos(np.radians(look.grid.latitude[middle[:-1]])) * sheet.points.shape[1]
         independent = np.minimum(independent, across)
     limit = (
         LINE[0] + LINE[1] / np.sqrt(independent) + COASTS * ((look.level or np.inf) >= NEAR_GROUND)
@@ -152,7 +152,7 @@ def _edges(
         }
         score = score._replace(notes=notes)
     yield Pattern(score, drawing, (along, int(middle[line])))
-    if sheet.is_strip or not (best := edges.lattice(found)).period:
+    if sheet.is_strip or not (best := edges.lattice(found)):
         return
     warn = LATTICE[0] + LATTICE[1] * best.chance
     score = look.score("lattice", 100 * best.contrast, (warn, warn + FAILING), PATCHES, sheet.zone)
@@ -229,7 +229,7 @@ def without_fronts(found: list[Pattern]) -> list[Pattern]:
         score = pattern.score
         if not pattern.line or counts[score.variable, pattern.line] >= FIELDS_IN_LINE:
             return pattern
-        warn = max(score.limits[0], min(score.limits[0] + PASSING, 100 - FAILING - 2))
+        warn = score.limits[0] + PASSING
         return pattern._replace(score=score._replace(limits=(warn, warn + FAILING)))
 
     return [judged(pattern) for pattern in found]

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +43,16 @@ class Sketch(NamedTuple):
         shapes = ((values - middle) / np.where(reach > 0, reach, 1)).astype(np.float16)
         return cls(zone, tuple(fields), np.hstack([middle, reach]), shapes)
 
-    def values(self, row: int) -> Doubles:
-        middle, reach = self.scales[row]
-        return np.asarray(middle + reach * self.shapes[row].astype(np.float64))
+    @property
+    def fields(self) -> dict[Key, Doubles]:
+        """Those that have enough points."""
+        values = self.scales[:, :1] + self.scales[:, 1:] * self.shapes.astype(np.float64)
+        enough = np.isfinite(values).sum(axis=1) >= FEWEST_POINTS
+        return {key: values[row] for row, key in enumerate(self.keys) if enough[row]}
 
 
-class Course(NamedTuple):
+@dataclass(frozen=True)
+class Course:
     """One field through one run."""
 
     key: Key
@@ -54,13 +60,13 @@ class Course(NamedTuple):
     values: Doubles
     """By time and point; NaN at the points that any time lacks."""
 
-    @property
+    @cached_property
     def hours(self) -> Doubles:
         """The length of each step."""
         times = [(moment.valid - self.moments[0].valid).total_seconds() for moment in self.moments]
         return np.diff(times) / 3600
 
-    @property
+    @cached_property
     def known(self) -> Doubles:
         return self.values[:, ~np.isnan(self.values[0])]
 
@@ -74,9 +80,8 @@ def runs(forecast: Forecast, series: Series) -> Iterator[tuple[str, dict[Key, Co
         found: dict[str, dict[Key, dict[Moment, Doubles]]] = defaultdict(lambda: defaultdict(dict))
         for moment in run:
             for sketch in by_moment[moment]:
-                for row, key in enumerate(sketch.keys):
-                    if np.count_nonzero(np.isfinite(values := sketch.values(row))) >= FEWEST_POINTS:
-                        found[sketch.zone][key][moment] = values
+                for key, values in sketch.fields.items():
+                    found[sketch.zone][key][moment] = values
         for zone, fields in found.items():
             courses = {}
             for key, times in fields.items():
