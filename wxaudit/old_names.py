@@ -37,6 +37,7 @@ MOVED = {
     "diagnostics.members": "checks.ensembles.members",
     "diagnostics.reliability": "checks.ensembles.reliability",
     "diagnostics.spectral": "checks.spectra",
+    "diagnostics.spectral.rows": "grids.walking",
     "diagnostics.tables": "checks.shared.tables",
     "diagnostics.tendencies": "checks.shared.tendencies",
     "errors": "core.errors",
@@ -65,6 +66,7 @@ MOVED = {
     "strict": "core.strict",
     "timeline": "snapshot.timeline",
     "variables": "core.variables",
+    "verdict.health": "snapshot.health",
 }
 """Within `physics`. A folder takes its files along."""
 

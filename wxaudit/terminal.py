@@ -54,6 +54,7 @@ def print_report(report: Report) -> None:
     )
     print_section(console, "Findings", findings_of(report))
     print_section(console, "Waived", [("-", waiver) for waiver in report.waivers])
+    print_section(console, "Variables", _examined(report))
     _scorecard(console, report)
     print_section(console, "By layer", _layers(report))
     print_section(console, "Cyclones", _storms(report))

@@ -29,6 +29,7 @@ from wxaudit.physics.verdict.policy import Policy
 from wxaudit.physics.verdict.profile import Profile
 from wxaudit.physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
 from wxaudit.physics.verdict.waivers import told
+from wxaudit.physics.verdict.worth import examined
 
 
 @np.errstate(all="ignore")
@@ -43,7 +44,7 @@ def build_report(
     found = [regime.name for regime in regimes if regime.status == "found"]
     summary = summaries(plan, tally)
     evidence = gather_evidence(plan, tally)
-    rows = [*result_rows(plan, evidence.estimates, found), *summary.rows]
+    rows = [*result_rows(plan, evidence, found), *summary.rows]
     not_assessed = [*plan.not_assessed, *summary.not_assessed]
     not_assessed += _without_values(plan, rows, not_assessed)
     absent = {regime.name for regime in regimes if regime.status == "absent"}
@@ -68,6 +69,7 @@ def build_report(
         not_assessed=[*not_assessed, *unapplied],
         unjudged=unjudged(card, not_run, has_reference=plan.reference is not None),
         waivers=[told(waiver) for waiver in plan.options.policy.waivers],
+        examined=examined(plan.forecast.forecast.variables, judgement.docket),
         regimes=regimes,
         events=_events(plan, tracks, tally) if "cyclone" in plan.regimes else [],
         skill=skill_rows(tally.skill, has_truth=plan.truth is not None),

@@ -6,10 +6,11 @@ from math import isfinite
 import numpy as np
 
 from wxaudit.physics.audit.plan import Plan
+from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.report import Row
 from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.statistics.estimates import Estimates, metric_of
+from wxaudit.physics.statistics.estimates import metric_of
 from wxaudit.physics.statistics.totals import Address
 from wxaudit.physics.verdict.departures import STATUSES, Grades, worst
 
@@ -24,9 +25,10 @@ def _number(values: Doubles | None, cell: tuple[int, int]) -> float | None:
 
 def result_rows(
     plan: Plan,
-    estimates: Estimates,
+    evidence: Evidence,
     found: Collection[str],
 ) -> Iterator[Row]:
+    estimates = evidence.estimates
     regimes = [(index, name) for index, name in enumerate(plan.regime_names) if name in found]
     for address in estimates.addresses:
         pooled, zoned = plan.views.reports(address)
@@ -37,7 +39,7 @@ def result_rows(
         columns = {"value": own.value, "mean": own.mean, "p99": p99, "coverage": own.coverage}
         low = high = None
         if compared:
-            low, high = compared.interval
+            low, high = evidence.interval(address, compared)
             columns |= {
                 "compared_value": compared.forecast.value,
                 "reference_value": compared.reference.value,

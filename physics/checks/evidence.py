@@ -14,7 +14,7 @@ from wxaudit.physics.snapshot.snapshot import Dataset
 from wxaudit.physics.statistics.estimates import Comparison, Estimate, Estimates
 from wxaudit.physics.statistics.partition import UNIT_AREA
 from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.statistics.weather import weather_error
+from wxaudit.physics.statistics.weather import BETWEEN_SYSTEMS, weather_error
 
 FEWEST_POINTS = 30
 MANY_GROUPS = 8  # of the bootstrap; one storm cannot move so many
@@ -83,10 +83,19 @@ class Evidence:
         comparable = (points >= FEWEST_POINTS) & np.isfinite(spans[0])
         own = self.own(address)
         covers = comparable & (both.forecast.weight >= COVERED_SHARE * own.weight if own else True)
-        area = self.area(address, both.forecast)
-        weather = weather_error(self.weather[address.when][: len(area), None], area)
         values = both.forecast.value, both.reference.value
-        return Pair(*values, comparable, covers, error, spans, weather)
+        return Pair(*values, comparable, covers, error, spans, self._weather(address, both))
+
+    def _weather(self, address: Address, both: Comparison) -> Doubles:
+        area = self.area(address, both.forecast)
+        shares = self.weather.get(address.when, self.weather[None, None, None])
+        return weather_error(shares[: len(area), None], area)
+
+    def interval(self, address: Address, both: Comparison) -> tuple[Doubles, Doubles]:
+        """95%, of the ratio: for which places and days were sampled, and for other weather."""
+        error = np.hypot(both.log_ratio_error, BETWEEN_SYSTEMS * self._weather(address, both))
+        factor = np.exp(both.errors_spanning(TAIL_OF_GROSS_EFFECTS) * error)
+        return both.ratio / factor, both.ratio * factor
 
     def by_place(self, address: Address, own: Estimate, limit: Callable[[Place], Any]) -> Doubles:
         """A limit in each cell that has enough points; NaN where there is none."""

@@ -88,8 +88,8 @@ class Range:
     whole_column: bool = False
     """Judged on all levels together."""
     in_every_regime: bool = False
-    culprit: Callable[[Evidence, Address], str | None] = lambda evidence, address: None
-    """The one of `suspects` that other evidence points to."""
+    narrowed: Callable[[Evidence, Address], tuple[str, ...]] = lambda evidence, address: ()
+    """Those of `suspects` that other evidence points to, if it does."""
 
 
 def within(check: str, *ranges: Range) -> Callable[[Evidence], Iterator[Reading]]:
@@ -138,6 +138,7 @@ def _reading(evidence: Evidence, sound: Range, address: Address, own: Estimate) 
         symptoms[-1],
         firm=True,
         suspects=sound.suspects,
+        held=sound.suspects,
         vouches=sound.vouches,
     )
     if sound.change:
@@ -155,10 +156,10 @@ def _reading(evidence: Evidence, sound: Range, address: Address, own: Estimate) 
     least, most = np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
     limits = Limits(Steps(most, most + sound.margin), Steps(least, least - sound.margin))
     if ((value < least) | (value > most)).any() or reading.pair:
-        is_mean = reading.high.aspect == "mean"
-        culprit = sound.culprit(evidence, address)
-        culprit = culprit or (_moved(evidence, address, sound.suspects) if is_mean else None)
-        reading = replace(reading, suspects=(culprit,) if culprit else sound.suspects)
+        suspects = sound.narrowed(evidence, address) or sound.suspects
+        if reading.high.aspect == "mean" and (moved := _moved(evidence, address, suspects)):
+            suspects = (moved,)
+        reading = replace(reading, suspects=suspects)
     return [replace(reading, limits=limits)]
 
 

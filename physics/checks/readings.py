@@ -123,6 +123,8 @@ class Reading:
     """By default its metric's."""
     suspects: tuple[str, ...] | None = None
     """The variables that could be at fault; by default the address's, or the check's inputs."""
+    held: tuple[str, ...] = ()
+    """The variables that it holds against each other, where that is more than `suspects`."""
     vouches: tuple[str, ...] = ()
     """Those that it clears by passing."""
     excuse: tuple[Numbers, Symptom] | None = None

@@ -31,7 +31,8 @@ from wxaudit.physics.snapshot.timeline import Timeline
 PREFERRED = ("geopotential", "mslp", "temperature", "surface_pressure", "u", "t2m", "u10")
 LEVEL = 500  # hPa
 SYSTEM_AREA = 2000e3**2  # m2, of one weather system, which is taken as one independent sample
-LEAST_EXCESS, SCATTER = 0.1, 1.5  # of the ratio's logarithm: always, and for one sample
+FAILING = 1.25  # times the limit that warns
+LEAST_EXCESS, SCATTER = 0.1, 0.9  # of the ratio's logarithm: always, and for one sample
 DIVERGING = Symptom(
     "instability",
     "Later runs do not converge: the $noun in $variable$at grows $value times with each newer "
@@ -105,7 +106,8 @@ def summarise(measured: Measured) -> Summary:
             continue
         ratio = sqrt(sum(pair[1] for pair in pairs) / older)
         days = len({moment.valid.date() for moment, *_ in pairs})
-        samples = days * max(measured.grid.total_area / SYSTEM_AREA, 1)
+        runs = len({moment.start for moment, *_ in pairs})
+        samples = max(days, runs) * max(measured.grid.total_area / SYSTEM_AREA, 1)
         limit = exp(LEAST_EXCESS + SCATTER / sqrt(samples))
         metric, noun = nouns[name]
         row = tables.row("run_consistency", metric, ratio, variable=variable)
@@ -114,7 +116,7 @@ def summarise(measured: Measured) -> Summary:
             tables.reading(
                 row.model_copy(update={"level_hpa": level}),
                 DIVERGING,
-                Limits(Steps(limit, limit**2)),
+                Limits(Steps(limit, FAILING * limit)),
                 basis="truth" if name == "error" else "built_in",
                 notes={"noun": noun},
             )

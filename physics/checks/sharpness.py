@@ -151,10 +151,14 @@ def _judge(
         courses.append((None, mean, lost, np.zeros(len(leads), bool), 1))
     for level, values, lost, grown, lenience in courses:
         below = Steps(blurred, blurred * FAILING).times(lenience if level else 1)
+        reported = level is None or len(levels) == 1
+        if reported:
+            whole = float(values.mean())
+            summary.rows.append(tables.row("sharpness", "main", whole, variable=name, zone=zone))
         for index, lead in enumerate(leads):
             place = {"variable": name, "zone": zone, "level_hpa": level, "lead_hours": lead}
             row = tables.row("sharpness", "main", values.item(index), **place)
-            summary.rows += [row] * (level is None or len(levels) == 1)
+            summary.rows += [row.model_copy(update={"level_hpa": None})] * reported
             allowance = Allowance(
                 WHITER.only(grown.item(index)), below.only(lost.item(index)), scatter=1.0
             )

@@ -17,9 +17,11 @@ from wxaudit.physics.checks.contract import (
     Summary,
     Tolerance,
 )
+from wxaudit.physics.checks.ranges import Range, Scope, within
+from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.checks.shared.balance import balanced_wind, require_coriolis
 from wxaudit.physics.checks.shared.limits import CONTINENT_AREA
-from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.arrays import Doubles, Mask
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, STANDARD_TEMPERATURE
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
@@ -73,6 +75,45 @@ def _over_wide_areas(limit: float, over_unknown_terrain: float) -> Callable[[Pla
     return at
 
 
+def coherence(sums: Mapping[str, Averages]) -> Doubles:
+    return gain(sums) * sums["balanced"].rms / sums["wind"].rms
+
+
+def _reliable(scope: Scope) -> Mask:
+    return scope.dataset.knows_terrain | (scope.area >= CONTINENT_AREA)
+
+
+def _symptom(words: str) -> Symptom:
+    return Symptom("inconsistency", f"The 10 m wind {words}", telling=2, large_scale=True)
+
+
+_INPUTS = ("mslp", "u10", "v10")
+_WEAK = "is too weak for the isobars$where: its speed over the geostrophic wind's$at is $measure."
+_APART = (
+    "does not follow the isobars$where, as when one of them is displaced or of another time: their "
+    "correlation$at is $measure."
+)
+RANGES = (
+    Range(
+        "speed_ratio",
+        _INPUTS,
+        margin=0.03,
+        least=(lambda scope: scope.by_area(0.1, 0.2, 0.36), _symptom(_WEAK)),
+        change=lambda scope: scope.by_area(0.35, 0.15, 0.07),
+        judged=_reliable,
+    ),
+    Range(
+        "coherence",
+        _INPUTS,
+        margin=0.08,
+        least=(lambda scope: scope.by_sample(0.25, 0.5, 0.6), _symptom(_APART)),
+        change=lambda scope: scope.by_area(0.6, 0.25, 0.12),
+        judged=_reliable,
+        vouches=_INPUTS,
+    ),
+)
+
+
 def summarise(measured: Measured) -> Summary:
     held, notes = measured.forecast.variables, []
     if "t2m" not in held:
@@ -90,7 +131,7 @@ SURFACE_WIND = Check(
     title="The 10 m wind's departure from the isobars",
     equation="angle and length of sum(V10 conj(Vg)) / sum(|Vg|^2), Vg = k x grad(mslp) / (rho f)",
     citation="The balance of pressure gradient, Coriolis force and friction in the boundary layer",
-    inputs=("mslp", "u10", "v10"),
+    inputs=_INPUTS,
     metrics={
         "main": Metric(
             "How far the 10 m wind is turned towards low pressure",
@@ -116,8 +157,10 @@ SURFACE_WIND = Check(
             formula=gain,
             limit=_over_wide_areas(1.2, 2.0),
         ),
+        "coherence": Metric("Their correlation, whatever the angle", "1", formula=coherence),
     },
     evaluate=evaluate,
     require=require_coriolis,
     summarise=summarise,
+    read=within("surface_wind", *RANGES),
 )

@@ -105,6 +105,18 @@ class NotAssessed(Part):
     reason: str
 
 
+class Examined(Part):
+    """What one variable was held against, and so what a pass says of it."""
+
+    variable: str
+    held_against: list[str]
+    """Other variables."""
+    yardsticks: list[Yardstick]
+    checks: list[str]
+    needs: str | None = None
+    """What would let it be held against another variable, where it was not."""
+
+
 class RegimeSummary(Part):
     name: str
     status: Literal["found", "absent", "not_assessed"]
@@ -255,6 +267,7 @@ class Report(Part):
     """Checks that ran, but that no yardstick covers."""
     waivers: list[str] = []
     """The built-in limits that the policy loosens or waives, each with its reason."""
+    examined: list[Examined] = []
     regimes: list[RegimeSummary]
     events: list[Event]
     skill: list[Skill]

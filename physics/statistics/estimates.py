@@ -53,11 +53,6 @@ class Comparison:
         spans[enough] = stdtrit(self.groups[enough] - 1, 1 - tail)
         return spans
 
-    @property
-    def interval(self) -> tuple[Doubles, Doubles]:
-        factor = np.exp(self.errors_spanning(0.025) * self.log_ratio_error)
-        return self.ratio / factor, self.ratio * factor
-
 
 class _Terms(Mapping[str, Averages]):
     """The moments of a formula's terms, finished when asked for."""

@@ -10,6 +10,7 @@ from wxaudit.physics.core.report import Growth
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.core.words import BANDS, in_order, listed, number, quantity, within
 from wxaudit.physics.statistics.estimates import metric_of
+from wxaudit.physics.statistics.weather import BETWEEN_SYSTEMS
 from wxaudit.physics.verdict.departures import Departure
 
 SOURCES = {
@@ -49,7 +50,7 @@ def against_yardstick(departure: Departure) -> str:
     if not (departure.yardstick == "reference" and pair and by_ratio):
         return f"{ours}, against {theirs} {SOURCES[departure.yardstick]}"
     ratio = departure.value / departure.normal
-    reach = np.atleast_2d(pair.spans[1] * pair.error)
+    reach = np.atleast_2d(pair.spans[1] * np.hypot(pair.error, BETWEEN_SYSTEMS * pair.weather))
     factor = float(np.exp(reach.item(departure.cell if reach.size > 1 else 0)))
     digits = 3 if factor < 1.05 else 2
     ends = f"{number(ratio / factor, digits)} to {number(ratio * factor, digits)}; "

@@ -77,8 +77,9 @@ def test_a_95_percent_interval_holds_the_truth_that_often(groups):
     sums[..., :groups, :] = 1
     sums[..., :groups, 2] = np.random.default_rng(0).gamma(8, size=(trials, 1, 2, groups))
     address = Address("geostrophic", "main")
-    low, high = Estimates(Totals(compared={address: sums})).compared(address).interval
-    assert 0.92 < np.mean((low < 1) & (high > 1)) < 0.985
+    both = Estimates(Totals(compared={address: sums})).compared(address)
+    reach = both.errors_spanning(0.025) * both.log_ratio_error
+    assert 0.92 < np.mean(np.abs(np.log(both.ratio)) < reach) < 0.985
 
 
 @pytest.mark.parametrize(("groups", "tail"), [(20, 0.025), (6, 0.025), (20, 0.001), (8, 0.001)])

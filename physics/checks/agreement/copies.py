@@ -111,7 +111,7 @@ def summarise(measured: Measured) -> Summary:
 
 COPIES = Check(
     name="copies",
-    rank=270,
+    rank=246,
     title="The likeness of two fields",
     equation="RMS(x - y) / spread(x), for the nearest other field y in the same units",
     citation="No two fields of a real atmosphere are the same",

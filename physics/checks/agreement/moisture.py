@@ -5,6 +5,7 @@ Each mean is weighted by the rain, so it describes the places that the rain fall
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,6 +36,7 @@ DESERT_BELT = 12, 42  # degrees of latitude
 LEAST_RAIN = 0.7  # mm/day; less may be a few showers, which have gone by the end of the window
 LONGEST_WINDOW = 12.0  # hours; by the end of a longer one the weather has moved on
 LEAST_PATCHINESS = 1.0  # per cent, from point to point; smoother humidity is prescribed
+CLOUDS, LEAST_CLOUD = ("cloud_water", "cloud_ice"), 1.0  # mg/kg, as a mean
 AIR = ("specific_humidity", "temperature")
 
 
@@ -70,6 +72,9 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
             yield Reached(level)
             if level in snapshot.levels(*AIR):
                 humid.append(_relative_humidity(snapshot, level))
+                for name in (name for name in CLOUDS if level in snapshot.levels(name)):
+                    cloud = np.maximum(sampled(snapshot, name, level), 0) * np.float32(1e6)
+                    yield replace(_paired("cloud", cloud, humid[-1]), level=level, variable=name)
             if level in snapshot.levels("omega"):
                 rising.append(-sampled(snapshot, "omega", level))
     air = {name: _mean_of(f) for name, f in (("humidity", humid), ("ascent", rising)) if f}
@@ -105,6 +110,10 @@ def standing_out(name: str, sums: Sums) -> Doubles:
 
 def _raining(name: str, scope: Scope) -> Mask:
     return scope.terms[f"{name}_weight"].mean >= LEAST_RAIN
+
+
+def _cloudy(name: str, scope: Scope) -> Mask:
+    return (scope.terms["cloud_weight"].mean >= LEAST_CLOUD) & (scope.address.variable == name)
 
 
 def _has_weather(scope: Scope) -> Mask:
@@ -171,7 +180,23 @@ RANGES = (
             _symptom(_PLACE.format("rising", "ascent")),
         ),
         judged=partial(_raining, "ascent"),
-        vouches=("precipitation", "omega"),
+        vouches=("precipitation",),
+    ),
+    *(
+        Range(
+            "cloud_with_humidity",
+            (name, "specific_humidity"),
+            margin=0.1,
+            least=(
+                lambda scope: scope.by_sample(0.0, 0.25, 0.35),
+                _symptom(
+                    "Clouds are not where the air is moist$where: inside them, relative humidity "
+                    "exceeds the usual$at by $measure."
+                ),
+            ),
+            judged=partial(_cloudy, name),
+        )
+        for name in CLOUDS
     ),
     Range(
         "humidity_with_ascent",
@@ -185,7 +210,7 @@ RANGES = (
             ),
         ),
         judged=_has_weather,
-        vouches=("specific_humidity", "omega"),
+        vouches=("specific_humidity",),
     ),
     Range(
         "near_saturation",
@@ -205,7 +230,7 @@ RANGES = (
 
 MOISTURE = Check(
     name="moisture",
-    rank=260,
+    rank=244,
     title="The fit of rain, humidity and ascent",
     equation="sum(P x) / sum(P), for x the relative humidity or -omega between 850 and 500 hPa",
     citation="Air condenses its water by rising to saturation",
@@ -223,6 +248,11 @@ MOISTURE = Check(
         ),
         "rain_with_ascent": Metric(
             "The same for ascent", "standard deviations", formula=partial(standing_out, "ascent")
+        ),
+        "cloud_with_humidity": Metric(
+            "Relative humidity weighted by cloud water or ice, in excess of its mean",
+            "standard deviations",
+            formula=partial(standing_out, "cloud"),
         ),
         "humidity_with_ascent": Metric(
             "Correlation of relative humidity and ascent",

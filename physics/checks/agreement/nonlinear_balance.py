@@ -185,7 +185,7 @@ RANGES = (
 
 NONLINEAR_BALANCE = Check(
     name="nonlinear_balance",
-    rank=200,
+    rank=230,
     title="The wind's departure from nonlinear balance",
     equation="div((f + zeta) (v, -u) - grad(K)) - div(grad(Phi)), at scales over about 1000 km",
     citation="The balance equation of Charney (1955), doi:10.3402/tellusa.v7i1.8772",

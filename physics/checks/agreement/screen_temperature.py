@@ -165,7 +165,7 @@ RANGES = (
 
 SCREEN_TEMPERATURE = Check(
     name="screen_temperature",
-    rank=230,
+    rank=238,
     title="The 2 m temperature's departure from the air above",
     equation="t2m - T (ps / p)^(Rd lapse / g), from the lowest level at 6.5 K/km",
     citation="Static stability: air that is warmer than a dry adiabat overturns",

@@ -73,7 +73,7 @@ def _offset(side: str) -> Symptom:
 
 SEA_LEVEL = Check(
     name="sea_level",
-    rank=210,
+    rank=234,
     title="Sea-level pressure's departure from the lowest heights",
     equation="mslp - p (1 + lapse Phi / (g T))^(g / (Rd lapse)), from the lowest level",
     citation="The hypsometric equation",

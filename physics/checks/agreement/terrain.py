@@ -6,11 +6,21 @@ pressure and once with the lowest level. Both must be the orography, or with non
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import NAN, Sums, flag, lowest_air, sampled, variance
+from wxaudit.physics.checks.agreement.sampling import (
+    NAN,
+    SEA_LEVEL,
+    Sums,
+    flag,
+    lowest_air,
+    sampled,
+    variance,
+)
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
+from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.ranges import GLOBE, Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.core import constants
@@ -20,6 +30,7 @@ from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.statistics.totals import Address
 
 LAPSE, GRAVITY = np.float32(constants.STANDARD_LAPSE_RATE), np.float32(constants.GRAVITY)
 EXPONENT = np.float32(constants.DRY_AIR_GAS_CONSTANT * LAPSE / GRAVITY)
@@ -28,6 +39,7 @@ DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
 EXACT = 8.0, 25.0  # m, in the mean and the scatter; regridding treats steep ground unevenly
 UNKNOWN_WARMTH = 0.03, 0.12  # of the gap: with the air's temperature, and with a standard one
 COAST = 25.0  # m
+SOME_SEA = 10.0  # per cent
 MOUNTAINS = 220.0  # m, as a standard deviation
 LEAST_SEA = 35.0  # per cent of a hemisphere or more; the sea is over half of each
 DEEPEST_BASIN, MOST_SUNKEN = -45.0, 15.0  # m and per cent; the Caspian is at -28 m
@@ -78,6 +90,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     for source, (height, doubt) in heights.items():
         parts = {"doubt": (doubt,)}
         if orography is not None:
+            parts |= {"sea": (flag(np.abs(orography) < SEA_LEVEL),)}
             yield Residual((height - orography,), variable=source, parts=parts, sampled=True)
         else:
             parts |= {"at_sea_level": (flag(np.abs(height) < COAST),)}
@@ -93,6 +106,11 @@ def _scatter(sums: Sums) -> Doubles:
     return np.sqrt(variance(sums, "main"))
 
 
+def _has_sea(evidence: Evidence, address: Address) -> bool:
+    """An orography whose sea is at zero has no offset."""
+    return bool(evidence.estimates.terms(address)["sea"].mean[0, 0] > SOME_SEA)
+
+
 def _like_earth(scope: Scope) -> Mask:
     """An idealised planet has gentle hills, and no sea to fix their height."""
     return variance(scope.terms, "ground") > MOUNTAINS**2
@@ -106,9 +124,8 @@ def _ranges(source: str) -> Iterator[Range]:
     def only(scope: Scope) -> bool:
         return scope.address.variable == source
 
-    def symptom(words: str, *, mean: bool = True) -> Symptom:
-        aspect = "mean" if mean else "pattern"
-        return Symptom("inconsistency", f"{opening} {words}", aspect, 4, mean)  # type: ignore[arg-type]
+    def symptom(words: str, aspect: Literal["mean", "pattern"] = "mean") -> Symptom:
+        return Symptom("inconsistency", f"{opening} {words}", aspect, 4, aspect == "mean")
 
     offset = "ground {} the orography$where: the mean difference$at is $measure."
     yield Range(
@@ -120,6 +137,9 @@ def _ranges(source: str) -> Iterator[Range]:
         change=partial(_allowed, 0, 1),
         judged=only,
         vouches=known,
+        narrowed=lambda evidence, address: (
+            alone * _has_sea(evidence, address) * (source != "orography")
+        ),
     )
     elsewhere = (
         "mountains elsewhere than the orography does$where, as when longitudes or rows are out of "
@@ -129,7 +149,7 @@ def _ranges(source: str) -> Iterator[Range]:
         "scatter",
         known,
         margin=25.0,
-        most=(partial(_allowed, 1, 1), symptom(elsewhere, mean=False)),
+        most=(partial(_allowed, 1, 1), symptom(elsewhere, "pattern")),
         change=partial(_allowed, 1, 1),
         judged=only,
         vouches=known,
@@ -170,7 +190,7 @@ RAISED_WATER = Symptom(
 
 TERRAIN = Check(
     name="terrain",
-    rank=220,
+    rank=236,
     title="Surface pressure's departure from the terrain",
     equation="the ground's height from surface pressure and the hypsometric equation - orography",
     citation="The hypsometric equation",

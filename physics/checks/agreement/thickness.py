@@ -80,7 +80,7 @@ def _most_offset(scope: Scope) -> Doubles:
     return LONE_LAYER * most_scatter(scope) + kink
 
 
-def _misplaced_level(evidence: Evidence, address: Address) -> str | None:
+def _misplaced_level(evidence: Evidence, address: Address) -> tuple[str, ...]:
     """A wrong height thickens one layer by as much as it thins the next."""
     metres = {}
     for other in evidence.addresses("thickness", "offset"):
@@ -88,7 +88,7 @@ def _misplaced_level(evidence: Evidence, address: Address) -> str | None:
         if other.when == address.when and touches and (own := evidence.own(other)):
             metres[other] = own.value[0, 0] * log((other.level or 1) / (other.top or 1))
     here = metres.pop(address)
-    return "geopotential" if any(other / here < -0.5 for other in metres.values()) else None
+    return ("geopotential",) * any(other / here < -0.5 for other in metres.values())
 
 
 def _layer(side: str) -> Symptom:
@@ -109,7 +109,7 @@ def _contrasts(side: str) -> Symptom:
 
 THICKNESS = Check(
     name="thickness",
-    rank=205,
+    rank=232,
     title="Temperature's departure from the pattern of thickness",
     equation="the standard deviation of (Phi_top - Phi_bottom) / (Rd ln(p_bottom / p_top)) - Tv",
     citation="The hypsometric equation",
@@ -154,7 +154,7 @@ THICKNESS = Check(
             most=(_most_offset, _layer("thick")),
             change=lambda scope: _most_offset(scope) * scope.by_sample(1.0, 0.6, 0.25),
             vouches=("temperature",),
-            culprit=_misplaced_level,
+            narrowed=_misplaced_level,
         ),
         Range(
             "gain",

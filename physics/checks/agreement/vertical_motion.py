@@ -75,7 +75,7 @@ _APART = _symptom(
 
 VERTICAL_MOTION = Check(
     name="vertical_motion",
-    rank=250,
+    rank=242,
     title="Omega's departure from the divergence",
     equation="div(V) + d(omega)/dp across each layer, at scales over about 1000 km",
     citation="Conservation of mass in pressure coordinates",

@@ -75,7 +75,7 @@ def _drawn(found: list[Pattern]) -> Iterator[Curve]:
 
 PATTERNS = Check(
     name="patterns",
-    rank=110,
+    rank=107,
     title="Patterns that follow the grid",
     equation="jumps along rows and columns, and peaks of the two-dimensional spectrum",
     citation="Patch, padding and upsampling artefacts; see Odena et al. (2016), "
