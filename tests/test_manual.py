@@ -16,6 +16,7 @@ from tests.service.forecasts import write_forecast
 from tests.service.harness import serving
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.synthetic.faults import Offset, Planted
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -71,6 +72,18 @@ def test_the_example_of_a_new_check(monkeypatch):
     report = wxaudit.audit(storm(), storm(), options={"checks": ["rossby"]}, scheduler="threads")
     assert row(report, "rossby", regime="cyclone").value > row(report, "rossby").value
     assert report.verdict == "pass"
+
+
+def test_the_examples_of_a_new_yardstick_and_cause(monkeypatch):
+    names, (yardstick, cause) = {}, examples("docs/architecture.md", "python")[1:3]
+    exec(yardstick, names)
+    monkeypatch.setattr("wxaudit.physics.audit.judging.BuiltIn", names["Contract"])
+    warm = Planted(storm(leads=(0,)), Offset(["temperature"], 1.5))
+    report = wxaudit.audit(warm, options={"checks": ["hydrostatic"]}, scheduler="threads")
+    assert [(found.severity, found.yardstick) for found in report.findings] == [("warn", "policy")]
+    *imports, cause_row = cause.strip().splitlines()
+    exec("\n".join(imports), names)
+    assert eval(cause_row, names).kind == "artefact"
 
 
 @pytest.mark.parametrize("page", ["docs/options.md", "docs/one-storm.md"])

@@ -66,7 +66,10 @@ MOVED = {
     "strict": "core.strict",
     "timeline": "snapshot.timeline",
     "variables": "core.variables",
+    "verdict.broken": "audit.broken",
     "verdict.health": "snapshot.health",
+    "verdict.intervention": "audit.intervention",
+    "verdict.missed": "audit.missed",
 }
 """Within `physics`. A folder takes its files along."""
 

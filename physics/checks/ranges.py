@@ -89,7 +89,7 @@ class Range:
     """Judged on all levels together."""
     in_every_regime: bool = False
     narrowed: Callable[[Evidence, Address], tuple[str, ...]] = lambda evidence, address: ()
-    """Those of `suspects` that other evidence points to, if it does."""
+    """The suspects of one reading, where other evidence says better than `suspects`."""
 
 
 def within(check: str, *ranges: Range) -> Callable[[Evidence], Iterator[Reading]]:

@@ -81,7 +81,7 @@ def coherence(sums: Sums) -> Doubles:
 
 
 def angle(sums: Sums) -> Doubles:
-    return np.degrees(np.arctan2(sums["turn"].mean, np.abs(sums["product"].mean)))
+    return np.degrees(np.arctan2(sums["turn"].mean, sums["wind"].rms * sums["height"].rms))
 
 
 def spare_wind(sums: Sums) -> Doubles:
@@ -146,7 +146,7 @@ RANGES = (
         "coherence",
         BOTH,
         margin=0.1,
-        least=(lambda scope: scope.by_sample(0.65, 0.86) * _balanced(scope) ** 2, _APART),
+        least=(lambda scope: scope.by_sample(0.65, 0.86, 0.96) * _balanced(scope) ** 2, _APART),
         change=lambda scope: scope.by_sample(0.3, 0.1, 0.06),
         judged=_has_weather,
         vouches=BOTH,

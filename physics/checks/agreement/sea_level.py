@@ -12,6 +12,7 @@ import numpy as np
 
 from wxaudit.physics.checks.agreement.sampling import NAN, lowest_air, sampled, terrain, variance
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
+from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.ranges import Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.core.arrays import Doubles, Field
@@ -21,9 +22,11 @@ from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
+from wxaudit.physics.statistics.totals import Address
 
 HIGHEST_TERRAIN = 300.0  # m
 DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
+DEEP_GAP = 60.0  # hPa, from that level to the sea
 LOWEST_LEVEL = 850  # hPa
 EXACT = 0.8, 1.5  # hPa, in the mean and the scatter; sound models have 0.1 and 0.4, more in storms
 UNKNOWN_WARMTH = 0.02  # of the pressure across the gap: its mean temperature may be out by 5 K
@@ -63,6 +66,13 @@ def _allowed(scope: Scope, aspect: int) -> Doubles:
     return EXACT[aspect] + UNKNOWN_WARMTH * scope.terms["gap"].rms + unknown
 
 
+def _with_temperature(evidence: Evidence, address: Address) -> tuple[str, ...]:
+    """It is a suspect too, where the gap is deep enough for it to explain the difference."""
+    terms = evidence.estimates.terms(address)
+    explains = terms["main"].rms[0, 0] < EXACT[1] + 2 * UNKNOWN_WARMTH * terms["gap"].rms[0, 0]
+    return (*BOTH, "temperature") * bool(explains and terms["gap"].rms[0, 0] > DEEP_GAP)
+
+
 def _offset(side: str) -> Symptom:
     words = (
         f"Sea-level pressure is {side} than the heights of the lowest levels imply$where: their "
@@ -96,7 +106,8 @@ SEA_LEVEL = Check(
             least=(lambda scope: -_allowed(scope, 0), _offset("lower")),
             most=(lambda scope: _allowed(scope, 0), _offset("higher")),
             change=lambda scope: _allowed(scope, 0) * scope.by_sample(1, 0.6),
-            vouches=BOTH,
+            vouches=("mslp",),
+            narrowed=_with_temperature,
             in_every_regime=True,
         ),
         Range(
@@ -113,7 +124,8 @@ SEA_LEVEL = Check(
                 ),
             ),
             change=lambda scope: _allowed(scope, 0) * scope.by_sample(1, 0.6),
-            vouches=BOTH,
+            vouches=("mslp",),
+            narrowed=_with_temperature,
             in_every_regime=True,
         ),
     ),

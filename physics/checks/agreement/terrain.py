@@ -136,7 +136,7 @@ def _ranges(source: str) -> Iterator[Range]:
         most=(partial(_allowed, 0, 1), symptom(offset.format("above"))),
         change=partial(_allowed, 0, 1),
         judged=only,
-        vouches=known,
+        vouches=tuple(name for name in known if name != "geopotential"),
         narrowed=lambda evidence, address: (
             alone * _has_sea(evidence, address) * (source != "orography")
         ),
@@ -152,7 +152,7 @@ def _ranges(source: str) -> Iterator[Range]:
         most=(partial(_allowed, 1, 1), symptom(elsewhere, "pattern")),
         change=partial(_allowed, 1, 1),
         judged=only,
-        vouches=known,
+        vouches=tuple(name for name in known if name != "geopotential"),
     )
     moved = symptom("ground at another height$where: its mean$at is $measure.")
     yield Range(

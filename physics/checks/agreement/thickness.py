@@ -24,7 +24,7 @@ HIGHEST_LEVEL = 50  # hPa
 DEEPEST_LAYER = 0.75  # in ln p
 TROPOPAUSE = 400  # hPa; layers that reach higher may hold its kink
 SCATTER = 0.45, 3.0, 5.5  # K; and K for each unit of ln p, below and around the tropopause
-BOUNDARY_LAYER = 1.5  # K more, for inversions
+BOUNDARY_LAYER = 1.5, 0.7  # K more in the scatter and the mean, for inversions
 # K more, by the layer's bottom: producers extrapolate height and temperature each in its own way.
 UNKNOWN_TERRAIN = (500, 700, 850, 925), (0.0, 1.0, 2.5, 4.0)
 LONE_LAYER, TROPOPAUSE_KINK = (
@@ -51,16 +51,18 @@ def gain(sums: Sums) -> Doubles:
     return np.sqrt(variance(sums, "model") / variance(sums, "implied"))
 
 
-def most_scatter(scope: Scope) -> Doubles:
+def _allowed(scope: Scope, boundary_layer: float) -> float:
     bottom, top = scope.address.level or 1, scope.address.top or 1
     limit = SCATTER[0] + SCATTER[1 + (top < TROPOPAUSE)] * log(bottom / top)
     dry = "specific_humidity" not in scope.dataset.forecast.variables
     limit += UNKNOWN_HUMIDITY * dry * (bottom / 850) ** 3
     if scope.dataset.knows_terrain:
-        limit += BOUNDARY_LAYER * scope.near_ground
-    else:
-        limit += float(np.interp(bottom, *UNKNOWN_TERRAIN))
-    return limit * np.fmin(scope.by_sample(1.2, 1.0), 1.5)
+        return limit + boundary_layer * scope.near_ground
+    return limit + float(np.interp(bottom, *UNKNOWN_TERRAIN))
+
+
+def most_scatter(scope: Scope) -> Doubles:
+    return _allowed(scope, BOUNDARY_LAYER[0]) * np.fmin(scope.by_sample(1.2, 1.0), 1.5)
 
 
 def _stray(scope: Scope) -> Doubles:
@@ -77,7 +79,8 @@ def _most_offset(scope: Scope) -> Doubles:
     """Of one layer by itself; `hydrostatic` finds a smaller offset that many layers share."""
     bottom, top = scope.address.level or 1, scope.address.top or 1
     kink = TROPOPAUSE_KINK * log(bottom / top) * (top < TROPOPAUSE)
-    return LONE_LAYER * most_scatter(scope) + kink
+    few = np.where(np.isnan(scope.by_sample(1, 1)), 1.5, 1)
+    return few * LONE_LAYER * _allowed(scope, BOUNDARY_LAYER[1]) + kink
 
 
 def _misplaced_level(evidence: Evidence, address: Address) -> tuple[str, ...]:

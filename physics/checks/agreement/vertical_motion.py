@@ -5,6 +5,7 @@ the same sign and size, which is what a wrong unit, sign or place breaks.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ DEEPEST_LAYER = 260  # hPa; a deeper one holds both the inflow and the outflow
 HIGHEST_LEVEL = 100  # hPa
 UNIT = np.float32(1e-6)  # 1/s
 LEAST_MOTION = 0.3  # in that unit
+USUAL_COHERENCE = 0.75
 BOTH = ("omega", "u", "v")
 
 
@@ -52,6 +54,12 @@ def coherence(sums: Sums) -> Doubles:
 
 def _moving(scope: Scope) -> Mask:
     return np.maximum(scope.terms["outflow"].rms, scope.terms["stretch"].rms) >= LEAST_MOTION
+
+
+def _least_gain(scope: Scope) -> Doubles:
+    """Noise in the wind adds divergence, and lowers the gain with the coherence."""
+    in_step = np.fmin(np.abs(coherence(scope.terms)) / USUAL_COHERENCE, 1)
+    return scope.by_sample(0.45, 0.6) * in_step
 
 
 def _most_gain(scope: Scope) -> Doubles:
@@ -94,9 +102,9 @@ VERTICAL_MOTION = Check(
             "gain",
             BOTH,
             margin=0.1,
-            least=(lambda scope: scope.by_sample(0.45, 0.6), _symptom(_GAIN.format("weak"))),
+            least=(_least_gain, _symptom(_GAIN.format("weak"))),
             most=(_most_gain, _symptom(_GAIN.format("strong"))),
-            change=lambda scope: scope.by_sample(0.6, 0.3),
+            change=lambda scope: scope.by_sample(0.6, 0.3) + 1 - np.abs(coherence(scope.terms)),
             judged=_moving,
             whole_column=True,
         ),
@@ -104,7 +112,7 @@ VERTICAL_MOTION = Check(
             "coherence",
             BOTH,
             margin=0.1,
-            least=(lambda scope: scope.by_sample(0.2, 0.35), _APART),
+            least=(lambda scope: scope.by_sample(0.2, 0.35), replace(_APART, large_scale=False)),
             change=lambda scope: scope.by_sample(0.5, 0.3),
             judged=_moving,
             whole_column=True,

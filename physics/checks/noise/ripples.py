@@ -11,10 +11,12 @@ import numpy as np
 
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.noise.small_scales import POINTS_TO_CONVICT, thin_air
+from wxaudit.physics.checks.ranges import WEATHER_REGIMES
 from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.statistics.totals import Address
 
 FAILING = 1.2
+IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
 NEAR_GROUND = 1.5  # friction takes wind away, and terrain is reduced to sea level unevenly
 
 
@@ -27,8 +29,8 @@ class Band(NamedTuple):
 
 
 BANDS = {
-    "main": Band("under 6", 10.0, 0.6, 1.3e-4, 5.0),
-    "octave": Band("6 to 12", 15.0, 0.9, 2.2e-4, 8.0),
+    "main": Band("under 6", 10.0, 0.6, 1.3e-4, 4.5),
+    "octave": Band("6 to 12", 15.0, 0.9, 2.2e-4, 4.0),
 }
 
 
@@ -78,6 +80,7 @@ def readings(
         gusts, speed = weakness * np.hypot(*known[:2]), weakness * np.hypot(*known[2:])
         through = band.wave_speed + band.share_of_wind * speed + band.coriolis * evidence.spacing
         limit = scale * np.hypot(gusts * through, band.harmless)
+        limit[WEATHER_REGIMES:] *= IN_STORMS
         value = np.where((own.points >= POINTS_TO_CONVICT) & meshes, own.value, np.nan)
         if (value > limit).any():
             limit = np.hypot(limit, rounding(variable, address.level))

@@ -41,7 +41,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
 
 def summarise(measured: Measured) -> Summary:
     series, grid = tables.by_name(measured.own), measured.grid
-    found = finding.without_fronts(
+    found = finding.without_weather(
         [
             each._replace(score=each.score._replace(moment=moment))
             for moment, kept in series.get("patterns", ())

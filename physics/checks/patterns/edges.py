@@ -51,8 +51,12 @@ def _jumps(field: Field, points: Indices, least: float) -> tuple[Doubles, float]
         for i in range(1, lines - 1):
             own, rivals = jump[i + 2], jump[i] + jump[i + 1] + jump[i + 3] + jump[i + 4]
             largest = max(max(jump[i], jump[i + 1]), max(jump[i + 3], jump[i + 4]))
+            # A smooth crest of the slope has a jump too, but bends more on its flanks.
+            flanks = abs(step[i - 1] - step[max(i - 2, 0)]) + abs(
+                step[i + 1] - step[min(i + 2, lines - 1)]
+            )
             known = (own == own) and (rivals == rivals)
-            wins = known and own > STANDS_OUT * largest and own > least
+            wins = known and own > STANDS_OUT * largest and own > least and own + own > flanks
             out[0, i] += wins
             out[1, i] += own if wins else 0
             out[2, i] += known
@@ -65,7 +69,7 @@ def profile(field: Field, points: Indices, least: float, *, closed: bool) -> Pro
     if repeated > MOST_REPEATED:
         return None
     own = slice(3, -3) if closed else slice(None)
-    share = np.where(counted >= FEWEST_CROSSINGS, wins / counted, np.nan)
+    share = np.where(counted >= FEWEST_CROSSINGS, wins / np.maximum(counted, 1), np.nan)
     return Profile(share[own], (total / np.maximum(wins, 1))[own], counted[own])
 
 

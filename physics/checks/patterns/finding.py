@@ -35,9 +35,11 @@ PACKING_STEPS = 1.5
 LINE = 35.0, 150.0  # per cent of a line; and so much more over the root of its points
 LATTICE = 10.0, 320.0
 COASTS, NEAR_GROUND = 15.0, 850  # per cent more from that level down, where coasts are felt
-PASSING, FIELDS_IN_LINE = 25.0, 3  # per cent more for a line that fewer fields have, as a front
+LONE_LINE = 25.0  # per cent more for a line that few fields have, as a front
+FEW_FIELDS = {"line": 2, "main": 4}
 FAILING = 8.0  # per cent more
-PEAK = 6.0, 7.5  # real spectra reach 3, and the rings of a hurricane 4.5
+PEAK, FAILING_PEAK = 3.5, 1.25  # real spectra reach 3
+LONE_WAVE = 1.7  # times more for a wave that few fields have; a hurricane's rings reach 4.5
 STRATOSPHERE, WAVE_TRAINS = 150, 1.5  # hPa; from there up, real peaks are so much higher
 POLE = 0.8, 5.0  # of the next row's spread, which is a circle; and times the least
 
@@ -72,7 +74,8 @@ Drawing = tuple[Doubles, Doubles, str, str]
 class Pattern(NamedTuple):
     score: Score
     drawing: Drawing | None = None
-    line: tuple[str, int] | None = None
+    identity: object = None
+    """The same for one line or wave in other fields."""
 
 
 class Looking(NamedTuple):
@@ -169,8 +172,8 @@ def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
     points = peaks.window(sheet.points, turn)
     if points is None or not (peak := peaks.highest_peak(look.field, points, look.least)):
         return
-    lenience = WAVE_TRAINS if (look.level or np.inf) <= STRATOSPHERE else 1
-    limits = PEAK[0] * lenience, PEAK[1] * lenience
+    warn = PEAK * (WAVE_TRAINS if (look.level or np.inf) <= STRATOSPHERE else 1)
+    limits = warn, warn * FAILING_PEAK
     score = look.score("main", peak.height, limits, WAVE, sheet.zone)
     if score.excess <= 0:
         yield Pattern(score)
@@ -190,7 +193,8 @@ def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
     across = abs(peak.across) >= abs(peak.up)
     curved = -np.diff(look.field[points[row] if across else points[:, column]].astype(float), 2)
     labels = "column" if across else "row", f"second difference ({UNITS[look.name]})"
-    yield Pattern(score._replace(notes=notes), (np.arange(curved.size) + 1.0, curved, *labels))
+    drawing = np.arange(curved.size) + 1.0, curved, *labels
+    yield Pattern(score._replace(notes=notes), drawing, (abs(peak.across), abs(peak.up)))
 
 
 def _poles(look: Looking, sheet: Sheet) -> Iterator[Pattern]:
@@ -221,16 +225,17 @@ def worth_keeping(found: list[Pattern]) -> list[Pattern]:
     ]
 
 
-def without_fronts(found: list[Pattern]) -> list[Pattern]:
-    """A front may lie along a line by chance, but it slopes with height and moves on."""
-    counts = Counter((p.score.variable, p.line) for p in found if p.line and _excess(p) > 0)
+def without_weather(found: list[Pattern]) -> list[Pattern]:
+    """A front or a wave train may follow the grid by chance, but not at every level and time."""
+    counts = Counter((p.score.variable, p.identity) for p in found if _excess(p) > 0)
 
     def judged(pattern: Pattern) -> Pattern:
-        score = pattern.score
-        if not pattern.line or counts[score.variable, pattern.line] >= FIELDS_IN_LINE:
+        score, _, identity = pattern
+        if counts[score.variable, identity] > FEW_FIELDS.get(score.metric, -1):
             return pattern
-        warn = score.limits[0] + PASSING
-        return pattern._replace(score=score._replace(limits=(warn, warn + FAILING)))
+        is_line = score.metric == "line"
+        warn, fail = (end + LONE_LINE if is_line else end * LONE_WAVE for end in score.limits)
+        return pattern._replace(score=score._replace(limits=(warn, fail)))
 
     return [judged(pattern) for pattern in found]
 
