@@ -96,6 +96,16 @@ def _layers(report: Report) -> Iterator[tuple[str, str]]:
         yield layer.replace("_", " "), ", ".join(cells)
 
 
+def _examined(report: Report) -> list[tuple[str, str]]:
+    found = report.examined
+    groups = {
+        "held against others": [one for one in found if one.held_against],
+        "looked at only alone": [one for one in found if one.checks and not one.held_against],
+        "not checked": [one for one in found if not one.checks],
+    }
+    return [(label, listed(one.variable for one in own)) for label, own in groups.items() if own]
+
+
 def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 

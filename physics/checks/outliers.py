@@ -25,7 +25,7 @@ from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LEAST_BUMP = {
-    "geopotential": 150.0,
+    "geopotential": 400.0,
     "temperature": 4.0,
     "u": 10.0,
     "v": 10.0,

@@ -32,6 +32,7 @@ SCALE_HEIGHTS = (5000.0, 9200.0)  # m, of columns at 170 K and 315 K
 SURFACE_HEIGHTS = (-1800.0, 1000.0)  # m, of 1000 hPa under the deepest low and the highest high
 HIGHEST_PLATEAU = 500  # hPa
 FEWEST_POINTS = 9  # above ground, for a field to be called constant
+LEAST_VISIBLE = 0.05  # of a level; the little that is above ground may be all alike
 MOST_ZEROS = 0.2  # of a wind field; rounding to whole m/s gives fewer
 MOST_MISSING = 0.001  # of a field, beyond what all the snapshot's fields lack
 
@@ -93,7 +94,8 @@ def _diagnose(
         others = [s.missing for (_, at), s in snapshot.surveys.items() if at == level]
         buried = min(others) == 1 and _clear_of_ground(snapshot, level) <= 0.5
         return None if buried else ("missing", 1)
-    if survey.least == survey.greatest and survey.visible * snapshot.grid.size >= FEWEST_POINTS:
+    seen = survey.visible >= max(FEWEST_POINTS / snapshot.grid.size, LEAST_VISIBLE)
+    if survey.least == survey.greatest and seen:
         # Packing can flatten the tiny humidity and omega of the stratosphere.
         faint = variable in ("specific_humidity", "omega") and (level or 0) < ALWAYS_ABOVE_GROUND
         return None if faint else ("constant", survey.least + 0.0)

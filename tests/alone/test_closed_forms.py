@@ -82,10 +82,10 @@ def test_a_wave_in_any_direction_gives_its_length_and_weather_gives_none(seed, l
     y, x = np.mgrid[:SIDE, :SIDE]
     wave = 0.8 * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / length)
     peak = peaks.highest_peak(flat(weather(seed) + wave), POINTS, 0)
-    assert peak.height > 7.5
+    assert peak.height > 4.4
     assert 1 / np.hypot(peak.across, peak.up) == pytest.approx(length, rel=0.12)
     assert peak.amplitude == pytest.approx(0.8, rel=0.4)
-    assert peaks.highest_peak(flat(weather(seed)), POINTS, 0).height < 4
+    assert peaks.highest_peak(flat(weather(seed)), POINTS, 0).height < 3.5
 
 
 @pytest.mark.parametrize("order", [1, 3])

@@ -35,7 +35,8 @@ def test_supersaturation_is_over_water_or_ice(kelvin, saturation_pa, allowed, to
     assert value(report, **HUMIDITY) == pytest.approx(0.25)
     assert value(report, "supersaturated", **HUMIDITY) == pytest.approx(0.25)
     assert value(report, "greatest_relative_humidity", **HUMIDITY) == pytest.approx(
-        too_much, rel=0.005
+        too_much,
+        rel=0.02,  # MetPy's formula is 1.7% under the tables at -70 C
     )
     assert kinds(report) == [("out_of_bounds", "fail")]
 

@@ -29,7 +29,6 @@ ALIKE = {
     "t2m": "warmth",
     "geopotential": "height",
     "specific_humidity": "humidity",
-    "omega": "omega",
 }
 SAME = 1e-3, 5e-4  # repacking leaves less; the closest real levels differ by ten times more
 FEWEST_VALUES = 20  # coarse packing makes two calm levels the same

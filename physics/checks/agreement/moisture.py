@@ -203,7 +203,7 @@ RANGES = (
         ("specific_humidity", "omega"),
         margin=0.05,
         least=(
-            lambda scope: scope.by_sample(-0.3, 0.03, 0.1),
+            lambda scope: scope.by_sample(-0.4, -0.15),
             _symptom(
                 "The air is not moist where it rises$where: the correlation of relative humidity "
                 "and ascent$at is $measure."

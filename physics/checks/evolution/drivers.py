@@ -4,7 +4,7 @@ Weather moves with the wind of the middle troposphere, so dx/dt follows -V . gra
 warms as the sun rises.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -27,7 +27,7 @@ CARRIED = {"temperature": 700, "specific_humidity": 700, "u": 500, "v": 500, "ge
 """With the level at which each is followed. Sea-level pressure is followed too."""
 LEAST_LATITUDE = 20
 LONGEST_STEP = 12  # hours; in a longer one, a wave moves by much of its length
-ADVECTION, CROSSING = "advection of ", "crossing"
+ADVECTION, DRIFT, CROSSING = "advection of ", "drift of ", "crossing of "
 ALONG_CONTOURS = 0.1  # the sine of the angle at which a steady flow may seem to cross them
 UPWIND = -0.35, -0.15, -0.08  # for one weather system, a continent and the globe
 AGAINST_THE_SUN = -0.35, -0.2, -0.1
@@ -95,6 +95,8 @@ class Carrying:
                 rate = -3600 * (u * plane.east + v * plane.north)
                 most = 3600 * np.hypot(u, v) * np.hypot(plane.east, plane.north)
                 found[ADVECTION + name, level] = broad.at_places(rate, places)
+                drift = -3600 * (_mean(u) * plane.east + _mean(v) * plane.north)
+                found[DRIFT + name, level] = broad.at_places(drift, places)
                 if name in ("temperature", "mslp", "geopotential"):
                     found[CROSSING + name, level] = broad.at_places(most, places)
         return found
@@ -117,6 +119,10 @@ def is_steady(courses: Mapping[Key, Course]) -> bool:
     )
 
 
+def _mean(values: Field) -> np.float32:
+    return np.float32(np.nansum(values) / max(np.count_nonzero(np.isfinite(values)), 1))
+
+
 def _rms(values: Doubles) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
@@ -136,25 +142,33 @@ def _limits(course: Course, setting: Setting, by_area: tuple[float, ...]) -> tup
     return limit, limit - MARGIN
 
 
+def _carried(course: Course, rates: Sequence[Course], setting: Setting) -> Iterator[Score]:
+    (name, level), short = course.key, course.hours <= LONGEST_STEP
+    change, least = np.diff(course.values, axis=0)[short], TIDES[name].increment
+    carried, drifted = (
+        ((rate.values[1:] + rate.values[:-1]) / 2 * course.hours[:, None])[short] for rate in rates
+    )
+    if not (known := np.isfinite(change + carried)).any():
+        return
+    if (expected := _rms(carried[known])) > least:
+        pace = _rms(change[known]) / expected
+        yield Score("pace", name, pace, SLOWEST, STANDING, None, level, setting.zone)
+    if name in ("geopotential", "mslp"):  # a tide is much the same over a region
+        change -= np.nanmean(change, axis=1, keepdims=True)
+    local, whole = (_correlation(change, driver, least / 4) for driver in (carried, drifted))
+    # What moves with the area's mean wind is not going backwards, whatever its own eddies do.
+    value = max(local, whole) if whole > 0 else local
+    limits = _limits(course, setting, UPWIND)
+    yield Score("downwind", name, value, limits, BACKWARDS, None, level, setting.zone)
+
+
 def scores(courses: Mapping[Key, Course], setting: Setting) -> Iterator[Score]:
     for (name, level), course in courses.items():
-        rate = courses.get((ADVECTION + name, level))
+        found = (courses.get((kind + name, level)) for kind in (ADVECTION, DRIFT))
+        rates = [rate for rate in found if rate and rate.moments == course.moments]
         # One vortex turns its own wind, which is no advection of a pattern.
-        wide = setting.area >= (5 * SYSTEM if name in ("u", "v") else SYSTEM)
-        if rate and wide and rate.moments == course.moments:
-            short = course.hours <= LONGEST_STEP
-            carried = (rate.values[1:] + rate.values[:-1]) / 2 * course.hours[:, None]
-            change = np.diff(course.values, axis=0)
-            if (known := np.isfinite(change + carried) & short[:, None]).any() and (
-                expected := _rms(carried[known])
-            ) > TIDES[name].increment:
-                pace = _rms(change[known]) / expected
-                yield Score("pace", name, pace, SLOWEST, STANDING, None, level, setting.zone)
-            if name in ("geopotential", "mslp"):  # a tide is much the same over a region
-                change -= np.nanmean(change, axis=1, keepdims=True)
-            value = _correlation(change[short], carried[short], TIDES[name].increment / 4)
-            limits = _limits(course, setting, UPWIND)
-            yield Score("downwind", name, value, limits, BACKWARDS, None, level, setting.zone)
+        if len(rates) == 2 and setting.area >= (5 * SYSTEM if name in ("u", "v") else SYSTEM):
+            yield from _carried(course, rates, setting)
     if screen := courses.get(("t2m", None)):
         sun = [warming(setting.latitude, setting.longitude, moment) for moment in screen.moments]
         if _rms(rise := np.diff(np.array(sun, np.float64), axis=0)) > LEAST_SUNSHINE:

@@ -12,7 +12,7 @@ import numpy as np
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.noise.small_scales import POINTS_TO_CONVICT, thin_air
 from wxaudit.physics.checks.ranges import WEATHER_REGIMES
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
+from wxaudit.physics.checks.readings import Limits, Numbers, Reading, Steps, Symptom
 from wxaudit.physics.statistics.totals import Address
 
 FAILING = 1.2
@@ -29,8 +29,8 @@ class Band(NamedTuple):
 
 
 BANDS = {
-    "main": Band("under 6", 10.0, 0.6, 1.3e-4, 4.5),
-    "octave": Band("6 to 12", 15.0, 0.9, 2.2e-4, 4.0),
+    "main": Band("under 6", 10.0, 0.6, 1.4e-4, 4.5),
+    "octave": Band("6 to 12", 20.0, 0.9, 2.8e-4, 4.0),
 }
 
 
@@ -38,13 +38,15 @@ class Winds(NamedTuple):
     components: tuple[str, str]
     scale: float
     """Turns geopotential into the variable."""
-    strength: tuple[str, str, float]
-    """A check and metric that tell whether the wind is too weak at all scales, and its usual."""
+    strengths: tuple[tuple[str, str, float], ...]
+    """Checks and metrics that tell if the wind is too weak at all scales, with the usual value."""
 
 
 WINDS = {
-    "geopotential": Winds(("u", "v"), 1.0, ("nonlinear_balance", "gain", 1.0)),
-    "mslp": Winds(("u10", "v10"), 1.2 * NEAR_GROUND, ("surface_wind", "speed_ratio", 0.45)),
+    "geopotential": Winds(
+        ("u", "v"), 1.0, (("nonlinear_balance", "gain", 1.0), ("geostrophic", "gain", 0.9))
+    ),
+    "mslp": Winds(("u10", "v10"), 1.2 * NEAR_GROUND, (("surface_wind", "speed_ratio", 0.45),)),
 }
 
 RIPPLES = Symptom(
@@ -55,15 +57,23 @@ RIPPLES = Symptom(
 )
 
 
+def _weakness(
+    evidence: Evidence, address: Address, strengths: tuple[tuple[str, str, float], ...]
+) -> Numbers:
+    for check, metric, usual in strengths:
+        whole = address._replace(check=check, metric=metric, variable=None)
+        if own := evidence.own(whole) or evidence.own(whole._replace(level=None)):
+            return np.asarray(np.fmax(usual / own.value[0], 1))
+    return 1.0
+
+
 def readings(
     evidence: Evidence, address: Address, rounding: Callable[[str, float | None], float]
 ) -> Iterator[Reading]:
     if (variable := address.variable) not in WINDS:
         return
-    components, scale, (check, strength, usual) = WINDS[variable]
-    whole = address._replace(check=check, metric=strength, variable=None)
-    weak = evidence.own(whole) or evidence.own(whole._replace(level=None))
-    weakness = np.fmax(usual / weak.value[0], 1) if weak else 1
+    components, scale, strengths = WINDS[variable]
+    weakness = _weakness(evidence, address, strengths)
     scale *= thin_air(address.level) * (NEAR_GROUND if evidence.near_ground(address) else 1)
     meshes = np.array([zone != "seam" for zone in evidence.zones])
     meshes[0] = meshes.size == 1
