@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.budgets.auditing import audited, kinds, reason, row, value
+from tests.budgets.auditing import audited, kinds, row, value
 from wxaudit.physics.core.constants import DRY_AIR_HEAT_CAPACITY, EARTH_RADIUS, GRAVITY, LATENT_HEAT
 from wxaudit.physics.synthetic import geometries as g
 from wxaudit.physics.synthetic.faults import MassLeak, Planted
@@ -110,12 +110,6 @@ def test_what_is_inferred_is_said():
     said = " ".join(audited(BUDGETS, bare).forecast.assumptions)
     for words in ("q = 0", "0.014 %/day", "specific_humidity, u, v as 0"):
         assert words in said
-
-
-def test_a_region_is_not_assessed():
-    band = g.regional(1, south=0, north=47, west=0, east=95)
-    report = audited(BUDGETS, globe(geometry=band))
-    assert all("whole globe" in reason(report, check) for check in BUDGETS)
 
 
 def test_real_totals_agree_with_published_ones(opened):

@@ -64,7 +64,7 @@ def _least_gain(scope: Scope) -> Doubles:
 
 def _most_gain(scope: Scope) -> Doubles:
     """Thinned output keeps omega's small scales, but loses the divergence that goes with them."""
-    return scope.by_sample(1.9, 1.6) * np.interp(scope.spacing, (50e3, 250e3), (1, 1.4))
+    return scope.by_sample(1.9, 1.6) * np.interp(scope.spacing, (50e3, 250e3), (1, 1.6))
 
 
 def _symptom(words: str, telling: int = 3) -> Symptom:

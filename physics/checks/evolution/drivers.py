@@ -33,6 +33,7 @@ UPWIND = -0.35, -0.15, -0.08  # for one weather system, a continent and the glob
 AGAINST_THE_SUN = -0.35, -0.2, -0.1
 LEAST_SUNSHINE = 0.1  # the RMS change in the cosine of its zenith angle
 MARGIN = 0.08
+MOVING = 0.25  # of the advection; a pattern that mostly stands has no direction
 SLOWEST = 0.07, 0.05  # of the advection; a standing wave and a long step leave a fifth
 
 BACKWARDS = Symptom(
@@ -120,7 +121,7 @@ def is_steady(courses: Mapping[Key, Course]) -> bool:
 
 
 def _mean(values: Field) -> np.float32:
-    return np.float32(np.nansum(values) / max(np.count_nonzero(np.isfinite(values)), 1))
+    return np.float32(np.nansum(values) / max(int(np.isfinite(values).sum()), 1))
 
 
 def _rms(values: Doubles) -> float:
@@ -150,9 +151,11 @@ def _carried(course: Course, rates: Sequence[Course], setting: Setting) -> Itera
     )
     if not (known := np.isfinite(change + carried)).any():
         return
-    if (expected := _rms(carried[known])) > least:
-        pace = _rms(change[known]) / expected
+    pace = _rms(change[known]) / (expected := _rms(carried[known]) + 1e-30)
+    if expected > least:
         yield Score("pace", name, pace, SLOWEST, STANDING, None, level, setting.zone)
+    if pace < MOVING:
+        return
     if name in ("geopotential", "mslp"):  # a tide is much the same over a region
         change -= np.nanmean(change, axis=1, keepdims=True)
     local, whole = (_correlation(change, driver, least / 4) for driver in (carried, drifted))
