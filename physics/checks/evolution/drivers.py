@@ -34,7 +34,7 @@ AGAINST_THE_SUN = -0.35, -0.2, -0.1
 LEAST_SUNSHINE = 0.1  # the RMS change in the cosine of its zenith angle
 MARGIN = 0.08
 MOVING = 0.25  # of the advection; a pattern that mostly stands has no direction
-SLOWEST = 0.07, 0.05  # of the advection; a standing wave and a long step leave a fifth
+SLOWEST = 0.03, 0.02  # of the advection; a storm that stands still in a jet leaves more
 
 BACKWARDS = Symptom(
     "disorder",
