@@ -13,6 +13,7 @@ from tests.service.harness import until
 from wxaudit.physics.synthetic.dataset import to_dataset
 
 MEMBERS, LEADS = 50, range(0, 240, 6)
+SNAPSHOTS = MEMBERS * len(LEADS)
 PATIENCE_SECONDS = 3600
 
 
@@ -81,9 +82,9 @@ def spread_over_a_cluster(stage):
     shares = sorted(Counter(task["worker"] for task in tasks).values())
     share = scheduler / (scheduler + workers)
     return share < 0.15 and len(shares) > 1, {
-        "snapshots_by_worker": shares,
+        "tasks_by_worker": shares,
         "checks_s": round(seconds),
-        "scheduler_ms_a_snapshot": round(1000 * scheduler / len(tasks), 1),
-        "workers_ms_a_snapshot": round(1000 * workers / len(tasks), 1),
+        "scheduler_ms_a_snapshot": round(1000 * scheduler / SNAPSHOTS, 1),
+        "workers_ms_a_snapshot": round(1000 * workers / SNAPSHOTS, 1),
         "scheduler_share": round(share, 3),
     }

@@ -5,6 +5,7 @@ as soon as it can, so the results that wait are about as many as the tree is dee
 """
 
 import os
+import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
@@ -22,10 +23,14 @@ from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError
 
 Result = TypeVar("Result")
-Task = Callable[[], Any]
+Task = Callable[..., Any]
 Merge = Callable[[Any, Any], object]
 Finished = Callable[[int], None]
 Key = tuple[str, int]
+
+# On a cluster every result is copied and may be sent, so a long audit gives each task several
+# snapshots, as long as each thread still gets so many turns.
+LARGEST_GRAIN, TURNS = 16, 8
 
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # A snapshot's fields are no leak, but loky would restart the worker for them after each task.
@@ -45,36 +50,64 @@ class Work:
     tasks: Sequence[Task]
     merge: Merge
     checkpoints: Checkpoints | None
+    shared: Task
+    """Gives the arguments that every task takes. They grow with the forecast, so travel once."""
 
-    def graph(self, place: Callable[[Task], Task] = lambda task: task) -> Graph:
-        """`place` says where a task runs. What was saved takes the place of its branch."""
+    def graph(
+        self,
+        place: Callable[[Task], Task] = lambda task: task,
+        grain: int = 1,
+        copies: bool = False,
+    ) -> Graph:
+        """A leaf is a saved branch, or a branch of up to `grain` tasks, run where `place` says.
+
+        With `copies`, a merge leaves its inputs as they were, so that it can be run twice.
+        """
         token = uuid4().hex  # a cluster would take equal keys of two audits for the same work
         # Dask starts with the key that sorts last. Counting down lets readers stream a file.
         top = 10 ** (len(str(len(self.tasks))) + 1) - 1
         saved = self.checkpoints.read() if self.checkpoints else {}
-        nodes: dict[Key, tuple[Any, ...]] = {}
+        shared = (f"shared-{token}", 0)
+        nodes: dict[Key, tuple[Any, ...]] = {shared: (self.shared,)}
         sizes: dict[Key, int] = {}
+        merge = partial(_on_a_copy, self.merge) if copies else self.merge
 
         def branch(first: int, end: int) -> Key:
-            span, middle = (first, end), (first + end + 1) // 2
-            key = (f"{self.name}-{token}", top - first)
+            span, key = (first, end), (f"{self.name}-{token}", top - first)
             if span in saved:
                 nodes[key], sizes[key] = (partial(restored, saved[span]),), end - first
-            elif end - first == 1:
-                task = place(partial(_timed, self.checkpoints, span, self.tasks[first]))
-                nodes[key], sizes[key] = (task,), 1
+            elif end - first <= grain and not any(first <= a and b <= end for a, b in saved):
+                task = partial(_run, self.checkpoints, self.merge, first, self.tasks[first:end])
+                nodes[key], sizes[key] = (place(task), shared), end - first
             else:
+                middle = first + _half(end - first)
                 key = (f"merge-{token}", top - middle)
-                merge = partial(_merged, self.checkpoints, span, self.merge)
-                nodes[key] = (merge, branch(first, middle), branch(middle, end))
+                halves = branch(first, middle), branch(middle, end)
+                nodes[key] = (partial(_merged, self.checkpoints, span, merge), *halves)
             return key
 
         return Graph(nodes, sizes, branch(0, len(self.tasks)))
 
 
-def _timed(checkpoints: Checkpoints | None, span: Span, task: Task) -> Part:
+def _half(count: int) -> int:
+    return (count + 1) // 2
+
+
+def _run(
+    checkpoints: Checkpoints | None,
+    merge: Merge,
+    first: int,
+    tasks: Sequence[Task],
+    shared: Sequence[Any],
+) -> Part:
+    """One branch of the tree, in one process."""
+    span, half = (first, first + len(tasks)), _half(len(tasks))
+    if len(tasks) > 1:
+        earlier = _run(checkpoints, merge, first, tasks[:half], shared)
+        later = _run(checkpoints, merge, first + half, tasks[half:], shared)
+        return _merged(checkpoints, span, merge, earlier, later)
     began = time.perf_counter()
-    part = Part(task(), time.perf_counter() - began)
+    part = Part(tasks[0](*shared), time.perf_counter() - began)
     return checkpoints.keep(span, part) if checkpoints else part
 
 
@@ -95,13 +128,15 @@ class Mapper:
     def __call__(
         self,
         name: str,
-        tasks: Sequence[Callable[[], Result]],
+        tasks: Sequence[Callable[..., Result]],
         merge: Callable[[Result, Result], object],
         progress: Callable[[float], None] = lambda share: None,
+        shared: Sequence[Any] = (),
     ) -> Result:
         """The results of one or more tasks as one. `merge(earlier, later)` changes `earlier`.
 
-        Checkpoints go by `name`, so within an audit one name means one list of tasks.
+        Each task is called with `shared`. Checkpoints go by `name`, so within an audit one name
+        means one list of tasks.
         """
         done = 0
 
@@ -111,7 +146,7 @@ class Mapper:
             progress(done / len(tasks))
 
         checkpoints = self.checkpoints and self.checkpoints.of(name)
-        work = Work(name, tasks, partial(_in_place, merge), checkpoints)
+        work = Work(name, tasks, partial(_in_place, merge), checkpoints, partial(tuple, shared))
         result: Result = self.compute(work, finished).result
         return result
 
@@ -163,16 +198,26 @@ def _in_place(merge: Merge, earlier: Any, later: Any) -> Any:
 
 
 def _on_a_copy(merge: Merge, earlier: Any, later: Any) -> Any:
-    """A cluster may run a task twice, so it must leave its inputs as they were."""
     return merge(deepcopy(earlier), later)
 
 
-def _in_pool(pool: Any, task: Task) -> Any:
-    return pool.submit(task).result()
+def _in_pool(pool: Any, task: Task, shared: bytes) -> Any:
+    return pool.submit(_with_unpacked, task, shared).result()
+
+
+def _with_unpacked(task: Task, shared: bytes) -> Any:
+    return task(_unpacked(shared))
+
+
+_unpacked = lru_cache(maxsize=1)(pickle.loads)
 
 
 def _here(get: Callable[..., Part], pool: Any, work: Work, finished: Finished) -> Part:
     """Merges stay in this process, as sending sums to another costs more than adding them."""
+    if pool:
+        from loky.backend.reduction import dumps
+
+        work = replace(work, shared=partial(bytes, dumps(work.shared())))
     graph = work.graph(lambda task: partial(_in_pool, pool, task)) if pool else work.graph()
 
     def after(key: Key, *_: Any) -> None:
@@ -199,11 +244,12 @@ def _nothing(result: Any) -> None:
 def _on_cluster(client: Any, work: Work, finished: Finished) -> Part:
     from distributed import KilledWorker, as_completed
 
-    told = 0
+    threads = max(sum(client.nthreads().values()), 1)
+    told, grain = 0, max(min(len(work.tasks) // (TURNS * threads), LARGEST_GRAIN), 1)
 
     def attempt() -> Part:
         nonlocal told
-        graph, count = replace(work, merge=partial(_on_a_copy, work.merge)).graph(), 0
+        graph, count = work.graph(grain=grain, copies=True), 0
         leaves = {(f"done-{leaf[0]}", leaf[1]): leaf for leaf in graph.sizes}
         marks = {mark: (_nothing, leaf) for mark, leaf in leaves.items()}
         root, *done = client.get(graph.tasks | marks, [graph.root, *marks], sync=False)

@@ -141,8 +141,9 @@ def _identity(sources: dict[str, Source], sums: Checksums, options: Options) -> 
 
 def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float], None]) -> Tally:
     moments = plan.forecast.forecast.moments
-    tasks = [partial(tally_moment, plan, moment, tracks.alive(plan, moment)) for moment in moments]
-    return spread("again" if plan.views.spoilt else "snapshot", tasks, Tally.merge, progress)
+    tasks = [partial(tally_moment, moment=m, tracks=tracks.alive(plan, m)) for m in moments]
+    name = "again" if plan.views.spoilt else "snapshot"
+    return spread(name, tasks, Tally.merge, progress, shared=[plan])
 
 
 def is_worth_processes(sources: Iterable[Source], forecast: Forecast) -> bool:
@@ -190,8 +191,8 @@ def find_tracks(plan: Plan, spread: Mapper) -> Tracks:
             return []
         size = min(MOMENTS_PER_SEARCH, -(-len(moments) // spread.workers))
         batches = [moments[first : first + size] for first in range(0, len(moments), size)]
-        searches = [partial(_centres, dataset, batch) for batch in batches]
-        found = spread(f"storms_{role}_{size}", searches, dict.update)
+        searches = [partial(_centres, moments=batch) for batch in batches]
+        found = spread(f"storms_{role}_{size}", searches, dict.update, shared=[dataset])
         runs = [kept for run in dataset.timeline.runs if (kept := [m for m in run if m in found])]
         return link(runs, found, plan.options.thresholds_of("cyclone").fastest_track_kmh)
 

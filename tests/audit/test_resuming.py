@@ -5,10 +5,11 @@ from contextlib import suppress
 from functools import partial
 
 import pytest
+from dask.local import get_sync
 
 from tests.service.forecasts import QUICK, write_forecast
-from wxaudit.physics.audit.checkpoints import Checkpoints
-from wxaudit.physics.audit.mapping import mapper
+from wxaudit.physics.audit.checkpoints import Checkpoints, Part
+from wxaudit.physics.audit.mapping import Work, mapper
 from wxaudit.physics.audit.request import Executor, Inputs, Source
 from wxaudit.physics.audit.running import run
 from wxaudit.physics.core.options import parse_options
@@ -42,6 +43,23 @@ def test_little_is_repeated_and_the_order_of_merges_is_kept(tmp_path, scheduler,
     resumed = merged(checkpoints)
     assert sorted(ran) == list(range(100))
     assert resumed == merged(None)
+
+
+def test_branches_run_whole_merge_alike_and_leave_out_what_was_saved(tmp_path):
+    def work(checkpoints):
+        tasks = [partial(lambda n: ran.append(n) or n, n) for n in range(23)]
+        return Work("a", tasks, lambda *halves: halves, checkpoints, tuple)
+
+    def result(graph):
+        return get_sync(graph.tasks, graph.root).result
+
+    ran, checkpoints = [], Checkpoints(tmp_path, seconds=0)
+    single = result(work(None).graph())
+    checkpoints.keep((2, 3), Part(2))
+    ran.clear()
+    graph = work(checkpoints).graph(grain=6, copies=True)
+    assert (result(graph), max(graph.sizes.values())) == (single, 6)
+    assert set(range(23)) - set(ran) == {2}
 
 
 def test_sums_are_taken_up_only_for_the_same_files_and_options(tmp_path):
