@@ -115,7 +115,7 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     grid, depth, known = snapshot.grid, log(bottom / top), snapshot.dataset.knows_terrain
     if depth > DEEPEST_LAYER or not (known or bottom <= CLEAR_OF_PLATEAUS):
         return
-    lower, upper = (grid.sampled(snapshot.field("geopotential", level)) for level in (bottom, top))
+    lower, upper = (snapshot.sampled("geopotential", level) for level in (bottom, top))
     implied = (upper - lower) / np.float32(DRY_AIR_GAS_CONSTANT * depth)
     model = grid.sampled(snapshot.layer_temperature(bottom, top))
     misfit = implied - model

@@ -71,16 +71,17 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
 def _differences(field: Field, lines: Indices) -> Doubles:
     """The count, the sums of |fourth| and |second| differences, and the repeated values."""
     sums, x, zero = np.zeros(4), np.empty(lines.shape[1], np.float32), np.float32(0)
+    far_before, before, here, after, far_after = x, x[1:], x[2:], x[3:], x[4:]
     for line in lines:
         for i in range(x.size):
             x[i] = field[np.uint32(line[i])]
         count = fourths = seconds = repeats = zero
-        for i in range(2, x.size - 2):
-            near = (x[i - 1] - x[i]) + (x[i + 1] - x[i])
-            far = (x[i - 2] - x[i]) + (x[i + 2] - x[i])
+        for i in range(far_after.size):
+            near = (before[i] - here[i]) + (after[i] - here[i])
+            far = (far_before[i] - here[i]) + (far_after[i] - here[i])
             fourth = abs(far - np.float32(4) * near)
             known = fourth < np.inf
-            count, repeats = count + np.float32(known), repeats + np.float32(x[i] == x[i + 1])
+            count, repeats = count + np.float32(known), repeats + np.float32(here[i] == after[i])
             fourths += fourth if known else zero
             seconds += abs(near) if known else zero
         for place, total in enumerate((count, fourths, seconds, repeats)):

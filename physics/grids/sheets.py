@@ -13,7 +13,7 @@ from wxaudit.physics.grids.grid import FINE, Grid
 from wxaudit.physics.grids.rows import RowsAndColumns
 from wxaudit.physics.grids.walking import ABSENT, rows_under
 
-FEWEST_LINES, ROWS_LOOKED_AT = 16, 96
+FEWEST_LINES, ROWS_LOOKED_AT = 16, 64
 STRIP = 8  # points on each side of a meridian
 
 _kept = Memory(2)

@@ -28,6 +28,7 @@ MEMO_BYTES = 248 << 20
 FEWEST_KEPT = 8  # fields, however large the grid: what one check needs at one level
 ALWAYS_ABOVE_GROUND = 300  # hPa
 GROUND_MARGIN = 30  # hPa; by this much a lowest model level, or an estimate, may miss the ground
+SAMPLES_KEPT = 16
 GROUND_SOURCES = ("surface_pressure", "orography", "mslp")
 _BAROMETRIC_EXPONENT = constants.GRAVITY / (
     constants.DRY_AIR_GAS_CONSTANT * constants.STANDARD_LAPSE_RATE
@@ -93,6 +94,7 @@ class Snapshot:
         self._buried: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
+        self._samples = Memory(SAMPLES_KEPT)
         self._small_scales: dict[tuple[str, float | None], SmallScales] = {}
 
     def has(self, *variables: str) -> bool:
@@ -210,6 +212,14 @@ class Snapshot:
             top,
             lambda: weighted_sum(*((0.5, self.virtual_temperature(end)) for end in (bottom, top))),
         )
+
+    def sampled(self, variable: str, level: float | None = None) -> Field:
+        """At `Grid.sample`. Those of the last few levels are kept."""
+
+        def compute() -> Field:
+            return self.grid.sampled(self.field(variable, level))
+
+        return self._samples.recall(self.grid, (variable, level), compute)
 
     def small_scales(self, variable: str, level: float | None = None) -> SmallScales:
         """Kept until a check asks for another level."""

@@ -15,7 +15,6 @@ from wxaudit.physics.checks.agreement.sampling import (
     Sums,
     correlation,
     flag,
-    sampled,
     variance,
 )
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
@@ -47,7 +46,7 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
 
 def _relative_humidity(snapshot: Snapshot, level: float) -> Field:
     """In per cent: over ice where it is cold enough for clouds to be of ice."""
-    humidity, kelvin = (sampled(snapshot, name, level) for name in AIR)
+    humidity, kelvin = (snapshot.sampled(name, level) for name in AIR)
     vapour = humidity * np.float32(100 * level) / (0.622 + 0.378 * humidity)
     over_water = 100 * vapour / saturation.over_water(kelvin)
     return np.asarray(over_water * (1 + ICE_GAIN * np.clip(ICE_FORMS - kelvin, 0, 30)))
@@ -63,7 +62,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     hours = None
     if snapshot.has("precipitation"):
         hours = snapshot.forecast.accumulation_hours("precipitation", snapshot.moment)
-    rain = sampled(snapshot, "precipitation") * np.float32(24 / hours) if hours else None
+    rain = snapshot.sampled("precipitation") * np.float32(24 / hours) if hours else None
     if rain is not None:
         yield Residual((rain,), metric="rain", sampled=True)
     humid, rising = [], []
@@ -73,10 +72,10 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
             if level in snapshot.levels(*AIR):
                 humid.append(_relative_humidity(snapshot, level))
                 for name in (name for name in CLOUDS if level in snapshot.levels(name)):
-                    cloud = np.maximum(sampled(snapshot, name, level), 0) * np.float32(1e6)
+                    cloud = np.maximum(snapshot.sampled(name, level), 0) * np.float32(1e6)
                     yield replace(_paired("cloud", cloud, humid[-1]), level=level, variable=name)
             if level in snapshot.levels("omega"):
-                rising.append(-sampled(snapshot, "omega", level))
+                rising.append(-snapshot.sampled("omega", level))
     air = {name: _mean_of(f) for name, f in (("humidity", humid), ("ascent", rising)) if f}
     if humid:
         wettest = np.fmax.reduce(humid)
@@ -215,9 +214,9 @@ RANGES = (
     Range(
         "near_saturation",
         AIR,
-        margin=2.0,
+        margin=1.0,
         least=(
-            lambda scope: scope.by_sample(0.1, 4, 8),
+            lambda scope: scope.by_sample(0.1, 1.5, 2.5),
             _symptom(
                 "The air is too dry for its temperature to hold clouds$where: outside the desert "
                 "belts, the share of the area with a level near saturation$at is $measure.",

@@ -55,8 +55,8 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
         kx, ky = map(grid.sampled, grid.gradient(_kinetic_energy(u, v)))
         gx, gy = map(grid.sampled, snapshot.gradient("geopotential", level))
         spin = f + grid.sampled(snapshot.vorticity(level))
-        wx, wy = spin * grid.sampled(v) - kx, -spin * grid.sampled(u) - ky
-        absent = np.where(np.isnan(wx + gx), NAN, np.float32(0))
+        wx, wy = spin * snapshot.sampled("v", level) - kx, -spin * snapshot.sampled("u", level) - ky
+        absent = np.float32(0) * (wx + gx)
         wind, wx, wy = divergence(wx + absent, wy + absent)
         height, gx, gy = divergence(gx + absent, gy + absent)
         outflow = broad.plane(grid.sampled(snapshot.divergence(level)) + absent).value

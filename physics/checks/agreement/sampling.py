@@ -15,10 +15,6 @@ NAN = np.float32(np.nan)
 SEA_LEVEL = 10.0  # m; a spectral model's sea has ripples of about this height
 
 
-def sampled(snapshot: Snapshot, variable: str, level: float | None = None) -> Field:
-    return snapshot.grid.sampled(snapshot.field(variable, level))
-
-
 def ground(snapshot: Snapshot) -> Field:
     """Surface pressure, as nearly as it is known."""
     if snapshot.ground is None:
@@ -33,7 +29,7 @@ def terrain(snapshot: Snapshot) -> Field | None:
 
 def over_water(snapshot: Snapshot) -> Mask | None:
     if snapshot.has("land_fraction"):
-        return sampled(snapshot, "land_fraction") < 0.05
+        return snapshot.sampled("land_fraction") < 0.05
     height = terrain(snapshot)
     return None if height is None else np.abs(height) < SEA_LEVEL
 
@@ -54,7 +50,7 @@ def lowest_air(
         if not wanted.any():
             break
         yield Reached(level)
-        values = [sampled(snapshot, variable, level) for variable in variables]
+        values = [snapshot.sampled(variable, level) for variable in variables]
         wanted &= (floor - level >= clearance) & ~np.isnan(values[0])
         found[0][wanted] = 100 * level
         for kept, value in zip(found[1:], values, strict=True):

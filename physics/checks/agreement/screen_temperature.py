@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wxaudit.physics.checks.agreement import sampling
-from wxaudit.physics.checks.agreement.sampling import NAN, Sums, flag, sampled, variance
+from wxaudit.physics.checks.agreement.sampling import NAN, Sums, flag, variance
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
 from wxaudit.physics.checks.ranges import Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
@@ -27,17 +27,18 @@ MIXING_WIND = 5.0  # m/s
 ICE_SHEETS = 1000.0  # m; wind drains down them inside the inversion
 CLOSE = 4.0  # K
 LEAST_SUNSHINE = 0.15  # the standard deviation of the sun's height, as a cosine
+PRESCRIBED = 1.0  # K; land that varies less has no ground under it, as in an idealised run
 BOTH = ("t2m", "temperature")
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     if not snapshot.has("t2m"):
         return
-    screen, ground = sampled(snapshot, "t2m"), sampling.ground(snapshot)
+    screen, ground = snapshot.sampled("t2m"), sampling.ground(snapshot)
     height, water = sampling.terrain(snapshot), sampling.over_water(snapshot)
     mixed = None
     if height is not None and snapshot.has("u10", "v10"):
-        speed = np.hypot(sampled(snapshot, "u10"), sampled(snapshot, "v10"))
+        speed = np.hypot(snapshot.sampled("u10"), snapshot.sampled("v10"))
         mixed = (speed > MIXING_WIND) & (height < ICE_SHEETS)
     air = yield from sampling.lowest_air(snapshot, ("temperature",), 0, DEEPEST_GAP)
     descent = np.log(ground / air.pressure)
@@ -62,7 +63,8 @@ def daily_cycle(sums: Sums) -> Doubles:
 
 
 def _has_day_and_night(scope: Scope) -> Mask:
-    return variance(scope.terms, "sun") > LEAST_SUNSHINE**2
+    sunny = variance(scope.terms, "sun") > LEAST_SUNSHINE**2
+    return sunny & (variance(scope.terms, "land") > PRESCRIBED**2)
 
 
 def _with_terrain(scope: Scope) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import NAN, lowest_air, sampled, terrain, variance
+from wxaudit.physics.checks.agreement.sampling import NAN, lowest_air, terrain, variance
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.ranges import Range, Scope, within
@@ -52,7 +52,7 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     if not snapshot.has("mslp"):
         return
-    mslp, height = sampled(snapshot, "mslp"), terrain(snapshot)
+    mslp, height = snapshot.sampled("mslp"), terrain(snapshot)
     air = yield from lowest_air(snapshot, AIR, 0, DEEPEST_GAP)
     implied = pressure_below(air.pressure, air.values[1], air.values[0] / np.float32(GRAVITY))
     excess = (mslp - implied) / 100

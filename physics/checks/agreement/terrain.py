@@ -16,7 +16,6 @@ from wxaudit.physics.checks.agreement.sampling import (
     Sums,
     flag,
     lowest_air,
-    sampled,
     variance,
 )
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
@@ -63,14 +62,14 @@ def _drop(upper: Field, temperature: Field, lower: Field) -> Field:
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
-    orography = sampled(snapshot, "orography") if snapshot.has("orography") else None
+    orography = snapshot.sampled("orography") if snapshot.has("orography") else None
     if orography is not None and snapshot.has("land_fraction"):
-        water = sampled(snapshot, "land_fraction") < 0.05
+        water = snapshot.sampled("land_fraction") < 0.05
         raised = np.where(water, flag(orography > HIGHEST_LAKES), NAN)
         yield Residual((raised,), metric="raised_water", sampled=True)
     if not (_can_place(snapshot.forecast) and snapshot.has("surface_pressure")):
         return
-    ground = sampled(snapshot, "surface_pressure")
+    ground = snapshot.sampled("surface_pressure")
     standard = constants.STANDARD_TEMPERATURE * (ground / constants.STANDARD_PRESSURE) ** EXPONENT
     air = yield from lowest_air(snapshot, ("temperature",), 0, DEEPEST_GAP)
     warmth = air.values[0] * (ground / air.pressure) ** EXPONENT
@@ -78,7 +77,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     warmth = np.where(np.isnan(warmth), standard, warmth)
     heights = {}
     if snapshot.has("mslp"):
-        height = _drop(ground, warmth, sampled(snapshot, "mslp"))
+        height = _drop(ground, warmth, snapshot.sampled("mslp"))
         heights["mslp"] = height, error * height
     if snapshot.has(*AIR) and "geopotential" not in snapshot.forecast.derived:
         air = yield from lowest_air(snapshot, AIR, 0, DEEPEST_GAP)

@@ -10,7 +10,7 @@ from math import log
 import numpy as np
 
 from wxaudit.physics.checks import hydrostatic
-from wxaudit.physics.checks.agreement.sampling import Sums, sampled, variance
+from wxaudit.physics.checks.agreement.sampling import Sums, variance
 from wxaudit.physics.checks.contract import Check, Metric, Residual
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.checks.ranges import Range, Scope, within
@@ -39,7 +39,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     for bottom, top in snapshot.layers(*BOTH):
         if top < HIGHEST_LEVEL or log(bottom / top) > DEEPEST_LAYER:
             continue
-        rise = sampled(snapshot, "geopotential", top) - sampled(snapshot, "geopotential", bottom)
+        rise = snapshot.sampled("geopotential", top) - snapshot.sampled("geopotential", bottom)
         implied = rise / np.float32(DRY_AIR_GAS_CONSTANT * log(bottom / top))
         model = snapshot.grid.sampled(snapshot.layer_temperature(bottom, top))
         usual = np.float32(max(288 * (top / 1000) ** 0.19, 217))  # keeps float32 sums exact

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import Sums, sampled
+from wxaudit.physics.checks.agreement.sampling import Sums
 from wxaudit.physics.checks.contract import Check, Metric, Residual
 from wxaudit.physics.checks.ranges import Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
@@ -29,7 +29,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     grid, broad = snapshot.grid, snapshot.grid.broad
     below = None
     for level in (level for level in snapshot.levels(*BOTH) if level >= HIGHEST_LEVEL):
-        here = level, sampled(snapshot, "omega", level), grid.sampled(snapshot.divergence(level))
+        here = level, snapshot.sampled("omega", level), grid.sampled(snapshot.divergence(level))
         if below and (depth := below[0] - level) <= DEEPEST_LAYER:
             stretch = (here[1] - below[1]) / np.float32(100 * depth * UNIT)
             outflow = (here[2] + below[2]) / (2 * UNIT)

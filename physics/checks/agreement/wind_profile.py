@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import NAN, Sums, lowest_air, over_water, sampled
+from wxaudit.physics.checks.agreement.sampling import NAN, Sums, lowest_air, over_water
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
 from wxaudit.physics.checks.ranges import Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
@@ -23,7 +23,7 @@ BOTH = (*SURFACE, "u", "v")
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     if not snapshot.has(*SURFACE):
         return
-    u10, v10 = (sampled(snapshot, name) for name in SURFACE)
+    u10, v10 = (snapshot.sampled(name) for name in SURFACE)
     water = over_water(snapshot)
     u, v = (yield from lowest_air(snapshot, ("u", "v"), *ABOVE_GROUND)).values
     hemisphere = np.sign(snapshot.grid.sampled(snapshot.grid.coriolis))

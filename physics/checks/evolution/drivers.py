@@ -76,8 +76,7 @@ class Carrying:
 
     def take(self, key: Key) -> None:
         if self._steering and (key in self._carried or key in self._steering):
-            grid = self._snapshot.grid
-            self._planes[key] = grid.broad.plane(grid.sampled(self._snapshot.field(*key)))
+            self._planes[key] = self._snapshot.grid.broad.plane(self._snapshot.sampled(*key))
 
     def advection(self, places: Indices) -> dict[Key, Field]:
         """Per hour, at those places of the sample."""

@@ -27,7 +27,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
         finest, grid, octave = snapshot.small_scales(name, level)
         parts = {"finest": (finest,), "middle": (grid - finest,)}
         if name in WIND_COMPONENTS:
-            parts["whole"] = (snapshot.grid.sampled(snapshot.field(name, level)),)
+            parts["whole"] = (snapshot.sampled(name, level),)
         yield Residual((grid,), level, variable=name, parts=parts, sampled=True)
         # The octave's window is wider, so the ratio needs the grid band on the same, fewer points.
         parts = {"inner": (grid,)}
@@ -57,7 +57,6 @@ NOISE = Check(
     inputs=(),
     metrics={
         "main": Metric("Amplitude at wavelengths under about 6 spacings", None, kind="noise"),
-        "octave": Metric("Amplitude at wavelengths of about 6 to 12 spacings", None, kind="noise"),
         "octave_ratio": Metric(
             "That amplitude over the amplitude at 6 to 12 spacings",
             "1",

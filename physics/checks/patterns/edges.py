@@ -36,36 +36,46 @@ def crossings(points: Indices, *, closed: bool) -> Indices:
 
 
 @kernel
-def _jumps(field: Field, points: Indices, least: float) -> tuple[Doubles, float]:
-    lines = points.shape[1] - 1
-    out, zeros = np.zeros((3, lines)), 0
-    step, jump = np.empty(lines, np.float32), np.zeros(lines + 4, np.float32)
+def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
+    """Each loop reads shifted views, so that it vectorises."""
+    lines, zero, floor = points.shape[1] - 1, np.float32(0), np.float32(least)
+    out, zeros = np.zeros((3, lines), np.float32), 0
+    x, steps = np.empty(lines + 1, np.float32), np.empty(lines + 4, np.float32)
+    jumps = np.zeros(lines + 4, np.float32)
+    wins, sizes, counts, following = out[0], out[1], out[2], x[1:]
+    far_before, before, step, after, far_after = steps, steps[1:], steps[2:], steps[3:], steps[4:]
+    first, second, jump, fourth, fifth = jumps, jumps[1:], jumps[2:], jumps[3:], jumps[4:]
     for row in points:
+        for i in range(x.size):
+            x[i] = field[np.uint32(row[i])]
         for i in range(lines):
-            step[i] = field[np.uint32(row[i + 1])] - field[np.uint32(row[i])]
-        for i in range(1, lines - 1):
-            before, here, after = step[i - 1], step[i], step[i + 1]
-            middle = max(min(before, here), min(max(before, here), after))
-            jump[i + 2] = abs(here - middle) + np.float32(0) * (before + after)
-            zeros += here == 0
-        for i in range(1, lines - 1):
-            own, rivals = jump[i + 2], jump[i] + jump[i + 1] + jump[i + 3] + jump[i + 4]
-            largest = max(max(jump[i], jump[i + 1]), max(jump[i + 3], jump[i + 4]))
-            # A smooth crest of the slope has a jump too, but bends more on its flanks.
-            flanks = abs(step[i - 1] - step[max(i - 2, 0)]) + abs(
-                step[i + 1] - step[min(i + 2, lines - 1)]
+            step[i] = following[i] - x[i]
+        steps[:2], steps[-2:] = step[0], step[lines - 1]
+        for i in range(lines):
+            a, b, c = before[i], step[i], after[i]
+            low, high = (a, c) if a < c else (c, a)
+            beyond = b - high if b > high else low - b if b < low else zero
+            jump[i] = beyond if abs(a + b + c) < np.inf else np.float32(np.nan)
+            zeros += b == 0
+        for i in range(lines):
+            own, rival = jump[i], jump[i] / np.float32(STANDS_OUT)
+            known = abs(first[i] + second[i] + own + fourth[i] + fifth[i]) < np.inf
+            alone = (
+                (rival > first[i]) & (rival > second[i]) & (rival > fourth[i]) & (rival > fifth[i])
             )
-            known = (own == own) and (rivals == rivals)
-            wins = known and own > STANDS_OUT * largest and own > least and own + own > flanks
-            out[0, i] += wins
-            out[1, i] += own if wins else 0
-            out[2, i] += known
+            # A smooth crest of the slope has a jump too, but bends more on its flanks.
+            flanks = abs(before[i] - far_before[i]) + abs(after[i] - far_after[i])
+            won = alone & (own > floor) & (own + own > flanks)
+            wins[i] += np.float32(won)
+            sizes[i] += own if won else zero
+            counts[i] += np.float32(known)
     return out, zeros / points.size
 
 
 def profile(field: Field, points: Indices, least: float, *, closed: bool) -> Profile | None:
     """Jumps under `least` do not count."""
-    (wins, total, counted), repeated = _jumps(field, points, least)
+    sums, repeated = _jumps(field, points, least)
+    wins, total, counted = sums.astype(np.float64)
     if repeated > MOST_REPEATED:
         return None
     own = slice(3, -3) if closed else slice(None)
@@ -107,8 +117,10 @@ def lattice(found: Profile) -> Lattice | None:
     """The period and phase whose lines stand out most surely."""
     longest = min(LONGEST_PERIOD, found.share.size // FEWEST_REPEATS)
     period, phase, between, chance = _fold(found.share, found.points, longest)
-    lines = sorted(share for share in found.share[phase :: period or 1].tolist() if share == share)
-    if not period or len(lines) < FEWEST_REPEATS:
+    if not period:
+        return None
+    lines = np.sort(found.share[phase::period])
+    if (count := np.count_nonzero(lines == lines)) < FEWEST_REPEATS:
         return None
     # By the middle line, since a rim's two sides do not make a lattice.
-    return Lattice(period, phase, lines[(len(lines) - 1) // 2] - between, chance)
+    return Lattice(period, phase, lines.item((count - 1) // 2) - between, chance)

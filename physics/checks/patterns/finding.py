@@ -39,6 +39,7 @@ LONE_LINE = 25.0  # per cent more for a line that few fields have, as a front
 FEW_FIELDS = {"line": 2, "main": 4}
 FAILING = 8.0  # per cent more
 PEAK, FAILING_PEAK = 3.5, 1.25  # real spectra reach 3
+LEAST_WAVE = 2.5  # times the least
 LONE_WAVE = 1.7  # times more for a wave that few fields have; a hurricane's rings reach 4.5
 STRATOSPHERE, WAVE_TRAINS = 150, 1.5  # hPa; from there up, real peaks are so much higher
 POLE = 0.8, 5.0  # of the next row's spread, which is a circle; and times the least
@@ -170,7 +171,9 @@ def _edges(
 
 def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
     points = peaks.window(sheet.points, turn)
-    if points is None or not (peak := peaks.highest_peak(look.field, points, look.least)):
+    if points is None or not (
+        peak := peaks.highest_peak(look.field, points, LEAST_WAVE * look.least)
+    ):
         return
     warn = PEAK * (WAVE_TRAINS if (look.level or np.inf) <= STRATOSPHERE else 1)
     limits = warn, warn * FAILING_PEAK

@@ -11,7 +11,7 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 
-WINDOW = 96  # points a side
+WINDOW = 98  # points a side, of which the Laplacian leaves 96
 SMALLEST_WINDOW = 32
 LONGEST_WAVE, FEWEST_CRESTS = 16, 5  # spacings; and crests in the window
 CLEAR = 3  # wavenumbers from a peak, beyond what the taper spreads it over
