@@ -14,7 +14,7 @@ import numpy as np
 
 from wxaudit.physics.checks.agreement.sampling import NAN, Sums
 from wxaudit.physics.checks.contract import Check, Metric, Residual
-from wxaudit.physics.checks.ranges import Range, Scope, within
+from wxaudit.physics.checks.ranges import GLOBE, Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.checks.shared.balance import require_coriolis
 from wxaudit.physics.core.arrays import Doubles, Field, Mask
@@ -24,6 +24,7 @@ from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LATITUDES = 15, 75  # nearer the equator heights are flat; nearer the pole east turns too fast
 LEVELS = 900, 50  # hPa
+CLEAR_OF_PLATEAUS = 750  # hPa
 UNIT = np.float32(1e-10)  # 1/s2, which keeps products clear of underflow
 GRAVITY_WAVES = 7.0  # in that unit: what they add to either side, and balance does not cover
 LEAST_BALANCED = 0.85
@@ -88,8 +89,10 @@ def spare_wind(sums: Sums) -> Doubles:
     return np.hypot(sums["spare_east"].mean, sums["spare_north"].mean)
 
 
-def _clear_of_ground(scope: Scope) -> bool:
-    return not scope.near_ground
+def _clear_of_ground(scope: Scope) -> Mask:
+    """Under unknown mountains the fields are extrapolated, which only a very wide area dilutes."""
+    above = scope.dataset.knows_terrain or (scope.address.level or 0) <= CLEAR_OF_PLATEAUS
+    return (above | (scope.area > GLOBE / 4)) & (not scope.near_ground)
 
 
 def _balanced(scope: Scope) -> Doubles:
@@ -138,7 +141,7 @@ RANGES = (
             lambda scope: scope.by_sample(1.42, 1.17) / _in_step(scope),
             _symptom(_GAIN.format("strong")),
         ),
-        change=lambda scope: scope.by_sample(0.35, 0.08, 0.05) + 1 - _in_step(scope),
+        change=lambda scope: scope.by_sample(0.5, 0.08, 0.05) + 1 - _in_step(scope),
         judged=_has_weather,
         vouches=BOTH,
     ),

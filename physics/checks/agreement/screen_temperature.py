@@ -132,7 +132,7 @@ RANGES = (
         BOTH,
         margin=1.0,
         most=(
-            lambda scope: scope.by_area(6, 5, 3) * _loosening(scope),
+            lambda scope: scope.by_area(6, 5.5, 3.6) * _loosening(scope),
             _pattern("does not follow the air above it$where: they differ$at by $measure."),
         ),
         change=lambda scope: scope.by_area(4, 2.5, 1.0),

@@ -56,6 +56,15 @@ def _moving(scope: Scope) -> Mask:
     return np.maximum(scope.terms["outflow"].rms, scope.terms["stretch"].rms) >= LEAST_MOTION
 
 
+def _thinned(scope: Scope) -> Doubles:
+    """Coarse output keeps omega's small scales, but loses the divergence that goes with them."""
+    return np.interp(scope.spacing, (50e3, 250e3), (0, 1))
+
+
+def _least_coherence(scope: Scope) -> Doubles:
+    return scope.by_sample(0.2, 0.35, 0.5) - 0.25 * _thinned(scope)
+
+
 def _least_gain(scope: Scope) -> Doubles:
     """Noise in the wind adds divergence, and lowers the gain with the coherence."""
     in_step = np.fmin(np.abs(coherence(scope.terms)) / USUAL_COHERENCE, 1)
@@ -63,8 +72,7 @@ def _least_gain(scope: Scope) -> Doubles:
 
 
 def _most_gain(scope: Scope) -> Doubles:
-    """Thinned output keeps omega's small scales, but loses the divergence that goes with them."""
-    return scope.by_sample(1.9, 1.6) * np.interp(scope.spacing, (50e3, 250e3), (1, 1.6))
+    return scope.by_sample(1.9, 1.6) * (1 + 0.6 * _thinned(scope))
 
 
 def _symptom(words: str, telling: int = 3) -> Symptom:
@@ -112,7 +120,7 @@ VERTICAL_MOTION = Check(
             "coherence",
             BOTH,
             margin=0.1,
-            least=(lambda scope: scope.by_sample(0.2, 0.35), replace(_APART, large_scale=False)),
+            least=(_least_coherence, replace(_APART, large_scale=False)),
             change=lambda scope: scope.by_sample(0.5, 0.3),
             judged=_moving,
             whole_column=True,
@@ -121,7 +129,7 @@ VERTICAL_MOTION = Check(
             "coherence",
             BOTH,
             margin=0.1,
-            least=(lambda scope: scope.by_sample(-0.4, -0.1), _APART),
+            least=(lambda scope: scope.by_sample(-0.7, -0.5, -0.15), _APART),
             judged=_moving,
         ),
     ),
