@@ -77,12 +77,13 @@ class _Process:
         logs.info("started")
         try:
             worker.start()
+            # Celery counts Ctrl-C as a failure, but a stop that was asked for is none.
+            return 0 if self.stopping.is_set() else int(worker.exitcode or 0)
         finally:
             self.stopping.set()
             self.service.queue.close()
             with suppress(Exception), self.service.database.write() as session:
                 session.execute(delete(Heartbeat).filter_by(id=self.id))
-        return int(worker.exitcode or 0)
 
 
 def run_worker(service: Service) -> int:
