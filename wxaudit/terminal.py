@@ -135,7 +135,8 @@ def _scorecard(console: Console, report: Report) -> None:
         return
     console.print("\nCheck by regime", style="bold")
     pages: list[list[str]] = [[]]
-    for name in (regime.name for regime in report.regimes if regime.status == "found"):
+    measured = {regime for rows in lines.values() for regime in rows}
+    for name in (regime.name for regime in report.regimes if regime.name in measured):
         if LABEL_WIDTH + (CELL_WIDTH + 3) * (len(pages[-1]) + 1) > console.width and pages[-1]:
             pages.append([])
         pages[-1].append(name)

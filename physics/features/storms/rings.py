@@ -39,11 +39,12 @@ class Rings:
         (u, v), (east, north) = ([part[self.points] for part in pair] for pair in (wind, slope))
         x, y = self.outward
         quantities = np.stack([self.distance, self.turning * (v * x - u * y), east * x + north * y])
-        weight = self.area * np.isfinite(quantities).all(axis=0)
+        known = np.isfinite(quantities.sum(axis=0))
+        weight, quantities[:, ~known] = self.area * known, 0
         total = np.bincount(self.ring, weight)
         radius, cyclonic, rise, mean_x, mean_y = (
             np.bincount(self.ring, weight * values) / total
-            for values in (*np.nan_to_num(quantities), x, y)
+            for values in (*quantities, x, y)
         )
         # Half a ring would mistake the storm's motion for rotation.
         rise[np.hypot(mean_x, mean_y) > MAX_LOPSIDEDNESS] = np.nan
