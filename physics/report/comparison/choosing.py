@@ -35,8 +35,10 @@ def error_ratios(a: Runs, b: Runs) -> list[float]:
         both = [
             (x, y) for key, x in a.rmse[start].items() if (y := b.rmse[start].get(key)) is not None
         ]
-        logs = [log(max(x, NEAR_EXACT * y) / max(y, NEAR_EXACT * x)) for x, y in both if x or y]
-        ratios += [fmean(logs or [0])] if both else []
+        # Each field votes with its share of the two errors, so that no one field decides.
+        share = fmean([x / (x + y) for x, y in both if x + y] or [0.5])
+        share = min(max(share, NEAR_EXACT), 1 - NEAR_EXACT)
+        ratios += [log(share / (1 - share))] if both else []
     return ratios
 
 
