@@ -161,7 +161,7 @@ def summarise(measured: Measured) -> Summary:
     return Summary(rows)
 
 
-def _share(description: str, words: str, telling: int = 1) -> Metric:
+def _share(description: str, words: str, telling: int = 1, *, own_fault: bool = False) -> Metric:
     return Metric(
         description,
         "1",
@@ -171,6 +171,7 @@ def _share(description: str, words: str, telling: int = 1) -> Metric:
         kind="out_of_bounds",
         words=f"The variable $variable is {words}$cell on $percent.",
         telling=telling,
+        large_scale=own_fault,  # so that no noise or blur is taken to explain it
     )
 
 
@@ -183,7 +184,7 @@ BOUNDS = Check(
     inputs=(),
     metrics={
         "main": _share("Share of the area that is out of bounds", "out of bounds", telling=0),
-        "negative": _share("Share of the area that is below zero", "negative"),
+        "negative": _share("Share of the area that is below zero", "negative", own_fault=True),
         "supersaturated": _share("Share of the area that is too humid", "beyond saturation"),
         "greatest_relative_humidity": Metric("At any point; over ice below 0 C", "1"),
         "least": Metric("The least humidity, cloud water or rain at any point", None),

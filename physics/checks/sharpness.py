@@ -49,12 +49,11 @@ MOST_REPEATED = 0.3  # of the differences; a start with more zeros was filled in
 
 BLUR = Symptom(
     "over_smoothing",
-    "The forecast loses its small scales in $names$where as it runs: the sharpness of $variable$at "
-    "is $measure.",
+    "The forecast lacks small scales in $names$where: the sharpness of $variable$at is $measure.",
 )
 NOISE = Symptom(
     "noise",
-    "Grid-scale noise comes into $names$where as the forecast runs: the sharpness of $variable$at "
+    "There is grid-scale noise in $names$where: the sharpness of $variable$at "
     "is $measure, where white noise has 3.4.",
 )
 
@@ -163,7 +162,8 @@ def _judge(
             allowance = Allowance(
                 WHITER.only(grown.item(index)), below.only(lost.item(index)), scatter=1.0
             )
-            reading = tables.reading(row, NOISE, None, from_start=allowance)
+            usual = Allowance(WHITER.only(values.item(index) > NEARLY_WHITE), below)
+            reading = tables.reading(row, NOISE, None, from_start=allowance, from_profile=usual)
             summary.readings.append(replace(reading, low=BLUR))
 
 

@@ -201,7 +201,9 @@ def _reading(budget: Budget, metric: str, rate: Rate, limits: DriftLimits, grid:
     )
     row = tables.row(budget.check, metric, rate.value, start=first.start, member=first.member)
     both_ways = Limits(steps, steps.times(-1))
-    reading = tables.reading(row, Symptom("drift", words), both_ways, suspects=(*budget.variables,))
+    reading = tables.reading(
+        row, Symptom("drift", words, large_scale=True), both_ways, suspects=(*budget.variables,)
+    )
     if not (rate.compared and rate.is_covered):
         return reading
     # Drifting less than the reference is no fault.

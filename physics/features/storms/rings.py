@@ -43,8 +43,7 @@ class Rings:
         weight, quantities[:, ~known] = self.area * known, 0
         total = np.bincount(self.ring, weight)
         radius, cyclonic, rise, mean_x, mean_y = (
-            np.bincount(self.ring, weight * values) / total
-            for values in (*quantities, x, y)
+            np.bincount(self.ring, weight * values) / total for values in (*quantities, x, y)
         )
         # Half a ring would mistake the storm's motion for rotation.
         rise[np.hypot(mean_x, mean_y) > MAX_LOPSIDEDNESS] = np.nan

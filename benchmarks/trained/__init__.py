@@ -1,0 +1,1 @@
+"""Small networks trained on a simulated atmosphere: faults that nobody planted."""
