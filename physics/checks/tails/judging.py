@@ -28,10 +28,11 @@ class Rule:
     """The side to which a finer grid moves it."""
     floor: float = 0.0
     ratios: bool = True
+    shows: str = "tails"
 
     @property
     def symptom(self) -> Symptom:
-        return Symptom("tails", self.words, telling=int("$percent" in self.words))
+        return Symptom(self.shows, self.words)
 
 
 _TOP = "The strongest $quantity$cell is amiss: the value that 1% of the area exceeds is $measure."
@@ -43,15 +44,16 @@ _DRIZZLE = "Drizzle, of 0.1 to 2.4 mm a day, falls$cell on $percent."
 RULES: Mapping[tuple[str, str], Rule] = {
     ("wind", "main"): Rule(Steps(1.18, 1.35), 1.4, _TOP, 1, floor=2.0),
     ("rain", "main"): Rule(Steps(1.6, 2.5), 2.2, _TOP, 1, floor=5.0),
-    ("rain", "wet_share"): Rule(Steps(0.2, 0.35), 0.25, WET, -1, ratios=False),
-    ("rain", "drizzle_share"): Rule(Steps(0.2, 0.35), 0.15, _DRIZZLE, -1, ratios=False),
+    ("rain", "wet_share"): Rule(Steps(0.2, 0.35), 0.25, WET, -1, ratios=False, shows="wet_area"),
+    ("rain", "drizzle_share"): Rule(
+        Steps(0.2, 0.35), 0.15, _DRIZZLE, -1, ratios=False, shows="wet_area"
+    ),
     ("air", "main"): Rule(Steps(2.5, 5.0), 4.0, _WARM, 1, ratios=False),
     ("air", "low"): Rule(Steps(3.5, 7.0), 5.0, _COLD, -1, ratios=False),
 }
 CEILING = Symptom(
-    "tails",
+    "clipping",
     "The $quantity$cell is clipped: it has its greatest value on $percent.",
-    telling=2,
 )
 
 
