@@ -81,6 +81,13 @@ def test_a_reference_tells_whether_the_wind_or_the_pressure_is_wrong():
     assert filled.variables == ["mslp"]
 
 
+@pytest.mark.parametrize(("hpa", "verdict"), [(40, "pass"), (90, "fail")])
+def test_the_low_must_be_as_deep_as_the_heights_say(hpa, verdict):
+    pressure, above = (hurricane(hpa=(each,)).read("mslp", moments_of()[0]) for each in (40, hpa))
+    fields = {"mslp": pressure, "geopotential": (above - 1e5) / DENSITY}
+    assert examined(ArrayForecast(SEA, fields, levels=[1000])).verdict == verdict
+
+
 def test_a_weaker_storm_in_balance_is_only_a_warning():
     assert kinds(examined(hurricane(hpa=(22,)), hurricane())) == [("bias", "warn")]
 

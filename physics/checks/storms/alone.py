@@ -17,6 +17,8 @@ COARSE_LENIENCE = 1.4
 # Holland's (1980) profiles with B from 1 to 2.5 span 0.7 to 1.3 of Atkinson and Holliday's wind.
 WEAK_PEAK, STRONG_PEAK = Steps(0.55, 0.4), Steps(2.2, 3.0)
 EYE_WALL_KM = 50  # a wider spacing cuts the peak wind, by about the cube root of the ratio
+# A low's depth changes by a tenth up to 900 hPa, and the density of its air by as much.
+SHALLOWER, DEEPER = Steps(0.7, 0.6), Steps(1.6, 2.0)
 RECORD_FALL = 120.0  # hPa in a day; hurricanes Wilma and Patricia fell about 100
 BALANCED_DEPTH = 8.0  # hPa; a shallower low may be a heat low or a lee trough, which barely turns
 TROPICS, HURRICANE_DEPTH = 25.0, 25.0  # degrees and hPa: such a low can only be a hurricane
@@ -30,6 +32,11 @@ PEAK = Symptom(
     "imbalance",
     "The peak $wind of $storm does not fit its depth: as a share of the wind of Atkinson and "
     "Holliday it is $measure.",
+)
+DEPTH = Symptom(
+    "inconsistency",
+    "The sea-level pressure of $storm does not fit the heights above it: its depth, as a share of "
+    "theirs, is $measure.",
 )
 FALL = Symptom(
     "storm_shape",
@@ -80,6 +87,15 @@ def impossibilities(life: Sequence[Sighting]) -> Iterator[tuple[str, float, Symp
         inside = not any(seen.storm.centre.on_the_rim for seen in tropical)
         weak = WEAK_PEAK.times(resolved) if inside else Steps(-inf, -inf)
         yield "wind_pressure", median(shares), PEAK, Limits(STRONG_PEAK, weak)
+
+    # Under unknown mountains both are extrapolations, so there only a shortfall is believed.
+    if ratios := known("depth_ratio", life):
+        yield (
+            "depth_ratio",
+            median(ratios),
+            DEPTH,
+            Limits(DEEPER if isfinite(life[0].storm.sea_share) else NEVER, SHALLOWER),
+        )
 
     def record(seen: Sighting) -> float:
         return RECORD_FALL * sqrt(seen.hours / DEEPENING_HOURS)

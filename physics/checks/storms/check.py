@@ -26,6 +26,7 @@ from wxaudit.physics.snapshot.snapshot import Snapshot
 NAME = "storm_structure"
 MOST_STORMS = 10  # at one time, the deepest
 LEAST_DEPTH = 4.0  # hPa; a shallower low is examined only under a warm core
+BLAMED = {"wind_pressure": "both", "warm_core": "air", "depth_ratio": "column"}
 COARSEST = 400e3  # m; beyond it a storm is a few points
 
 
@@ -107,6 +108,7 @@ class Reader:
         mass = ("geopotential",) if metric == "main" and level else mass
         blamed = {"wind": wind, "mass": mass, "both": wind + mass}
         blamed |= {"air": ("temperature",), "height": ("geopotential",)}
+        blamed["column"] = ("mslp", "geopotential")
         members = {seen.moment.member for seen in among}
         row = tables.row(NAME, metric, fields.pop("value", None), regime=self.regime)
         row.member = members.pop() if len(members) == 1 else None
@@ -121,7 +123,7 @@ class Reader:
 
     def by_itself(self, life: Sequence[Sighting], *, has_twin: bool) -> Iterator[Reading]:
         for metric, value, symptom, limits in alone.impossibilities(life):
-            blame = {"wind_pressure": "both", "warm_core": "air"}.get(metric, "mass")
+            blame = BLAMED.get(metric, "mass")
             yield self._reading(metric, life, symptom, blame, value=value, limits=limits)
         balanced = list(filter(alone.is_balanced, life))
         if balanced and not has_twin:
@@ -179,6 +181,7 @@ STORM_STRUCTURE = Check(
         "main": Metric("Cyclonic wind near the ground over the gradient wind", "1", "mean"),
         "peak_wind": Metric("The strongest wind near the ground", "m/s", "mean"),
         "depth": Metric("Central pressure below that of the surroundings", "hPa", "mean"),
+        "depth_ratio": Metric("Its depth over that of the lowest level's height", "1", "mean"),
         "wind_pressure": Metric(
             "Peak wind over Atkinson and Holliday's for the depth", "1", "mean"
         ),

@@ -22,6 +22,7 @@ LEAST_DEPTH = 8.0  # hPa, of the two together; a shallower low has too little sh
 LIKE_SPACING = 1.5
 ELSEWHERE_KM = 500.0  # so far off, a storm is over other ground and at another stage of its life
 PARTED_AT_FIRST, PARTED_HOURS = 0.4, 96  # analyses differ too; in days, forecasts part wholly
+OF_STRENGTH = ("depth", "peak_wind")  # a finer grid can only raise them
 OTHER_GROUND = 1.4  # the scatter of the balance, where one storm may have more land under it
 UNLIKE_LENIENCE = 1.15  # of the balance, where the two grids differ
 
@@ -101,7 +102,7 @@ def comparable(metric: str, seen: Sighting) -> bool:
     cut = ours.on_the_rim or theirs.on_the_rim
     same_place = (ours.lat, ours.lon) == (theirs.lat, theirs.lon)
     deep = ours.depth * theirs.depth >= LEAST_DEPTH**2
-    return deep and _alike(seen) and (same_place or not cut)
+    return deep and (_alike(seen) or metric in OF_STRENGTH) and (same_place or not cut)
 
 
 def _parted(seen: Sighting, weather_distance: Mapping[Moment, float]) -> float:
@@ -130,6 +131,10 @@ def against_twins(
         steps = steps.times(UNLIKE_LENIENCE)
     floor = max(rule.floor, rule.floor_spacings * max(seen.storm.spacing for seen in among))
     allowance = Allowance(steps, steps, rule.ratios, floor, scatter=rule.scatter, gross=1e9)
+    if metric in OF_STRENGTH and not all(map(_alike, among)):
+        finer = [seen.storm.spacing < seen.twin.storm.spacing for seen in among if seen.twin]
+        above, below = NEVER if any(finer) else steps, steps if all(finer) else NEVER
+        allowance = replace(allowance, above=above, below=below)
     if rule.ratios and theirs <= 0:
         allowance = replace(allowance, above=NEVER, below=NEVER)
     return Pair(ours, theirs, error=error, spans=(SIGMAS, 2.0)), allowance

@@ -51,6 +51,7 @@ MEASURES: Mapping[str, Callable[[Sighting], float]] = {
     "main": _balance,
     "peak_wind": lambda seen: seen.storm.peak_wind,
     "depth": lambda seen: seen.storm.centre.depth,
+    "depth_ratio": lambda seen: seen.storm.depth_ratio,
     "wind_pressure": _wind_pressure,
     "max_wind_radius": lambda seen: seen.storm.max_wind_radius,
     "gale_radius": lambda seen: seen.storm.gale_radius,
@@ -104,7 +105,7 @@ def paired(metric: str, seen: Sighting) -> tuple[float, float] | None:
     if seen.twin is None:
         return None
     ours, theirs = MEASURES[metric](seen), MEASURES[metric](seen.twin)
-    of_mass = metric in ("depth", "deepening", "warm_core", "tilt")
+    of_mass = metric in ("depth", "depth_ratio", "deepening", "warm_core", "tilt")
     alike = of_mass or seen.storm.wind_level == seen.twin.storm.wind_level
     alike = alike and (metric != "deepening" or seen.hours == seen.twin.hours)
     return (ours, theirs) if alike and isfinite(ours + theirs) else None

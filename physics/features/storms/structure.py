@@ -16,6 +16,8 @@ from wxaudit.physics.snapshot.tracks import Centre, Track
 GALE = 17.2  # m/s, Beaufort 8
 FEWEST_RINGS = 3
 LOW_WIND = 850  # hPa; without a 10 m wind, the wind up to here stands for it
+NEAR_SEA_LEVEL = 900  # hPa; a low is about as deep up to here
+LEAST_RISE = 4.0  # hPa, from the innermost ring to the outermost
 CORE_LEVEL, CORE_LEVEL_TOLERANCE = 400, 150  # hPa; where a hurricane is warmest
 CORE_RADIUS = 150e3  # m
 TILT_LEVEL, TILT_LEVEL_TOLERANCE = 500, 100  # hPa
@@ -42,6 +44,8 @@ class Structure:
     """The mean cyclonic wind, over the rings that are whole."""
     gradient_wind: float
     """What its pressure field would balance, over the same rings."""
+    depth_ratio: float
+    """How deep it is in sea-level pressure, over what the lowest level's height implies."""
     warm_core: float
     tilt: float
     profile: Field
@@ -76,6 +80,10 @@ class Examiner:
         level = self._wind_level
         self._slope = grid.gradient(self._field("geopotential", level) if level else self._mass)
         self._terrain = snapshot.terrain_height()
+        lowest = next(iter(snapshot.levels("geopotential")), 0)
+        self._height = None
+        if self._level is None and lowest >= NEAR_SEA_LEVEL:
+            self._height = snapshot.forecast.read("geopotential", snapshot.moment, lowest)
         self._air = self._nearest("temperature", CORE_LEVEL, CORE_LEVEL_TOLERANCE)
         self._aloft = self._nearest("geopotential", TILT_LEVEL, TILT_LEVEL_TOLERANCE)
 
@@ -112,6 +120,7 @@ class Examiner:
             float(radius[np.nanargmax(mean_speed)]) if np.isfinite(mean_speed).any() else NAN,
             float(np.sqrt(gales / rings.area.sum()) * reach / 1e3) if has_wind else NAN,
             *self._balance(rings, centre),
+            self._depth_ratio(rings, centre),
             self._warm_core(rings, spacing, reach),
             self._tilt(rings, centre, reach),
             np.stack([radius, mean_speed, rise]).astype(np.float32),
@@ -126,16 +135,27 @@ class Examiner:
             return NAN
         return float(np.average(sea, weights=rings.area + 1))
 
-    def _balance(self, rings: Rings, centre: Centre) -> tuple[float, float]:
+    def _on_high_ground(self, rings: Rings) -> bool:
         terrain = self._terrain
-        if terrain is not None and np.median(terrain[rings.points]) > HIGHEST_TERRAIN:
+        return terrain is not None and bool(np.median(terrain[rings.points]) > HIGHEST_TERRAIN)
+
+    def _density(self, centre: Centre) -> float:
+        warmth = STANDARD_TEMPERATURE
+        if self._snapshot.has("t2m"):
+            warmth = float(self._snapshot.field("t2m")[centre.point])
+        return 100 * centre.minimum / (DRY_AIR_GAS_CONSTANT * warmth)
+
+    def _depth_ratio(self, rings: Rings, centre: Centre) -> float:
+        if self._height is None or self._on_high_ground(rings):
+            return NAN
+        pressure, height = (rings.mean(field[rings.points]) for field in (self._mass, self._height))
+        rise, implied = pressure[-1] - pressure[0], self._density(centre) * (height[-1] - height[0])
+        return float(rise / implied) if max(rise, implied) >= 100 * LEAST_RISE and implied else NAN
+
+    def _balance(self, rings: Rings, centre: Centre) -> tuple[float, float]:
+        if self._on_high_ground(rings):
             return NAN, NAN
-        density = 1.0
-        if self._at_sea_level:
-            warmth = STANDARD_TEMPERATURE
-            if self._snapshot.has("t2m"):
-                warmth = float(self._snapshot.field("t2m")[centre.point])
-            density = 100 * centre.minimum / (DRY_AIR_GAS_CONSTANT * warmth)
+        density = self._density(centre) if self._at_sea_level else 1.0
         radius, cyclonic, balanced, _ = rings.profile(self._wind, self._slope, density)
         whole = np.isfinite(cyclonic + balanced)
         if whole.sum() < FEWEST_RINGS - 1:
