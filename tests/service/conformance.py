@@ -70,11 +70,14 @@ def one_of_everything(deployment, root):
     dataset = deployment.call("POST", "/v1/datasets", 201, content=b"private")["id"]
     schedule = {"model": "private", "cron": "0 0 1 1 *", "forecast": f"{root}/a.nc"}
     upload = deployment.call("POST", "/v1/uploads", 201, headers=TUS | {"Upload-Length": "9"})
+    rivals = [{"name": name, "forecasts": [dataset]} for name in "ab"]
     return {
         "datasets": dataset,
         "audits": deployment.audit(dataset, model="private"),
         "batches": deployment.post("/v1/batches", 202, forecasts=[dataset])["id"],
         "schedules": deployment.post("/v1/schedules", 201, **schedule)["id"],
+        "profiles": deployment.post("/v1/profiles", 202, dataset=dataset)["id"],
+        "comparisons": deployment.post("/v1/comparisons", 202, models=rivals)["id"],
         "uploads": upload["id"],
         "models": "private",
     }
@@ -92,6 +95,9 @@ def reach_across_teams(deployment, ids, other_key):
         ("post", "/v1/audits", {"forecast": own, "truth": theirs}),
         ("post", "/v1/batches", {"forecasts": [theirs]}),
         ("post", "/v1/batches", {"forecasts": [{"forecast": own, "truth": theirs}]}),
+        ("post", "/v1/audits", {"forecast": own, "profile": ids["profiles"]}),
+        ("post", "/v1/profiles", {"dataset": theirs}),
+        ("post", "/v1/comparisons", {"models": [{"name": n, "forecasts": [theirs]} for n in "ab"]}),
         ("post", "/v1/datasets", {"parts": [theirs]}),
     ]
     listings = [f"/v1/audits?batch={ids['batches']}", "/v1/audits?model=private"]
