@@ -25,17 +25,17 @@ from wxaudit.physics.grids.grid import Grid
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LEAST_BUMP = {
-    "geopotential": 400.0,
-    "temperature": 4.0,
-    "u": 10.0,
-    "v": 10.0,
+    "geopotential": 900.0,
+    "temperature": 5.0,
+    "u": 13.0,
+    "v": 13.0,
     "specific_humidity": 8e-3,
     "mslp": 400.0,
     "t2m": 22.0,  # a lone mountain or lake is up to 20 K from its surroundings
     "u10": 12.0,
     "v10": 12.0,
 }
-"""In SI, at wavelengths under 12 spacings. Smaller ones are common in sound forecasts."""
+"""In SI, under 12 spacings. Thinned output has smaller ones in its thunderstorms."""
 VECTORS = {"u": "v", "v": "u", "u10": "v10", "v10": "u10"}
 LONELY = 5.0, 6.5  # times further out than any other variable there, each in its own RMS
 ORDINARY = 2.5  # RMS: the largest of a few dozen ordinary points

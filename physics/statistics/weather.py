@@ -18,7 +18,7 @@ OTHER_WEATHER = (
 )  # analyses differ by less, six hours of a storm by more
 OTHER_FEATURES = (0.015, 0.05)  # a front or a gale is elsewhere long before the whole pattern is
 SYSTEM_AREA = 4e12  # m2
-BETWEEN_SYSTEMS = 0.25  # the standard deviation of a residual's log ratio, for two systems of ERA5
+BETWEEN_SYSTEMS = 0.13  # the standard deviation of a residual's log ratio, for two systems of ERA5
 
 
 def weather_share(

@@ -13,7 +13,7 @@ import numpy as np
 from wxaudit.physics.checks.agreement.sampling import NAN, lowest_air, terrain, variance
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
 from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.ranges import Range, Scope, within
+from wxaudit.physics.checks.ranges import WEATHER_REGIMES, Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_LAPSE_RATE
@@ -28,8 +28,10 @@ HIGHEST_TERRAIN = 300.0  # m
 DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
 DEEP_GAP = 60.0  # hPa, from that level to the sea
 LOWEST_LEVEL = 850  # hPa
-EXACT = 0.8, 1.5  # hPa, in the mean and the scatter; sound models have 0.1 and 0.4, more in storms
-UNKNOWN_WARMTH = 0.028  # of the pressure across the gap: its mean temperature may be out by 8 K
+EXACT = 0.8, 0.6  # hPa, in the mean and the scatter; sound models have 0.1 and 0.4
+IN_STORMS = 0.0, 1.0  # hPa more
+# Of the pressure across the gap: its mean temperature may be out by 8 K, but by much the same.
+UNKNOWN_WARMTH = 0.028, 0.017
 UNKNOWN_TERRAIN = 1.5, 4.0  # hPa more in the mean and the scatter, with high ground left in
 AIR = ("geopotential", "temperature")
 BOTH = ("mslp", "geopotential")
@@ -63,13 +65,15 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
 
 def _allowed(scope: Scope, aspect: int) -> Doubles:
     unknown = 0 if scope.dataset.knows_terrain else UNKNOWN_TERRAIN[aspect]
-    return EXACT[aspect] + UNKNOWN_WARMTH * scope.terms["gap"].rms + unknown
+    allowed = EXACT[aspect] + UNKNOWN_WARMTH[aspect] * scope.terms["gap"].rms + unknown
+    allowed[WEATHER_REGIMES:] += IN_STORMS[aspect]
+    return allowed
 
 
 def _with_temperature(evidence: Evidence, address: Address) -> tuple[str, ...]:
     """It is a suspect too, where the gap is deep enough for it to explain the difference."""
     terms = evidence.estimates.terms(address)
-    explains = terms["main"].rms[0, 0] < EXACT[1] + 2 * UNKNOWN_WARMTH * terms["gap"].rms[0, 0]
+    explains = terms["main"].rms[0, 0] < sum(EXACT) + 2 * UNKNOWN_WARMTH[0] * terms["gap"].rms[0, 0]
     return (*BOTH, "temperature") * bool(explains and terms["gap"].rms[0, 0] > DEEP_GAP)
 
 

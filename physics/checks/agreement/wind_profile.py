@@ -95,7 +95,7 @@ RANGES = (
         BOTH,
         margin=0.08,
         least=(
-            lambda scope: scope.by_sample(0.45, 0.72, 0.78),
+            lambda scope: scope.by_sample(0.42, 0.55, 0.72),
             _symptom(
                 "does not follow the wind above it$where, as when it is displaced or of another "
                 "time: their correlation$at is $measure.",
