@@ -105,9 +105,10 @@ def _damage(plan: Plan, defects: Sequence[Defect]) -> Iterator[Reading]:
 def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) -> Evidence:
     """`moments` are those of the tally, if it is not of all."""
     pools: dict[When, list[Moment]] = defaultdict(list)
+    crossings = {view & TIME_AXES for view in plan.views.reported}
     for moment in moments or plan.forecast.forecast.moments:
-        start, lead, member = moment
-        for when in {(None,) * 3, (lead, None, None), (None, start, None), (None, None, member)}:
+        address = Address("", "", lead=moment.lead_hours, start=moment.start, member=moment.member)
+        for when in {address.seen_in(view).when for view in crossings}:
             pools[when].append(moment)
     estimates = Estimates(tally.totals)
     return Evidence(

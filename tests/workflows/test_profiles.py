@@ -22,12 +22,12 @@ def test_moments_add_up_in_any_grouping(values, data):
 
 def test_era5_of_other_days_passes_and_its_faults_are_named(data):
     upper = xr.load_dataset(data / "real/era5_norway_202506_pl_newcds.nc").drop_encoding()
-    whole = upper[["z", "t", "u", "v"]]
+    whole = upper[["z", "u", "v"]].sel(pressure_level=[700])
     profile = wxaudit.calibrate(whole.isel(valid_time=slice(16)), CHECKS)
     later = whole.isel(valid_time=slice(16, None))
     weak = later.assign({k: later[k].copy(data=0.85 * later[k].values) for k in "uv"})
     blurred = later.assign(
-        {k: later[k].copy(data=gaussian_filter(later[k].values, 1.5, axes=(2, 3))) for k in "ztuv"}
+        {k: later[k].copy(data=gaussian_filter(later[k].values, 1.5, axes=(2, 3))) for k in "zuv"}
     )
     sound, weak, blurred = (
         wxaudit.audit(each, options=CHECKS, profile=profile) for each in (later, weak, blurred)

@@ -8,6 +8,7 @@ import shlex
 import pytest
 import xarray as xr
 
+import wxaudit
 from tests.test_manual import examples
 from tests.workflows.models import CHECKS, FAULTS, archive, model
 from wxaudit.cli import main
@@ -34,6 +35,11 @@ def test_the_commands(folder, capsys):
     assert json.loads((folder / "comparison.json").read_text())["recommended"] == "sound"
     assert "Skill against consistency" in (folder / "comparison.html").read_text()
     assert "repair: filtered" in xr.load_dataset("repaired.nc").attrs["history"]
+
+
+def test_each_figure_comes_with_its_data(tmp_path):
+    folder, options = tmp_path, {"checks": ["tails"], "regimes": []}
+    wxaudit.audit(model("noisy"), model("truth"), options=options, figures=folder / "figures")
     stems = [
         {path.stem for path in folder.glob(f"figures/*.{end}")} for end in ("png", "pdf", "csv")
     ]
