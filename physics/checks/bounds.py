@@ -172,6 +172,7 @@ def _share(description: str, words: str, telling: int = 1, *, own_fault: bool = 
         words=f"The variable $variable is {words}$cell on $percent.",
         telling=telling,
         large_scale=own_fault,  # so that no noise or blur is taken to explain it
+        also_reads=() if own_fault else ("temperature", "t2m"),
     )
 
 

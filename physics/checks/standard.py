@@ -50,7 +50,8 @@ def standard_reading(evidence: Evidence, address: Address) -> Reading | None:
 
     value = own.value if own else np.nan
     judging = high, low, limits, pair, allowance
-    return Reading(address, value, *judging, vouches=metric.vouches, undo=undo)
+    vouches = metric.vouches if pair else ()  # a built-in limit is too wide to clear anything
+    return Reading(address, value, *judging, vouches=vouches, undo=undo)
 
 
 def against_reference(

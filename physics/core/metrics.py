@@ -67,6 +67,8 @@ class Metric:
     large_scale: bool = False
     vouches: tuple[str, ...] = ()
     """The variables that it clears by passing."""
+    also_reads: tuple[str, ...] = ()
+    """Variables that it does not blame, but whose own faults explain it."""
     without_noise: Callable[[Mapping[str, Averages], float], Doubles] | None = None
     """The factor that would undo noise which adds so much to the mean square of `main`."""
     rescaled: Callable[[Mapping[str, Averages], float], Doubles] | None = None

@@ -202,7 +202,8 @@ def _after(fault: Fault, effect: Effect, departures: list[Departure]) -> Iterato
     for departure in departures:
         # A team's own limit, damage and a missing storm are no one's effect.
         is_own_cause = departure.reading.row or not departure.address.check
-        if (rest := departure if is_own_cause else effect(fault, departure)) is None:
+        rest = departure if is_own_cause else effect(fault, departure)
+        if rest is None or (not is_own_cause and fault.feeds(departure)):
             fault.effects.append(departure)
         else:
             yield rest

@@ -73,6 +73,19 @@ class Fault:
             if name in other.variables
         )
 
+    def feeds(self, other: Departure) -> bool:
+        """Whether a departure leans on this fault's variable, as humidity on temperature."""
+        read = self.variables.intersection(metric_of(other.address).also_reads) if self.kind else ()
+        aloft = bool(other.levels) or "specific_humidity" in other.variables
+        return any(
+            bool(self.evidence.dataset.levels(name)) == aloft
+            and (
+                not (levels := self._reach[name]) or not other.levels or bool(levels & other.levels)
+            )
+            for name in read
+            if name in self._reach
+        )
+
     def precedes(self, other: Departure) -> bool:
         """A check that differences in time meets a fault one step early."""
         check = all_checks().get(other.address.check)

@@ -238,7 +238,10 @@ MOISTURE = Check(
         "main": Metric("Mean relative humidity between 850 and 500 hPa", "%", "mean"),
         "rain": Metric("Mean precipitation", "mm/day", "mean"),
         "humidity_under_rain": Metric(
-            "That humidity, weighted by the rain", "%", formula=partial(under_rain, "humidity")
+            "That humidity, weighted by the rain",
+            "%",
+            formula=partial(under_rain, "humidity"),
+            also_reads=("temperature",),
         ),
         "rain_with_humidity": Metric(
             "Its excess over the mean",

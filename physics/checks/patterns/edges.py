@@ -15,6 +15,7 @@ from wxaudit.physics.grids.sheets import some_rows
 
 FEWEST_CROSSINGS = 24
 STANDS_OUT = 1.5  # times the jumps on the four nearest lines
+TWIN = 0.25  # the share by which two sides of a stripe may differ
 LONGEST_PERIOD, FEWEST_REPEATS = 64, 4
 MOST_REPEATED = 0.4  # of the differences; with more zeros, values were repeated or coarsely packed
 
@@ -60,9 +61,12 @@ def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
         for i in range(lines):
             own, rival = jump[i], jump[i] / np.float32(STANDS_OUT)
             known = abs(first[i] + second[i] + own + fourth[i] + fifth[i]) < np.inf
-            alone = (
-                (rival > first[i]) & (rival > second[i]) & (rival > fourth[i]) & (rival > fifth[i])
-            )
+            # One rival may be its twin: the far side of a stripe that is one or two points wide.
+            rivals = np.int32(first[i] >= rival) + np.int32(second[i] >= rival)
+            rivals += np.int32(fourth[i] >= rival) + np.int32(fifth[i] >= rival)
+            largest = max(max(first[i], second[i]), max(fourth[i], fifth[i]))
+            twin = (rivals == 1) & (abs(largest - own) < np.float32(TWIN) * own)
+            alone = known & ((rivals == 0) | twin)
             # A smooth crest of the slope has a jump too, but bends more on its flanks.
             flanks = abs(before[i] - far_before[i]) + abs(after[i] - far_after[i])
             won = alone & (own > floor) & (own + own > flanks)
