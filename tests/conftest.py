@@ -17,7 +17,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Files are handed to the test processes in this order, so that the short ones even out the end.
-LONGEST_FIRST = ("page", "service", "audit", "input", "synthetic", "regimes", "budgets")
+LONGEST_FIRST = ("service", "page", "audit", "input", "synthetic", "regimes", "budgets")
 
 
 def pytest_collection_modifyitems(items):

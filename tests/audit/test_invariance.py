@@ -93,6 +93,7 @@ def hold_memory(megabytes):
     return {os.getpid()}
 
 
+@pytest.mark.long
 def test_a_worker_is_not_restarted_for_holding_large_fields():
     with mapper(Executor("processes", 1), 1, worth_processes=True) as spread:
         pids = [spread("hold", [partial(hold_memory, size)], set.update) for size in (1, 400, 1)]

@@ -203,6 +203,7 @@ def test_an_upload_outlives_a_page_a_connection_and_a_reload(
     press(page, "Dismiss")
 
 
+@pytest.mark.long
 def test_a_schedule_is_looked_after_by_keyboard_on_a_phone(page, service):
     def fill(**typed):
         for label, text in typed.items():

@@ -104,6 +104,7 @@ def test_a_wildcard_cannot_follow_a_link_out_of_the_roots(service, forecast_file
         assert "may not read" in audit["error"]["detail"]
 
 
+@pytest.mark.long
 def test_a_batch_is_its_own_baseline_though_its_last_run_is_listed_first(service, tmp_path):
     days = [
         write_forecast(

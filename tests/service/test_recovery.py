@@ -97,6 +97,7 @@ def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_wo
     deployment.post(f"/v1/audits/{handed_back}/cancel", 200)
 
 
+@pytest.mark.long
 def test_an_audit_waits_out_a_storage_outage(deployment, start_worker):
     worker, files = start_worker(), deployment.data_dir / "files"
     audit = submit(deployment)
@@ -107,6 +108,7 @@ def test_an_audit_waits_out_a_storage_outage(deployment, start_worker):
     assert deployment.report(audit)["results"]
 
 
+@pytest.mark.long
 def test_an_overrun_names_its_limit(deployment, start_worker, forecast_file):
     dataset, audit = deployment.upload(forecast_file), submit(deployment)
     worker = start_worker(audit_timeout_seconds=0.001, inspection_timeout_seconds=0.002)

@@ -108,6 +108,7 @@ def test_a_run_from_s3_accepted_while_redis_is_down(stack, forecast_file):
     assert 'wxaudit_processes{role="worker"} 1.0' in stack.http.get("/metrics").text
 
 
+@pytest.mark.long
 def test_a_finished_batch_and_a_missed_run_are_told(stack, forecast_file):
     junk = stack.call("POST", "/v1/datasets", 201, content=b"junk")["id"]
     hook = Webhook(stack.get("/v1/webhooks/secret")["secret"])
@@ -126,6 +127,7 @@ def test_a_finished_batch_and_a_missed_run_are_told(stack, forecast_file):
     assert [run["status"] for run in history] == ["missed", "audited"]
 
 
+@pytest.mark.long
 def test_a_dask_cluster_gives_the_local_results(stack, tmp_path):
     dataset = stack.upload(write_forecast(tmp_path / "f.nc", leads=range(0, 48, 6)))
     local = stack.report(stack.audit(dataset, options=QUICK))

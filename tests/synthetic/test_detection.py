@@ -49,6 +49,7 @@ def inputs(request, case):
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize("case", PLANTED, ids=str)
+@pytest.mark.long
 def test_a_planted_fault_is_found_in_a_handful_of_findings(case):
     result = case.run()
     assert result.flaws == (), result.messages

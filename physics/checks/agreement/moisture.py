@@ -18,7 +18,7 @@ from wxaudit.physics.checks.agreement.sampling import (
     variance,
 )
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.ranges import Range, Scope, within
+from wxaudit.physics.checks.ranges import GLOBE, Range, Scope, within
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.core import saturation
 from wxaudit.physics.core.arrays import Doubles, Field, Mask
@@ -33,6 +33,7 @@ ICE_FORMS, ICE_GAIN = 263, np.float32(0.01)  # K, and the share that each kelvin
 NEAR_SATURATION = 80.0  # per cent
 DESERT_BELT = 12, 42  # degrees of latitude
 LEAST_RAIN = 0.7  # mm/day; less may be a few showers, which have gone by the end of the window
+LEAST_GLOBAL_RAIN, TRACE = 1.7, 0.02  # mm/day; the Earth has 2.7 to 3
 LONGEST_WINDOW = 12.0  # hours; by the end of a longer one the weather has moved on
 LEAST_PATCHINESS = 1.0  # per cent, from point to point; smoother humidity is prescribed
 CLOUDS, LEAST_CLOUD = ("cloud_water", "cloud_ice"), 1.0  # mg/kg, as a mean
@@ -111,6 +112,13 @@ def _raining(name: str, scope: Scope) -> Mask:
     return scope.terms[f"{name}_weight"].mean >= LEAST_RAIN
 
 
+def _least_rain(scope: Scope) -> Doubles:
+    """A run with no humidity and only a trace of rain is a dry one."""
+    is_moist = AIR[0] in scope.dataset.forecast.variables
+    evaporates = (scope.area > 2 * GLOBE) & (is_moist | (scope.terms["rain"].mean > TRACE))
+    return np.where(evaporates, LEAST_GLOBAL_RAIN, np.nan)
+
+
 def _cloudy(name: str, scope: Scope) -> Mask:
     return (scope.terms["cloud_weight"].mean >= LEAST_CLOUD) & (scope.address.variable == name)
 
@@ -135,7 +143,7 @@ RANGES = (
         ("precipitation",),
         margin=0.5,
         least=(
-            lambda scope: np.where(scope.area > 4e14, 1.7, np.nan),
+            _least_rain,
             _symptom(
                 "There is less rain than the globe evaporates$where: its mean$at is $measure.",
                 mean=True,

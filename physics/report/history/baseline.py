@@ -29,7 +29,14 @@ SMALL_SCALES_FACTOR = 2.5  # in a domain so small that one front changes them
 IN_REGIME_FACTOR = 4.0
 # These have no usual size: signed drifts, shares that are usually zero, and checks that describe
 # the day's weather or its one storm more than the model. Fixed limits and a reference judge them.
-NOT_FOLLOWED = frozenset({"bounds", "dry_mass", "energy", "water", "gradient_wind", "lapse_rate"})
+NOT_FOLLOWED = frozenset(
+    {"bounds", "dry_mass", "energy", "water", "gradient_wind", "lapse_rate"}
+) | {
+    # Their headline is the worst of many fields, or follows the hour and the weather.
+    *("patterns", "outliers", "copies", "evolution", "sharpness", "moisture", "terrain"),
+    *("sea_level", "screen_temperature", "wind_profile", "vertical_motion", "thickness"),
+    "nonlinear_balance",
+}
 # These halve with the weather: on a night without an inversion, and as a sharp front passes.
 FALL_WITH_WEATHER = frozenset({"hydrostatic", "spectra"})
 
