@@ -100,6 +100,7 @@ def drop(page, name, content):
     page.locator(".drop").first.dispatch_event("drop", {"dataTransfer": transfer})
 
 
+@pytest.mark.long
 def test_from_dropped_files_to_a_batch_its_reports_and_a_comparison(page, warm_file, tmp_path):
     sound, fields = tmp_path / "sound.nc", to_dataset(small_forecast())
     dates = {name: axis for name, axis in fields.coords.items() if axis.dtype.kind == "M"}
@@ -162,6 +163,7 @@ def test_from_dropped_files_to_a_batch_its_reports_and_a_comparison(page, warm_f
     assert page.title() == "Audits · wxaudit"
 
 
+@pytest.mark.long
 def test_an_upload_outlives_a_page_a_connection_and_a_reload(
     page, line, service, warm_file, tmp_path
 ):

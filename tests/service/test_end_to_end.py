@@ -36,6 +36,7 @@ def service(tmp_path_factory):
         yield service
 
 
+@pytest.mark.long
 def test_a_real_cyclone_with_every_output(service, data):
     dataset = service.upload(data / "real/gfs_cyclone_20101026_1deg.nc")
     options = {"checks": ["geostrophic", "hydrostatic"], "fields": True}

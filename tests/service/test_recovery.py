@@ -51,6 +51,7 @@ def is_gone(process):
         return True
 
 
+@pytest.mark.long
 def test_an_audit_survives_the_death_of_everything_and_goes_first(deployment, start_worker):
     audit, later = submit(deployment), submit(deployment)
     worker = start_worker()
@@ -69,6 +70,7 @@ def test_an_audit_survives_the_death_of_everything_and_goes_first(deployment, st
     until(lambda: not list((deployment.data_dir / "scratch").iterdir()))
 
 
+@pytest.mark.long
 def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_worker):
     crashed, killed, cancelled, handed_back = (submit(deployment) for _ in range(4))
     worker = start_worker(dask_scheduler="processes")
@@ -128,6 +130,7 @@ def test_an_overrun_names_its_limit(deployment, start_worker, forecast_file):
     assert not subprocesses(worker)
 
 
+@pytest.mark.long
 def test_every_module_that_the_fork_server_loads_exists():
     """The server itself passes over an ImportError, and every audit would then be slow."""
     code = "import sys, wxaudit.workers.preloaded as p; assert set(p.MODULES) <= set(sys.modules)"

@@ -94,6 +94,7 @@ def test_a_stretched_grid_through_redis_postgresql_and_s3(stack, data):
     assert set(stack.s3.find("store/wx")) <= {"store/wx"}  # SeaweedFS lists the emptied folder
 
 
+@pytest.mark.long
 def test_a_run_from_s3_accepted_while_redis_is_down(stack, forecast_file):
     stack.s3.put_file(str(forecast_file), "runs/20240101/f.nc")
     terms = {"model": "m", "cron": "0 0 1 1 *", "options": QUICK, "settle_seconds": 0}
@@ -139,6 +140,7 @@ def test_a_dask_cluster_gives_the_local_results(stack, tmp_path):
     assert largest_difference(local, spread) < 1e-9
 
 
+@pytest.mark.long
 def test_teams_are_kept_apart_and_a_revoked_key_ends(stack):
     """Last in this file, because it leaves work queued with no worker."""
     for process in stack.processes:

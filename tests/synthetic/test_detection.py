@@ -58,6 +58,7 @@ def test_a_planted_fault_is_found_in_a_handful_of_findings(case):
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize("case", CLEAN, ids=str)
+@pytest.mark.long
 def test_a_sound_forecast_is_not_blamed(case):
     result = case.run()
     assert result.flaws == (), result.messages
