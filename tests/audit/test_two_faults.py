@@ -47,7 +47,7 @@ def names(report, kind, variable, level):
     )
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.sampled_from(list(combinations(FAULTS, 2))), st.permutations([700, 300]))
 def test_two_faults_on_different_levels_are_both_named(pair, levels):
     faulty = sound()

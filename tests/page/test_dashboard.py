@@ -328,6 +328,7 @@ def test_a_mistyped_key_leaves_the_working_one(page):
     expect(page.locator("#team")).to_have_text("Team default")
 
 
+@pytest.mark.long
 def test_a_profile_is_learnt_and_then_tells_two_models_apart(page, service, tmp_path):
     files = {"archive": archive(0), "sound": model("sound"), "noisy": model("noisy")}
     for name, dataset in files.items():

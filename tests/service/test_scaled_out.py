@@ -81,6 +81,7 @@ def stack(tmp_path_factory):
         yield stack
 
 
+@pytest.mark.long
 def test_a_stretched_grid_through_redis_postgresql_and_s3(stack, data):
     dataset = stack.upload(data / "wave/wave_stretched_anemoi.nc")
     audit = stack.audit(dataset, options={"checks": ["geostrophic"], "regimes": ["jet"]})
