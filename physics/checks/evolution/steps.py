@@ -7,6 +7,7 @@ from statistics import median
 import numpy as np
 
 from wxaudit.physics.checks.evolution.tides import TIDES, Setting
+from wxaudit.physics.checks.ranges import SYSTEM
 from wxaudit.physics.checks.readings import Symptom
 from wxaudit.physics.checks.shared.scores import Score
 from wxaudit.physics.checks.shared.sketches import Course
@@ -117,7 +118,12 @@ def _repeats(course: Course, apart: Doubles, setting: Setting) -> Iterator[Score
         notes = {"earlier": f"{course.hours[then : now + 1].sum():g} h before"}
         value = apart.item(now + 1, then) / spread.item(now + 1)
         yield Score("main", name, value, SAME, REPEAT, moment, level, setting.zone, notes)
-        if now and name in TIDES and np.ptp(course.hours[: now + 1]) == 0:
+        if (
+            now
+            and name in TIDES
+            and setting.area >= SYSTEM
+            and np.ptp(course.hours[: now + 1]) == 0
+        ):
             usual = float(np.median(pace[max(now - 2 * AROUND, 0) : now]))
             if usual * course.hours[now] > TIDES[name].increment / 2:
                 ratio = pace.item(now) / usual

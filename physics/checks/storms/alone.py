@@ -19,6 +19,7 @@ WEAK_PEAK, STRONG_PEAK = Steps(0.55, 0.4), Steps(2.2, 3.0)
 EYE_WALL_KM = 50  # a wider spacing cuts the peak wind, by about the cube root of the ratio
 # A low's depth changes by a tenth up to 900 hPa, and the density of its air by as much.
 SHALLOWER, DEEPER = Steps(0.7, 0.6), Steps(1.6, 2.0)
+FILLS_THE_COLUMN = 15.0  # hPa; a weaker low may be half gone by that level
 RECORD_FALL = 120.0  # hPa in a day; hurricanes Wilma and Patricia fell about 100
 BALANCED_DEPTH = 8.0  # hPa; a shallower low may be a heat low or a lee trough, which barely turns
 TROPICS, HURRICANE_DEPTH = 25.0, 25.0  # degrees and hPa: such a low can only be a hurricane
@@ -90,11 +91,12 @@ def impossibilities(life: Sequence[Sighting]) -> Iterator[tuple[str, float, Symp
 
     # Under unknown mountains both are extrapolations, so there only a shortfall is believed.
     if ratios := known("depth_ratio", life):
+        is_deep = median(known("depth", life) or [0]) >= FILLS_THE_COLUMN
         yield (
             "depth_ratio",
             median(ratios),
             DEPTH,
-            Limits(DEEPER if isfinite(life[0].storm.sea_share) else NEVER, SHALLOWER),
+            Limits(DEEPER if is_deep and isfinite(life[0].storm.sea_share) else NEVER, SHALLOWER),
         )
 
     def record(seen: Sighting) -> float:
