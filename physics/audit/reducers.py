@@ -1,6 +1,6 @@
 """Turn the residual fields of one snapshot into sums."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -76,18 +76,23 @@ def _at_sample(grid: Grid, values: Components) -> Components:
     return tuple(grid.sampled(part) if part.size == grid.size else part for part in values)
 
 
-def _bands(grid: Grid, residual: Residual, sampled: Components) -> Iterator[Series]:
-    split = [grid.bands(*both) for both in zip(residual.values, sampled, strict=True)]
+def _bands(
+    grid: Grid, metric: str, sampled: Components, small: Sequence[Field]
+) -> Iterator[Series]:
+    split = [grid.split(*both) for both in zip(sampled, small, strict=True)]
     for band, values in _by_band(split).items():
-        yield Series(band, {residual.metric: values}, values[0])
+        yield Series(band, {metric: values}, values[0])
 
 
 class OwnReducer:
     def __init__(self, snapshot: Snapshot, views: Views, totals: Totals) -> None:
         self._moment, self._views, self._totals = snapshot.moment, views, totals
         self.partitions = Partitions(snapshot, snapshot.grid.zone, len(snapshot.grid.zones))
+        self._to_split: list[tuple[Address, Components]] = []
+        self._to_filter: list[Field] = []
 
     def add(self, check: Check, residual: Residual) -> None:
+        """Call `finish` after the last."""
         address = address_of(check, residual, self._moment)
         grid, terms = self.partitions.grid, _terms(residual)
         # Filling bins does not vectorise, so histograms are of the sample alone.
@@ -95,8 +100,21 @@ class OwnReducer:
         sampled = binned.get(residual.metric) or _at_sample(grid, residual.values)
         self._add(address, Series("all", terms, residual.values[0]), binned, sampled[0])
         if _is_banded(check, residual):
-            for series in _bands(grid, residual, sampled):
+            if len(self._to_filter) + len(sampled) > grid.together:
+                self.finish()
+            self._to_split.append((address, sampled))
+            self._to_filter += residual.values
+            if len(self._to_filter) >= grid.together:
+                self.finish()
+
+    def finish(self) -> None:
+        """Splits by scale the residuals that were waiting to be filtered together."""
+        grid = self.partitions.grid
+        small = iter(grid.grid_bands(self._to_filter))
+        for address, sampled in self._to_split:
+            for series in _bands(grid, address.metric, sampled, [next(small) for _ in sampled]):
                 self._add(address, series, series.terms, series.where)
+        self._to_split, self._to_filter = [], []
 
     def _add(
         self, address: Address, series: Series, binned: dict[str, Components], where: Field
@@ -156,7 +174,8 @@ class PairReducer:
         else:
             bands = [Series("all", _terms(common), values[0])]
             if _is_banded(check, common):
-                bands += _bands(side.grid, common, _at_sample(side.grid, values))
+                sampled, small = _at_sample(side.grid, values), side.grid.grid_bands(values)
+                bands += _bands(side.grid, common.metric, sampled, small)
         return {
             (name, series.band): sums.reshape(-1, self._zones, GROUPS, 5)
             for series in bands

@@ -95,6 +95,7 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
             spoilt = plan.views.is_spoilt(address_of(checks[name], item, moment))
             if not spoilt and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
                 storms[side].add(checks[name], item)
+    own.finish()
 
     tally.skill_by_start = {
         (variable, level, moment.start): sums[0].copy()

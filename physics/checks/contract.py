@@ -49,7 +49,7 @@ class Measurement:
 class Reached:
     """Yielded by a check that integrates a column, to climb in step with the others."""
 
-    level: float
+    level: float | None
 
 
 Series = Sequence[tuple[Moment, Measurement]]

@@ -93,7 +93,8 @@ def _around(grid: Grid, place: int, spacings: float) -> Indices:
 
 
 def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterator[Outlier]:
-    bands = {name: snapshot.small_scales(name, level)[1:] for name in names}
+    scales = snapshot.small_scales_of(names, level)
+    bands = {name: found[1:] for name, found in zip(names, scales, strict=True)}
     peaks = {name: _peak(*band) for name, band in bands.items()}
     for name, (size, place, usual) in peaks.items():
         others = [other for other in names if other not in (name, VECTORS.get(name))]
@@ -144,7 +145,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     for level, names in each_level(snapshot, LEAST_BUMP):
         if level and level < HIGHEST_LEVEL:
             return
-        yield from [Reached(level)] if level else []
+        yield Reached(level)
         found = [Measurement("main", bump, level) for bump in _bumps(snapshot, level, names)]
         if level in below:
             spots = _hot_spot(snapshot, below[level], level)

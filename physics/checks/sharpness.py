@@ -20,6 +20,7 @@ from wxaudit.physics.checks.shared.climbing import each_field, require_any
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.lanes import pick
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
@@ -73,7 +74,7 @@ def _differences(field: Field, lines: Indices) -> Doubles:
     far_before, before, here, after, far_after = x, x[1:], x[2:], x[3:], x[4:]
     for line in lines:
         for i in range(x.size):
-            x[i] = field[np.uint32(line[i])]
+            x[i] = pick(field, line[i])
         count = fourths = seconds = repeats = zero
         for i in range(far_after.size):
             near = (before[i] - here[i]) + (after[i] - here[i])
@@ -91,7 +92,7 @@ def _differences(field: Field, lines: Indices) -> Doubles:
 def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     found = {}
     for name, level in each_field(snapshot, VARIABLES):
-        yield from [Reached(level)] if level else []
+        yield Reached(level)
         step = snapshot.forecast.precision(name, snapshot.moment, level)
         for zone, lines in runs_of_points(snapshot.grid).items():
             sums = sum(_differences(snapshot.field(name, level), own) for own in lines)

@@ -33,6 +33,8 @@ class _Kernel:
     def _prepare(self) -> Callable[..., Any]:
         import numba
 
+        import wxaudit.physics.core.lanes_in_llvm  # noqa: F401
+
         with _preparing:
             if self._compiled is None:
                 if not numba.config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):

@@ -1,6 +1,7 @@
 """What every check may ask of a grid."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import EARTH_ROTATION
 from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.lanes import pick
 from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.core.pointwise import filled
 from wxaudit.physics.grids.broad import BroadCells
@@ -48,6 +50,8 @@ class Grid(ABC):
     """Each point's index in `zones`."""
     sample: Indices
     """Where bands are evaluated: every point, or an even part of a large grid."""
+    together = 1
+    """So many fields are filtered in about the time of one."""
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
@@ -65,11 +69,11 @@ class Grid(ABC):
         """Together, since they read the same values and weights."""
 
     @abstractmethod
-    def grid_band(self, field: Field) -> Field:
+    def grid_bands(self, fields: Sequence[Field]) -> list[Field]:
         """Wavelengths under about six spacings, at `sample`."""
 
     @abstractmethod
-    def small_scales(self, field: Field) -> SmallScales: ...
+    def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]: ...
 
     @abstractmethod
     def without_grid_band(self, field: Field) -> Field:
@@ -79,6 +83,12 @@ class Grid(ABC):
     @abstractmethod
     def neighbours(self) -> tuple[Indices, Indices]:
         """Point i touches `indices[starts[i]:starts[i + 1]]`; gives (starts, indices)."""
+
+    def grid_band(self, field: Field) -> Field:
+        return self.grid_bands([field])[0]
+
+    def small_scales(self, field: Field) -> SmallScales:
+        return self.small_scales_of([field])[0]
 
     def divergence(self, u: Field, v: Field) -> Field:
         return self.divergence_and_vorticity(u, v)[0]
@@ -204,7 +214,12 @@ class Grid(ABC):
 
     def bands(self, field: Field, sampled: Field | None = None) -> dict[str, Field]:
         """The `grid`, `meso` and `synoptic` parts at `sample`, which add up to the field."""
-        whole, small = self.sampled(field) if sampled is None else sampled, self.grid_band(field)
+        return self.split(
+            self.sampled(field) if sampled is None else sampled, self.grid_band(field)
+        )
+
+    def split(self, whole: Field, small: Field) -> dict[str, Field]:
+        """`bands`, from a field at `sample` and its grid band."""
         rest = whole - small
         if not self._has_meso.any():
             return {"grid": small, "synoptic": rest}
@@ -221,7 +236,7 @@ class Grid(ABC):
 def _take(field: Field, points: Indices) -> Field:
     out = np.empty(points.size, np.float32)
     for i in range(points.size):
-        out[i] = field[np.uint32(points[i])]
+        out[i] = pick(field, points[i])
     return out
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.lanes import pick
 from wxaudit.physics.grids.cache import Arrays
 
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
@@ -131,14 +132,14 @@ def _pool(
         weight = total = 0.0
         for entry in range(first, last):
             w = np.float64(weights[entry])
-            weight, total = weight + w, total + w * values[np.uint32(members[entry])]
+            weight, total = weight + w, total + w * pick(values, members[entry])
         intact[own] = mean = total / weight
         x, y = whole[own, 1], whole[own, 2]
         if not abs(mean) < np.inf:
             weight = total = x = y = 0.0
             for entry in range(first, last):
                 point, w = np.uint32(members[entry]), np.float64(weights[entry])
-                if abs(values[point]) < np.inf:
+                if abs(pick(values, point)) < np.inf:
                     weight, total = weight + w, total + w * values[point]
                     x, y = x + w * place[point, 0], y + w * place[point, 1]
             scale = 1 / max(weight, 1e-30)
@@ -154,7 +155,7 @@ def _fit(
     """1 / weight; the means of x, y and f; the inverse covariance of x and y; theirs with f."""
     total = mx = my = mf = xx = xy = yy = xf = yf = 0.0
     for entry in range(np.uint32(first), np.uint32(last)):
-        other = np.uint32(neighbours[entry])
+        other = np.uint32(pick(neighbours, entry))
         w, f = links[entry, 0] * pooled[other, 0], pooled[other, 3]
         x, y = links[entry, 1] + pooled[other, 1], links[entry, 2] + pooled[other, 2]
         total, mx, my, mf = total + w, mx + w * x, my + w * y, mf + w * f
@@ -202,7 +203,7 @@ def _planes(
         first, last, centre = starts[own], starts[own + 1], intact[own]
         rise = across = along = np.float32(0)
         for entry in range(np.uint32(first), np.uint32(last)):
-            step = intact[np.uint32(neighbours[entry])] - centre
+            step = pick(intact, neighbours[entry]) - centre
             rise += shares[entry, 0] * step
             across += shares[entry, 1] * step
             along += shares[entry, 2] * step
@@ -219,7 +220,7 @@ def _planes(
 def _read_off(cell: Indices, place: Table, planes: Table, values: Field) -> Field:
     out = np.empty_like(values)
     for point in range(values.size):
-        home = np.uint32(cell[point])
+        home = np.uint32(pick(cell, point))
         rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
         out[point] = planes[home, 0] + rise if abs(values[point]) < np.inf else np.nan
     return out

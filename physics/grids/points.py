@@ -1,21 +1,24 @@
 """Point lists: reduced Gaussian, icosahedral, cubed-sphere and stretched grids."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Field, Indices
-from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.core.lanes import LANES
+from wxaudit.physics.grids.bundles import apart, bundles, high_pass
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.grid import SEAM, SmallScales
-from wxaudit.physics.grids.point_operators import filter_everywhere, point_operators
+from wxaudit.physics.grids.point_operators import Filter, filter_everywhere, point_operators
 from wxaudit.physics.grids.sparse import SparseDerivatives
 from wxaudit.physics.grids.stencil import Stencil
 
 
 class PointGrid(SparseDerivatives):
+    together = LANES
+
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self._arrays = arrays = cached(geometry, "operators", lambda: point_operators(geometry))
@@ -28,19 +31,27 @@ class PointGrid(SparseDerivatives):
     def neighbours(self) -> tuple[Indices, Indices]:
         return self._arrays["adjacent_starts"], self._arrays["adjacent"]
 
-    def _high_pass(self, name: str, field: Field, centres: Field) -> Field:
-        arrays = self._arrays
-        return _high_pass(arrays[f"{name}_sources"], arrays[f"{name}_weights"], field, centres)
+    def _filter(self, name: str) -> Filter:
+        return self._arrays[f"{name}_sources"], self._arrays[f"{name}_weights"]
 
-    def grid_band(self, field: Field) -> Field:
-        return self._high_pass("grid", field, self.sampled(field))
+    def grid_bands(self, fields: Sequence[Field]) -> list[Field]:
+        return [
+            band
+            for count, bundle in bundles(fields)
+            for band in apart(high_pass(*self._filter("grid"), bundle, self.sample), count)
+        ]
 
-    def small_scales(self, field: Field) -> SmallScales:
-        centres = self.sampled(field)
-        small = self._high_pass("grid", field, centres)
-        rest = centres - small
-        finest = self._high_pass("finest", field, centres)
-        return SmallScales(finest, small, self._high_pass("octave", rest, rest))
+    def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]:
+        found: list[SmallScales] = []
+        places = np.arange(self.sample.size, dtype=np.int32)
+        for count, bundle in bundles(fields):
+            finest = high_pass(*self._filter("finest"), bundle, self.sample)
+            small = high_pass(*self._filter("grid"), bundle, self.sample)
+            rest = bundle.reshape(-1, LANES).take(self.sample, axis=0).ravel()
+            rest -= small
+            octave = high_pass(*self._filter("octave"), rest, places)
+            found += map(SmallScales, *(apart(part, count) for part in (finest, small, octave)))
+        return found
 
     @cached_property
     def _everywhere(self) -> Arrays:
@@ -51,23 +62,12 @@ class PointGrid(SparseDerivatives):
     def without_grid_band(self, field: Field) -> Field:
         if self.sample.size == self.size:
             return field - self.grid_band(field)
-        sources, weights = self._everywhere["sources"], self._everywhere["weights"]
-        return field - _high_pass(sources, weights, field, field)
+        fit = self._everywhere["sources"], self._everywhere["weights"]
+        bundle = next(bundles([field]))[1]
+        return field - high_pass(*fit, bundle, np.arange(self.size, dtype=np.int32))[::LANES]
 
     def seam_step(self, field: Field) -> Field:
         out, points = self.blank(), self._arrays["step_points"]
-        out[points] = -self._high_pass("step", field, field[points])
+        sources, weights = self._filter("step")
+        out[points] = np.einsum("ij,ij->i", weights, field.take(sources) - field[points, None])
         return out
-
-
-@kernel
-def _high_pass(
-    sources: Indices, weights: NDArray[np.float32], field: Field, centres: Field
-) -> Field:
-    out = np.empty_like(centres)
-    for row in range(centres.size):
-        total, centre = np.float32(0), centres[row]
-        for k in range(sources.shape[1]):
-            total += weights[row, k] * (centre - field[np.uint32(sources[row, k])])
-        out[row] = total
-    return out

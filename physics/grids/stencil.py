@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.lanes import pick
 from wxaudit.physics.grids.cache import Arrays
 
 QUADRATIC_TERMS = 6  # 1, x, y, xx, xy, yy
@@ -77,7 +78,7 @@ def _gradient(
         centre = field[point]
         x = y = np.float32(0)
         for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
-            difference = field[np.uint32(neighbours[entry])] - centre
+            difference = pick(field, neighbours[entry]) - centre
             x += weights[entry, 0] * difference
             y += weights[entry, 1] * difference
         east[point], north[point] = x, y
@@ -100,7 +101,7 @@ def _divergence_and_vorticity(
         x, y = -centre[row, 0], -centre[row, 1]
         outflow, turning = x * u[point] + y * v[point], x * v[point] - y * u[point]
         for entry in range(np.uint32(starts[row]), np.uint32(starts[row + 1])):
-            other, x, y = np.uint32(neighbours[entry]), weights[entry, 0], weights[entry, 1]
+            other, x, y = np.uint32(pick(neighbours, entry)), weights[entry, 0], weights[entry, 1]
             outflow += x * u[other] + y * v[other]
             turning += x * v[other] - y * u[other]
         divergence[point], vorticity[point] = outflow, turning

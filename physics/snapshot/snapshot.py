@@ -17,6 +17,7 @@ from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.memory import Memory, oldest
 from wxaudit.physics.core.pointwise import survey, virtual, weighted_sum
 from wxaudit.physics.core.settings import Settings
+from wxaudit.physics.core.variables import UPPER_AIR
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.grids.grid import Grid, SmallScales
@@ -95,7 +96,7 @@ class Snapshot:
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
         self._samples = Memory(SAMPLES_KEPT)
-        self._small_scales: dict[tuple[str, float | None], SmallScales] = {}
+        self._small_scales = Memory(len(UPPER_AIR))
 
     def has(self, *variables: str) -> bool:
         return all(self.forecast.has(variable, self.moment) for variable in variables)
@@ -222,14 +223,16 @@ class Snapshot:
         return self._samples.recall(self.grid, (variable, level), compute)
 
     def small_scales(self, variable: str, level: float | None = None) -> SmallScales:
-        """Kept until a check asks for another level."""
-        if (variable, level) not in self._small_scales:
-            for key in [key for key in self._small_scales if key[1] != level]:
-                del self._small_scales[key]
-            self._small_scales[variable, level] = self.grid.small_scales(
-                self.field(variable, level)
-            )
-        return self._small_scales[variable, level]
+        return self.small_scales_of([variable], level)[0]
+
+    def small_scales_of(self, variables: Sequence[str], level: float | None) -> list[SmallScales]:
+        """Faster than one by one. Those of the last level are kept."""
+        found = {name: self._small_scales.find(self.grid, (name, level)) for name in variables}
+        new = [name for name, known in found.items() if known is None]
+        fields = [self.field(name, level) for name in new]
+        for name, scales in zip(new, self.grid.small_scales_of(fields), strict=True):
+            found[name] = self._small_scales.keep(self.grid, (name, level), scales)
+        return list(found.values())
 
     def _remember_pair(
         self, name: Hashable, level: float, index: int, compute: Callable[[], tuple[Field, Field]]

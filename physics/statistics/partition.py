@@ -13,12 +13,22 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Components, Doubles, Field, Indices, Mask
 from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.lanes import (
+    LANES,
+    choose,
+    lane_numbers,
+    load,
+    repeated,
+    root,
+    store,
+    total,
+)
 from wxaudit.physics.statistics.histogram import BINS, FIRST_BIN, SHIFT
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
+SUMMED = POSSIBLE  # the moments before it
 UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of overflow
-LONGEST_RUN = 1024  # a run is summed in float32, and runs are added in float64
-LANES = 8  # a run is read to a multiple of it, masked, which spares the loop a scalar tail
+LONGEST_RUN = 1024  # a block of runs is summed in float32, and blocks are added in float64
 STREAMS = 4  # neighbours share a bin and would wait for each other, so far-off points take turns
 TOGETHER, BLOCK_RUNS = 5, 32  # terms take turns on a few runs, while the weights are in cache
 LARGEST_SQUARE = 1e28  # beyond it a float32 sum would overflow; such a field is reported apart
@@ -67,8 +77,13 @@ class Partition:
         alike = [[np.require(part, np.float32, ["C", "W"]) for part in term] for term in terms]
         padded = alike + alike[:1] * (TOGETHER - len(terms))
         xs, ys = (tuple(term[end] for term in padded) for end in (0, -1))
-        vectors = np.array([len(term) == 2 for term in terms])
-        return _sum_runs(*self._runs, self._bits.size, self._weight, xs, ys, where, vectors)
+        vectors, weight = np.array([len(term) == 2 for term in terms]), self._weight
+        if weight.size < LANES:
+            xs, ys, (weight, where) = (
+                tuple(np.resize(part, LANES) for part in parts)
+                for parts in (xs, ys, (weight, where))
+            )
+        return _sum_runs(*self._runs, self._bits.size, weight, xs, ys, where, vectors)
 
     def histogram(self, values: Components, where: Field) -> Doubles:
         """Weights by regime, slot and bin of the magnitude."""
@@ -98,16 +113,25 @@ def _sum_runs(
     vectors: Mask,
 ) -> Doubles:
     out = np.zeros((vectors.size, classes, 5))
+    partial, used = np.zeros(classes * SUMMED * LANES, np.float32), np.zeros(classes, np.bool_)
     for first in range(0, run_class.size, BLOCK_RUNS):
-        runs = starts[first:], run_class[first : first + BLOCK_RUNS]
+        block = run_class[first : first + BLOCK_RUNS]
         for term in range(vectors.size):
-            _add_runs(out[term], *runs, weight, xs[term], ys[term], where, vectors[term])
+            fields = weight, xs[term], ys[term], where
+            _add_runs(partial, used, starts[first:], block, *fields, vectors[term])
+            for own in block:
+                for moment in range(SUMMED if used[own] else 0):
+                    at = (own * SUMMED + moment) * LANES
+                    out[term, own, moment] += total(load(partial, at))
+                    store(partial, at, repeated(0))
+                used[own] = False
     return out
 
 
 @kernel
 def _add_runs(
-    out: Doubles,
+    partial: Field,
+    used: Mask,
     starts: Indices,
     run_class: Indices,
     weight: Field,
@@ -116,25 +140,29 @@ def _add_runs(
     where: Field,
     vector: bool,
 ) -> None:
-    zero = np.float32(0)
+    zero, last = repeated(0), weight.size - LANES
     for run in range(run_class.size):
-        weights = total = squares = points = zero
-        start, length = starts[run], np.int32(starts[run + 1] - starts[run])
-        for k in range(np.uint64(min(length + -length % LANES, weight.size - start))):
-            i = np.uint64(start) + k
-            first, second, mark = x[i], y[i], where[i]
-            square = first * first + (second * second if vector else zero)
-            valid = (square < np.float32(LARGEST_SQUARE)) & (mark == mark) & (np.int32(k) < length)
-            square, w = square if valid else zero, weight[i] * np.float32(valid)
+        start, end = starts[run], starts[run + 1]
+        weights = sums = squares = points = zero
+        for first in range(start, end, LANES):
+            at = min(first, last)  # a vector may reach past the run, but not past the field
+            value, mark, lane = load(x, at), load(where, at), lane_numbers()
+            square = value * value
+            if vector:
+                square = square + load(y, at) * load(y, at)
+                value = root(square)
+            valid = (square < LARGEST_SQUARE) & (mark == mark)
+            if first + LANES > end:
+                valid = valid & (lane >= first - at) & (lane < end - at)
+            w = choose(valid, load(weight, at), zero)
             weights += w
-            total += w * (np.sqrt(square) if vector else first if valid else zero)
-            squares += w * square
-            points += np.float32(valid)
-        own = run_class[run]
-        out[own, WEIGHT] += weights
-        out[own, SUM] += total
-        out[own, SQUARES] += squares
-        out[own, POINTS] += points
+            sums += w * choose(valid, value, zero)
+            squares += w * choose(valid, square, zero)
+            points += choose(valid, repeated(1), zero)
+        used[run_class[run]], at = True, run_class[run] * SUMMED * LANES
+        for found in (weights, sums, squares, points):
+            store(partial, at, load(partial, at) + found)
+            at += LANES
 
 
 @kernel

@@ -48,7 +48,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     points = snapshot.grid.sample[np.concatenate(list(scattered(snapshot.grid).values()))]
     groups: dict[str, dict[Key, Field]] = defaultdict(dict)
     for name, level in each_field(snapshot, ALIKE):
-        yield from [Reached(level)] if level else []
+        yield Reached(level)
         values = snapshot.field(name, level)[points]
         if np.unique(values[np.isfinite(values)]).size >= FEWEST_VALUES:
             groups[ALIKE[name]][name, level] = values

@@ -8,7 +8,8 @@ from wxaudit.physics.checks.noise import ripples
 from wxaudit.physics.checks.noise.seam import step_reading
 from wxaudit.physics.checks.noise.small_scales import AMPLITUDES, SmallScales
 from wxaudit.physics.checks.readings import Reading
-from wxaudit.physics.checks.shared.climbing import each_field, require_any
+from wxaudit.physics.checks.shared.climbing import each_level, require_any
+from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
@@ -22,19 +23,25 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
-    for name, level in each_field(snapshot, AMPLITUDES):
-        yield from [Reached(level)] if level else []
-        finest, grid, octave = snapshot.small_scales(name, level)
-        parts = {"finest": (finest,), "middle": (grid - finest,)}
-        if name in WIND_COMPONENTS:
-            parts["whole"] = (snapshot.sampled(name, level),)
-        yield Residual((grid,), level, variable=name, parts=parts, sampled=True)
-        # The octave's window is wider, so the ratio needs the grid band on the same, fewer points.
-        parts = {"inner": (grid,)}
-        yield Residual((octave,), level, variable=name, metric="octave", parts=parts, sampled=True)
-        if snapshot.grid.kind == "stretched" and name in ("geopotential", "mslp"):
-            step = snapshot.grid.seam_step(snapshot.field(name, level))
-            yield Residual((step,), level, variable=name, metric="seam_step")
+    for level, names in each_level(snapshot, AMPLITUDES):
+        yield Reached(level)
+        for name, scales in zip(names, snapshot.small_scales_of(names, level), strict=True):
+            yield from _residuals(snapshot, name, level, *scales)
+
+
+def _residuals(
+    snapshot: Snapshot, name: str, level: float | None, finest: Field, grid: Field, octave: Field
+) -> Iterator[Residual]:
+    parts = {"finest": (finest,), "middle": (grid - finest,)}
+    if name in WIND_COMPONENTS:
+        parts["whole"] = (snapshot.sampled(name, level),)
+    yield Residual((grid,), level, variable=name, parts=parts, sampled=True)
+    # The octave's window is wider, so the ratio needs the grid band on the same, fewer points.
+    parts = {"inner": (grid,)}
+    yield Residual((octave,), level, variable=name, metric="octave", parts=parts, sampled=True)
+    if snapshot.grid.kind == "stretched" and name in ("geopotential", "mslp"):
+        step = snapshot.grid.seam_step(snapshot.field(name, level))
+        yield Residual((step,), level, variable=name, metric="seam_step")
 
 
 def read(evidence: Evidence) -> Iterator[Reading]:

@@ -32,7 +32,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     for name, level in each_field(snapshot, LEAST):
         if level and level < HIGHEST_LEVEL:
             break
-        yield from [Reached(level)] if level else []
+        yield Reached(level)
         found += finding.patterns_in(snapshot, name, level)
         prints.take(name, level)
     yield Measurement("patterns", finding.worth_keeping(found))

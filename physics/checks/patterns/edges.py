@@ -11,6 +11,7 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.lanes import pick
 from wxaudit.physics.grids.sheets import some_rows
 
 FEWEST_CROSSINGS = 24
@@ -48,7 +49,7 @@ def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
     first, second, jump, fourth, fifth = jumps, jumps[1:], jumps[2:], jumps[3:], jumps[4:]
     for row in points:
         for i in range(x.size):
-            x[i] = field[np.uint32(row[i])]
+            x[i] = pick(field, row[i])
         for i in range(lines):
             step[i] = following[i] - x[i]
         steps[:2], steps[-2:] = step[0], step[lines - 1]
