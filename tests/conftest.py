@@ -5,7 +5,7 @@ from pathlib import Path, PosixPath
 import pytest
 from hypothesis import HealthCheck, settings
 
-from wxaudit.physics.core.allocator import keep_freed_memory
+from wxaudit.physics.core.process import tune_for_audits
 
 settings.register_profile(
     "seeded",
@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """As the command line does: every library is loaded by now, and none of it is garbage."""
     gc.freeze()
-    keep_freed_memory()
+    tune_for_audits()
 
 
 def _lacking(what):

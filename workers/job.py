@@ -14,9 +14,9 @@ from typing import NoReturn
 import psutil
 
 from wxaudit.app.problems import DISK_FULL, is_disk_full, problem
-from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError, Unreachable
 from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.core.process import tune_for_audits
 from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.report.history.baseline import against_baseline
 from wxaudit.physics.report.history.summary import summarise
@@ -161,7 +161,7 @@ def main(line: Connection, kind: str, log: Path) -> None:
     # Forked processes share one command line, so `ps` and `top` tell them apart by name.
     with suppress(OSError):
         Path("/proc/self/comm").write_text(f"wx-{kind}")
-    keep_freed_memory()
+    tune_for_audits()
     worker = Worker(line)
     job = Job.model_validate_json(worker.hear())
     try:

@@ -1,6 +1,7 @@
 """The command line. Each command is imported only when run, so that `--help` is instant."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -9,11 +10,12 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.process import keep_freed_memory, tune_for_audits
 
 REFUSED = 2
 CRASHED = 4
+AUDITING = ("audit", "calibrate", "compare", "repair")
 
 EXIT_STATUSES = """\
 exit status:
@@ -158,7 +160,8 @@ def _command(name: str) -> ModuleType:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     if argv is None:  # run as the command, so the process is ours
-        keep_freed_memory()
+        (tune_for_audits if args.command in AUDITING else keep_freed_memory)()
+        atexit.register(gc.freeze)  # spares the search for garbage on the way out
     try:
         status: int = _command(args.command).main(args)
     except InputError as error:

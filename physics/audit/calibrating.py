@@ -19,7 +19,7 @@ from wxaudit.physics.audit.mapping import mapper
 from wxaudit.physics.audit.plan import Plan, make_plan
 from wxaudit.physics.audit.reporting import summaries
 from wxaudit.physics.audit.request import Executor, Progress, Source
-from wxaudit.physics.audit.running import find_tracks, is_worth_processes
+from wxaudit.physics.audit.running import find_tracks, values_to_read
 from wxaudit.physics.audit.scene import Tracks
 from wxaudit.physics.audit.tally import tally_moment
 from wxaudit.physics.checks.evidence import Evidence
@@ -121,8 +121,8 @@ def calibrate(
         plan, moments = make_plan(archive, None, None, options), archive.moments
         if extend:
             require_fit(extend, plan)
-        period, large = _period(moments, extend), is_worth_processes([source], archive)
-        with mapper(executor, len(moments), worth_processes=large) as spread:
+        period, values = _period(moments, extend), values_to_read([source], archive)
+        with mapper(executor, len(moments), values) as spread:
             tracks = find_tracks(plan, spread)
             tasks = [partial(learn_moment, plan, m, tracks.alive(plan, m)) for m in moments]
             learnt = spread("snapshot", tasks, Learnt.merge, partial(tell, "calibrating"))

@@ -19,8 +19,8 @@ from uuid import uuid4
 
 from wxaudit.physics.audit.checkpoints import Checkpoints, Part, Span, restored
 from wxaudit.physics.audit.request import Executor
-from wxaudit.physics.core.allocator import keep_freed_memory
 from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.process import tune_for_audits
 
 Result = TypeVar("Result")
 Task = Callable[..., Any]
@@ -31,6 +31,10 @@ Key = tuple[str, int]
 # On a cluster every result is copied and may be sent, so a long audit gives each task several
 # snapshots, as long as each thread still gets so many turns.
 LARGEST_GRAIN, TURNS = 16, 8
+
+# Values, for two workers and for more. Processes take seconds to start. Threads wait for Python's
+# lock instead, which costs two of them little.
+WORTH_PROCESSES = 1e10, 3e8
 
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # A snapshot's fields are no leak, but loky would restart the worker for them after each task.
@@ -151,8 +155,15 @@ class Mapper:
         return result
 
 
+def _fastest(workers: int, values: int) -> str:
+    if workers == 1:
+        return "synchronous"
+    return "processes" if values > WORTH_PROCESSES[workers > 2] else "threads"
+
+
 @contextmanager
-def mapper(executor: Executor, snapshots: int, *, worth_processes: bool) -> Iterator[Mapper]:
+def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapper]:
+    """`values` are what the tasks will read from files."""
     import dask.local
     import dask.threaded
     from dask.system import CPU_COUNT
@@ -161,7 +172,7 @@ def mapper(executor: Executor, snapshots: int, *, worth_processes: bool) -> Iter
         raise InputError(f"workers must be at least 1, not {executor.workers}")
     scheduler, workers = executor.scheduler, min(executor.workers or int(CPU_COUNT), snapshots)
     if scheduler == "auto":
-        scheduler = "synchronous" if workers == 1 else "processes" if worth_processes else "threads"
+        scheduler = _fastest(workers, values)
     keeping = partial(Mapper, checkpoints=executor.checkpoints)
     with ExitStack() as stack:
 
@@ -233,7 +244,7 @@ def _start_worker(parent: int) -> None:
             time.sleep(1)
         os._exit(1)
 
-    keep_freed_memory()
+    tune_for_audits()
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 

@@ -38,7 +38,6 @@ from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.snapshot.tracks import Centre, Track, link
 
 ROLES = ("forecast", "reference", "truth")
-VALUES_WORTH_PROCESSES = 1e8  # below it, starting processes costs more than the GIL does
 MOMENTS_PER_SEARCH = 8
 
 Checksums = Callable[[], dict[str, dict[str, str]]]
@@ -103,8 +102,8 @@ def _audit(
 
     if executor.checkpoints:
         executor.checkpoints.claim(lambda: _identity(sources, sums, options))
-    large = is_worth_processes(sources.values(), forecast)
-    with mapper(executor, len(forecast.moments), worth_processes=large) as spread:
+    values = values_to_read(sources.values(), forecast)
+    with mapper(executor, len(forecast.moments), values) as spread:
         progress("tracking storms", 0.04)
         tracks = find_tracks(plan, spread)
         marks["tracks"] = time.perf_counter()
@@ -146,10 +145,11 @@ def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float
     return spread(name, tasks, Tally.merge, progress, shared=[plan])
 
 
-def is_worth_processes(sources: Iterable[Source], forecast: Forecast) -> bool:
+def values_to_read(sources: Iterable[Source], forecast: Forecast) -> int:
+    """Zero where another process could not read them."""
     fields = sum(max(len(levels), 1) for levels in forecast.variables.values())
-    large = fields * forecast.geometry.size * len(forecast.moments) > VALUES_WORTH_PROCESSES
-    return large and all(map(_is_in_files, sources))
+    values = fields * forecast.geometry.size * len(forecast.moments)
+    return values if all(map(_is_in_files, sources)) else 0
 
 
 def _is_in_files(source: Source) -> bool:

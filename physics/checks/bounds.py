@@ -16,10 +16,10 @@ from wxaudit.physics.checks.contract import (
 )
 from wxaudit.physics.checks.shared import tables
 from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.compiled import inlined, kernel
 from wxaudit.physics.core.constants import ZERO_CELSIUS
 from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.pointwise import survey
+from wxaudit.physics.core.pointwise import survey, take_into
 from wxaudit.physics.core.saturation import over_ice, over_water
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.core.variables import UNITS
@@ -39,6 +39,8 @@ OVER_WATER, OVER_ICE = 1.1, 1.4  # the relative humidities that are allowed
 LEAST_HUMIDITY_ERROR = 1e-6  # kg/kg
 RINGING = 0.002  # of saturation: how far below zero a spectral model's humidity may dip
 COLDEST, WARMEST, STEPS_PER_KELVIN = 100.0, 400.0, 50.0
+ENTRIES = round((WARMEST - COLDEST) * STEPS_PER_KELVIN)
+BLOCK = 2048  # points that stay in the nearest cache
 
 
 def saturation_pressure(kelvin: Field) -> Field:
@@ -49,7 +51,7 @@ def saturation_pressure(kelvin: Field) -> Field:
 @lru_cache(maxsize=64)
 def table(level: float) -> Field:
     """By temperature: 1 / saturation pressure, and the greatest and least humidity allowed."""
-    kelvin = COLDEST + (np.arange((WARMEST - COLDEST) * STEPS_PER_KELVIN) + 0.5) / STEPS_PER_KELVIN
+    kelvin = COLDEST + (np.arange(ENTRIES) + 0.5) / STEPS_PER_KELVIN
     saturation = saturation_pressure(kelvin.astype(np.float32)).astype(np.float64)
     # In very cold air, droplets freeze only beyond the usual limit (Kaercher and Lohmann 2002).
     allowed = np.where(
@@ -63,26 +65,44 @@ def table(level: float) -> Field:
 
 @kernel
 def humidity_flags(
-    humidity: Field, temperature: Field, lookup: Field, pa: float, slack: float
-) -> tuple[Field, Field, float]:
-    """1 where out of bounds and 1 where supersaturated, and the greatest relative humidity."""
-    outside, above = np.empty_like(humidity), np.empty_like(humidity)
-    greatest, margin = np.float32(-np.inf), np.float32(slack)
-    ratio, last = np.float32(MOLAR_MASS_RATIO), np.float32(lookup.shape[0] - 1)
+    humidity: Field, temperature: Field, lookup: Field, slack: float
+) -> tuple[Field, Field]:
+    """1 where out of bounds, and 1 where supersaturated."""
+    outside, above, margin = np.empty_like(humidity), np.empty_like(humidity), np.float32(slack)
     for i in range(humidity.size):
-        q, place = (
-            humidity[i],
-            (temperature[i] - np.float32(COLDEST)) * np.float32(STEPS_PER_KELVIN),
-        )
-        if not (abs(q) < np.inf and 0 <= place <= last):
+        q, entry = humidity[i], _entry(humidity[i], temperature[i])
+        if entry < 0:
             outside[i] = above[i] = np.nan
             continue
-        entry = np.uint32(place)
         wet = q > lookup[entry, 1] + margin
         above[i], outside[i] = wet, wet or q < lookup[entry, 2] - margin
-        relative = q / (ratio + (np.float32(1) - ratio) * q) * lookup[entry, 0]
-        greatest = relative if relative > greatest else greatest
-    return outside, above, float(greatest) * pa
+    return outside, above
+
+
+@inlined
+def _entry(humidity: np.float32, temperature: np.float32) -> np.int32:
+    """The row of `table`; negative where there is none."""
+    place = (temperature - np.float32(COLDEST)) * np.float32(STEPS_PER_KELVIN)
+    known = (abs(humidity) < np.inf) & (place >= 0) & (place <= np.float32(ENTRIES - 1))
+    return np.int32(place if known else np.float32(-1))
+
+
+@kernel
+def greatest_relative_humidity(
+    humidity: Field, temperature: Field, lookup: Field, pa: float
+) -> float:
+    ratio, greatest, flat = np.float32(MOLAR_MASS_RATIO), -np.inf, lookup.ravel()
+    entries, relative = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.float32)
+    for first in range(0, humidity.size, BLOCK):
+        q, kelvin = humidity[first : first + BLOCK], temperature[first : first + BLOCK]
+        for i in range(q.size):
+            entries[i] = max(_entry(q[i], kelvin[i]), np.int32(0)) * np.int32(lookup.shape[1])
+        take_into(relative, flat, entries[: q.size])
+        for i in range(q.size):
+            found = relative[i] * (q[i] / (ratio + (np.float32(1) - ratio) * q[i]))
+            relative[i] = found if _entry(q[i], kelvin[i]) >= 0 else np.float32(-np.inf)
+        greatest = max(greatest, survey(relative[: q.size])[1])
+    return greatest * pa
 
 
 def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
@@ -132,17 +152,18 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
             yield _negative(below, name, level)
         elif snapshot.forecast.has("temperature", snapshot.moment, level):
             temperature = snapshot.field("temperature", level)
-            outside, above, greatest = humidity_flags(
-                humidity, temperature, table(level), 100.0 * level, slack
+            sampled = snapshot.sampled(name, level), snapshot.sampled("temperature", level)
+            outside, above = humidity_flags(*sampled, table(level), slack)
+            greatest = greatest_relative_humidity(
+                humidity, temperature, table(level), 100.0 * level
             )
-            outside, above = snapshot.grid.sampled(outside), snapshot.grid.sampled(above)
             parts = {"supersaturated": (above,), "negative": (outside - above,)}
             yield Residual((outside,), level, variable=name, parts=parts, sampled=True)
             yield from _extreme("greatest_relative_humidity", name, greatest, level)
         else:
             negative = _flags(-snapshot.grid.sampled(humidity), slack - table(level)[-1, 2])
             yield _negative(negative, name, level)
-        yield from _extreme("least", name, survey(humidity)[0], level)
+        yield from _extreme("least", name, snapshot.surveys[name, level].least, level)
 
 
 def summarise(measured: Measured) -> Summary:

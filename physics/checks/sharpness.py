@@ -20,7 +20,7 @@ from wxaudit.physics.checks.shared.climbing import each_field, require_any
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.lanes import pick
+from wxaudit.physics.core.pointwise import take_into
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.grid import Grid
@@ -72,9 +72,8 @@ def _differences(field: Field, lines: Indices) -> Doubles:
     """The count, the sums of |fourth| and |second| differences, and the repeated values."""
     sums, x, zero = np.zeros(4), np.empty(lines.shape[1], np.float32), np.float32(0)
     far_before, before, here, after, far_after = x, x[1:], x[2:], x[3:], x[4:]
-    for line in lines:
-        for i in range(x.size):
-            x[i] = pick(field, line[i])
+    for line in range(len(lines)):
+        take_into(x, field, lines[line])
         count = fourths = seconds = repeats = zero
         for i in range(far_after.size):
             near = (before[i] - here[i]) + (after[i] - here[i])

@@ -12,3 +12,10 @@ Indices = NDArray[np.int32]
 
 Components = tuple[Field, ...]
 """A scalar field, or the east and north parts of a vector."""
+
+
+def plain(values: Field) -> Field:
+    """As float32, in one piece and writable: the one type that kernels are compiled for."""
+    return (
+        values if values.dtype == np.float32 and values.flags.carray else values.astype(np.float32)
+    )

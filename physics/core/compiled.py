@@ -12,6 +12,15 @@ from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+SETTINGS = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+# Without `_nrt`, handing an array to a part counts no references, which would take a lock each.
+PART_SETTINGS = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+
 _preparing = RLock()
 
 
@@ -22,9 +31,9 @@ def cache_folder() -> Path:
 class _Kernel:
     """Numba is imported at the first call, so listing the checks does not load a compiler."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, is_part: bool = False) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self._function, self._is_part = function, is_part
         self._compiled: Callable[..., Any] | None = None
 
     def __call__(self, *arguments: Any) -> Any:
@@ -43,11 +52,9 @@ class _Kernel:
                 for name in self._function.__code__.co_names:
                     if isinstance(called := names.get(name), _Kernel):
                         names[name] = called._prepare()
-                flags = {"reassoc", "contract", "nsz"}
-                compiled = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(
-                    self._function
-                )
-                if not numba.config.DISABLE_JIT:
+                settings = SETTINGS | (PART_SETTINGS if self._is_part else {})
+                compiled = numba.njit(**settings)(self._function)
+                if not (numba.config.DISABLE_JIT or self._is_part):
                     with suppress(RuntimeError):  # nowhere is writable: slower to start, but right
                         compiled.enable_caching()
                 self._compiled = compiled
@@ -60,3 +67,8 @@ def kernel(function: Function) -> Function:
     Write `abs(x) < np.inf` in a kernel: `np.isfinite(x)` tests x - x, which may be cancelled.
     """
     return cast(Function, _Kernel(function))
+
+
+def inlined(function: Function) -> Function:
+    """A part of kernels, which only they call. It makes no array and returns none."""
+    return cast(Function, _Kernel(function, is_part=True))

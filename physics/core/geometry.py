@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
 import xxhash
@@ -33,7 +34,7 @@ class Geometry:
 
     @property
     def size(self) -> int:
-        return int(np.prod(self.shape))
+        return prod(self.shape)
 
     def flat(self) -> tuple[Doubles, Doubles]:
         """Latitude and longitude of every point."""

@@ -9,36 +9,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Field, Mask
+from wxaudit.physics.core.arrays import Field, Indices, Mask
 
-LANES = 8
-WIDE = 32  # several registers, so that a long chain of sums does not wait for itself
+LANES = 16
 
 Lanes = NDArray[np.float32]
 
 
-def load(values: Field, at: Any) -> Lanes:
-    return values[at : at + LANES].copy()
+def load(values: Field, at: Any, width: int) -> Lanes:
+    """`width` is a constant, and a power of two."""
+    return values[at : at + width].copy()
 
 
-def load_wide(values: Field, at: Any) -> Lanes:
-    return values[at : at + WIDE].copy()
+def gathered(values: Field, places: Indices, at: Any, width: int) -> Lanes:
+    return values[places[at : at + width]]
+
+
+def expect(values: NDArray[Any], at: Any) -> None:
+    """Asks for a value to be brought into the cache. Any place may be given."""
 
 
 def store(values: Field, at: Any, lanes: Lanes) -> None:
     values[at : at + lanes.size] = lanes
 
 
-def repeated(value: Any) -> Lanes:
-    return np.full(LANES, value, np.float32)
+def repeated(value: Any, width: int) -> Lanes:
+    return np.full(width, value, np.float32)
 
 
-def repeated_wide(value: Any) -> Lanes:
-    return np.full(WIDE, value, np.float32)
-
-
-def lane_numbers() -> Lanes:
-    return np.arange(LANES, dtype=np.float32)
+def lane_numbers(width: int) -> Lanes:
+    return np.arange(width, dtype=np.float32)
 
 
 def choose(holds: Mask, chosen: Lanes, other: Lanes) -> Lanes:

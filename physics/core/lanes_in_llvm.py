@@ -55,8 +55,31 @@ def _is_flat(values: Any) -> bool:
     return isinstance(values, types.Array) and (values.ndim, values.layout) == (1, "C")
 
 
-def _loaded(kind: Vector) -> Any:
-    return lambda values, at: kind if _is_flat(values) and values.dtype == types.float32 else None
+def _of_width(width: Any) -> Vector | None:
+    return Vector(width.literal_value) if isinstance(width, types.IntegerLiteral) else None
+
+
+def _loaded(values: Any, at: Any, width: Any) -> Vector | None:
+    return _of_width(width) if _is_flat(values) and values.dtype == types.float32 else None
+
+
+def _looked_up(values: Any, places: Any, at: Any, width: Any) -> Vector | None:
+    is_indices = _is_flat(places) and places.dtype == types.int32
+    return _loaded(values, at, width) if is_indices else None
+
+
+def _gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    values, places = (
+        context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in (0, 1)
+    )
+    first = builder.gep(
+        places, [context.cast(builder, arguments[2], signature.args[2], types.intp)]
+    )
+    vector = ir.Constant(_in_llvm(signature.return_type), ir.Undefined)
+    for lane in map(INDEX, range(signature.return_type.width)):
+        place = builder.load(builder.gep(first, [lane]))
+        vector = builder.insert_element(vector, builder.load(builder.gep(values, [place])), lane)
+    return vector
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -67,6 +90,14 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     vector, first = arguments[2], _address(context, builder, signature, arguments)
     builder.store(vector, builder.bitcast(first, vector.type.as_pointer()), align=FLOAT_BYTES)
+    return context.get_dummy_value()
+
+
+def _expect(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    place = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
+    prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    builder.call(prefetch, [place, INDEX(0), INDEX(3), INDEX(1)])  # to read, keep close, as data
     return context.get_dummy_value()
 
 
@@ -81,7 +112,8 @@ def _repeat(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _numbers(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return ir.Constant(_in_llvm(signature.return_type), [float(i) for i in range(lanes.LANES)])
+    kind = signature.return_type
+    return ir.Constant(_in_llvm(kind), [float(i) for i in range(kind.width)])
 
 
 def _each(name: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -128,14 +160,15 @@ def _alike(values: Any) -> Vector | None:
 
 
 def _define_all() -> None:
-    narrow, wide, place = Vector(lanes.LANES), Vector(lanes.WIDE), (types.Array, types.Integer)
-    _define(lanes.load, _loaded(narrow), _load, place)
-    _define(lanes.load_wide, _loaded(wide), _load, place)
+    place = types.Array, types.Integer
+    _define(lanes.load, _loaded, _load, (*place, types.Integer))
+    _define(lanes.gathered, _looked_up, _gather, (types.Array, *place, types.Integer))
     _define(lanes.store, lambda values, at, given: types.none, _store, (*place, Vector))
+    _define(lanes.expect, lambda values, at: types.none, _expect, place)
     _define(lanes.pick, lambda values, at: values.dtype if _is_flat(values) else None, _pick, place)
-    _define(lanes.repeated, lambda value: narrow, _repeat, (types.Number,))
-    _define(lanes.repeated_wide, lambda value: wide, _repeat, (types.Number,))
-    _define(lanes.lane_numbers, lambda: narrow, _numbers, ())
+    sized = types.Number, types.Integer
+    _define(lanes.repeated, lambda value, width: _of_width(width), _repeat, sized)
+    _define(lanes.lane_numbers, _of_width, _numbers, (types.Integer,))
     _define(lanes.choose, lambda holds, chosen, other: chosen, _choose, (Vector,) * 3)
     _define(lanes.total, lambda values: types.float32, _total, (Vector,))
     _define(lanes.root, _alike, partial(_each, "sqrt"), (Vector,))

@@ -2,9 +2,31 @@
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
+from wxaudit.physics.core.compiled import inlined, kernel
 from wxaudit.physics.core.constants import VIRTUAL_TEMPERATURE_FACTOR
+from wxaudit.physics.core.lanes import LANES, expect, gathered, pick, store
+
+AHEAD = 512  # points; about what is taken while memory answers
+
+
+@kernel
+def take(field: Field, points: Indices) -> Field:
+    out = np.empty(points.size, np.float32)
+    take_into(out, field, points)
+    return out
+
+
+@inlined
+def take_into(out: Field, field: Field, points: Indices) -> None:
+    whole = points.size - points.size % LANES
+    for at in range(0, whole, LANES):
+        soon = min(at + AHEAD, whole - LANES)
+        for lane in range(0, LANES, 4):
+            expect(field, pick(points, soon + lane))
+        store(out, at, gathered(field, points, at, LANES))
+    for at in range(whole, points.size):
+        out[at] = pick(field, points[at])
 
 
 def weighted_sum(*terms: tuple[float, Field]) -> Field:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wxaudit.physics.core.arrays import Field, Indices, Mask
+from wxaudit.physics.core.pointwise import take
 from wxaudit.physics.grids.lattice import Lattice
 
 
@@ -27,7 +28,7 @@ class BroadCells:
         from scipy.sparse import csr_array
 
         self._lattice, self._sigma = lattice, np.float32(sigma)
-        self._cell = np.where(usable, lattice.cell, len(lattice.whole)).astype(np.intp)
+        self._cell = np.where(usable, lattice.cell, len(lattice.whole)).astype(np.int32)
         shape = (len(lattice.whole),) * 2
         self._window = csr_array((lattice.links[:, 0], lattice.neighbours, lattice.starts), shape)
         self._least = LEAST_SUPPORT * 2 * np.pi * sigma**2 / point_area
@@ -37,7 +38,7 @@ class BroadCells:
     def plane(self, sampled: Field) -> Plane:
         """Of values at `Grid.sample`."""
         pooled, intact = self._lattice.pool(sampled)
-        planes, held = self._lattice.planes(pooled, intact).T.copy(), self._whole
+        planes, held = self._lattice.planes(pooled, intact).T[:3].copy(), self._whole
         if np.isnan(intact).any():
             weight = pooled[:, 0].astype(np.float32)
             held = (self._window @ weight >= self._least) & (weight > 0)
@@ -45,7 +46,7 @@ class BroadCells:
         return Plane(planes[0], planes[1] / self._sigma, planes[2] / self._sigma)
 
     def at_sample(self, values: Field) -> Field:
-        return np.append(values, np.nan).astype(np.float32).take(self._cell)
+        return take(np.append(values, np.nan).astype(np.float32), self._cell)
 
     def at_places(self, values: Field, places: Indices) -> Field:
         """At some places of the sample."""

@@ -8,22 +8,24 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Field, Indices
+from wxaudit.physics.core.arrays import Field, Indices, plain
 from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.lanes import LANES, load, pick, repeated, store
+from wxaudit.physics.core.lanes import LANES, expect, load, pick, repeated, store
+from wxaudit.physics.core.pointwise import AHEAD
 
 Bundle = NDArray[np.float32]
-"""Flat: `LANES` values for each point in turn."""
+"""Flat: `FIELDS` values for each point in turn."""
 
+FIELDS = 8
 BLOCK = 512  # points that stay in the nearest cache while each field takes its turn
 
 
 def bundles(fields: Sequence[Field]) -> Iterator[tuple[int, Bundle]]:
     """Each with the number of lanes that are in use."""
-    for first in range(0, len(fields), LANES):
-        some = [np.require(field, np.float32, ["C", "W"]) for field in fields[first:][:LANES]]
-        bundle = np.empty(some[0].size * LANES, np.float32)
-        _interleave(tuple(some + some[:1] * (LANES - len(some))), bundle)
+    for first in range(0, len(fields), FIELDS):
+        some = [plain(field) for field in fields[first:][:FIELDS]]
+        bundle = np.empty(some[0].size * FIELDS, np.float32)
+        _interleave(tuple(some + some[:1] * (FIELDS - len(some))), bundle)
         yield len(some), bundle
 
 
@@ -31,7 +33,7 @@ def bundles(fields: Sequence[Field]) -> Iterator[tuple[int, Bundle]]:
 def _interleave(fields: tuple[Field, ...], bundle: Bundle) -> None:
     a, b, c, d, e, f, g, h = fields
     for point in range(np.uint64(a.size)):
-        at = point * np.uint64(LANES)
+        at = point * np.uint64(FIELDS)
         values = (
             pick(a, point),
             b[point],
@@ -42,18 +44,18 @@ def _interleave(fields: tuple[Field, ...], bundle: Bundle) -> None:
             g[point],
             h[point],
         )
-        for lane in range(LANES):
+        for lane in range(FIELDS):
             bundle[at + np.uint64(lane)] = values[lane]
 
 
 @kernel
 def apart(bundle: Bundle, count: int) -> NDArray[np.float32]:
     """The first fields of a bundle, a row each."""
-    fields = np.empty((count, bundle.size // LANES), np.float32)
+    fields = np.empty((count, bundle.size // FIELDS), np.float32)
     for first in range(0, fields.shape[1], BLOCK):
         for lane in range(np.uint32(count)):
             for point in range(np.uint64(first), np.uint64(min(first + BLOCK, fields.shape[1]))):
-                fields[lane, point] = pick(bundle, np.int64(point) * LANES + lane)
+                fields[lane, point] = pick(bundle, np.int64(point) * FIELDS + lane)
     return fields
 
 
@@ -62,16 +64,20 @@ def high_pass(
     sources: Indices, weights: NDArray[np.float32], bundle: Bundle, centres: Indices
 ) -> Bundle:
     """At each centre, the weighted sum of its differences from its sources."""
-    out, count, flat = np.empty(centres.size * LANES, np.float32), sources.shape[1], sources.ravel()
-    shares = weights.ravel()
+    out, count = np.empty(centres.size * FIELDS, np.float32), sources.shape[1]
+    flat, shares = sources.ravel(), weights.ravel()
     for row in range(centres.size):
-        centre, entry = load(bundle, centres[row] * LANES), row * count
-        even = odd = repeated(0)
-        for k in range(entry, entry + count - 1, 2):
-            even += pick(shares, k) * (centre - load(bundle, pick(flat, k) * LANES))
-            odd += pick(shares, k + 1) * (centre - load(bundle, pick(flat, k + 1) * LANES))
-        if count % 2:
-            k = entry + count - 1
-            even += pick(shares, k) * (centre - load(bundle, pick(flat, k) * LANES))
-        store(out, row * LANES, even + odd)
+        centre, first = load(bundle, centres[row] * FIELDS, FIELDS), row * count
+        for k in range(first + AHEAD, first + AHEAD + count, LANES):
+            expect(shares, k)
+            expect(flat, k)
+        a = b = c = d = repeated(0, FIELDS)  # four sums, so that none waits for itself
+        for k in range(first, first + count - 3, 4):
+            a += pick(shares, k) * (centre - load(bundle, pick(flat, k) * FIELDS, FIELDS))
+            b += pick(shares, k + 1) * (centre - load(bundle, pick(flat, k + 1) * FIELDS, FIELDS))
+            c += pick(shares, k + 2) * (centre - load(bundle, pick(flat, k + 2) * FIELDS, FIELDS))
+            d += pick(shares, k + 3) * (centre - load(bundle, pick(flat, k + 3) * FIELDS, FIELDS))
+        for k in range(first + count - count % 4, first + count):
+            a += pick(shares, k) * (centre - load(bundle, pick(flat, k) * FIELDS, FIELDS))
+        store(out, row * FIELDS, (a + b) + (c + d))
     return out

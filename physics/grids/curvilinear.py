@@ -5,9 +5,10 @@ import numpy as np
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.grids.cache import Arrays, cached
+from wxaudit.physics.grids.fits import even_starts
 from wxaudit.physics.grids.rows import RowsAndColumns
 from wxaudit.physics.grids.sparse import SparseDerivatives
-from wxaudit.physics.grids.stencil import Stencil, even_starts, stencil_arrays
+from wxaudit.physics.grids.stencil import Stencil, stencil_arrays
 
 
 class CurvilinearGrid(SparseDerivatives, RowsAndColumns):
@@ -44,7 +45,7 @@ class CurvilinearGrid(SparseDerivatives, RowsAndColumns):
         weights = np.stack([yj, -xj, -yj, xj, -yi, xi, yi, -xi], axis=1)[inner]
         weights = (weights / (2 * jacobian[inner, None])).reshape(-1, 2)
         rows = inner, even_starts(inner.size, 4), around[inner].ravel()
-        return stencil_arrays(*rows, weights, frames) | {
+        return stencil_arrays(*rows, weights, frames, np.arange(self.size, dtype=np.int32)) | {
             "area": np.abs(jacobian).reshape(shape),
             "spacing": steps.max(axis=0),
             "edge": edge,

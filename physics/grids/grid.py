@@ -13,9 +13,8 @@ from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import EARTH_ROTATION
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.lanes import pick
 from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.pointwise import filled
+from wxaudit.physics.core.pointwise import filled, take
 from wxaudit.physics.grids.broad import BroadCells
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
@@ -106,7 +105,7 @@ class Grid(ABC):
     def sampled(self, values: NDArray[Any]) -> NDArray[Any]:
         if self.sample.size == self.size:
             return values
-        return _take(values, self.sample) if values.dtype == np.float32 else values[self.sample]
+        return take(values, self.sample) if values.dtype == np.float32 else values[self.sample]
 
     @property
     def zones(self) -> tuple[str, ...]:
@@ -230,14 +229,6 @@ class Grid(ABC):
             large = np.where(self._has_meso, large, rest)
             middle[~self._has_meso] = np.nan
         return {"grid": small, "meso": middle, "synoptic": large}
-
-
-@kernel
-def _take(field: Field, points: Indices) -> Field:
-    out = np.empty(points.size, np.float32)
-    for i in range(points.size):
-        out[i] = pick(field, points[i])
-    return out
 
 
 @kernel

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.lanes import pick
+from wxaudit.physics.core.compiled import inlined, kernel
+from wxaudit.physics.core.lanes import load, pick, repeated, store
 from wxaudit.physics.grids.cache import Arrays
 
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
@@ -21,6 +21,7 @@ SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave o
 CELL_SIGMAS = (0.55, 1.05)
 ENOUGH_CELLS = 2000
 BRIDGE = 1  # the part, such as a seam, that may draw on the others
+PLANE = 4  # a level and two slopes, padded to a vector
 
 Table = NDArray[np.float32]
 
@@ -148,7 +149,7 @@ def _pool(
     return pooled, intact
 
 
-@kernel
+@inlined
 def _fit(
     first: int, last: int, neighbours: Indices, links: Table, pooled: Doubles
 ) -> tuple[float, float, float, float, float, float, float, float, float]:
@@ -172,7 +173,7 @@ def _fit(
 
 @kernel
 def _shares(starts: Indices, neighbours: Indices, links: Table, pooled: Doubles) -> Table:
-    shares = np.empty_like(links)
+    shares = np.zeros((len(links), PLANE), np.float32)
     for own in range(starts.size - 1):
         first, last = starts[own], starts[own + 1]
         scale, mx, my, _, ixx, ixy, iyy, _, _ = _fit(first, last, neighbours, links, pooled)
@@ -196,23 +197,26 @@ def _planes(
     intact: Field,
 ) -> Table:
     """Each cell's level, and its slopes east and north."""
-    planes = np.zeros((intact.size, 3), np.float32)
+    planes = np.zeros((intact.size, PLANE), np.float32)
+    flat, weights = planes.ravel(), shares.ravel()
     for own in range(intact.size):
         if pooled[own, 0] == 0:
             continue
         first, last, centre = starts[own], starts[own + 1], intact[own]
-        rise = across = along = np.float32(0)
-        for entry in range(np.uint32(first), np.uint32(last)):
-            step = pick(intact, neighbours[entry]) - centre
-            rise += shares[entry, 0] * step
-            across += shares[entry, 1] * step
-            along += shares[entry, 2] * step
-        level, east, north = float(centre + rise), float(across), float(along)
-        if not abs(level + east + north) < np.inf:
+        plane = repeated(0, PLANE)
+        for entry in range(first, last):
+            step = pick(intact, pick(neighbours, entry)) - centre
+            plane += load(weights, entry * PLANE, PLANE) * step
+        store(flat, own * PLANE, plane)
+        planes[own, 0] += centre
+        if not abs(planes[own, 0]) < np.inf:
             _, mx, my, mf, ixx, ixy, iyy, xf, yf = _fit(first, last, neighbours, links, pooled)
             east, north = ixx * xf + ixy * yf, ixy * xf + iyy * yf
-            level = mf - east * mx - north * my
-        planes[own, 0], planes[own, 1], planes[own, 2] = level, east, north
+            planes[own, 0], planes[own, 1], planes[own, 2] = (
+                mf - east * mx - north * my,
+                east,
+                north,
+            )
     return planes
 
 
@@ -222,5 +226,5 @@ def _read_off(cell: Indices, place: Table, planes: Table, values: Field) -> Fiel
     for point in range(values.size):
         home = np.uint32(pick(cell, point))
         rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
-        out[point] = planes[home, 0] + rise if abs(values[point]) < np.inf else np.nan
+        out[point] = planes[home, 0] + rise + np.float32(0) * values[point]  # NaN stays NaN
     return out

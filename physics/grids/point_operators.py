@@ -13,9 +13,10 @@ from wxaudit.physics.core.arrays import Doubles, Indices, Mask
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.grids.cache import Arrays
+from wxaudit.physics.grids.fits import Surface, even_starts
 from wxaudit.physics.grids.grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
 from wxaudit.physics.grids.mesh import Mesh, distinct_in_order, triangulate
-from wxaudit.physics.grids.stencil import Surface, even_starts, stencil_arrays
+from wxaudit.physics.grids.stencil import stencil_arrays
 
 FEWEST_POINTS = 16
 DERIVATIVE_POINTS = 8
@@ -89,7 +90,9 @@ def point_operators(geometry: Geometry) -> Arrays:
     softening = np.where(points.zone[inner] == SEAM, SEAM_SOFTENING * spacing[inner], 0)
     weights = surface.slopes(rows, softening) / geometry.radius
     return (
-        stencil_arrays(*rows, weights, (surface.east, surface.north))
+        stencil_arrays(
+            *rows, weights, (surface.east, surface.north), np.arange(geometry.size, dtype=np.int32)
+        )
         | _filters(points)
         | {
             "area": (in_file_order(mesh.area, 0) * geometry.radius**2).astype(np.float32),

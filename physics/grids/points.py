@@ -7,8 +7,7 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Field, Indices
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.lanes import LANES
-from wxaudit.physics.grids.bundles import apart, bundles, high_pass
+from wxaudit.physics.grids.bundles import FIELDS, apart, bundles, high_pass
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.grid import SEAM, SmallScales
 from wxaudit.physics.grids.point_operators import Filter, filter_everywhere, point_operators
@@ -17,7 +16,7 @@ from wxaudit.physics.grids.stencil import Stencil
 
 
 class PointGrid(SparseDerivatives):
-    together = LANES
+    together = FIELDS
 
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
@@ -47,7 +46,7 @@ class PointGrid(SparseDerivatives):
         for count, bundle in bundles(fields):
             finest = high_pass(*self._filter("finest"), bundle, self.sample)
             small = high_pass(*self._filter("grid"), bundle, self.sample)
-            rest = bundle.reshape(-1, LANES).take(self.sample, axis=0).ravel()
+            rest = bundle.reshape(-1, FIELDS).take(self.sample, axis=0).ravel()
             rest -= small
             octave = high_pass(*self._filter("octave"), rest, places)
             found += map(SmallScales, *(apart(part, count) for part in (finest, small, octave)))
@@ -64,7 +63,7 @@ class PointGrid(SparseDerivatives):
             return field - self.grid_band(field)
         fit = self._everywhere["sources"], self._everywhere["weights"]
         bundle = next(bundles([field]))[1]
-        return field - high_pass(*fit, bundle, np.arange(self.size, dtype=np.int32))[::LANES]
+        return field - high_pass(*fit, bundle, np.arange(self.size, dtype=np.int32))[::FIELDS]
 
     def seam_step(self, field: Field) -> Field:
         out, points = self.blank(), self._arrays["step_points"]

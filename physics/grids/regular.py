@@ -1,14 +1,17 @@
 """Latitude-longitude and Gaussian grids: centred differences with the metric of the sphere."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.compiled import inlined, kernel
 from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.grids.fits import Surface, even_starts
 from wxaudit.physics.grids.rows import RowsAndColumns
-from wxaudit.physics.grids.stencil import Stencil, Surface, even_starts, stencil_arrays
+from wxaudit.physics.grids.stencil import Stencil, stencil_arrays
 
 Plane = NDArray[np.float32]
 
@@ -35,7 +38,7 @@ class RegularGrid(RowsAndColumns):
             for end in (0, -1)
             if self.closed and np.pi / 2 - abs(lat[end]) < 1.1 * abs(lat_steps[end])
         ]
-        self._polar = [self._polar_stencil(end) for end in polar]
+        self._polar = {end: self._polar_stencil(end) for end in polar}
         edge = np.zeros(geometry.shape, bool)
         edge[[end for end in (0, -1) if end not in polar]] = True
         edge[:, [0, -1]] |= not self.closed
@@ -72,26 +75,27 @@ class RegularGrid(RowsAndColumns):
             neighbours.astype(np.int32).ravel(),
         )
         weights = surface.slopes(fit) / self.radius
-        arrays = stencil_arrays(*fit, weights, (surface.east, surface.north))
-        for name in ("points", "neighbours"):
-            arrays[name] = index[arrays[name]]
-        return Stencil(**arrays)
+        return Stencil(
+            **stencil_arrays(*fit, weights, (surface.east, surface.north), fit[0], index)
+        )
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
         plane = field.reshape(self.geometry.shape)
         both = _gradient(plane, self._along_row, self._along_column, self._metric)
-        east, north = both[0].ravel(), both[1].ravel()
-        for stencil in self._polar:
-            stencil.gradient(field, east, north)
-        return east, north
+        return self._with_poles(both, lambda stencil: stencil.gradient(field))
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
         planes = u.reshape(self.geometry.shape), v.reshape(self.geometry.shape)
         both = _divergence_and_vorticity(*planes, self._along_row, self._along_column, self._metric)
-        divergence, vorticity = both[0].ravel(), both[1].ravel()
-        for stencil in self._polar:
-            stencil.divergence_and_vorticity(u, v, divergence, vorticity)
-        return divergence, vorticity
+        return self._with_poles(both, lambda stencil: stencil.divergence_and_vorticity(u, v))
+
+    def _with_poles(
+        self, both: tuple[Plane, Plane], polar: Callable[[Stencil], tuple[Field, Field]]
+    ) -> tuple[Field, Field]:
+        for end, stencil in self._polar.items():
+            for plane, row in zip(both, polar(stencil), strict=True):
+                plane[end] = row[: plane.shape[1]]
+        return both[0].ravel(), both[1].ravel()
 
 
 def _centred_weights(steps: Doubles, scale: float) -> Plane:
@@ -101,7 +105,7 @@ def _centred_weights(steps: Doubles, scale: float) -> Plane:
     return weights.astype(np.float32)
 
 
-@kernel
+@inlined
 def _eastward(line: Field, weights: Plane, scale: float, out: Field) -> None:
     back, ahead, last = weights[0], weights[1], line.size - 1
     for i in range(last - 1):
@@ -112,7 +116,7 @@ def _eastward(line: Field, weights: Plane, scale: float, out: Field) -> None:
     out[last] = scale * (back[last] * (line[last] - line[last - 1]) + ahead[last] * across)
 
 
-@kernel
+@inlined
 def _northward(plane: Plane, row: int, weights: Plane, out: Field) -> None:
     here, back, ahead = plane[row], weights[0, row], weights[1, row]
     before, after = plane[max(row - 1, 0)], plane[min(row + 1, plane.shape[0] - 1)]

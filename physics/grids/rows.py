@@ -1,7 +1,8 @@
 """What grids of rows and columns share: separable filters and neighbours by index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,20 @@ from numpy.typing import NDArray
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.grid import LARGEST_UNSAMPLED, Grid, SmallScales
-from wxaudit.physics.grids.row_filters import Taps, high_pass, one_side, readable, three_scales
+from wxaudit.physics.grids.row_filters import (
+    THIRD,
+    Taps,
+    high_pass,
+    one_side,
+    readable,
+    two_octaves,
+)
 
 # Half-widths, in spacings, of the local quadratic fits that halve waves of 3.5 and 6 spacings.
 FINEST_REACH, GRID_REACH = 3.0, 5.0
 MAX_WIDENING = 6.0  # near a pole, where columns crowd, the zonal window stops growing
+
+Result = TypeVar("Result")
 
 
 class RowsAndColumns(Grid):
@@ -31,7 +41,8 @@ class RowsAndColumns(Grid):
         row, column = np.ogrid[: shape[0], : shape[1]]
         # Thinning by three meets every phase of the 2, 4 and 8-point patterns that networks leave,
         # and spares the filters two rows in three.
-        rows, columns = (3 if self.size > factor * LARGEST_UNSAMPLED else 1 for factor in (1, 3))
+        rows, columns = (THIRD if self.size > n * LARGEST_UNSAMPLED else 1 for n in (1, THIRD))
+        self._thinning = rows, columns
         chosen = (row % rows == 0) & ((column + row // rows) % columns == 0)
         self.sample = np.flatnonzero(chosen).astype(np.int32)
 
@@ -46,21 +57,24 @@ class RowsAndColumns(Grid):
 
         return self._memory.recall(self, reach, compute)
 
-    def _high_pass(self, field: Field, points: Indices) -> Field:
-        width = self.geometry.shape[1]
-        return high_pass(readable(field, width), width, self.closed, self._fit(GRID_REACH), points)
+    def _filtered(self, work: Callable[..., Result], field: Field, reach: float) -> Result:
+        width, sample = self.geometry.shape[1], (self._thinning, self.sample.size)
+        return work(readable(field, width), width, self.closed, self._fit(reach), *sample)
 
     def grid_bands(self, fields: Sequence[Field]) -> list[Field]:
-        return [self._high_pass(field, self.sample) for field in fields]
+        return [self._filtered(high_pass, field, GRID_REACH) for field in fields]
 
     def without_grid_band(self, field: Field) -> Field:
-        return field - self._high_pass(field, np.arange(self.size, dtype=np.int32))
+        width, taps = self.geometry.shape[1], self._fit(GRID_REACH)
+        return field - high_pass(
+            readable(field, width), width, self.closed, taps, (1, 1), self.size
+        )
 
     def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]:
-        width, fits = self.geometry.shape[1], (self._fit(FINEST_REACH), self._fit(GRID_REACH))
         return [
             SmallScales(
-                *three_scales(readable(field, width), width, self.closed, *fits, self.sample)
+                self._filtered(high_pass, field, FINEST_REACH),
+                *self._filtered(two_octaves, field, GRID_REACH),
             )
             for field in fields
         ]

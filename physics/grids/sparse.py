@@ -9,11 +9,9 @@ class SparseDerivatives(Grid):
     stencil: Stencil
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
-        east, north = self.blank(), self.blank()
-        self.stencil.gradient(field, east, north)
-        return east, north
+        east, north = self.stencil.gradient(field)
+        return east[: self.size], north[: self.size]
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        both = self.blank(), self.blank()
-        self.stencil.divergence_and_vorticity(u, v, *both)
-        return both
+        divergence, vorticity = self.stencil.divergence_and_vorticity(u, v)
+        return divergence[: self.size], vorticity[: self.size]

@@ -38,7 +38,7 @@ class Reader:
         self._scratch = tempfile.TemporaryDirectory(prefix="wxaudit-")
         self.forecast = opened(source, options.input.forecast, Path(self._scratch.name))
         self.plan = make_plan(self.forecast, None, None, options)
-        with mapper(Executor("synchronous"), 1, worth_processes=False) as spread:
+        with mapper(Executor("synchronous"), 1) as spread:
             self.tracks = find_tracks(self.plan, spread)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Components, Doubles, Field, Indices, Mask
-from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.arrays import Components, Doubles, Field, Indices, Mask, plain
+from wxaudit.physics.core.compiled import inlined, kernel
 from wxaudit.physics.core.lanes import (
     LANES,
+    Lanes,
     choose,
+    expect,
     lane_numbers,
     load,
     repeated,
@@ -23,6 +25,7 @@ from wxaudit.physics.core.lanes import (
     store,
     total,
 )
+from wxaudit.physics.core.pointwise import AHEAD
 from wxaudit.physics.statistics.histogram import BINS, FIRST_BIN, SHIFT
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
@@ -30,8 +33,10 @@ SUMMED = POSSIBLE  # the moments before it
 UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of overflow
 LONGEST_RUN = 1024  # a block of runs is summed in float32, and blocks are added in float64
 STREAMS = 4  # neighbours share a bin and would wait for each other, so far-off points take turns
-TOGETHER, BLOCK_RUNS = 5, 32  # terms take turns on a few runs, while the weights are in cache
+TOGETHER, BLOCK_RUNS = 5, 64  # terms take turns on a few runs, while the weights are in cache
 LARGEST_SQUARE = 1e28  # beyond it a float32 sum would overflow; such a field is reported apart
+
+Moments = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 def regime_bits(masks: Sequence[Mask], size: int) -> NDArray[Any]:
@@ -74,7 +79,7 @@ class Partition:
 
     def _by_class(self, terms: Sequence[Components], where: Field) -> Doubles:
         # The kernel takes a fixed number of arrays, all of one type.
-        alike = [[np.require(part, np.float32, ["C", "W"]) for part in term] for term in terms]
+        alike = [[plain(part) for part in term] for term in terms]
         padded = alike + alike[:1] * (TOGETHER - len(terms))
         xs, ys = (tuple(term[end] for term in padded) for end in (0, -1))
         vectors, weight = np.array([len(term) == 2 for term in terms]), self._weight
@@ -89,7 +94,7 @@ class Partition:
         """Weights by regime, slot and bin of the magnitude."""
         fields = self._weight, values[0], values[-1], where
         return self._spread(
-            _bin_points(self._first_bin, self._bits.size, *fields, len(values) == 2)
+            *_bin_points(self._first_bin, self._bits.size, *fields, len(values) == 2)
         )
 
     @cached_property
@@ -97,8 +102,11 @@ class Partition:
         starts, run_class = self._runs
         return np.repeat(run_class * np.int32(BINS), np.diff(starts))
 
-    def _spread(self, by_class: Doubles) -> Doubles:
-        return _spread(by_class, self._bits, self._slot, *self._shape)
+    def _spread(self, by_class: Doubles, low: int = 0, high: int | None = None) -> Doubles:
+        out = np.zeros((*self._shape, by_class.shape[1]))
+        last = by_class.shape[1] - 1 if high is None else high
+        _spread(by_class, low, last, self._bits, self._slot, out)
+        return out
 
 
 @kernel
@@ -122,13 +130,13 @@ def _sum_runs(
             for own in block:
                 for moment in range(SUMMED if used[own] else 0):
                     at = (own * SUMMED + moment) * LANES
-                    out[term, own, moment] += total(load(partial, at))
-                    store(partial, at, repeated(0))
+                    out[term, own, moment] += total(load(partial, at, LANES))
+                    store(partial, at, repeated(0, LANES))
                 used[own] = False
     return out
 
 
-@kernel
+@inlined
 def _add_runs(
     partial: Field,
     used: Mask,
@@ -140,64 +148,87 @@ def _add_runs(
     where: Field,
     vector: bool,
 ) -> None:
-    zero, last = repeated(0), weight.size - LANES
-    for run in range(run_class.size):
-        start, end = starts[run], starts[run + 1]
-        weights = sums = squares = points = zero
-        for first in range(start, end, LANES):
-            at = min(first, last)  # a vector may reach past the run, but not past the field
-            value, mark, lane = load(x, at), load(where, at), lane_numbers()
-            square = value * value
-            if vector:
-                square = square + load(y, at) * load(y, at)
-                value = root(square)
-            valid = (square < LARGEST_SQUARE) & (mark == mark)
-            if first + LANES > end:
-                valid = valid & (lane >= first - at) & (lane < end - at)
-            w = choose(valid, load(weight, at), zero)
-            weights += w
-            sums += w * choose(valid, value, zero)
-            squares += w * choose(valid, square, zero)
-            points += choose(valid, repeated(1), zero)
-        used[run_class[run]], at = True, run_class[run] * SUMMED * LANES
-        for found in (weights, sums, squares, points):
-            store(partial, at, load(partial, at) + found)
+    zero, last = repeated(0, LANES), weight.size - LANES
+    for run in range(np.uint64(run_class.size)):
+        start, end = starts[run], starts[run + np.uint64(1)]
+        found = zero, zero, zero, zero
+        tail = end - (end - start) % LANES
+        for at in range(start, tail, LANES):
+            found = _with(found, weight, x, y, load(where, at, LANES), at, vector)
+        at = min(tail, last)  # a vector may reach past the run, but not past the field
+        lane = lane_numbers(LANES)
+        inside = (lane >= tail - at) & (lane < end - at)
+        mark = choose(inside, load(where, at, LANES), repeated(np.nan, LANES))
+        found = _with(found, weight, x, y, mark, at, vector)
+        own = np.uint32(run_class[run])
+        used[own], at = True, int(own) * SUMMED * LANES
+        for sums in found:
+            store(partial, at, load(partial, at, LANES) + sums)
             at += LANES
+
+
+@inlined
+def _with(
+    found: Moments, weight: Field, x: Field, y: Field, mark: Lanes, at: int, vector: bool
+) -> Moments:
+    weights, sums, squares, points = found
+    value, w = load(x, at, LANES), load(weight, at, LANES)
+    square = value * value
+    expect(x, at + AHEAD)
+    expect(weight, at + AHEAD)
+    if vector:
+        expect(y, at + AHEAD)
+        square = square + load(y, at, LANES) * load(y, at, LANES)
+        value = root(square)
+    valid = (square < LARGEST_SQUARE) & (mark == mark)
+    return (
+        choose(valid, weights + w, weights),
+        choose(valid, sums + w * value, sums),
+        choose(valid, squares + w * square, squares),
+        choose(valid, points + 1, points),
+    )
 
 
 @kernel
 def _bin_points(
     first_bin: Indices, classes: int, weight: Field, x: Field, y: Field, where: Field, vector: bool
-) -> Doubles:
-    out, stream = np.zeros(classes * BINS), -(-weight.size // STREAMS)
-    squares = np.empty(stream * STREAMS, np.float32)
+) -> tuple[Doubles, int, int]:
+    """By class and bin, with the first and the last bin in use."""
+    out, stream = np.zeros(classes * BINS + 1), weight.size // STREAMS
+    squares = np.empty(weight.size, np.float32)
     for i in range(weight.size):
         square = x[i] * x[i] + (y[i] * y[i] if vector else np.float32(0))
         squares[i] = square if where[i] == where[i] else np.float32(np.nan)
-    bins, absent = squares.view(np.int32), np.int32(-1)
+    bins, absent = squares.view(np.uint32), np.uint32(classes * BINS)
+    top = np.int32(BINS - 1)
+    low, high = top, np.int32(0)
     for i in range(weight.size):
-        index = min(max(np.int32((bins[i] >> SHIFT) - FIRST_BIN), np.int32(0)), np.int32(BINS - 1))
-        finite = np.uint32(bins[i]) < np.uint32(0x7F800000)
-        index = np.int32(first_bin[i] + index)
-        bins[i] = index if finite else absent
-    bins[weight.size :] = absent
+        index = min(max(np.int32(np.int32(bins[i] >> SHIFT) - FIRST_BIN), np.int32(0)), top)
+        finite = bins[i] < np.uint32(0x7F800000)
+        low, high = min(low, index if finite else top), max(high, index if finite else np.int32(0))
+        bins[i] = np.uint32(first_bin[i] + index) if finite else absent
     for step in range(stream):
         for turn in range(STREAMS):
             point = np.uint64(step + turn * stream)
             if bins[point] != absent:
-                out[np.uint32(bins[point])] += weight[point]
-    return out.reshape(classes, BINS)
+                out[bins[point]] += weight[point]
+    for last in range(STREAMS * stream, weight.size):
+        out[bins[last]] += weight[last]
+    return out[: classes * BINS].reshape(classes, BINS), int(low), int(high)
 
 
 @kernel
 def _spread(
-    by_class: Doubles, bits: NDArray[np.int64], slot: NDArray[np.int64], regimes: int, slots: int
-) -> Doubles:
-    out = np.zeros((regimes, slots, by_class.shape[1]))
+    by_class: Doubles,
+    low: int,
+    high: int,
+    bits: NDArray[np.int64],
+    slot: NDArray[np.int64],
+    out: NDArray[Any],
+) -> None:
+    """Adds each class to its regimes, from column `low` to `high`."""
     for own in range(bits.size):
-        for regime in range(regimes):
+        for regime in range(out.shape[0]):
             if bits[own] >> regime & 1:
-                target, source = out[regime, slot[own]], by_class[own]
-                for k in range(source.size):
-                    target[k] += source[k]
-    return out
+                for k in range(np.uint64(low), np.uint64(high + 1)):
+                    out[regime, np.uint64(slot[own]), k] += by_class[own, k]

@@ -97,7 +97,7 @@ def hold_memory(megabytes):
 
 @pytest.mark.long
 def test_a_worker_is_not_restarted_for_holding_large_fields():
-    with mapper(Executor("processes", 1), 1, worth_processes=True) as spread:
+    with mapper(Executor("processes", 1), 1) as spread:
         pids = [spread("hold", [partial(hold_memory, size)], set.update) for size in (1, 400, 1)]
     assert pids[0] == pids[1] == pids[2]
 
@@ -119,7 +119,7 @@ class Counted(list):
 @pytest.mark.parametrize("count", [1, 2, 7, 300])
 def test_results_merge_in_order_and_few_are_held_at_once(scheduler, count):
     Counted.most, shares = 0, []
-    with mapper(Executor(scheduler, 2), count, worth_processes=False) as spread:
+    with mapper(Executor(scheduler, 2), count) as spread:
         tasks = [partial(Counted, number) for number in range(count)]
         assert spread("count", tasks, list.extend, shares.append) == list(range(count))
     assert shares == [(number + 1) / count for number in range(count)]

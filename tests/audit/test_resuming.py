@@ -31,9 +31,7 @@ def test_little_is_repeated_and_the_order_of_merges_is_kept(tmp_path, scheduler,
         return [number]
 
     def merged(checkpoints, stops=None):
-        with mapper(
-            Executor(scheduler, 2, None, checkpoints), 100, worth_processes=False
-        ) as spread:
+        with mapper(Executor(scheduler, 2, None, checkpoints), 100) as spread:
             return spread("a", [partial(task, n, stops) for n in range(100)], list.append)
 
     checkpoints = Checkpoints(tmp_path, seconds=0)

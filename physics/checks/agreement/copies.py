@@ -91,8 +91,8 @@ def _filled_downward(apart: np.ndarray, names: np.ndarray) -> np.ndarray:
 
 
 def _is_smooth(snapshot: Snapshot, key: Key) -> bool:
-    field = snapshot.field(*key)
-    return not np.nanmedian(np.abs(snapshot.grid.grid_band(field))) > SAME[0] * np.nanstd(field)
+    small = snapshot.grid.grid_band(snapshot.field(*key))
+    return not np.nanmedian(np.abs(small)) > SAME[0] * np.nanstd(snapshot.sampled(*key))
 
 
 def summarise(measured: Measured) -> Summary:

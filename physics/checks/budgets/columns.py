@@ -10,11 +10,14 @@ from wxaudit.physics.checks.contract import Measurement, Reached
 from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import GRAVITY, STANDARD_PRESSURE
+from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 MOST_MISSING = 0.02  # of the mass; the rest of a level stands in for its missing points
 VAPOUR_ABOVE_TOP = 0.25  # humidity falls about as p^3, so its mean above a level is a quarter
 BLOCK = 1024  # points summed in float32 before they are added in float64
+
+_slabs = Memory(np.inf)
 
 
 class Integrand(NamedTuple):
@@ -61,15 +64,23 @@ def over_mass(
                 top = (level + own[index + 1]) / 2
             else:
                 top = level * (1 - VAPOUR_ABOVE_TOP) if variable == "specific_humidity" else 0
-            field, pressures = (
-                snapshot.field(variable, level),
-                (100.0 * p for p in (below, level, top)),
-            )
-            part, mass, missing = _slab(field, squared, ground, snapshot.grid.area, *pressures)
+            part, mass, missing = _slab_of(snapshot, variable, squared, ground, below, level, top)
             total += part * mass / (mass - missing) if missing < mass else 0, mass, missing
     whole = sums[:, 2] <= MOST_MISSING * sums[:, 1]
     integrals: list[float] = np.where(whole, sums[:, 0] / GRAVITY, np.nan).tolist()
     return integrals
+
+
+def _slab_of(
+    snapshot: Snapshot, variable: str, squared: bool, ground: Field, *hpa: float
+) -> tuple[float, float, float]:
+    """Three budgets ask for the same slab of vapour."""
+
+    def compute() -> tuple[float, float, float]:
+        field = snapshot.field(variable, hpa[1])
+        return _slab(field, squared, ground, snapshot.grid.area, *(100.0 * p for p in hpa))
+
+    return _slabs.recall(snapshot, (variable, squared, hpa), compute)
 
 
 @kernel

@@ -39,7 +39,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     fields: dict[str, dict[Key, Field]] = defaultdict(dict)
     carrying = drivers.Carrying(snapshot)
     for key in each_field(snapshot, VARIABLES):
-        yield from [Reached(key[1])] if key[1] else []
+        yield Reached(key[1])
         carrying.take(key)
         for zone, own in points.items():
             fields[zone][key] = snapshot.field(*key)[own]

@@ -11,7 +11,7 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.lanes import pick
+from wxaudit.physics.core.pointwise import take_into
 from wxaudit.physics.grids.sheets import some_rows
 
 FEWEST_CROSSINGS = 24
@@ -47,9 +47,8 @@ def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
     wins, sizes, counts, following = out[0], out[1], out[2], x[1:]
     far_before, before, step, after, far_after = steps, steps[1:], steps[2:], steps[3:], steps[4:]
     first, second, jump, fourth, fifth = jumps, jumps[1:], jumps[2:], jumps[3:], jumps[4:]
-    for row in points:
-        for i in range(x.size):
-            x[i] = pick(field, row[i])
+    for row in range(len(points)):
+        take_into(x, field, points[row])
         for i in range(lines):
             step[i] = following[i] - x[i]
         steps[:2], steps[-2:] = step[0], step[lines - 1]
@@ -101,20 +100,22 @@ class Lattice(NamedTuple):
 def _fold(share: Doubles, points: Doubles, longest: int) -> tuple[int, int, float, float]:
     surest, best = 0.0, (0, 0, 0.0, 1.0)
     sums, counts = np.empty(longest), np.empty(longest)
+    known = share == share
+    weighted, counted = np.where(known, share * points, 0), np.where(known, points, 0)
     for period in range(2, longest + 1):
-        sums[:], counts[:], phase = 0, 0, 0
-        for line in range(share.size):
-            if share[line] == share[line]:
-                sums[phase] += share[line] * points[line]
-                counts[phase] += points[line]
-            phase = phase + 1 if phase + 1 < period else 0
+        sums[:], counts[:] = 0, 0
+        for first in range(0, share.size, period):
+            for phase in range(np.uint64(min(period, share.size - first))):
+                sums[phase] += weighted[np.uint64(first) + phase]
+                counts[phase] += counted[np.uint64(first) + phase]
         total, count = sums.sum(), counts.sum()
-        for phase in range(period):
-            if 0 < counts[phase] < count:
-                between = (total - sums[phase]) / (count - counts[phase])
-                sureness = (sums[phase] / counts[phase] - between) * np.sqrt(counts[phase])
+        for at in range(period):
+            # The second test spares most phases the divisions.
+            if 0 < counts[at] < count and sums[at] * count > total * counts[at]:
+                between = (total - sums[at]) / (count - counts[at])
+                sureness = (sums[at] / counts[at] - between) * np.sqrt(counts[at])
                 if sureness > surest:
-                    surest, best = sureness, (period, phase, between, 1 / np.sqrt(counts[phase]))
+                    surest, best = sureness, (period, at, between, 1 / np.sqrt(counts[at]))
     return best
 
 

@@ -1,0 +1,143 @@
+"""Local polynomials on each point's tangent plane, as weights of its neighbours."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wxaudit.physics.core.arrays import Doubles, Indices
+from wxaudit.physics.core.compiled import inlined, kernel
+
+QUADRATIC_TERMS = 6  # 1, x, y, xx, xy, yy
+CUBIC_TERMS = 10
+CUBIC_DAMPING = 0.01  # of each cubic term's own weight; it holds a barely determined one in check
+
+
+def even_starts(rows: int, width: int) -> Indices:
+    return np.arange(0, rows * width + 1, width, dtype=np.int32)
+
+
+@inlined
+def _dot(first: Doubles, i: int, second: Doubles, j: int) -> Any:
+    return first[i, 0] * second[j, 0] + first[i, 1] * second[j, 1] + first[i, 2] * second[j, 2]
+
+
+@inlined
+def _invert(matrix: Doubles, size: int) -> None:
+    """In place, without pivoting: normal equations are positive definite."""
+    for pivot in range(size):
+        scale = 1 / matrix[pivot, pivot]
+        matrix[pivot, pivot] = 1
+        for column in range(size):
+            matrix[pivot, column] *= scale
+        for row in range(size):
+            if row != pivot:
+                factor = matrix[row, pivot]
+                matrix[row, pivot] = 0
+                for column in range(size):
+                    matrix[row, column] -= factor * matrix[pivot, column]
+
+
+@kernel
+def _fit_polynomials(
+    points: Indices,
+    starts: Indices,
+    neighbours: Indices,
+    position: Doubles,
+    east: Doubles,
+    north: Doubles,
+    softening: Doubles,
+    side: NDArray[np.int8],
+    wanted: Indices,
+) -> Doubles:
+    """Least-squares weights that give the `wanted` coefficients of a local polynomial.
+
+    The coefficients are: 0 the value, 1 and 2 the slopes east and north per radian, and 6 the
+    step between the points of `side` 1 and 0. A fit for slopes passes through the centre, with
+    weights 1/(d^2 + softening^2)^2, and is cubic where softened. The others are quadratic, and
+    their weights taper to zero just past the farthest neighbour.
+    """
+    slopes = wanted[0] == 1
+    stepped = wanted[0] == QUADRATIC_TERMS
+    out = np.zeros((neighbours.size, wanted.size))
+    widest = 0
+    for row in range(points.size):
+        widest = max(widest, starts[row + 1] - starts[row])
+    terms, weight = np.empty((widest, CUBIC_TERMS)), np.empty(widest)
+    weighted, across = np.empty((CUBIC_TERMS, widest)), np.empty((CUBIC_TERMS, widest))
+    normal = np.empty((CUBIC_TERMS, CUBIC_TERMS))
+    for row in range(points.size):
+        point, first, count = points[row], starts[row], starts[row + 1] - starts[row]
+        size = CUBIC_TERMS if softening[row] > 0 else QUADRATIC_TERMS + stepped
+        reach = 1e-12
+        for k in range(count):
+            terms[k, 1] = _dot(position, neighbours[first + k], east, point)
+            terms[k, 2] = _dot(position, neighbours[first + k], north, point)
+            reach = max(reach, np.sqrt(terms[k, 1] ** 2 + terms[k, 2] ** 2))
+        for k in range(count):
+            x, y = terms[k, 1] / reach, terms[k, 2] / reach
+            terms[k, 0], terms[k, 1], terms[k, 2] = 0.0 if slopes else 1.0, x, y
+            terms[k, 3], terms[k, 4], terms[k, 5] = x * x, x * y, y * y
+            terms[k, 6] = side[neighbours[first + k]] if stepped else x * x * x
+            terms[k, 7], terms[k, 8], terms[k, 9] = x * x * y, x * y * y, y * y * y
+            if slopes:
+                weight[k] = 1 / (x * x + y * y + (softening[row] / reach) ** 2 + 1e-12) ** 2
+            else:
+                weight[k] = 1 - (x * x + y * y) / 1.3
+            for i in range(size):
+                weighted[i, k], across[i, k] = weight[k] * terms[k, i], terms[k, i]
+        for i in range(size):
+            for j in range(i + 1):
+                total = 0.0
+                for k in range(count):
+                    total += weighted[i, k] * across[j, k]
+                normal[i, j] = normal[j, i] = total
+            normal[i, i] += 1e-9 * (normal[i, i] + 1)  # keeps a fit through aligned points finite
+            if slopes and i >= QUADRATIC_TERMS:
+                normal[i, i] *= 1 + CUBIC_DAMPING
+        _invert(normal, size)
+        for k in range(count):
+            for column in range(wanted.size):
+                total = 0.0
+                for j in range(size):
+                    total += normal[wanted[column], j] * terms[k, j]
+                out[first + k, column] = total * weight[k] / (reach if slopes else 1.0)
+    return out
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Points on the unit sphere with their frames, and the fits that can be made among them."""
+
+    position: Doubles
+    east: Doubles
+    north: Doubles
+
+    def _fit(
+        self,
+        rows: tuple[Indices, Indices, Indices],
+        wanted: list[int],
+        softening: Doubles | None = None,
+        side: NDArray[np.int8] | None = None,
+    ) -> Doubles:
+        return _fit_polynomials(
+            *rows,
+            self.position,
+            self.east,
+            self.north,
+            np.zeros(rows[0].size) if softening is None else softening,
+            np.zeros(len(self.position), np.int8) if side is None else side,
+            np.array(wanted, np.int32),
+        )
+
+    def slopes(
+        self, rows: tuple[Indices, Indices, Indices], softening: Doubles | None = None
+    ) -> Doubles:
+        return self._fit(rows, [1, 2], softening)
+
+    def smoothing(self, rows: tuple[Indices, Indices, Indices]) -> Doubles:
+        return self._fit(rows, [0])[:, 0]
+
+    def step(self, rows: tuple[Indices, Indices, Indices], side: NDArray[np.int8]) -> Doubles:
+        return self._fit(rows, [QUADRATIC_TERMS], side=side)[:, 0]
