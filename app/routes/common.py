@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Annotated, Any, TypeVar
@@ -143,11 +143,21 @@ Paged = Annotated[Paging, Depends()]
 async def wait_for(
     request: Request, seconds: float, table: type[Row], id: str, is_final: Callable[[Row], bool]
 ) -> Row:
+    caller = await _caller(request)
+    return await polled(request, seconds, partial(caller.find, table, id), is_final)
+
+
+async def polled(
+    request: Request,
+    seconds: float,
+    look: Callable[[], Awaitable[Seen]],
+    is_final: Callable[[Seen], bool],
+) -> Seen:
     """Holds no thread or connection between looks."""
-    caller, end = await _caller(request), time.monotonic() + min(seconds, LONGEST_WAIT_SECONDS)
+    end = time.monotonic() + min(seconds, LONGEST_WAIT_SECONDS)
     while True:
-        row = await caller.find(table, id)
+        seen = await look()
         left = end - time.monotonic()
-        if left <= 0 or is_final(row) or await request.is_disconnected():
-            return row
+        if left <= 0 or is_final(seen) or await request.is_disconnected():
+            return seen
         await asyncio.sleep(min(POLL_SECONDS, left))

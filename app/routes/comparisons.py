@@ -1,9 +1,8 @@
 """Models side by side: an audit for each forecast, and then one pass over their reports."""
 
-import asyncio
-import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal, Self
 
 from fastapi import APIRouter, Request, Response
@@ -19,8 +18,6 @@ from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.routes.audits import PAGE_POLICY, add_audit
 from wxaudit.app.routes.common import (
     FREES_SPACE,
-    LONGEST_WAIT_SECONDS,
-    POLL_SECONDS,
     WRITE_REFUSALS,
     Caller,
     Calling,
@@ -28,6 +25,7 @@ from wxaudit.app.routes.common import (
     Paged,
     Wait,
     in_turn,
+    polled,
 )
 from wxaudit.app.store import audits
 from wxaudit.app.store.database import owned
@@ -160,12 +158,8 @@ def _look(caller: Caller, id: str) -> ComparisonView:
 async def get_comparison(
     request: Request, caller: Calling, id: str, wait: Wait = 0
 ) -> ComparisonView:
-    end = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
-    while True:
-        view = await run_in_threadpool(_look, caller, id)
-        if view.status == "finished" or time.monotonic() >= end or await request.is_disconnected():
-            return view
-        await asyncio.sleep(POLL_SECONDS)
+    look = partial(run_in_threadpool, _look, caller, id)
+    return await polled(request, wait, look, lambda view: view.status == "finished")
 
 
 @router.delete(PREFIX + "/{id}", status_code=204, dependencies=FREES_SPACE)

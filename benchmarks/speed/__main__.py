@@ -31,11 +31,13 @@ def main() -> int:
         metavar="DIR",
         help="where generated inputs (13 GB) are kept; default %(default)s",
     )
+    add("--release", type=Path, metavar="DIR", help="a checkout of a release, to compare with")
     args = parser.parse_args()
 
     began, table = time.perf_counter(), []
     with tempfile.TemporaryDirectory() as scratch:
-        runs = Runs(Inputs(args.inputs.resolve(), args.quick), Path(scratch), max(args.repeats, 1))
+        inputs = Inputs(args.inputs.resolve(), args.quick)
+        runs = Runs(inputs, Path(scratch), max(args.repeats, 1), args.release)
         for name in args.only:
             try:
                 for line in ROWS[name](runs):

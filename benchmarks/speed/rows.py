@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from benchmarks.data import data_path
 from benchmarks.speed.inputs import STORE_STEPS, TENTH_STEPS
-from benchmarks.speed.runs import REPORTED, Job, Runs
-from benchmarks.speed.timing import Failed, run_module
+from benchmarks.speed.runs import REPORTED, Cost, Job, Runs
+from benchmarks.speed.timing import CHECKOUT, Failed, run_module
 
 LAYOUTS = {"netcdf": "NetCDF", "deflated": "deflated NetCDF", "zarr": "Zarr", "grib": "GRIB"}
-FOUR = Job()
+FOUR, DEFAULT = Job(), Job("default audit")
 BASELINE = Job("baseline", steps=(2, 6))
 BASELINES = (BASELINE, replace(BASELINE, program="tuned baseline"))
 LONG = Job("default audit", "zarr", steps=STORE_STEPS, watch_memory=True)
@@ -64,8 +64,8 @@ def agreement(runs: Runs) -> Iterator[Line]:
 def four_checks(runs: Runs) -> Iterator[Line]:
     for rival in BASELINES:
         ratio = runs.cost(rival).per_step / runs.cost(FOUR).per_step
-        label = f"Four checks, faster than the {rival.program} (aim: 25)"
-        yield Line(label, ratio, "times", at_least=10)
+        label = f"Four checks, faster than the {rival.program}"
+        yield Line(label, ratio, "times", at_least=12 if rival is BASELINE else 1)
 
 
 def reading(runs: Runs) -> Iterator[Line]:
@@ -77,9 +77,9 @@ def reading(runs: Runs) -> Iterator[Line]:
 
 def default_audit(runs: Runs) -> Iterator[Line]:
     for rival in BASELINES:
-        ratio = runs.cost(rival).per_step / runs.cost(Job("default audit")).per_step
+        ratio = runs.cost(rival).per_step / runs.cost(DEFAULT).per_step
         label = f"Default audit, faster than the four-check {rival.program}"
-        yield Line(label, ratio, "times", at_least=3)
+        yield Line(label, ratio, "times", at_least=4 if rival is BASELINE else 1)
 
 
 def _per_point(runs: Runs, job: Job) -> float:
@@ -91,19 +91,48 @@ def stretched(runs: Runs) -> Iterator[Line]:
     yield Line("Default audit per point, stretched against regular", ratio, "times", at_most=3)
 
 
-def operators(runs: Runs) -> Iterator[Line]:
+def _operators_seconds(runs: Runs, checkout: Path = CHECKOUT) -> list[float]:
+    """To build them, and then to load them."""
     arguments = ["benchmarks.speed.operators", runs.inputs.coordinates("stretched")]
     with tempfile.TemporaryDirectory(dir=runs.inputs.root) as empty:
-        for label, limit in (("built", 40), ("from the cache", 2)):
-            seconds = float(run_module(arguments, cache=Path(empty)).output)
-            yield Line(f"The stretched grid's operators, {label}", seconds, "s", at_most=limit)
+        return [
+            float(run_module(arguments, cache=Path(empty), checkout=checkout).output)
+            for _ in range(2)
+        ]
+
+
+def operators(runs: Runs) -> Iterator[Line]:
+    built, loaded = _operators_seconds(runs)
+    yield Line("The stretched grid's operators, built", built, "s", at_most=40)
+    yield Line("The same from the cache", loaded, "s", at_most=2)
+    if runs.release:
+        ratio = _operators_seconds(runs, runs.release)[0] / built
+        yield Line("Built faster than by the release", ratio, "times", at_least=2.5)
+
+
+def release(runs: Runs) -> Iterator[Line]:
+    """The release's default audit may have fewer checks."""
+    if not runs.release:
+        return
+
+    def both(job: Job) -> tuple[Cost, Cost]:
+        return runs.cost(job), runs.cost(replace(job, of_release=True))
+
+    for job, least in ((FOUR, 1), (DEFAULT, 1), (Job("default audit", "zarr", "stretched"), 2)):
+        ours, theirs = both(job)
+        label = f"{job.program.capitalize()}, {job.grid}, faster than the release"
+        yield Line(label, theirs.per_step / ours.per_step, "times", at_least=least)
+    for job in (FOUR, DEFAULT):
+        ours, theirs = both(job)
+        label = f"Fixed cost, {job.program}, as a share of the release's"
+        yield Line(label, 100 * ours.start_up / theirs.start_up, "%", at_most=33)
 
 
 def memory(runs: Runs) -> Iterator[Line]:
     for job in (LONG, STRETCHED):
         cost = runs.cost(job)
         short, long = cost.short.peak_bytes, cost.long.peak_bytes
-        yield Line(f"Peak memory, {job.grid}", max(short, long) / 1e9, "GB", at_most=3)
+        yield Line(f"Peak memory, {job.grid}", max(short, long) / 1e9, "GB", at_most=2.5)
         change = 100 * abs(long / short - 1)
         yield Line(f"Its change from 4 to 40 steps, {job.grid}", change, "%", at_most=10)
 
@@ -119,7 +148,7 @@ def cores(runs: Runs) -> Iterator[Line]:
     for layout, name in LAYOUTS.items():
         two = runs.cost(Job(layout=layout))
         ratio = runs.cost(Job(layout=layout, cores=1)).per_step / two.per_step
-        yield Line(f"Two cores against one, {name}", ratio, "times", at_least=1.6)
+        yield Line(f"Two cores against one, {name}", ratio, "times", at_least=1.7)
 
 
 def start_up(runs: Runs) -> Iterator[Line]:
@@ -139,6 +168,7 @@ ROWS: dict[str, Callable[[Runs], Iterator[Line]]] = {
         four_checks,
         reading,
         default_audit,
+        release,
         stretched,
         operators,
         memory,

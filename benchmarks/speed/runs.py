@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.speed.inputs import FILE_STEPS, Inputs
-from benchmarks.speed.timing import CORES, Failed, Run, run_module, warm
+from benchmarks.speed.timing import CHECKOUT, CORES, Failed, Run, run_module, warm
 
 FOUR_CHECKS = "hydrostatic,geostrophic,thermal_wind,continuity"
 REPORTED = (0, 1, 3)  # the exit statuses that come with a report
@@ -22,9 +22,11 @@ class Job:
     cores: int = CORES
     steps: tuple[int, int] = FILE_STEPS  # of its short and its long run
     watch_memory: bool = False
+    of_release: bool = False  # run in the checkout given as `--release`
 
     def __str__(self) -> str:
-        return f"{self.program}, {self.layout}, {self.grid} grid, {self.cores} core(s)"
+        whose = " of the release" * self.of_release
+        return f"{self.program}{whose}, {self.layout}, {self.grid} grid, {self.cores} core(s)"
 
 
 class Cost(NamedTuple):
@@ -35,12 +37,15 @@ class Cost(NamedTuple):
 
 
 class Runs:
-    def __init__(self, inputs: Inputs, scratch: Path, repeats: int) -> None:
+    def __init__(
+        self, inputs: Inputs, scratch: Path, repeats: int, release: Path | None = None
+    ) -> None:
+        self.release = release
         self.inputs, self.scratch, self.repeats = inputs, scratch, repeats
         self.cache = inputs.root / "cache"
         self.costs: dict[Job, Cost] = {}
         self._short: dict[Job, Run] = {}
-        self._warmed: set[tuple[str, str]] = set()
+        self._warmed: set[tuple[str, str, bool]] = set()
 
     def fastest(self, arguments: Sequence[object], **settings: Any) -> Run:
         return min(run_module(arguments, cache=self.cache, **settings) for _ in range(self.repeats))
@@ -67,8 +72,9 @@ class Runs:
     def _short_run(self, job: Job) -> Run:
         if job not in self._short:
             # Untimed, to fill the caches of kernels, grid operators and bytecode.
-            if (job.program, job.grid) not in self._warmed and "baseline" not in job.program:
-                self._warmed.add((job.program, job.grid))
+            caches = job.program, job.grid, job.of_release
+            if caches not in self._warmed and "baseline" not in job.program:
+                self._warmed.add(caches)
                 self._run(replace(job, cores=CORES), min(FILE_STEPS), timed=False)
             self._short[job] = self._run(job, job.steps[0])
         return self._short[job]
@@ -84,11 +90,16 @@ class Runs:
             "reading": ["benchmarks.speed.reading", *files],
         }[job.program]
         statuses = REPORTED if arguments[0] == "wxaudit" else (0,)
+        checkout = self.release if job.of_release and self.release else CHECKOUT
         warm(files)
         if not timed:
-            return run_module(arguments, cache=self.cache, statuses=statuses)
+            return run_module(arguments, cache=self.cache, statuses=statuses, checkout=checkout)
         run = self.fastest(
-            arguments, cores=job.cores, statuses=statuses, watch_memory=job.watch_memory
+            arguments,
+            cores=job.cores,
+            statuses=statuses,
+            watch_memory=job.watch_memory,
+            checkout=checkout,
         )
         print(f"{run.seconds:7.2f} s  {job}, {steps} steps", file=sys.stderr)
         return run

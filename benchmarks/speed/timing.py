@@ -14,6 +14,7 @@ from typing import NamedTuple
 import psutil
 
 CORES = 2
+CHECKOUT = Path(__file__).parents[2]
 MEMORY_POLL_SECONDS = 0.2
 
 
@@ -51,8 +52,9 @@ def run_module(
     cores: int = CORES,
     statuses: Collection[int] = (0,),
     watch_memory: bool = False,
+    checkout: Path = CHECKOUT,
 ) -> Run:
-    """Runs `python -m ARGUMENTS`. Watching memory slows it a little."""
+    """Runs `python -m ARGUMENTS` in a checkout. Watching memory slows it a little."""
     command = [sys.executable, "-m", *map(str, arguments)]
     environment = os.environ | {"WXAUDIT_CACHE_DIR": str(cache)}
     peak, ended = 0, threading.Event()
@@ -65,7 +67,7 @@ def run_module(
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
         with subprocess.Popen(
-            command, stdout=output, stderr=errors, env=environment, cwd=Path(__file__).parents[2]
+            command, stdout=output, stderr=errors, env=environment, cwd=checkout
         ) as process:
             _pin(process.pid, cores)
             watcher = threading.Thread(

@@ -217,4 +217,5 @@ BOUNDS = Check(
     summarise=summarise,
     across_grids="as_is",
     feels_offsets=True,
+    has_usual_size=False,
 )

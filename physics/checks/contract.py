@@ -116,6 +116,9 @@ class Check(Entry):
     """Whether it reads `Snapshot.tracks`."""
     feels_offsets: bool = False
     """Whether adding a constant to one of its inputs changes it."""
+    has_usual_size: bool = True
+    """Whether a model's earlier runs are a yardstick for it. Not so for a signed drift, a share
+    that is usually zero, the worst of many fields, or what follows the hour and the weather."""
 
 
 def all_checks() -> dict[str, Check]:

@@ -123,4 +123,5 @@ GRADIENT_WIND = Check(
     across_grids="never",
     same_points=False,
     uses_storms=True,
+    has_usual_size=False,
 )

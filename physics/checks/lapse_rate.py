@@ -182,4 +182,5 @@ LAPSE_RATE = Check(
     summarise=summarise,
     across_grids="as_is",
     feels_offsets=True,
+    has_usual_size=False,
 )

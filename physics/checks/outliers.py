@@ -204,4 +204,5 @@ OUTLIERS = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

@@ -110,8 +110,7 @@ def summarise(measured: Measured) -> Summary:
             columns[name, zone][level] = {lead: sums[1:] / sums[0] for lead, sums in course.items()}
     summary, grid = Summary(), measured.grid
     for (name, zone), levels in columns.items():
-        area = float(grid.area[grid.zone == grid.zones.index(zone)].sum(dtype=np.float64))
-        blurred = float(by_area(area, *BLURRED, smallest=BLURRED[0] * ONE_LEVEL))
+        blurred = float(by_area(grid.zone_area[zone], *BLURRED, smallest=BLURRED[0] * ONE_LEVEL))
         _judge(summary, name, zone, levels, blurred * (PRESSURE if name == "geopotential" else 1))
     if not summary.rows:
         raise Unavailable(f"needs {FEWEST_POINTS} points or more, in rows of five")
@@ -178,4 +177,5 @@ SHARPNESS = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

@@ -11,3 +11,4 @@ ZERO_CELSIUS = 273.15  # K
 STANDARD_LAPSE_RATE = 0.0065  # K/m
 STANDARD_PRESSURE = 101325.0  # Pa
 STANDARD_TEMPERATURE = 288.15  # K
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread over 0 to 1 more evenly than any other number's

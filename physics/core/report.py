@@ -18,8 +18,8 @@ class Part(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
 
 
-class Row(Part):
-    """One statistic. The fields up to `member` are its address; "all" or null means pooled."""
+class Addressed(Part):
+    """As a result row: "all" or null means pooled."""
 
     check: str
     metric: str = "main"
@@ -32,6 +32,10 @@ class Row(Part):
     lead_hours: float | None = None
     start: Time | None = None
     member: int | None = None
+
+
+class Row(Addressed):
+    """One statistic. The fields up to `member` are its address; "all" or null means pooled."""
 
     value: float | None
     units: str

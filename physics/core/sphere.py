@@ -55,4 +55,4 @@ def cell_keys(latitude: Doubles, longitude: Doubles, size: ArrayLike) -> NDArray
 def search_tree(vectors: Doubles) -> Any:
     from scipy.spatial import cKDTree  # slow to import, and cached grids do without it
 
-    return cKDTree(vectors, balanced_tree=False, compact_nodes=False)
+    return cKDTree(vectors, balanced_tree=False)

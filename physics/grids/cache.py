@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -59,8 +60,8 @@ def _store(folder: Path, arrays: Arrays) -> None:
     with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
         staged = Path(temporary) / "staged"
         staged.mkdir()
-        for name, array in arrays.items():
-            np.save(staged / name, array)
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(np.save, map(staged.joinpath, arrays), arrays.values()))
         (staged / "names").write_text(" ".join(arrays))
         shutil.rmtree(folder, ignore_errors=True)
         staged.rename(folder)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles, Indices
 from wxaudit.physics.core.compiled import inlined, kernel
+from wxaudit.physics.core.lanes import pick
 
 QUADRATIC_TERMS = 6  # 1, x, y, xx, xy, yy
 CUBIC_TERMS = 10
@@ -19,7 +20,7 @@ def even_starts(rows: int, width: int) -> Indices:
 
 
 @inlined
-def _dot(first: Doubles, i: int, second: Doubles, j: int) -> Any:
+def _dot(first: Doubles, i: Any, second: Doubles, j: Any) -> Any:
     return first[i, 0] * second[j, 0] + first[i, 1] * second[j, 1] + first[i, 2] * second[j, 2]
 
 
@@ -64,45 +65,50 @@ def _fit_polynomials(
     widest = 0
     for row in range(points.size):
         widest = max(widest, starts[row + 1] - starts[row])
-    terms, weight = np.empty((widest, CUBIC_TERMS)), np.empty(widest)
-    weighted, across = np.empty((CUBIC_TERMS, widest)), np.empty((CUBIC_TERMS, widest))
-    normal = np.empty((CUBIC_TERMS, CUBIC_TERMS))
+    # By term and then by neighbour, so that the loops over neighbours vectorise.
+    terms, weighted = np.empty((CUBIC_TERMS, widest)), np.empty((CUBIC_TERMS, widest))
+    normal, weight = np.empty((CUBIC_TERMS, CUBIC_TERMS)), np.empty(widest)
     for row in range(points.size):
-        point, first, count = points[row], starts[row], starts[row + 1] - starts[row]
+        point, first, count = points[row], starts[row], np.uint64(starts[row + 1] - starts[row])
         size = CUBIC_TERMS if softening[row] > 0 else QUADRATIC_TERMS + stepped
-        reach = 1e-12
+        reach = 1e-24
         for k in range(count):
-            terms[k, 1] = _dot(position, neighbours[first + k], east, point)
-            terms[k, 2] = _dot(position, neighbours[first + k], north, point)
-            reach = max(reach, np.sqrt(terms[k, 1] ** 2 + terms[k, 2] ** 2))
+            other = np.uint32(pick(neighbours, np.uint64(first) + k))
+            x, y = _dot(position, other, east, point), _dot(position, other, north, point)
+            terms[1, k], terms[2, k], reach = x, y, max(reach, x * x + y * y)
+        scale = 1 / np.sqrt(reach)
         for k in range(count):
-            x, y = terms[k, 1] / reach, terms[k, 2] / reach
-            terms[k, 0], terms[k, 1], terms[k, 2] = 0.0 if slopes else 1.0, x, y
-            terms[k, 3], terms[k, 4], terms[k, 5] = x * x, x * y, y * y
-            terms[k, 6] = side[neighbours[first + k]] if stepped else x * x * x
-            terms[k, 7], terms[k, 8], terms[k, 9] = x * x * y, x * y * y, y * y * y
+            x, y = terms[1, k] * scale, terms[2, k] * scale
+            terms[0, k], terms[1, k], terms[2, k] = 0.0 if slopes else 1.0, x, y
+            terms[3, k], terms[4, k], terms[5, k] = x * x, x * y, y * y
             if slopes:
-                weight[k] = 1 / (x * x + y * y + (softening[row] / reach) ** 2 + 1e-12) ** 2
+                weight[k] = 1 / (x * x + y * y + (softening[row] * scale) ** 2 + 1e-12) ** 2
             else:
-                weight[k] = 1 - (x * x + y * y) / 1.3
-            for i in range(size):
-                weighted[i, k], across[i, k] = weight[k] * terms[k, i], terms[k, i]
+                weight[k] = 1 - (x * x + y * y) * (1 / 1.3)
+        for k in range(count if size > QUADRATIC_TERMS else np.uint64(0)):
+            x, y = terms[1, k], terms[2, k]
+            terms[6, k] = side[neighbours[np.uint64(first) + k]] if stepped else x * x * x
+            terms[7, k], terms[8, k], terms[9, k] = x * x * y, x * y * y, y * y * y
         for i in range(size):
+            for k in range(count):
+                weighted[i, k] = weight[k] * terms[i, k]
             for j in range(i + 1):
                 total = 0.0
                 for k in range(count):
-                    total += weighted[i, k] * across[j, k]
+                    total += weighted[i, k] * terms[j, k]
                 normal[i, j] = normal[j, i] = total
             normal[i, i] += 1e-9 * (normal[i, i] + 1)  # keeps a fit through aligned points finite
             if slopes and i >= QUADRATIC_TERMS:
                 normal[i, i] *= 1 + CUBIC_DAMPING
         _invert(normal, size)
-        for k in range(count):
-            for column in range(wanted.size):
-                total = 0.0
-                for j in range(size):
-                    total += normal[wanted[column], j] * terms[k, j]
-                out[first + k, column] = total * weight[k] / (reach if slopes else 1.0)
+        for column in range(wanted.size):
+            weight[:] = 0
+            for j in range(size):
+                factor = normal[wanted[column], j] * (scale if slopes else 1.0)
+                for k in range(count):
+                    weight[k] += factor * weighted[j, k]
+            for k in range(count):
+                out[np.uint64(first) + k, column] = weight[k]
     return out
 
 

@@ -119,6 +119,11 @@ class Grid(ABC):
         )
 
     @cached_property
+    def zone_area(self) -> dict[str, float]:
+        areas = np.bincount(self.zone, self.area, len(self.zones))
+        return dict(zip(self.zones, areas.tolist(), strict=True))
+
+    @cached_property
     def total_area(self) -> float:
         return float(self.area.sum(dtype=np.float64))
 

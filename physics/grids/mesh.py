@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Indices, Mask
-from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.grids.delaunay import Nearby, delaunay
 
 GAP_CIRCLES = 3.2  # a triangle whose circle is this many times its neighbours' spans a gap
 STRETCH_RATIO = 1.8  # quasi-uniform grids (octahedral, cubed sphere, HEALPix) stay under it
@@ -41,30 +41,14 @@ def distinct_in_order(position: Doubles) -> Indices:
     return np.asarray(order[~repeated], np.int32)
 
 
-def triangulate(position: Doubles) -> Mesh:
+def triangulate(position: Doubles, nearby: Nearby) -> Mesh:
     from scipy.sparse import csr_array
-    from scipy.spatial import ConvexHull, QhullError
 
-    count = len(position)
-    nearest = sphere.search_tree(position).query(position, k=2, workers=-1)[0][:, 1]
-    # A lattice has four points on each circle, which is slow to untangle; a nudge breaks the ties.
-    nudged = position + np.random.default_rng(0).normal(size=(count, 3)) * nearest[:, None] * 1e-3
-    nudged /= np.linalg.norm(nudged, axis=1, keepdims=True)
-    try:
-        hull = ConvexHull(nudged, qhull_options="Qt Q5")
-    except QhullError as error:
-        raise InputError(
-            f"the {count} grid points do not cover an area; check their latitudes and longitudes"
-        ) from error
-    circle = np.arccos(np.clip(-hull.equations[:, 3], -1, 1))
-    triangles = hull.simplices
-    del hull
-
-    own = np.full(count, np.pi)
-    np.minimum.at(own, triangles.ravel(), np.repeat(circle, 3))
-    coarsest_around = own.copy()
-    np.maximum.at(coarsest_around, triangles.ravel(), np.repeat(own[triangles].max(axis=1), 3))
-    gap = (circle > GAP_CIRCLES * coarsest_around[triangles].max(axis=1)) | (circle > np.pi / 2)
+    count, (triangles, circle) = len(position), delaunay(position, nearby)
+    own = _least_around(triangles, circle, np.full(count, np.pi))
+    coarsest_around = -_least_around(triangles, _least_corner(triangles, -own), -own)
+    coarsest = -_least_corner(triangles, -coarsest_around)
+    gap = (circle > GAP_CIRCLES * coarsest) | (circle > np.pi / 2)
     edge = np.zeros(count, bool)
     edge[triangles[gap]] = True
     triangles = triangles[~gap]
@@ -78,24 +62,51 @@ def triangulate(position: Doubles) -> Mesh:
     return Mesh(adjacency, area, spacing, edge, _fine_points(own, triangles, edge))
 
 
+@kernel
+def _least_corner(triangles: Indices, values: Doubles) -> Doubles:
+    out = np.empty(len(triangles))
+    for i in range(out.size):
+        out[i] = min(values[triangles[i, 0]], values[triangles[i, 1]], values[triangles[i, 2]])
+    return out
+
+
+@kernel
+def _least_around(triangles: Indices, values: Doubles, least: Doubles) -> Doubles:
+    """Lowers each point's `least` to the values of its triangles."""
+    for i in range(values.size):
+        for k in range(3):
+            least[triangles[i, k]] = min(least[triangles[i, k]], values[i])
+    return least
+
+
 def _cell_areas(position: Doubles, triangles: Indices) -> Doubles:
-    """Voronoi areas, with obtuse triangles shared out as in Meyer et al. (2003)."""
-    corners = [position[triangles[:, k]] for k in range(3)]
-    sides = [corners[k - 1] - corners[k - 2] for k in range(3)]  # each faces its corner
-    squares = np.stack([sphere.dot(side, side) for side in sides])
-    flat = np.linalg.norm(np.cross(sides[0], sides[1]), axis=1) / 2 + 1e-300
-    cotangent = (squares.sum(axis=0) - 2 * squares) / (4 * flat)
-    shares = ((squares * cotangent).sum(axis=0) - squares * cotangent) / 8
-    obtuse = cotangent < 0
-    shares = np.where(obtuse.any(axis=0), flat * np.where(obtuse, 0.5, 0.25), shares)
-    shares *= 1 + squares.sum(axis=0) / 24  # the sphere bulges over a flat triangle
-
-    def gathered(values: Doubles) -> Doubles:
-        return np.bincount(triangles.T.ravel(), values.ravel(), len(position)).astype(np.float64)
-
+    area, turn = _shared_out(position, triangles)
     # A point on a rim stands for a whole cell, as on a grid of rows and columns.
-    turn = gathered(np.arctan2(1, cotangent)) / (2 * np.pi)
-    return gathered(shares) / np.where(turn < 0.9, np.maximum(turn, 0.25), 1)
+    return area / np.where(turn < 0.9, np.maximum(turn, 0.25), 1)
+
+
+@kernel
+def _shared_out(position: Doubles, triangles: Indices) -> tuple[Doubles, Doubles]:
+    """Voronoi areas, with obtuse triangles as in Meyer et al. (2003); and the turns they span."""
+    area, turn, squares = np.zeros(len(position)), np.zeros(len(position)), np.empty(3)
+    for i in range(len(triangles)):
+        for k in range(3):  # the side that faces each corner
+            one, other = triangles[i, k - 1], triangles[i, k - 2]
+            squares[k] = 0
+            for axis in range(3):
+                squares[k] += (position[one, axis] - position[other, axis]) ** 2
+        a, b, c = squares[0], squares[1], squares[2]
+        whole, flat = a + b + c, np.sqrt(max(4 * a * b - (a + b - c) ** 2, 0)) / 4 + 1e-300
+        bulge = 1 + whole / 24  # of the sphere over a flat triangle
+        for k in range(3):
+            one_side, other_side = squares[k - 1], squares[k - 2]
+            share = one_side * (whole - 2 * one_side) + other_side * (whole - 2 * other_side)
+            share /= 32 * flat
+            if 2 * max(a, b, c) > whole:
+                share = flat * (0.5 if 2 * squares[k] > whole else 0.25)
+            area[triangles[i, k]] += share * bulge
+            turn[triangles[i, k]] += np.arctan2(4 * flat, whole - 2 * squares[k]) / (2 * np.pi)
+    return area, turn
 
 
 def _fine_points(circle: Doubles, triangles: Indices, edge: Mask) -> Mask:
@@ -105,6 +116,5 @@ def _fine_points(circle: Doubles, triangles: Indices, edge: Mask) -> Mask:
         return np.zeros(circle.size, bool)
     fine: Mask = circle < np.sqrt(inner[strays] * inner[-1 - strays])
     # A coarse point that happens to lie close to the fine mesh has small triangles too.
-    finest_around = circle.copy()
-    np.minimum.at(finest_around, triangles.ravel(), np.repeat(circle[triangles].min(axis=1), 3))
+    finest_around = _least_around(triangles, _least_corner(triangles, circle), circle.copy())
     return fine & (circle < 1.5 * finest_around)

@@ -1,6 +1,6 @@
 """Builds the derivative stencils, zones and filters of a point list."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from wxaudit.physics.core.arrays import Doubles, Indices, Mask
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.grids.cache import Arrays
+from wxaudit.physics.grids.delaunay import Nearby
 from wxaudit.physics.grids.fits import Surface, even_starts
 from wxaudit.physics.grids.grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
 from wxaudit.physics.grids.mesh import Mesh, distinct_in_order, triangulate
@@ -26,7 +27,7 @@ FINEST_POINTS, GRID_POINTS = 21, 61  # local fits that halve waves of about 3.5 
 STEP_POINTS = 16  # on each side of the seam
 THINNING = 4
 CHUNK = 10_000  # rows that a thread fits at a time, to bound memory
-THREADS = 4
+THREADS = 2
 
 Filter = tuple[Indices, NDArray[np.float32]]
 
@@ -67,9 +68,10 @@ def point_operators(geometry: Geometry) -> Arrays:
         return csr_array((pairs.data, (order[pairs.row], order[pairs.col])), (geometry.size,) * 2)
 
     ordered = Surface(surface.position[order], surface.east[order], surface.north[order])
-    with ThreadPoolExecutor(1) as background:  # triangulating uses one core, and takes longest
-        nearest = background.submit(_nearest_support, ordered)
-        mesh = triangulate(ordered.position)
+    nearby = Nearby.of(ordered.position)
+    with ThreadPoolExecutor(1) as background:
+        nearest = background.submit(_nearest_support, ordered, nearby)
+        mesh = triangulate(ordered.position, nearby)
     support, seam = _derivative_support(mesh, *nearest.result())
     zone = np.where(seam, SEAM, np.where(mesh.fine, FINE, COARSE))
     if len(np.unique(zone)) < 3:
@@ -83,17 +85,13 @@ def point_operators(geometry: Geometry) -> Arrays:
     )
     spacing = in_file_order(mesh.spacing, np.median(mesh.spacing))
 
-    support, adjacency = matrix_in_file_order(support), matrix_in_file_order(mesh.adjacency)
-    inner = np.flatnonzero(~points.edge).astype(np.int32)
-    support = support[inner]
-    rows = inner, support.indptr.astype(np.int32), support.indices.astype(np.int32)
-    softening = np.where(points.zone[inner] == SEAM, SEAM_SOFTENING * spacing[inner], 0)
-    weights = surface.slopes(rows, softening) / geometry.radius
+    with ThreadPoolExecutor(1) as background:
+        filters = background.submit(_filters, points)
+        support, adjacency = matrix_in_file_order(support), matrix_in_file_order(mesh.adjacency)
+        stencil = _stencil(points, support, spacing, geometry.radius)
     return (
-        stencil_arrays(
-            *rows, weights, (surface.east, surface.north), np.arange(geometry.size, dtype=np.int32)
-        )
-        | _filters(points)
+        stencil
+        | filters.result()
         | {
             "area": (in_file_order(mesh.area, 0) * geometry.radius**2).astype(np.float32),
             "spacing": (spacing * geometry.radius).astype(np.float32),
@@ -107,18 +105,27 @@ def point_operators(geometry: Geometry) -> Arrays:
     )
 
 
-def _nearest_support(surface: Surface) -> tuple[Any, Doubles]:
+def _stencil(points: _Points, support: Any, spacing: Doubles, radius: float) -> Arrays:
+    surface, inner = points.surface, np.flatnonzero(~points.edge).astype(np.int32)
+    support = support[inner]
+    rows = inner, support.indptr.astype(np.int32), support.indices.astype(np.int32)
+    softening = np.where(points.zone[inner] == SEAM, SEAM_SOFTENING * spacing[inner], 0)
+    weights, everywhere = surface.slopes(rows, softening), np.arange(spacing.size, dtype=np.int32)
+    weights /= radius
+    return stencil_arrays(*rows, weights, (surface.east, surface.north), everywhere)
+
+
+def _nearest_support(surface: Surface, nearby: Nearby) -> tuple[Any, Doubles]:
     """Each point's nearest eight, and the gain on white noise of a slope fitted to them."""
     from scipy.sparse import csr_array
 
     count = len(surface.position)
-    tree = sphere.search_tree(surface.position)
-    nearest = tree.query(surface.position, k=DERIVATIVE_POINTS + 1, workers=-1)[1][:, 1:]
-    nearest = nearest.astype(np.int32)
+    nearest = nearby.points[:, :DERIVATIVE_POINTS].copy()
     starts = even_starts(count, DERIVATIVE_POINTS)
     slopes = surface.slopes((np.arange(count, dtype=np.int32), starts, nearest.ravel()))
     slopes = slopes.reshape(count, DERIVATIVE_POINTS, 2)
-    gain = np.sqrt((slopes**2).sum(axis=(1, 2)) + (slopes.sum(axis=1) ** 2).sum(axis=1))
+    centre = np.einsum("ijk->ik", slopes)
+    gain = np.sqrt(np.einsum("ijk,ijk->i", slopes, slopes) + sphere.dot(centre, centre))
     return csr_array((np.ones(nearest.size, bool), nearest.ravel(), starts), (count, count)), gain
 
 
@@ -145,13 +152,18 @@ def _derivative_support(mesh: Mesh, near: Any, gain: Doubles) -> tuple[Any, Mask
 def _filters(points: _Points) -> Arrays:
     size, thinned = points.zone.size, points.order[::THINNING]
     sample = np.sort(thinned) if size > LARGEST_UNSAMPLED else np.arange(size, dtype=np.int32)
-    octave_sources, octave_weights = _smoother(points, sample, thinned, GRID_POINTS)
+    with ThreadPoolExecutor(1) as background:
+        octave = background.submit(_smoothers, points, sample, thinned, GRID_POINTS)
+        finest, grid = _smoothers(points, sample, points.order, FINEST_POINTS, GRID_POINTS)
+    ((octave_sources, octave_weights),) = octave.result()
+    place_in_sample = np.zeros(size, np.int32)
+    place_in_sample[sample] = np.arange(sample.size)
     step_points = np.flatnonzero((points.zone == SEAM) & ~points.edge).astype(np.int32)
     filters = {
-        "finest": _smoother(points, sample, points.order, FINEST_POINTS),
-        "grid": _smoother(points, sample, points.order, GRID_POINTS),
+        "finest": finest,
+        "grid": grid,
         # The octave filter reads values at the sample, so it indexes the sample.
-        "octave": (np.searchsorted(sample, octave_sources).astype(np.int32), octave_weights),
+        "octave": (place_in_sample[octave_sources], octave_weights),
         "step": _seam_step(points, step_points),
     }
     arrays: Arrays = {"sample": sample, "step_points": step_points}
@@ -166,32 +178,43 @@ def filter_everywhere(geometry: Geometry, arrays: Arrays) -> Arrays:
         _surface(geometry), *(arrays[key] for key in ("order", "zone", "fine", "edge"))
     )
     everywhere = np.arange(geometry.size, dtype=np.int32)
-    sources, weights = _smoother(points, everywhere, points.order, GRID_POINTS)
+    ((sources, weights),) = _smoothers(points, everywhere, points.order, GRID_POINTS)
     return {"sources": sources, "weights": weights}
 
 
-def _smoother(points: _Points, targets: Indices, candidates: Indices, count: int) -> Filter:
+def _smoothers(
+    points: _Points, targets: Indices, candidates: Indices, *counts: int
+) -> list[Filter]:
     """Local quadratic fits within each zone. A seam point draws on its own mesh."""
-    sources = np.full((targets.size, count), candidates[0], np.int32)
-    weights = np.full((targets.size, count), np.nan, np.float32)
+    filters = [
+        (np.full(shape, candidates[0], np.int32), np.full(shape, np.nan, np.float32))
+        for shape in ((targets.size, count) for count in counts)
+    ]
     position, seam = points.surface.position, points.zone == SEAM
 
     def fit(tree: Any, pool: Indices, rows: Indices) -> None:
-        near = pool[tree.query(position[targets[rows]], k=count)[1]]
-        near.sort(axis=1)  # to be read in the order of memory
-        stencils = targets[rows], even_starts(*near.shape), near.ravel()
-        sources[rows], weights[rows] = near, points.surface.smoothing(stencils).reshape(near.shape)
+        most = max(count for count in counts if count <= pool.size)
+        nearest = pool[tree.query(position[targets[rows]], k=most)[1]]
+        for count, (sources, weights) in zip(counts, filters, strict=True):
+            if count <= most:
+                near = np.sort(nearest[:, :count], axis=1)  # to be read in the order of memory
+                stencils = targets[rows], even_starts(*near.shape), near.ravel()
+                found = points.surface.smoothing(stencils).reshape(near.shape)
+                found[points.edge[near].any(axis=1) | points.edge[targets[rows]]] = np.nan
+                sources[rows], weights[rows] = near, found
 
-    for mesh in (points.fine, ~points.fine):
-        for served, drawn_on in ((mesh & ~seam, mesh & ~seam), (mesh & seam, mesh)):
-            rows, pool = np.flatnonzero(served[targets]), candidates[drawn_on[candidates]]
-            if rows.size == 0 or pool.size < count:
-                continue
-            chunks = np.array_split(rows, -(-rows.size // CHUNK))
-            with ThreadPoolExecutor(THREADS) as threads:
-                list(threads.map(partial(fit, sphere.search_tree(position[pool]), pool), chunks))
-    weights[points.edge[sources].any(axis=1) | points.edge[targets]] = np.nan
-    return sources, weights
+    with ThreadPoolExecutor(THREADS) as threads:
+        fits: list[Future[None]] = []
+        for mesh in (points.fine, ~points.fine):
+            for served, drawn_on in ((mesh & ~seam, mesh & ~seam), (mesh & seam, mesh)):
+                rows, pool = np.flatnonzero(served[targets]), candidates[drawn_on[candidates]]
+                if rows.size and pool.size >= min(counts):
+                    chunks = np.array_split(rows, -(-rows.size // CHUNK))
+                    work = partial(fit, sphere.search_tree(position[pool]), pool)
+                    fits += [threads.submit(work, chunk) for chunk in chunks]
+    for finished in fits:
+        finished.result()
+    return filters
 
 
 def _seam_step(points: _Points, targets: Indices) -> Filter:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from wxaudit.physics.core.arrays import Indices
+from wxaudit.physics.core.constants import GOLDEN
 from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.grids.cache import Arrays, cached
 from wxaudit.physics.grids.grid import Grid
 
 POINTS = 256
-GOLDEN = (5**0.5 - 1) / 2
 
 _kept = Memory(1)
 

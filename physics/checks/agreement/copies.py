@@ -119,4 +119,5 @@ COPIES = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

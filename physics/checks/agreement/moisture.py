@@ -276,4 +276,5 @@ MOISTURE = Check(
     evaluate=evaluate,
     require=require,
     read=within("moisture", *RANGES),
+    has_usual_size=False,
 )

@@ -203,4 +203,5 @@ NONLINEAR_BALANCE = Check(
     evaluate=evaluate,
     require=require_coriolis,
     read=within("nonlinear_balance", *RANGES),
+    has_usual_size=False,
 )

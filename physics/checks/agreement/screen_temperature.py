@@ -187,4 +187,5 @@ SCREEN_TEMPERATURE = Check(
     },
     evaluate=evaluate,
     read=within("screen_temperature", *RANGES),
+    has_usual_size=False,
 )

@@ -133,4 +133,5 @@ SEA_LEVEL = Check(
             in_every_regime=True,
         ),
     ),
+    has_usual_size=False,
 )

@@ -16,6 +16,7 @@ from wxaudit.physics.checks.agreement.sampling import (
     Sums,
     flag,
     lowest_air,
+    over_water,
     variance,
 )
 from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
@@ -64,8 +65,7 @@ def _drop(upper: Field, temperature: Field, lower: Field) -> Field:
 def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     orography = snapshot.sampled("orography") if snapshot.has("orography") else None
     if orography is not None and snapshot.has("land_fraction"):
-        water = snapshot.sampled("land_fraction") < 0.05
-        raised = np.where(water, flag(orography > HIGHEST_LAKES), NAN)
+        raised = np.where(np.asarray(over_water(snapshot)), flag(orography > HIGHEST_LAKES), NAN)
         yield Residual((raised,), metric="raised_water", sampled=True)
     if not (_can_place(snapshot.forecast) and snapshot.has("surface_pressure")):
         return
@@ -216,4 +216,5 @@ TERRAIN = Check(
             vouches=("orography",),
         ),
     ),
+    has_usual_size=False,
 )

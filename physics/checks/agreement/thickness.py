@@ -168,4 +168,5 @@ THICKNESS = Check(
             judged=_has_contrast,
         ),
     ),
+    has_usual_size=False,
 )

@@ -133,4 +133,5 @@ VERTICAL_MOTION = Check(
             judged=_moving,
         ),
     ),
+    has_usual_size=False,
 )

@@ -136,4 +136,5 @@ WIND_PROFILE = Check(
     },
     evaluate=evaluate,
     read=within("wind_profile", *RANGES),
+    has_usual_size=False,
 )

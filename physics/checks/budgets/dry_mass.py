@@ -81,4 +81,5 @@ DRY_MASS = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

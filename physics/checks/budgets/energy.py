@@ -106,4 +106,5 @@ ENERGY = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

@@ -81,4 +81,5 @@ WATER = Check(
     summarise=lambda measured: drift.summary_of(
         BUDGET, measured, drift.ground_notes(measured.forecast)
     ),
+    has_usual_size=False,
 )

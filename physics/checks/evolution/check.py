@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
 from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
 from wxaudit.physics.checks.evolution import drivers, steps
 from wxaudit.physics.checks.evolution.tides import Setting
@@ -52,8 +50,7 @@ def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Score]:
     places = sketch_points(measured.forecast, grid)
     for zone, courses in runs(measured.forecast, measured.own):
         points = grid.sample[places[zone]]
-        area = float(grid.area[grid.zone == grid.zones.index(zone)].sum(dtype=np.float64))
-        setting = Setting(zone, area, grid.latitude[points], grid.longitude[points])
+        setting = Setting(zone, grid.zone_area[zone], grid.latitude[points], grid.longitude[points])
         by_variable: dict[str, list[Course]] = defaultdict(list)
         for (name, _), course in courses.items():
             by_variable[name] += [course] if name in VARIABLES else []
@@ -98,4 +95,5 @@ EVOLUTION = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

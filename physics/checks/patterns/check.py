@@ -93,4 +93,5 @@ PATTERNS = Check(
     evaluate=evaluate,
     require=require,
     summarise=summarise,
+    has_usual_size=False,
 )

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
+from wxaudit.physics.core.constants import GOLDEN
 
 WINDOW = 98  # points a side, of which the Laplacian leaves 96
 SMALLEST_WINDOW = 32
 LONGEST_WAVE, FEWEST_CRESTS = 16, 5  # spacings; and crests in the window
 CLEAR = 3  # wavenumbers from a peak, beyond what the taper spreads it over
 LEAST_KNOWN = 0.7  # of the window
-GOLDEN = (5**0.5 - 1) / 2
 
 
 class Peak(NamedTuple):

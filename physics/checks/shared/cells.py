@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from wxaudit.physics.core.arrays import Indices, Mask
+from wxaudit.physics.core.constants import GOLDEN
 from wxaudit.physics.snapshot.snapshot import Snapshot
-
-GOLDEN = (5**0.5 - 1) / 2
 
 
 def evenly(points: Indices, most: int) -> Indices:

@@ -4,23 +4,15 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from wxaudit.physics.core import report
 from wxaudit.physics.core.report import Finding, Part, Skill, Verdict
 
 Interval = tuple[float, float]
 
 
-class Addressed(Part):
-    """As a result row."""
+class Addressed(report.Addressed):
+    """As a result row, with starts and members pooled."""
 
-    check: str
-    metric: str = "main"
-    variable: str | None = None
-    regime: str = "all"
-    zone: str = "all"
-    band: str = "all"
-    level_hpa: float | None = None
-    top_hpa: float | None = None
-    lead_hours: float | None = None
     start: None = None
     member: None = None
 

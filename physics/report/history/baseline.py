@@ -8,6 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
 from wxaudit.physics.core.report import GridSummary, NotAssessed, Report, Row, Verdict
 from wxaudit.physics.report.history.shifts import LayerMeans
@@ -27,16 +28,6 @@ GLOBAL_FACTOR = 1.5
 REGIONAL_FACTOR = 2.0
 SMALL_SCALES_FACTOR = 2.5  # in a domain so small that one front changes them
 IN_REGIME_FACTOR = 4.0
-# These have no usual size: signed drifts, shares that are usually zero, and checks that describe
-# the day's weather or its one storm more than the model. Fixed limits and a reference judge them.
-NOT_FOLLOWED = frozenset(
-    {"bounds", "dry_mass", "energy", "water", "gradient_wind", "lapse_rate"}
-) | {
-    # Their headline is the worst of many fields, or follows the hour and the weather.
-    *("patterns", "outliers", "copies", "evolution", "sharpness", "moisture", "terrain"),
-    *("sea_level", "screen_temperature", "wind_profile", "vertical_motion", "thickness"),
-    "nonlinear_balance",
-}
 # These halve with the weather: on a night without an inversion, and as a sharp front passes.
 FALL_WITH_WEATHER = frozenset({"hydrostatic", "spectra"})
 
@@ -50,6 +41,11 @@ REGRESSION = Symptom(
 )
 
 
+def _is_followed(name: str) -> bool:
+    """An old report may hold a check that is no longer installed."""
+    return name not in all_checks() or all_checks()[name].has_usual_size
+
+
 class Baseline(Yardstick):
     """The same model's earlier runs. A fall only warns: it may be smoothing, or a better model."""
 
@@ -58,7 +54,7 @@ class Baseline(Yardstick):
     def __init__(self, report: Report, earlier: Sequence[RunSummary]) -> None:
         series: dict[Address, list[float]] = defaultdict(list)
         for value in (value for run in earlier for value in run.values):
-            if value.value > 0 and value.check not in NOT_FOLLOWED:
+            if value.value > 0 and _is_followed(value.check):
                 series[address(value)].append(math.log(value.value))
         self._rows = {
             address(row): row
