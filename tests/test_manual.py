@@ -56,7 +56,6 @@ def test_the_python_example(folder):
     assert "geostrophic" in set(names["rows"].check)
 
 
-@pytest.mark.long
 def test_the_curl_example(folder):
     with serving(folder / "service") as service:
         printed = shell(

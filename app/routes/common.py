@@ -140,6 +140,9 @@ class Paging:
 Paged = Annotated[Paging, Depends()]
 
 
+Seen = TypeVar("Seen")
+
+
 async def wait_for(
     request: Request, seconds: float, table: type[Row], id: str, is_final: Callable[[Row], bool]
 ) -> Row:

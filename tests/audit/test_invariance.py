@@ -38,7 +38,6 @@ for name, scheduler in (("whole.nc", "processes"), ("cut.zarr", "threads")):
 """
 
 
-@pytest.mark.long
 def test_schedulers_and_chunks_change_nothing_and_leave_no_trace(tmp_path):
     dataset = to_dataset(Planted(storm(leads=(0, 6, 12, 18, 24)), height_noise(2)))
     dataset.to_netcdf(tmp_path / "whole.nc")
@@ -70,7 +69,6 @@ def test_point_order_changes_nothing():
     np.testing.assert_allclose(*values, rtol=2e-3, atol=2e-4)
 
 
-@pytest.mark.long
 def test_rows_have_unique_addresses_and_pool_exactly():
     forecast = storm(STRETCHED)
     report = wxaudit.audit(forecast, forecast, options={"cross": [["lead", "level"]]})
@@ -95,7 +93,6 @@ def hold_memory(megabytes):
     return {os.getpid()}
 
 
-@pytest.mark.long
 def test_a_worker_is_not_restarted_for_holding_large_fields():
     with mapper(Executor("processes", 1), 1) as spread:
         pids = [spread("hold", [partial(hold_memory, size)], set.update) for size in (1, 400, 1)]

@@ -39,7 +39,6 @@ def test_a_field_larger_than_the_snapshot_may_keep_changes_nothing(monkeypatch):
     assert wxaudit.audit(forecast, options=QUICK).results == expected
 
 
-@pytest.mark.long
 def test_an_audit_runs_without_the_compiler(tmp_path):
     area = regional(1, south=43, north=57, west=-8, east=8)
     to_dataset(storm(area, leads=(0, 6), levels=(850, 700, 500))).to_netcdf(tmp_path / "run.nc")

@@ -148,7 +148,6 @@ def test_grossly_wrong_winds_in_a_region_need_no_reference(factor):
     assert kinds(audit(Planted(storm(), Scale(["u", "v"], factor)))) == ["imbalance"]
 
 
-@pytest.mark.long
 def test_other_weather_is_no_fault_but_noise_in_it_is(data, tmp_path):
     week = open_forecast(sorted(data.glob("real/era5_norway_*")), scratch=tmp_path)
 

@@ -49,7 +49,6 @@ def sound():
     ids=["missing", "zero", "infinite", "half missing", "huge", "blown up"],
 )
 @pytest.mark.filterwarnings("error")
-@pytest.mark.long
 def test_broken_fields_give_a_strict_report(fault, place):
     broken, truth = Planted(sound(), fault, place), OneMember(sound(), 0)
     for pair in ((broken, sound()), (sound(), broken)):

@@ -109,7 +109,6 @@ def test_a_repeated_pole_is_counted_once():
 
 
 @pytest.mark.parametrize("gap_km", [None, 0])
-@pytest.mark.long
 def test_the_seam_is_accurate_and_quiet(gap_km):
     patch = make.lambert(5, (160, 160), latitude=60, longitude=10)
     geometry, is_fine = make.stretched(patch, make.octahedral(160), gap_km=gap_km)

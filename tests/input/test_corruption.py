@@ -8,7 +8,6 @@ from pathlib import Path
 
 import eccodes
 import numpy as np
-import pytest
 
 from tests.input.grib_files import message, upper_air, write
 from tests.input.samples import box, lambert, plain, written
@@ -49,7 +48,6 @@ def small_files(folder):
     return sorted(folder.iterdir())
 
 
-@pytest.mark.long
 def test_corruption_is_refused_or_read(tmp_path):
     paths = small_files(tmp_path)
     command = [sys.executable, "-m", "tests.input.corruption", str(CASES), *paths]

@@ -211,7 +211,6 @@ def test_one_source_is_read_without_credentials(read, folder, monkeypatch):
         assert signatures() == {False}
 
 
-@pytest.mark.long
 def test_s3(read, folder, tmp_path, monkeypatch):
     (tmp_path / "server").mkdir()
     with s3(tmp_path / "server", ["runs"]) as (variables, client):

@@ -123,7 +123,6 @@ def test_a_new_client_resumes_an_interrupted_upload(api, client, large_file):
     assert stored(api, dataset)[0].read_bytes() == large_file.read_bytes()
 
 
-@pytest.mark.long
 def test_an_upload_outlasts_a_killed_service(api, client, large_file):
     restart = threading.Thread(target=api.start, args=["api"])
 

@@ -100,7 +100,6 @@ def drop(page, name, content):
     page.locator(".drop").first.dispatch_event("drop", {"dataTransfer": transfer})
 
 
-@pytest.mark.long
 def test_from_dropped_files_to_a_batch_its_reports_and_a_comparison(page, warm_file, tmp_path):
     sound, fields = tmp_path / "sound.nc", to_dataset(small_forecast())
     dates = {name: axis for name, axis in fields.coords.items() if axis.dtype.kind == "M"}
@@ -163,7 +162,6 @@ def test_from_dropped_files_to_a_batch_its_reports_and_a_comparison(page, warm_f
     assert page.title() == "Audits · wxaudit"
 
 
-@pytest.mark.long
 def test_an_upload_outlives_a_page_a_connection_and_a_reload(
     page, line, service, warm_file, tmp_path
 ):
@@ -205,7 +203,6 @@ def test_an_upload_outlives_a_page_a_connection_and_a_reload(
     press(page, "Dismiss")
 
 
-@pytest.mark.long
 def test_a_schedule_is_looked_after_by_keyboard_on_a_phone(page, service):
     def fill(**typed):
         for label, text in typed.items():
@@ -328,7 +325,6 @@ def test_a_mistyped_key_leaves_the_working_one(page):
     expect(page.locator("#team")).to_have_text("Team default")
 
 
-@pytest.mark.long
 def test_a_profile_is_learnt_and_then_tells_two_models_apart(page, service, tmp_path):
     files = {"archive": archive(0), "sound": model("sound"), "noisy": model("noisy")}
     for name, dataset in files.items():

@@ -131,7 +131,6 @@ def test_a_users_modules_and_a_check_of_the_last_release_work_side_by_side(
     assert said == "pass rossby\nuser user user\n"
 
 
-@pytest.mark.long
 def test_the_demo_tells_apart_what_rmse_cannot_and_leaves_nothing_behind(venv, elsewhere, tmp_path):
     command = [venv / "bin" / "wxaudit", "demo", "--keep", "--html", "demo.html"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, **elsewhere) as demo:
@@ -159,7 +158,6 @@ def test_the_demo_tells_apart_what_rmse_cannot_and_leaves_nothing_behind(venv, e
     assert list((tmp_path / "tmp").iterdir()) == []
 
 
-@pytest.mark.long
 def test_a_grib_file_gets_its_page(venv, elsewhere, data, tmp_path):
     grib = data / "real" / "gfs_global_2p5_20111008_f072.grib2"
     command = [venv / "bin" / "wxaudit", "audit", grib, "--html", "report.html"]

@@ -50,7 +50,6 @@ def test_a_team_has_its_own_source_root_and_idempotency_keys(api):
     api.call("POST", "/v1/datasets", 201, json=south, headers=other)
 
 
-@pytest.mark.long
 def test_schemathesis_finds_nothing_undocumented(api):
     done = fuzz(api, api.ids, examples=8, phases="examples,fuzzing")
     assert done.returncode == 0, done.stdout[-6000:]

@@ -36,7 +36,6 @@ def service(tmp_path_factory):
         yield service
 
 
-@pytest.mark.long
 def test_a_real_cyclone_with_every_output(service, data):
     dataset = service.upload(data / "real/gfs_cyclone_20101026_1deg.nc")
     options = {"checks": ["geostrophic", "hydrostatic"], "fields": True}
@@ -105,7 +104,6 @@ def test_a_wildcard_cannot_follow_a_link_out_of_the_roots(service, forecast_file
         assert "may not read" in audit["error"]["detail"]
 
 
-@pytest.mark.long
 def test_a_batch_is_its_own_baseline_though_its_last_run_is_listed_first(service, tmp_path):
     days = [
         write_forecast(

@@ -106,7 +106,6 @@ def test_three_years_of_persistent_weather_raise_no_alarm():
     )
 
 
-@pytest.mark.long
 def test_a_real_week_raises_no_alarm_and_planted_faults_do(data, tmp_path):
     """Each of 28 analyses over Norway is one run: no averaging, and a small, mountainous domain."""
     week = open_forecast(sorted(data.glob("real/era5_norway_*.nc")), scratch=tmp_path)

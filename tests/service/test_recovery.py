@@ -51,7 +51,6 @@ def is_gone(process):
         return True
 
 
-@pytest.mark.long
 def test_an_audit_survives_the_death_of_everything_and_goes_first(deployment, start_worker):
     audit, later = submit(deployment), submit(deployment)
     worker = start_worker()
@@ -70,7 +69,6 @@ def test_an_audit_survives_the_death_of_everything_and_goes_first(deployment, st
     until(lambda: not list((deployment.data_dir / "scratch").iterdir()))
 
 
-@pytest.mark.long
 def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_worker):
     crashed, killed, cancelled, handed_back = (submit(deployment) for _ in range(4))
     worker = start_worker(dask_scheduler="processes")
@@ -99,7 +97,6 @@ def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_wo
     deployment.post(f"/v1/audits/{handed_back}/cancel", 200)
 
 
-@pytest.mark.long
 def test_an_audit_waits_out_a_storage_outage(deployment, start_worker):
     worker, files = start_worker(), deployment.data_dir / "files"
     audit = submit(deployment)
@@ -110,7 +107,6 @@ def test_an_audit_waits_out_a_storage_outage(deployment, start_worker):
     assert deployment.report(audit)["results"]
 
 
-@pytest.mark.long
 def test_an_overrun_names_its_limit(deployment, start_worker, forecast_file):
     dataset, audit = deployment.upload(forecast_file), submit(deployment)
     worker = start_worker(audit_timeout_seconds=0.001, inspection_timeout_seconds=0.002)
@@ -130,7 +126,6 @@ def test_an_overrun_names_its_limit(deployment, start_worker, forecast_file):
     assert not subprocesses(worker)
 
 
-@pytest.mark.long
 def test_every_module_that_the_fork_server_loads_exists():
     """The server itself passes over an ImportError, and every audit would then be slow."""
     code = "import sys, wxaudit.workers.preloaded as p; assert set(p.MODULES) <= set(sys.modules)"

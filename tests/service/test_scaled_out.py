@@ -81,7 +81,6 @@ def stack(tmp_path_factory):
         yield stack
 
 
-@pytest.mark.long
 def test_a_stretched_grid_through_redis_postgresql_and_s3(stack, data):
     dataset = stack.upload(data / "wave/wave_stretched_anemoi.nc")
     audit = stack.audit(dataset, options={"checks": ["geostrophic"], "regimes": ["jet"]})
@@ -95,7 +94,6 @@ def test_a_stretched_grid_through_redis_postgresql_and_s3(stack, data):
     assert set(stack.s3.find("store/wx")) <= {"store/wx"}  # SeaweedFS lists the emptied folder
 
 
-@pytest.mark.long
 def test_a_run_from_s3_accepted_while_redis_is_down(stack, forecast_file):
     stack.s3.put_file(str(forecast_file), "runs/20240101/f.nc")
     terms = {"model": "m", "cron": "0 0 1 1 *", "options": QUICK, "settle_seconds": 0}
@@ -110,7 +108,6 @@ def test_a_run_from_s3_accepted_while_redis_is_down(stack, forecast_file):
     assert 'wxaudit_processes{role="worker"} 1.0' in stack.http.get("/metrics").text
 
 
-@pytest.mark.long
 def test_a_finished_batch_and_a_missed_run_are_told(stack, forecast_file):
     junk = stack.call("POST", "/v1/datasets", 201, content=b"junk")["id"]
     hook = Webhook(stack.get("/v1/webhooks/secret")["secret"])
@@ -129,7 +126,6 @@ def test_a_finished_batch_and_a_missed_run_are_told(stack, forecast_file):
     assert [run["status"] for run in history] == ["missed", "audited"]
 
 
-@pytest.mark.long
 def test_a_dask_cluster_gives_the_local_results(stack, tmp_path):
     dataset = stack.upload(write_forecast(tmp_path / "f.nc", leads=range(0, 48, 6)))
     local = stack.report(stack.audit(dataset, options=QUICK))
@@ -141,7 +137,6 @@ def test_a_dask_cluster_gives_the_local_results(stack, tmp_path):
     assert largest_difference(local, spread) < 1e-9
 
 
-@pytest.mark.long
 def test_teams_are_kept_apart_and_a_revoked_key_ends(stack):
     """Last in this file, because it leaves work queued with no worker."""
     for process in stack.processes:

@@ -49,7 +49,6 @@ def inputs(request, case):
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize("case", PLANTED, ids=str)
-@pytest.mark.long
 def test_a_planted_fault_is_found_in_a_handful_of_findings(case):
     result = case.run()
     assert result.flaws == (), result.messages
@@ -58,7 +57,6 @@ def test_a_planted_fault_is_found_in_a_handful_of_findings(case):
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize("case", CLEAN, ids=str)
-@pytest.mark.long
 def test_a_sound_forecast_is_not_blamed(case):
     result = case.run()
     assert result.flaws == (), result.messages

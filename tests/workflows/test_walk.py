@@ -37,7 +37,6 @@ def test_the_commands(folder, capsys):
     assert "repair: filtered" in xr.load_dataset("repaired.nc").attrs["history"]
 
 
-@pytest.mark.long
 def test_each_figure_comes_with_its_data(tmp_path):
     folder, options = tmp_path, {"checks": ["tails"], "regimes": []}
     wxaudit.audit(model("noisy"), model("truth"), options=options, figures=folder / "figures")
