@@ -1,14 +1,16 @@
 """The report's result rows."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import groupby
 from math import isfinite
+from operator import attrgetter
 
 import numpy as np
 
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.report import Row
+from wxaudit.physics.core.report import Addressed, Row
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.statistics.estimates import metric_of
 from wxaudit.physics.statistics.totals import Address
@@ -16,11 +18,12 @@ from wxaudit.physics.verdict.departures import STATUSES, Grades, worst
 
 NO_PASS_RATIO = 10  # such an excess was excused or too faint to matter, which is not to pass
 DIGITS = 7  # all that float32 fields hold
+_FORMAT = f"%.{DIGITS}g"
+_PLACE = attrgetter(*(Addressed.model_fields.keys() - {"regime", "zone"}))
 
 
-def _number(values: Doubles | None, cell: tuple[int, int]) -> float | None:
-    value = np.nan if values is None else values.item(cell)
-    return float(f"{value:.{DIGITS}g}") if isfinite(value) else None
+def _number(value: float) -> float | None:
+    return float(_FORMAT % value) if isfinite(value) else None
 
 
 def result_rows(
@@ -37,15 +40,15 @@ def result_rows(
             continue
         compared, p99 = estimates.compared(address), estimates.p99(address)
         columns = {"value": own.value, "mean": own.mean, "p99": p99, "coverage": own.coverage}
-        low = high = None
+        interval: tuple[Doubles, ...] = ()
         if compared:
-            low, high = evidence.interval(address, compared)
+            interval = evidence.interval(address, compared)
             columns |= {
                 "compared_value": compared.forecast.value,
                 "reference_value": compared.reference.value,
                 "ratio": compared.ratio,
             }
-        shared = {
+        shared: dict[str, object] = {
             "check": address.check,
             "metric": address.metric,
             "variable": address.variable,
@@ -57,32 +60,31 @@ def result_rows(
             "member": address.member,
             "units": metric_of(address).units or UNITS[address.variable or ""],
         }
-        for regime_index, regime in regimes:
-            for zone_index, zone in zones:
-                cell = regime_index, zone_index
-                headline = address.metric == "main" and zone == "all" and not address.axes
-                if not (points := int(own.points.item(cell))) and not headline:
+        tables = [(name, each.tolist()) for name, each in columns.items() if each is not None]
+        counts, is_headline = own.points.tolist(), address.metric == "main" and not address.axes
+        for i, regime in regimes:
+            for j, zone in zones:
+                if not counts[i][j] and not (is_headline and zone == "all"):
                     continue
-                ends = [end for side in (low, high) if (end := _number(side, cell)) is not None]
-                yield Row.model_validate(
-                    shared
-                    | {name: _number(values, cell) for name, values in columns.items()}
-                    | {
-                        "regime": regime,
-                        "zone": zone,
-                        "points": points,
-                        "ratio_interval": sorted(ends) if len(ends) == 2 else None,
-                    }
-                )
+                fields = {**shared, "regime": regime, "zone": zone, "points": int(counts[i][j])}
+                for name, table in tables:
+                    fields[name] = _number(table[i][j])
+                ends = [end for side in interval if (end := _number(side.item(i, j))) is not None]
+                fields["ratio_interval"] = sorted(ends) if len(ends) == 2 else None
+                yield Row.model_validate(fields)
 
 
 def grade_rows(plan: Plan, rows: Iterable[Row], statuses: Mapping[Address, Grades]) -> None:
     regimes = {name: index for index, name in enumerate(plan.regime_names)}
-    for row in rows:
-        grades = statuses.get(Address.of_row(row).seen_in(plan.views.telling))
-        if grades is not None and row.zone in plan.zone_names:
-            grade = grades.item(regimes[row.regime], plan.zone_names.index(row.zone))
-            row.status = worst(row.status, STATUSES[grade])
-        is_rms = metric_of(Address.of_row(row)).statistic == "rms"
-        if row.status == "pass" and is_rms and (row.ratio or 0) > NO_PASS_RATIO:
-            row.status = "not_assessed"
+    for _, neighbours in groupby(rows, _PLACE):
+        first, *others = neighbours
+        address = Address.of_row(first)
+        grades = statuses.get(address.seen_in(plan.views.telling))
+        is_rms = metric_of(address).statistic == "rms"
+        for row in (first, *others):
+            if grades is not None and row.zone in plan.zone_names:
+                grade = grades.item(regimes[row.regime], plan.zone_names.index(row.zone))
+                if grade > STATUSES.index(row.status):
+                    row.status = STATUSES[grade]
+            if row.status == "pass" and is_rms and (row.ratio or 0) > NO_PASS_RATIO:
+                row.status = "not_assessed"

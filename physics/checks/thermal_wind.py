@@ -10,7 +10,9 @@ from wxaudit.physics.checks.shared.limits import (
     log_depth,
 )
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-from wxaudit.physics.core.pointwise import change_less_product
+import numpy as np
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
@@ -18,15 +20,22 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
 
     inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for bottom, top in snapshot.layers("temperature", "u", "v"):
-        east, north = snapshot.grid.gradient(snapshot.layer_temperature(bottom, top))
+        slope = snapshot.grid.gradient(snapshot.layer_temperature(bottom, top))
+        winds = (snapshot.field(name, level) for level in (bottom, top) for name in "uv")
         thickness = DRY_AIR_GAS_CONSTANT * log(bottom / top)  # for each kelvin
-        residual = tuple(
-            change_less_product(
-                snapshot.field(name, top), snapshot.field(name, bottom), factor, slope, inverse_f
-            )
-            for name, factor, slope in (("u", -thickness, north), ("v", thickness, east))
-        )
-        yield Residual(residual, bottom, top)
+        _unexplained_shear(*slope, *winds, inverse_f, thickness)
+        yield Residual(slope, bottom, top)
+
+
+@kernel
+def _unexplained_shear(
+    east: Field, north: Field, u_bottom: Field, v_bottom: Field, u_top: Field, v_top: Field, inverse_f: Field, thickness: float
+) -> None:
+    """Written over the slopes of temperature, which are still in the cache."""
+    for i in range(east.size):
+        factor = np.float32(thickness) * inverse_f[i]
+        thermal_u, thermal_v = -factor * north[i], factor * east[i]
+        east[i], north[i] = u_top[i] - u_bottom[i] - thermal_u, v_top[i] - v_bottom[i] - thermal_v
 
 
 def thermal_wind_limit(place: Place) -> float | None:

@@ -62,15 +62,6 @@ def departure(
 
 
 @kernel
-def change_less_product(after: Field, before: Field, factor: float, a: Field, b: Field) -> Field:
-    """after - before - factor a b."""
-    out, scale = np.empty_like(after), np.float32(factor)
-    for i in range(out.size):
-        out[i] = after[i] - before[i] - scale * a[i] * b[i]
-    return out
-
-
-@kernel
 def mark_long(marks: Mask, x: Field, y: Field, length: float) -> None:
     """Marks the points at which the vector (x, y) is at least so long."""
     square = np.float32(length * length)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from wxaudit.physics.statistics.totals import GROUPS, Address, Totals
 
 REPLICATES = 160
 FEWEST_GROUPS = 3.0  # effective; with fewer there is no interval
+_PLAIN = Metric("", None)
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,17 @@ class Comparison:
 
     def errors_spanning(self, tail: float) -> Doubles:
         """Student's t: how many standard errors leave out `tail` on each side."""
-        from scipy.special import stdtrit
+        return _spanning(self.groups.tobytes(), tail).reshape(self.groups.shape)
 
-        enough = self.groups >= FEWEST_GROUPS
-        spans = np.full(self.groups.shape, np.nan)
-        spans[enough] = stdtrit(self.groups[enough] - 1, 1 - tail)
-        return spans
+
+@lru_cache(maxsize=512)  # the terms of a check have the same points, and so the same groups
+def _spanning(packed_groups: bytes, tail: float) -> Doubles:
+    from scipy.special import stdtrit
+
+    groups = np.frombuffer(packed_groups)
+    spans: Doubles = stdtrit(np.where(groups >= FEWEST_GROUPS, groups - 1, np.nan), 1 - tail)
+    spans.flags.writeable = False
+    return spans
 
 
 class _Terms(Mapping[str, Averages]):
@@ -89,10 +95,17 @@ def _resampling() -> Doubles:
     return weights
 
 
+def _resampled(sums: Doubles) -> Doubles:
+    """Replicates in place of groups. Each moment lies in one piece, to be finished quickly."""
+    by_moment = sums[..., :POINTS].transpose(4, 0, 1, 2, 3)
+    replicates = by_moment.reshape(-1, GROUPS) @ _resampling().T
+    return replicates.reshape(*by_moment.shape[:-1], -1).transpose(1, 2, 3, 4, 0)
+
+
 def metric_of(address: Address) -> Metric:
     """A formula's term that is no metric of its own is a plain RMS."""
     check = declared("checks").get(address.check)
-    return (check and check.metrics.get(address.metric)) or Metric("", None)
+    return (check and check.metrics.get(address.metric)) or _PLAIN
 
 
 class Estimates:
@@ -132,7 +145,7 @@ class Estimates:
 
     def terms(self, address: Address) -> Mapping[str, Averages]:
         """Of every field and part that the check summed at this place."""
-        return _Terms(lambda name: _with_all_zones(self._totals.own[address.of(name)]))
+        return _Terms(lambda name: self._sums(address.of(name)))
 
     def rms(self, address: Address) -> Doubles | None:
         """Of a field, whatever statistic its metric reports."""
@@ -141,11 +154,11 @@ class Estimates:
         return _Terms(lambda _: _with_all_zones(sums))[address.metric].rms
 
     def _own(self, address: Address) -> Estimate | None:
-        def sums_of(name: str) -> Doubles:
-            return _with_all_zones(self._totals.own[address.of(name)])
+        finished = _finish(address, lambda name: self._sums(address.of(name)))
+        return finished and _estimate(*finished[:2], self._sums(address.of(finished[2])))
 
-        finished = _finish(address, sums_of)
-        return finished and _estimate(*finished[:2], sums_of(finished[2]))
+    def _sums(self, address: Address) -> Doubles:
+        return _with_all_zones(self._totals.own[address])
 
     def _compared(self, address: Address) -> Comparison | None:
         if not self._totals.compared:
@@ -154,7 +167,7 @@ class Estimates:
         def sums_of(name: str) -> Doubles:
             return _with_all_zones(self._totals.compared[address.of(name)])
 
-        finished = _finish(address, lambda name: _resampling() @ sums_of(name)[..., :POINTS])
+        finished = _finish(address, lambda name: _resampled(sums_of(name)))
         if finished is None:
             return None
         value, mean, term = finished
@@ -166,7 +179,8 @@ class Estimates:
 
         def error(replicates: Doubles) -> Doubles:
             difference = replicates[:, :, 0, 1:] - replicates[:, :, 1, 1:]
-            spread: Doubles = widening * difference.std(-1)
+            difference -= difference.sum(-1, keepdims=True) / REPLICATES
+            spread: Doubles = widening * np.sqrt(np.vecdot(difference, difference) / REPLICATES)
             return spread
 
         sides = [

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles
+from wxaudit.physics.core.compiled import kernel
 
 SHIFT = 21  # leaves 4 bins to an octave of the square, so 8 to an octave of the magnitude
 BINS = 512
@@ -19,11 +20,21 @@ _EDGES[:2] = 0
 
 def percentile(weights: NDArray[Any], share: float) -> Doubles:
     """Along the last axis, interpolated within a bin; NaN where there is no weight."""
-    running = np.cumsum(weights, axis=-1, dtype=np.float64)
-    target = share * running[..., -1:]
-    index = np.argmax(running >= target, axis=-1, keepdims=True)
-    beyond = np.take_along_axis(running, index, -1) - target
-    with np.errstate(invalid="ignore"):
-        beyond /= np.take_along_axis(weights, index, -1)
-    found: Doubles = _EDGES[index + 1] - beyond * (_EDGES[index + 1] - _EDGES[index])
-    return found[..., 0]
+    rows = np.ascontiguousarray(weights, np.float64).reshape(-1, BINS)
+    return _percentiles(rows, share, _EDGES).reshape(weights.shape[:-1])
+
+
+@kernel
+def _percentiles(rows: Doubles, share: float, edges: Doubles) -> Doubles:
+    found = np.empty(len(rows))
+    for row in range(len(rows)):
+        beyond, index = 0.0, BINS - 1
+        for other in range(BINS):
+            beyond += rows[row, other] * (1 - share)
+        while beyond > 0 and index > 0 and rows[row, index] <= beyond:
+            beyond, index = beyond - rows[row, index], index - 1
+        while beyond == 0 and index > 0 and rows[row, index] == 0:
+            index -= 1
+        part = beyond / rows[row, index]
+        found[row] = edges[index + 1] - part * (edges[index + 1] - edges[index])
+    return found

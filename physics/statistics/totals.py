@@ -58,7 +58,7 @@ class Address(NamedTuple):
 
     def of(self, metric: str) -> "Address":
         """The same place, for another of the check's metrics or terms."""
-        return Address(self.check, metric, *self[2:])
+        return Address._make((self[0], metric, *self[2:]))
 
     def seen_in(self, view: View) -> "Address":
         """With the other axes pooled."""
