@@ -5,8 +5,6 @@ from itertools import groupby
 from math import isfinite
 from operator import attrgetter
 
-import numpy as np
-
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.checks.evidence import Evidence
 from wxaudit.physics.core.arrays import Doubles
@@ -14,7 +12,7 @@ from wxaudit.physics.core.report import Addressed, Row
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.statistics.estimates import metric_of
 from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.departures import STATUSES, Grades, worst
+from wxaudit.physics.verdict.departures import STATUSES, Grades
 
 NO_PASS_RATIO = 10  # such an excess was excused or too faint to matter, which is not to pass
 DIGITS = 7  # all that float32 fields hold

@@ -54,9 +54,10 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
         residual, unsolvable = snapshot.grid.blank(), snapshot.grid.blank()
         for rings in storms:
             profile = rings.profile(wind, slope)
-            _, cyclonic, balanced, discriminant = profile[:, rings.ring]
-            residual[rings.points] = cyclonic - balanced
-            unsolvable[rings.points] = np.where(np.isnan(discriminant), np.nan, discriminant < 0)
+            _, cyclonic, balanced, discriminant = profile
+            negative = np.where(np.isnan(discriminant), np.nan, discriminant < 0)
+            residual[rings.points] = (cyclonic - balanced).astype(np.float32)[rings.ring]
+            unsolvable[rings.points] = negative.astype(np.float32)[rings.ring]
         yield Residual((residual,), level)
         yield Residual((unsolvable,), level, metric="negative_discriminant")
         if level == min(levels, key=lambda other: abs(other - PROFILE_LEVEL)):

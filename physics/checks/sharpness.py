@@ -20,6 +20,7 @@ from wxaudit.physics.checks.shared.climbing import each_field, require_any
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.errors import Unavailable
+from wxaudit.physics.core.lanes import LANES, choose, lane_numbers, load, repeated, total
 from wxaudit.physics.core.pointwise import take_into
 from wxaudit.physics.core.settings import Settings
 from wxaudit.physics.forecast.model import Forecast
@@ -70,21 +71,23 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
 @kernel
 def _differences(field: Field, lines: Indices) -> Doubles:
     """The count, the sums of |fourth| and |second| differences, and the repeated values."""
-    sums, x, zero = np.zeros(4), np.empty(lines.shape[1], np.float32), np.float32(0)
-    far_before, before, here, after, far_after = x, x[1:], x[2:], x[3:], x[4:]
+    length, sums, zero = lines.shape[1], np.zeros(4), repeated(0, LANES)
+    x = np.full(length + LANES, np.nan, np.float32)
     for line in range(len(lines)):
         take_into(x, field, lines[line])
         count = fourths = seconds = repeats = zero
-        for i in range(far_after.size):
-            near = (before[i] - here[i]) + (after[i] - here[i])
-            far = (far_before[i] - here[i]) + (far_after[i] - here[i])
-            fourth = abs(far - np.float32(4) * near)
-            known = fourth < np.inf
-            count, repeats = count + np.float32(known), repeats + np.float32(here[i] == after[i])
-            fourths += fourth if known else zero
-            seconds += abs(near) if known else zero
-        for place, total in enumerate((count, fourths, seconds, repeats)):
-            sums[place] += total
+        for i in range(2, length - 2, LANES):
+            here, after = load(x, i, LANES), load(x, i + 1, LANES)
+            near = (load(x, i - 1, LANES) - here) + (after - here)
+            far = (load(x, i - 2, LANES) - here) + (load(x, i + 2, LANES) - here)
+            fourth = abs(far - 4 * near)
+            known, inside = fourth < np.inf, lane_numbers(LANES) < length - 2 - i
+            count = choose(known, count + 1, count)
+            repeats = choose(inside & (here == after), repeats + 1, repeats)
+            fourths += choose(known, fourth, zero)
+            seconds += choose(known, abs(near), zero)
+        for place, found in enumerate((count, fourths, seconds, repeats)):
+            sums[place] += total(found)
     return sums
 
 
@@ -128,13 +131,13 @@ def _judge(
     leads = sorted(set.intersection(*({*course} for course in levels.values())))
     if not leads:
         return
-    fourth, second, repeated, step = np.array(
+    fourth, second, repeats, step = np.array(
         [[course[lead] for lead in leads] for course in levels.values()]
     ).transpose(2, 0, 1)
     sharpness, growth = fourth / second, fourth / fourth[:, :1]
     above_packing = fourth > PACKING_GAIN * step
     had_detail = (
-        above_packing[:, :1] & (fourth[:, :1] > harmless / 20) & (repeated[:, :1] < MOST_REPEATED)
+        above_packing[:, :1] & (fourth[:, :1] > harmless / 20) & (repeats[:, :1] < MOST_REPEATED)
     )
     noisy = (growth > GROWN) & (sharpness > NEARLY_WHITE) & (fourth > harmless) & above_packing
     courses = [

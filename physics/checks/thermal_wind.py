@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from math import log
 
+import numpy as np
+
 from wxaudit.physics.checks.contract import Check, Metric, Place, Residual, Tolerance
 from wxaudit.physics.checks.geostrophic import geostrophic_limit
 from wxaudit.physics.checks.shared.balance import require_coriolis
 from wxaudit.physics.checks.shared.limits import (
     log_depth,
 )
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-import numpy as np
 from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
@@ -29,7 +30,14 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
 
 @kernel
 def _unexplained_shear(
-    east: Field, north: Field, u_bottom: Field, v_bottom: Field, u_top: Field, v_top: Field, inverse_f: Field, thickness: float
+    east: Field,
+    north: Field,
+    u_bottom: Field,
+    v_bottom: Field,
+    u_top: Field,
+    v_top: Field,
+    inverse_f: Field,
+    thickness: float,
 ) -> None:
     """Written over the slopes of temperature, which are still in the cache."""
     for i in range(east.size):

@@ -25,6 +25,10 @@ def gathered(values: Field, places: Indices, at: Any, width: int) -> Lanes:
     return values[places[at : at + width]]
 
 
+def every_third(values: Field, at: Any, width: int) -> Lanes:
+    return values[at : at + 3 * width : 3].copy()
+
+
 def expect(values: NDArray[Any], at: Any) -> None:
     """Asks for a value to be brought into the cache. Any place may be given."""
 

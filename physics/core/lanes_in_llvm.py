@@ -87,6 +87,14 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.load(builder.bitcast(first, kind.as_pointer()), align=FLOAT_BYTES, typ=kind)
 
 
+def _every_third(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    width = signature.return_type.width
+    whole = _load(context, builder, signature.replace(return_type=Vector(3 * width)), arguments)
+    return builder.shuffle_vector(
+        whole, whole, ir.VectorType(INDEX, width)([*range(0, 3 * width, 3)])
+    )
+
+
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     vector, first = arguments[2], _address(context, builder, signature, arguments)
     builder.store(vector, builder.bitcast(first, vector.type.as_pointer()), align=FLOAT_BYTES)
@@ -162,6 +170,7 @@ def _alike(values: Any) -> Vector | None:
 def _define_all() -> None:
     place = types.Array, types.Integer
     _define(lanes.load, _loaded, _load, (*place, types.Integer))
+    _define(lanes.every_third, _loaded, _every_third, (*place, types.Integer))
     _define(lanes.gathered, _looked_up, _gather, (types.Array, *place, types.Integer))
     _define(lanes.store, lambda values, at, given: types.none, _store, (*place, Vector))
     _define(lanes.expect, lambda values, at: types.none, _expect, place)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices, plain
 from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.lanes import LANES, Lanes, load, repeated, store
+from wxaudit.physics.core.lanes import LANES, Lanes, every_third, load, repeated, store
 
 OCTAVE_STEP, THIRD = 2, 3
 WIDE = 4 * LANES  # several registers, so that a long chain of sums does not wait for itself
@@ -63,8 +63,9 @@ def _curved(
 
 @inlined
 def _thirds(out: Field, place: int, values: Field, first: int, count: int) -> None:
-    for i in range(np.uint64(count)):
-        out[np.uint64(place) + i] = values[np.uint64(first) + np.uint64(THIRD) * i]
+    """Reads and writes on to the end of a vector."""
+    for i in range(0, count, LANES):
+        store(out, place + i, every_third(values, first + THIRD * i, LANES))
 
 
 @inlined
@@ -155,7 +156,7 @@ def two_octaves(
 ) -> tuple[Field, Field]:
     """What `taps` pass, and what they pass of the rest at twice the spacing."""
     height, buffers, one = taps[1].size, _buffers(width, taps), np.int64(1)
-    small, octave = np.empty(points, np.float32), np.empty(points, np.float32)
+    small, octave = np.empty(points + LANES, np.float32), np.empty(points, np.float32)
     lag, high = OCTAVE_STEP * taps[2].shape[1], buffers[0]
     held, smalls, octaves = 2 * lag + 1, 0, 0
     rest = np.zeros(held * width + WIDE, np.float32)
@@ -176,4 +177,4 @@ def two_octaves(
             column, step = _first_column(row - lag, thinning), OCTAVE_STEP * one
             _filter_row(rest, held, row - lag, width, closed, taps, step, column, buffers)
             octaves = _append(octave, octaves, high, _wanted(width, column))
-    return small, octave
+    return small[:points], octave

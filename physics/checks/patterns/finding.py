@@ -201,16 +201,18 @@ def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
 
 
 def _poles(look: Looking, sheet: Sheet) -> Iterator[Pattern]:
-    def spread(row: Indices) -> float:
+    def spreads(rows: Indices) -> list[float]:
         """A wind's components turn once round the pole."""
-        power = np.abs(np.fft.rfft(look.field[row].astype(float)) / row.size) ** 2
-        return float(np.sqrt(2 * power[2 if look.name[0] in "uv" else 1 :].sum()))
+        waves = np.fft.rfft(look.field[rows].astype(float))[:, 2 if look.name[0] in "uv" else 1 :]
+        found: list[float] = (np.sqrt(2 * np.vecdot(waves, waves).real) / rows.shape[1]).tolist()
+        return found
 
     for pole, at, beside in (("south", 0, 1), ("north", -1, -2)):
         row = sheet.points[at]
         if abs(look.grid.latitude[row]).min() > 90 - 1e-4:
-            limit = float(np.fmax(POLE[0] * spread(sheet.points[beside]), POLE[1] * look.least))
-            score = look.score("pole", spread(row), (limit, 1.2 * limit), MANY_POLES, sheet.zone)
+            at_pole, nearby = spreads(sheet.points[[at, beside]])
+            limit = float(np.fmax(POLE[0] * nearby, POLE[1] * look.least))
+            score = look.score("pole", at_pole, (limit, 1.2 * limit), MANY_POLES, sheet.zone)
             values = look.field[row].astype(float)
             drawing = look.grid.longitude[row] % 360, values, "longitude", UNITS[look.name]
             yield Pattern(score._replace(notes={"pole": pole}), drawing)

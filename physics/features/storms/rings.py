@@ -5,6 +5,7 @@ import numpy as np
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.constants import EARTH_ROTATION
+from wxaudit.physics.core.pointwise import take
 from wxaudit.physics.snapshot.snapshot import Snapshot
 from wxaudit.physics.snapshot.tracks import Centre
 
@@ -36,7 +37,9 @@ class Rings:
 
         The slope is of geopotential, or of pressure if a density is given.
         """
-        (u, v), (east, north) = ([part[self.points] for part in pair] for pair in (wind, slope))
+        (u, v), (east, north) = (
+            [take(part, self.points) for part in pair] for pair in (wind, slope)
+        )
         x, y = self.outward
         quantities = np.stack([self.distance, self.turning * (v * x - u * y), east * x + north * y])
         known = np.isfinite(quantities.sum(axis=0))
