@@ -27,6 +27,7 @@ from wxaudit.physics.audit.tally import Tally, tally_moment
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.errors import InputError, Unavailable
 from wxaudit.physics.core.options import Options
+from wxaudit.physics.core.process import return_freed_memory
 from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.core.report import Provenance, Report
 from wxaudit.physics.features.storms.centres import find_centres
@@ -38,6 +39,7 @@ from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.snapshot.tracks import Centre, Track, link
 
 ROLES = ("forecast", "reference", "truth")
+LARGE_AUDIT = 1e9  # values; its report should not come on top of the memory that its fields took
 MOMENTS_PER_SEARCH = 8
 
 Checksums = Callable[[], dict[str, dict[str, str]]]
@@ -115,6 +117,8 @@ def _audit(
             tally = _check(plan, tracks, spread, lambda _: progress("checking again", 0.95))
         marks["checks"] = time.perf_counter()
 
+    if values > LARGE_AUDIT:
+        return_freed_memory()
     progress("judging", 0.95)
     provenance = Provenance(
         version=version("wxaudit"),

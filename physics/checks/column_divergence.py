@@ -17,6 +17,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
         layer = weighted_sum(*((half_depth, snapshot.divergence(end)) for end in (bottom, top)))
         column += layer
         column = filled(column, layer)
+        del layer
         yield Reached(bottom)
     yield Residual((column,))
 

@@ -17,10 +17,14 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
         residual = divergence + change / (100 * (bottom - top))
         yield Residual((residual,), bottom, top, parts={"divergence": (divergence,)})
     for below, level, above in zip(levels, levels[1:], levels[2:], strict=False):
-        divergence = snapshot.divergence(level)
-        residual = snapshot.pressure_derivative("omega", below, level, above)
-        residual += divergence
-        yield Residual((residual,), level, parts={"divergence": (divergence,)})
+        yield _centred(snapshot, below, level, above)
+
+
+def _centred(snapshot: Snapshot, below: float, level: float, above: float) -> Residual:
+    divergence = snapshot.divergence(level)
+    residual = snapshot.pressure_derivative("omega", below, level, above)
+    residual += divergence
+    return Residual((residual,), level, parts={"divergence": (divergence,)})
 
 
 CONTINUITY = Check(

@@ -53,11 +53,15 @@ def _departure(
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for level in snapshot.levels("geopotential", "u", "v"):
-        u, v = snapshot.field("u", level), snapshot.field("v", level)
-        slope, vorticity = snapshot.gradient("geopotential", level), snapshot.vorticity(level)
-        ug, vg, du, dv, turn, slow = _departure(u, v, *slope, vorticity, inverse_f)
-        parts = {"low_rossby": (slow, dv), "wind": (u, v), "balanced": (ug, vg), "turn": (turn,)}
-        yield Residual((du, dv), level, parts=parts)
+        yield _residual(snapshot, level, inverse_f)
+
+
+def _residual(snapshot: Snapshot, level: float, inverse_f: Field) -> Residual:
+    u, v = snapshot.field("u", level), snapshot.field("v", level)
+    slope, vorticity = snapshot.gradient("geopotential", level), snapshot.vorticity(level)
+    ug, vg, du, dv, turn, slow = _departure(u, v, *slope, vorticity, inverse_f)
+    parts = {"low_rossby": (slow, dv), "wind": (u, v), "balanced": (ug, vg), "turn": (turn,)}
+    return Residual((du, dv), level, parts=parts)
 
 
 def _regression(sums: Mapping[str, Averages]) -> tuple[Doubles, Doubles]:

@@ -1,7 +1,7 @@
 """Gradient wind around each cyclone, ring by ring: v = sqrt(f^2 r^2 / 4 + r dPhi/dr) - |f| r /
 2."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ from wxaudit.physics.checks.shared.limits import (
     STORM_AREA,
     free_of_friction,
 )
+from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.core.report import Curve
 from wxaudit.physics.core.settings import Settings
@@ -48,20 +49,30 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
     centres = sorted(snapshot.centres, key=lambda centre: centre.depth)
     storms = [Rings(snapshot, centre) for centre in centres]
     levels = snapshot.levels("geopotential", "u", "v") if storms else []
+    drawn = min(levels, key=lambda level: abs(level - PROFILE_LEVEL), default=None)
     for level in levels:
-        wind = snapshot.field("u", level), snapshot.field("v", level)
-        slope = snapshot.gradient("geopotential", level)
-        residual, unsolvable = snapshot.grid.blank(), snapshot.grid.blank()
-        for rings in storms:
-            profile = rings.profile(wind, slope)
-            _, cyclonic, balanced, discriminant = profile
-            negative = np.where(np.isnan(discriminant), np.nan, discriminant < 0)
-            residual[rings.points] = (cyclonic - balanced).astype(np.float32)[rings.ring]
-            unsolvable[rings.points] = negative.astype(np.float32)[rings.ring]
-        yield Residual((residual,), level)
-        yield Residual((unsolvable,), level, metric="negative_discriminant")
-        if level == min(levels, key=lambda other: abs(other - PROFILE_LEVEL)):
-            yield Measurement("profile", (centres[-1].depth, profile[:3]), level)
+        yield from _at_level(snapshot, storms, level, centres[-1].depth, level == drawn)
+
+
+def _at_level(
+    snapshot: Snapshot, storms: list[Rings], level: float, depth: float, is_drawn: bool
+) -> Iterator[Residual | Measurement]:
+    wind = snapshot.field("u", level), snapshot.field("v", level)
+    profiles = [rings.profile(wind, snapshot.gradient("geopotential", level)) for rings in storms]
+
+    def on_the_grid(by_ring: Iterable[Doubles]) -> Field:
+        field = snapshot.grid.blank()
+        for rings, values in zip(storms, by_ring, strict=True):
+            field[rings.points] = values.astype(np.float32)[rings.ring]
+        return field
+
+    yield Residual(
+        (on_the_grid(cyclonic - balanced for _, cyclonic, balanced, _ in profiles),), level
+    )
+    negative = (np.where(np.isnan(last), np.nan, last < 0) for *_, last in profiles)
+    yield Residual((on_the_grid(negative),), level, metric="negative_discriminant")
+    if is_drawn:
+        yield Measurement("profile", (depth, profiles[-1][:3]), level)
 
 
 def summarise(measured: Measured) -> Summary:

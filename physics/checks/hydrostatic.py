@@ -57,14 +57,18 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     """The mean Tv that a layer's thickness implies, minus the model's."""
 
     for bottom, top in snapshot.layers("geopotential", "temperature"):
-        temperature = snapshot.layer_temperature(bottom, top)
-        kelvins = 1 / (DRY_AIR_GAS_CONSTANT * log(bottom / top))
-        residual = weighted_sum(
-            (kelvins, snapshot.field("geopotential", top)),
-            (-kelvins, snapshot.field("geopotential", bottom)),
-            (-1, temperature),
-        )
-        yield Residual((residual,), bottom, top, parts={"relative": (residual / temperature,)})
+        yield _residual(snapshot, bottom, top)
+
+
+def _residual(snapshot: Snapshot, bottom: float, top: float) -> Residual:
+    temperature = snapshot.layer_temperature(bottom, top)
+    kelvins = 1 / (DRY_AIR_GAS_CONSTANT * log(bottom / top))
+    residual = weighted_sum(
+        (kelvins, snapshot.field("geopotential", top)),
+        (-kelvins, snapshot.field("geopotential", bottom)),
+        (-1, temperature),
+    )
+    return Residual((residual,), bottom, top, parts={"relative": (residual / temperature,)})
 
 
 def hydrostatic_limit(place: Place) -> float | None:

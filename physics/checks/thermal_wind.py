@@ -21,25 +21,23 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
 
     inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for bottom, top in snapshot.layers("temperature", "u", "v"):
-        slope = snapshot.grid.gradient(snapshot.layer_temperature(bottom, top))
-        winds = (snapshot.field(name, level) for level in (bottom, top) for name in "uv")
-        thickness = DRY_AIR_GAS_CONSTANT * log(bottom / top)  # for each kelvin
-        _unexplained_shear(*slope, *winds, inverse_f, thickness)
-        yield Residual(slope, bottom, top)
+        yield _residual(snapshot, bottom, top, inverse_f)
+
+
+def _residual(snapshot: Snapshot, bottom: float, top: float, inverse_f: Field) -> Residual:
+    slope = snapshot.grid.gradient(snapshot.layer_temperature(bottom, top))
+    below, above = ([snapshot.field(name, level) for name in "uv"] for level in (bottom, top))
+    thickness = DRY_AIR_GAS_CONSTANT * log(bottom / top)  # for each kelvin
+    _unexplained_shear(*slope, inverse_f, thickness, *below, *above)
+    return Residual(slope, bottom, top)
 
 
 @kernel
 def _unexplained_shear(
-    east: Field,
-    north: Field,
-    u_bottom: Field,
-    v_bottom: Field,
-    u_top: Field,
-    v_top: Field,
-    inverse_f: Field,
-    thickness: float,
+    east: Field, north: Field, inverse_f: Field, thickness: float, *winds: Field
 ) -> None:
     """Written over the slopes of temperature, which are still in the cache."""
+    u_bottom, v_bottom, u_top, v_top = winds
     for i in range(east.size):
         factor = np.float32(thickness) * inverse_f[i]
         thermal_u, thermal_v = -factor * north[i], factor * east[i]

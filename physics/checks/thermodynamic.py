@@ -74,14 +74,18 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
         if step is None or not step.has(THERMODYNAMIC.inputs, level):
             continue
         yield Reached(level)
-        tendency = step.tendency("temperature", level)
-        tendency *= DAY
-        advection, ascent = step.centred(partial(_cooling, level))
-        heating = tendency + advection
-        heating += ascent
-        yield Residual(
-            (heating,), level, parts={"tendency": (tendency,), "motion": (advection, ascent)}
-        )
+        yield _residual(step, level)
+
+
+def _residual(step: tendencies.Step, level: float) -> Residual:
+    tendency = step.tendency("temperature", level)
+    tendency *= DAY
+    advection, ascent = step.centred(partial(_cooling, level))
+    heating = tendency + advection
+    heating += ascent
+    return Residual(
+        (heating,), level, parts={"tendency": (tendency,), "motion": (advection, ascent)}
+    )
 
 
 def unforced(sums: Mapping[str, Averages]) -> Doubles:

@@ -32,6 +32,13 @@ def keep_freed_memory() -> None:
             mallopt(TRIM_THRESHOLD, 1 << 30)
 
 
+def return_freed_memory() -> None:
+    """Once no more fields are to be read. This changes no setting, so any process may call it."""
+    if sys.platform == "linux":
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def _use_huge_pages() -> None:
     """A field is then 2 pages to fault in and look up, and not 1,000."""
     if sys.platform == "linux":

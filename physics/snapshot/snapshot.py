@@ -27,6 +27,7 @@ from wxaudit.physics.snapshot.tracks import Centre, Track
 MEMO_BYTES = 248 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
 FEWEST_KEPT = 8  # fields, however large the grid: what one check needs at one level
+LEVELS_IN_USE = 2  # under the highest, since a centred difference has one on either side
 ALWAYS_ABOVE_GROUND = 300  # hPa
 GROUND_MARGIN = 30  # hPa; by this much a lowest model level, or an estimate, may miss the ground
 SAMPLES_KEPT = 16
@@ -91,7 +92,9 @@ class Snapshot:
         self.truth: Callable[[str, float | None], Field | None] = lambda variable, level: None
         """What happened at this valid time, on this grid; None where it is not known."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
-        self._memory = Memory(max(MEMO_BYTES // (4 * self.grid.size), FEWEST_KEPT))
+        # Fields that wait to be filtered together are held twice, and count against the same bytes.
+        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.together - 1)
+        self._memory = Memory(max(room, FEWEST_KEPT))
         self._buried: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
@@ -115,8 +118,9 @@ class Snapshot:
 
     def _remember(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
         def spare(kept: Mapping[tuple[Hashable, float | None], Field]) -> Hashable:
-            # Checks climb, so what lies below is done with, and what regimes read ahead is not.
-            return next((key for key in kept if level and (key[1] or 0) > level), oldest(kept))
+            # Checks climb, so what lies well below is done with; what regimes read ahead is not.
+            below = sorted({at for _, at in kept if at and level and at > level})[LEVELS_IN_USE:]
+            return next((key for key in kept if key[1] in below), oldest(kept))
 
         return self._memory.recall(self.grid, (name, level), compute, spare)
 

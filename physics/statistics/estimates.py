@@ -138,10 +138,9 @@ class Estimates:
         ]
 
     def p99(self, address: Address) -> Doubles | None:
-        weights = self._totals.histograms.get(address)
-        if weights is None:
+        if (bins := self._totals.histograms.get(address)) is None:
             return None
-        return percentile(_with_all_zones(weights.astype(np.float64)), 0.99)
+        return percentile(_with_all_zones(bins.weights.astype(np.float64)), 0.99, bins.first)
 
     def terms(self, address: Address) -> Mapping[str, Averages]:
         """Of every field and part that the check summed at this place."""

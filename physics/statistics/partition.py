@@ -26,7 +26,7 @@ from wxaudit.physics.core.lanes import (
     total,
 )
 from wxaudit.physics.core.pointwise import AHEAD
-from wxaudit.physics.statistics.histogram import BINS, FIRST_BIN, SHIFT
+from wxaudit.physics.statistics.histogram import BINS, FIRST_BIN, SHIFT, Histogram
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
 SUMMED = POSSIBLE  # the moments before it
@@ -90,23 +90,22 @@ class Partition:
             )
         return _sum_runs(*self._runs, self._bits.size, weight, xs, ys, where, vectors)
 
-    def histogram(self, values: Components, where: Field) -> Doubles:
-        """Weights by regime, slot and bin of the magnitude."""
+    def histogram(self, values: Components, where: Field) -> Histogram:
+        """Of the magnitude, by regime and slot."""
         fields = self._weight, values[0], values[-1], where
-        return self._spread(
-            *_bin_points(self._first_bin, self._bits.size, *fields, len(values) == 2)
+        by_class, low, high = _bin_points(
+            self._first_bin, self._bits.size, *fields, len(values) == 2
         )
+        spread = self._spread(by_class[:, low : high + 1].copy())
+        return Histogram(low, spread.astype(np.float32))
 
     @cached_property
     def _first_bin(self) -> Indices:
         starts, run_class = self._runs
         return np.repeat(run_class * np.int32(BINS), np.diff(starts))
 
-    def _spread(self, by_class: Doubles, low: int = 0, high: int | None = None) -> Doubles:
-        out = np.zeros((*self._shape, by_class.shape[1]))
-        last = by_class.shape[1] - 1 if high is None else high
-        _spread(by_class, low, last, self._bits, self._slot, out)
-        return out
+    def _spread(self, by_class: Doubles) -> Doubles:
+        return _spread(by_class, self._bits, self._slot, *self._shape)
 
 
 @kernel
@@ -219,16 +218,12 @@ def _bin_points(
 
 @kernel
 def _spread(
-    by_class: Doubles,
-    low: int,
-    high: int,
-    bits: NDArray[np.int64],
-    slot: NDArray[np.int64],
-    out: NDArray[Any],
-) -> None:
-    """Adds each class to its regimes, from column `low` to `high`."""
+    by_class: Doubles, bits: NDArray[np.int64], slot: NDArray[np.int64], regimes: int, slots: int
+) -> Doubles:
+    out = np.zeros((regimes, slots, by_class.shape[1]))
     for own in range(bits.size):
-        for regime in range(out.shape[0]):
+        for regime in range(regimes):
             if bits[own] >> regime & 1:
-                for k in range(np.uint64(low), np.uint64(high + 1)):
+                for k in range(by_class.shape[1]):
                     out[regime, np.uint64(slot[own]), k] += by_class[own, k]
+    return out

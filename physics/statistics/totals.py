@@ -7,18 +7,19 @@ from datetime import datetime
 from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.registry import declared
 from wxaudit.physics.core.report import Row
+from wxaudit.physics.statistics.histogram import Histogram
 
 GROUPS = 20
 """Tiles and days are dealt into this many groups, which the bootstrap resamples."""
 
 View = frozenset[str]
 Key = TypeVar("Key", bound=Hashable)
+Sums = TypeVar("Sums", NDArray[Any], Histogram)
 
 TIME_AXES = frozenset({"lead", "start", "member"})
 ALWAYS_REPORTED = [
@@ -121,7 +122,7 @@ def _pools(views: Views, address: Address) -> list[tuple[Address, bool, bool]]:
     return [(pool, *views.reports(pool)) for pool in {address.seen_in(view) for view in kept}]
 
 
-def add_into(table: dict[Key, NDArray[Any]], key: Key, values: NDArray[Any]) -> None:
+def add_into(table: dict[Key, Sums], key: Key, values: Sums) -> None:
     if key in table:
         table[key] += values
     else:
@@ -132,35 +133,20 @@ def add_into(table: dict[Key, NDArray[Any]], key: Key, values: NDArray[Any]) -> 
 class Totals:
     own: dict[Address, Doubles] = field(default_factory=dict)
     """By regime, zone and moment."""
-    histograms: dict[Address, NDArray[np.float32]] = field(default_factory=dict)
-    """By regime, zone and bin; zones are pooled where the report pools them."""
+    histograms: dict[Address, Histogram] = field(default_factory=dict)
+    """Zones are pooled where the report pools them."""
     compared: dict[Address, Doubles] = field(default_factory=dict)
     """By regime, zone, dataset (forecast, reference), group and moment."""
 
-    def add(self, views: Views, address: Address, sums: Doubles, bins: Doubles | None) -> None:
-        by_zone = None if bins is None else bins.astype(np.float32)
+    def add(self, views: Views, address: Address, sums: Doubles, bins: Histogram | None) -> None:
         for pool, pooled, zoned in views.pools(address):
             add_into(self.own, pool, _needed(sums, pool, pooled or zoned))
-            if by_zone is not None and (pooled or zoned):
-                add_into(self.histograms, pool, by_zone if zoned else by_zone.sum(1, keepdims=True))
+            if bins and (pooled or zoned):
+                add_into(self.histograms, pool, bins if zoned else bins.zones_pooled())
 
     def add_compared(self, views: Views, address: Address, sums: Doubles) -> None:
         for pool, pooled, zoned in views.pools(address):
             add_into(self.compared, pool, _needed(sums, pool, pooled or zoned))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Most bins are empty, and sending a result between processes copies it several times."""
-        sparse = {
-            address: (bins.shape, np.packbits(bins != 0), bins[bins != 0])
-            for address, bins in self.histograms.items()
-        }
-        return vars(self) | {"histograms": sparse}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, histograms={})
-        for address, (shape, filled, weights) in state["histograms"].items():
-            bins = self.histograms[address] = np.zeros(shape, np.float32)
-            bins[np.unpackbits(filled).view(bool).reshape(shape)] = weights
 
     def merge(self, other: "Totals") -> None:
         for name, table in vars(other).items():

@@ -1,5 +1,7 @@
 """The compiled sums against NumPy, and the bootstrap against the spread that it estimates."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +12,7 @@ from wxaudit.physics.core.pointwise import survey
 from wxaudit.physics.statistics.estimates import Comparison, Estimates
 from wxaudit.physics.statistics.histogram import percentile
 from wxaudit.physics.statistics.partition import Partition, regime_bits
-from wxaudit.physics.statistics.totals import GROUPS, Address, Totals
+from wxaudit.physics.statistics.totals import GROUPS, Address, Totals, add_into
 
 
 @settings(max_examples=25)
@@ -57,7 +59,8 @@ def test_the_99th_percentile_is_within_one_percent(scale):
     values = scale * np.random.default_rng(0).standard_normal(200_000, np.float32)
     nothing = np.zeros(values.size, np.uint8)
     partition = Partition(np.ones_like(values), nothing + 1, 1, nothing, 1)
-    found = percentile(partition.histogram((values,), values), 0.99).item()
+    bins = partition.histogram((values,), values)
+    found = percentile(bins.weights, 0.99, bins.first).item()
     assert found == pytest.approx(np.percentile(np.abs(values), 99), rel=0.01)
 
 
@@ -88,3 +91,20 @@ def test_students_t_matches_scipy(groups, tail):
     assert comparison.errors_spanning(tail) == pytest.approx(
         stats.t.isf(tail, groups - 1), rel=0.02
     )
+
+
+def test_histograms_of_different_ranges_add_up_in_any_order():
+    random = np.random.default_rng(0)
+    nothing = np.zeros(500, np.uint8)
+    partition = Partition(np.ones(500, np.float32), nothing + 1, 1, nothing, 1)
+    fields = [
+        (scale * random.normal(size=500)).astype(np.float32) for scale in (np.nan, 1e-6, 9, 0)
+    ]
+    expected = np.percentile(np.abs(fields[1:]), 90)
+    for order in permutations(fields):
+        table = {}
+        for field in order:
+            add_into(table, "all", partition.histogram((field,), field))
+        assert table["all"].weights.sum() == 1500
+        found = percentile(table["all"].weights, 0.9, table["all"].first).item()
+        assert found == pytest.approx(expected, rel=0.03)

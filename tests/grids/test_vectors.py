@@ -66,7 +66,7 @@ def test_sums_and_bins_hold_each_known_point_once(size):
         w, length = weight[own], np.hypot(x, y)[own]
         plain = w.sum(), w @ length, w @ length**2, own.sum()
         assert sums[regime, zone, [WEIGHT, SUM, SQUARES, POINTS]] == pytest.approx(plain, 1e-5)
-        assert bins[regime, zone].sum() == pytest.approx(w.sum(), 1e-5)
+        assert bins.weights[regime, zone].sum() == pytest.approx(w.sum(), 1e-5)
     points = random.integers(0, size, size, dtype=np.int32)
     np.testing.assert_array_equal(take(x, points), x[points])
 

@@ -49,9 +49,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
         spread = east.east + north.north - north.value * np.tan(latitude) / grid.radius
         return np.where(inside, spread / UNIT, NAN), east.value, north.value
 
-    for level in snapshot.levels(*BOTH):
-        if not LEVELS[1] <= level <= LEVELS[0]:
-            continue
+    def residual(level: float) -> Residual:
         u, v = (snapshot.field(name, level) for name in WIND)
         kx, ky = map(grid.sampled, grid.gradient(_kinetic_energy(u, v)))
         gx, gy = map(grid.sampled, snapshot.gradient("geopotential", level))
@@ -70,7 +68,11 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
             "spare_north": (wx - gx) / broad_f,
         }
         parts = {name: (broad.at_sample(values),) for name, values in cells.items()}
-        yield Residual((broad.at_sample(wind - height),), level, parts=parts, sampled=True)
+        return Residual((broad.at_sample(wind - height),), level, parts=parts, sampled=True)
+
+    yield from (
+        residual(level) for level in snapshot.levels(*BOTH) if LEVELS[1] <= level <= LEVELS[0]
+    )
 
 
 def gain(sums: Sums) -> Doubles:
