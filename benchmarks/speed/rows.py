@@ -111,14 +111,16 @@ def operators(runs: Runs) -> Iterator[Line]:
 
 
 def release(runs: Runs) -> Iterator[Line]:
-    """The release's default audit may have fewer checks."""
+    """A release's default audit has fewer checks, so "first checks" compares like with like."""
     if not runs.release:
         return
 
     def both(job: Job) -> tuple[Cost, Cost]:
-        return runs.cost(job), runs.cost(replace(job, of_release=True))
+        counterpart = DEFAULT if job.program == "first checks" else job
+        return runs.cost(job), runs.cost(replace(counterpart, of_release=True))
 
-    for job, least in ((FOUR, 1), (DEFAULT, 1), (Job("default audit", "zarr", "stretched"), 2)):
+    fine = Job("default audit", "zarr", "stretched")
+    for job, least in ((FOUR, 1), (Job("first checks"), 1), (DEFAULT, 1), (fine, 2)):
         ours, theirs = both(job)
         label = f"{job.program.capitalize()}, {job.grid}, faster than the release"
         yield Line(label, theirs.per_step / ours.per_step, "times", at_least=least)

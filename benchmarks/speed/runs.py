@@ -11,12 +11,18 @@ from benchmarks.speed.inputs import FILE_STEPS, Inputs
 from benchmarks.speed.timing import CHECKOUT, CORES, Failed, Run, run_module, warm
 
 FOUR_CHECKS = "hydrostatic,geostrophic,thermal_wind,continuity"
+FIRST_CHECKS = (  # those of the first release
+    "hydrostatic,geostrophic,gradient_wind,thermal_wind,continuity,column_divergence,"
+    "momentum,thermodynamic,surface_wind,noise,spectra,divergence_ratio,"
+    "lapse_rate,bounds,dry_mass,water,energy,ensemble_spread,"
+    "perturbation_growth,run_consistency"
+)
 REPORTED = (0, 1, 3)  # the exit statuses that come with a report
 
 
 @dataclass(frozen=True)
 class Job:
-    program: str = "four checks"  # or "default audit", "baseline", "tuned baseline" or "reading"
+    program: str = "four checks"  # or another of those in `Runs._run`
     layout: str = "netcdf"
     grid: str = "regular"
     cores: int = CORES
@@ -85,6 +91,7 @@ class Runs:
         arguments: Sequence[object] = {
             "four checks": [*audit, "--checks", FOUR_CHECKS],
             "default audit": audit,
+            "first checks": [*audit, "--checks", FIRST_CHECKS],
             "baseline": ["benchmarks.speed.baseline", "plain", out, *files],
             "tuned baseline": ["benchmarks.speed.baseline", "tuned", out, *files],
             "reading": ["benchmarks.speed.reading", *files],

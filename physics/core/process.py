@@ -6,6 +6,7 @@ They are for the processes that wxaudit itself starts. The library never changes
 import ctypes
 import gc
 import mmap
+import os
 import sys
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ YOUNG_OBJECTS = 20_000  # between collections; imports and reports make many, an
 
 
 def tune_for_audits() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle, they spin; read when NumPy loads
     keep_freed_memory()
     _use_huge_pages()
     sys.setswitchinterval(SWITCH_SECONDS)
