@@ -41,11 +41,13 @@ def cyclone_mask(mslp: xr.DataArray) -> xr.DataArray:
 def regime_masks(now: xr.Dataset, neighbour: xr.DataArray) -> xr.DataArray:
     hours = abs((now.time - neighbour.time) / np.timedelta64(1, "h"))
     aloft = now[["u", "v"]].sel(pressure=slice(400, 100))
+    solar_hour = (now.time.dt.hour + now.longitude / 15) % 24
+    night = ((solar_hour >= 22) | (solar_hour <= 7)) & (abs(now.latitude) >= 35)
     masks = {
         "cyclone": cyclone_mask(now.mslp),
         "rapid_pressure_change": abs(now.mslp - neighbour) >= 100 * hours,
         "gale": now.u10**2 + now.v10**2 >= 17.2**2,
-        "heat_wave": now.t2m > 303.15,
+        "heat_wave": (now.t2m > 303.15) | ((now.t2m > 298.15) & night),
         "jet": (aloft.u**2 + aloft.v**2 >= 40**2).any("pressure"),
     }
     extremes = xr.Dataset({name: mask.reset_coords(drop=True) for name, mask in masks.items()})

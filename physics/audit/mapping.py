@@ -32,9 +32,9 @@ Key = tuple[str, int]
 # snapshots, as long as each thread still gets so many turns.
 LARGEST_GRAIN, TURNS = 16, 8
 
-# Values, for two workers and for more. Processes take seconds to start. Threads wait for Python's
-# lock instead, which costs two of them little.
-WORTH_PROCESSES = 1e10, 3e8
+VALUES_WORTH_PROCESSES = 1e8  # below it, starting processes costs more than the GIL does
+# Of values. Its time goes to kernels, so two threads seldom wait, and they share one grid's memory.
+LARGE_SNAPSHOT = 5e7
 
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # A snapshot's fields are no leak, but loky would restart the worker for them after each task.
@@ -155,10 +155,11 @@ class Mapper:
         return result
 
 
-def _fastest(workers: int, values: int) -> str:
+def _fastest(workers: int, values: int, snapshots: int) -> str:
     if workers == 1:
         return "synchronous"
-    return "processes" if values > WORTH_PROCESSES[workers > 2] else "threads"
+    seldom_wait = workers == 2 and values > LARGE_SNAPSHOT * snapshots
+    return "threads" if seldom_wait or values <= VALUES_WORTH_PROCESSES else "processes"
 
 
 @contextmanager
@@ -172,7 +173,7 @@ def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapp
         raise InputError(f"workers must be at least 1, not {executor.workers}")
     scheduler, workers = executor.scheduler, min(executor.workers or int(CPU_COUNT), snapshots)
     if scheduler == "auto":
-        scheduler = _fastest(workers, values)
+        scheduler = _fastest(workers, values, snapshots)
     keeping = partial(Mapper, checkpoints=executor.checkpoints)
     with ExitStack() as stack:
 

@@ -24,7 +24,7 @@ from wxaudit.physics.grids.grid import Grid, SmallScales
 from wxaudit.physics.snapshot.timeline import Timeline
 from wxaudit.physics.snapshot.tracks import Centre, Track
 
-MEMO_BYTES = 248 << 20
+MEMO_BYTES = 232 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
 FEWEST_KEPT = 8  # fields, however large the grid: what one check needs at one level
 LEVELS_IN_USE = 2  # under the highest, since a centred difference has one on either side
