@@ -101,6 +101,8 @@ CAUSES = (
     Cause("noise", ("noise",), effects.of_noise, by_place, "`wxaudit repair` can filter it out."),
     Cause("noise", ("coarse_packing",), effects.of_noise, advice="Write the file with more bits."),
     Cause(None, ("rounding",), effects.of_noise),
+    # After noise, which spreads a pole's values too, and is far more than one row can account for.
+    Cause("artefact", ("pole",), effects.of_noise, by_place, "Give each pole one value."),
     Cause("artefact", ("spike",), effects.on_its_fields, by_place),
     Cause("noise", ("white_tail",), effects.of_noise),
     Cause(None, ("rough_reference",), effects.of_a_rough_reference),

@@ -137,6 +137,8 @@ def blows_up(fault: Fault) -> bool:
     leads, values = by_lead(fault.evidence, worst)
     if worst.sign < 0 or len(leads) < 3 or fault.first_lead in (None, leads[0]):
         return False
+    if worst.symptom.aspect == "mean":  # a mean that grows from nothing is a drift
+        return False
     return bool(values[-1] > max(BLOW_UP * values[0], STILL_GROWING * values[-2]))
 
 

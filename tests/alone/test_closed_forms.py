@@ -81,11 +81,11 @@ def test_patches_of_any_size_give_their_period(seed, size):
 def test_a_wave_in_any_direction_gives_its_length_and_weather_gives_none(seed, length, angle):
     y, x = np.mgrid[:SIDE, :SIDE]
     wave = 0.8 * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / length)
-    peak = peaks.highest_peak(flat(weather(seed) + wave), POINTS, 0)
+    peak = peaks.highest_peak(flat(weather(seed) + wave), POINTS, 0, 25e3)
     assert peak.height > 4.4
     assert 1 / np.hypot(peak.across, peak.up) == pytest.approx(length, rel=0.12)
     assert peak.amplitude == pytest.approx(0.8, rel=0.4)
-    assert peaks.highest_peak(flat(weather(seed)), POINTS, 0).height < 3.5
+    assert peaks.highest_peak(flat(weather(seed)), POINTS, 0, 25e3).height < 3.5
 
 
 @pytest.mark.parametrize("order", [1, 3])
@@ -109,3 +109,13 @@ def test_weak_winds_do_not_pass_for_ripples_in_height():
         ["nonlinear_balance", "noise"], Planted(storm(leads=(0,)), Scale(["u", "v"], 0.3))
     )
     assert kinds(report) == [("imbalance", "fail")]
+
+
+@pytest.mark.parametrize(
+    ("spacings", "km", "is_found"), [(12, 100, True), (12, 400, False), (4, 700, True)]
+)
+def test_a_train_of_rossby_waves_is_no_pattern(spacings, km, is_found):
+    field = weather(0)
+    field = field + 20 * field.std() * np.sin(2 * np.pi * np.arange(field.shape[1]) / spacings)
+    peak = peaks.highest_peak(flat(field), POINTS, 0, 1e3 * km)
+    assert (peak.height > 3.5 and abs(abs(peak.across) - 1 / spacings) < 0.01) == is_found

@@ -15,6 +15,7 @@ PLANTED = [
     PlantedCase("height_noise_in_the_fine_zone", "synthetic_storm", "alone", 1),
     PlantedCase("height_noise_in_the_cyclone", "synthetic_storm", "twin", 1),
     PlantedCase("wind_noise", "era5_norway", "reference", 3, seed=1),
+    PlantedCase("wind_noise", "gfs_global", "reference", 3),  # it spreads the poles' values too
     PlantedCase("blur", "nam_lambert", "reference", 1.5),
     PlantedCase("temperature_offset", "ifs_joachim", "reference", 2),
     PlantedCase("weak_winds", "era5_upper", "reference", 0.8),
@@ -27,6 +28,7 @@ PLANTED = [
     PlantedCase("constant", "gfs_cyclone", "alone", 1),
     PlantedCase("blow_up", "ifs_joachim", "alone", 2),
     PlantedCase("mass_leak", "synthetic_globe", "alone", 0.05),
+    PlantedCase("energy_leak", "synthetic_globe", "alone", 0.5),  # a drift, and no blow-up
     PlantedCase("humidity", "gfs_cyclone", "alone", 1.5),
     PlantedCase("narrow_spread", "ifs_ensemble", "alone", 0.5),
     PlantedCase("frozen_spread", "synthetic_ensemble", "alone", 1),
@@ -38,6 +40,7 @@ CLEAN = [
     CleanCase("era5_norway_202506_pl_newcds", "coarser_reference"),
     CleanCase("era5_eda_brazil_20190810_10mem", "member"),
     CleanCase("synthetic_storm", "twin"),
+    CleanCase("synthetic_runs", "alone"),  # coarse, and with no level in the boundary layer
 ]
 
 

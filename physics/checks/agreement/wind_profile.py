@@ -17,6 +17,8 @@ from wxaudit.physics.snapshot.snapshot import Snapshot
 ABOVE_GROUND = 30.0, 200.0  # hPa
 LEAST_WIND = 5.0  # m/s; under weaker winds, breezes go their own way
 SURFACE = ("u10", "v10")
+BOUNDARY_LAYER = 975, 900  # hPa, over the sea
+SHEARED = 0.85  # 3 m/s a km, over the half km from there to 850 hPa, in a wind of 10 m/s
 BOTH = (*SURFACE, "u", "v")
 
 
@@ -56,6 +58,12 @@ def _windy(scope: Scope) -> Mask:
     return np.maximum(scope.terms["aloft"].rms, scope.terms["surface"].rms) >= LEAST_WIND
 
 
+def _shear(scope: Scope) -> float:
+    """With no level in the boundary layer, the wind above has the thermal wind in it too."""
+    levels = scope.dataset.levels("u", "v")
+    return 1 if any(BOUNDARY_LAYER[0] >= p >= BOUNDARY_LAYER[1] for p in levels) else SHEARED
+
+
 def _symptom(words: str, telling: int = 3) -> Symptom:
     return Symptom("inconsistency", f"The 10 m wind {words}", telling=telling, large_scale=True)
 
@@ -69,7 +77,10 @@ RANGES = (
         "gain",
         BOTH,
         margin=0.06,
-        least=(lambda scope: scope.by_area(0.16, 0.33, 0.52), _symptom(_GAIN.format("weak", ""))),
+        least=(
+            lambda scope: scope.by_area(0.16, 0.33, 0.52) * _shear(scope),
+            _symptom(_GAIN.format("weak", "")),
+        ),
         most=(lambda scope: scope.by_sample(1.25, 1.0, 0.95), _symptom(_GAIN.format("strong", ""))),
         change=lambda scope: scope.by_area(0.4, 0.15, 0.07),
         judged=_windy,
@@ -80,7 +91,7 @@ RANGES = (
         BOTH,
         margin=0.06,
         least=(
-            lambda scope: scope.by_sample(0.42, 0.56, 0.62),
+            lambda scope: scope.by_sample(0.42, 0.56, 0.62) * _shear(scope),
             _symptom(_GAIN.format("weak", "over water, ")),
         ),
         most=(

@@ -64,7 +64,7 @@ PATCHES = Symptom(
     telling=3,
 )
 MANY_POLES = Symptom(
-    "pattern",
+    "pole",
     _OPENING + "the $pole pole is one place, but $variable$at has many values there. Their spread "
     "is $measure.",
 )
@@ -171,8 +171,9 @@ def _edges(
 
 def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
     points = peaks.window(sheet.points, turn)
+    spacing = look.grid.zone_spacing[look.grid.zones.index(sheet.zone)]
     if points is None or not (
-        peak := peaks.highest_peak(look.field, points, LEAST_WAVE * look.least)
+        peak := peaks.highest_peak(look.field, points, LEAST_WAVE * look.least, spacing)
     ):
         return
     warn = PEAK * (WAVE_TRAINS if (look.level or np.inf) <= STRATOSPHERE else 1)

@@ -11,10 +11,12 @@ import numpy as np
 
 from wxaudit.physics.core.arrays import Doubles, Field, Indices
 from wxaudit.physics.core.constants import GOLDEN
+from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS
 
 WINDOW = 98  # points a side, of which the Laplacian leaves 96
 SMALLEST_WINDOW = 32
 LONGEST_WAVE, FEWEST_CRESTS = 16, 5  # spacings; and crests in the window
+ROSSBY_WAVE = 2500e3  # m; trains of longer waves are weather, once a grid resolves them
 CLEAR = 3  # wavenumbers from a peak, beyond what the taper spreads it over
 LEAST_KNOWN = 0.7  # of the window
 
@@ -45,12 +47,12 @@ def window(points: Indices, turn: int) -> Indices | None:
 
 
 @cache
-def _frequencies(rows: int, columns: int) -> tuple[Field, Doubles, Doubles, Doubles]:
+def _frequencies(rows: int, columns: int, longest: int) -> tuple[Field, Doubles, Doubles, Doubles]:
     """The taper, and for each wave its frequencies and what the Laplacian multiplies it by."""
     taper = np.outer(np.hanning(rows + 2)[1:-1], np.hanning(columns + 2)[1:-1])
     up, across = np.meshgrid(np.fft.fftfreq(rows), np.fft.fftfreq(columns), indexing="ij")
     response = 4 * (np.sin(np.pi * up) ** 2 + np.sin(np.pi * across) ** 2)
-    short = np.hypot(up, across) >= 1 / LONGEST_WAVE
+    short = np.hypot(up, across) >= 1 / longest
     short &= np.hypot(up * rows, across * columns) >= FEWEST_CRESTS
     return (
         (2 * taper / taper.sum()).astype(np.float32),
@@ -60,7 +62,7 @@ def _frequencies(rows: int, columns: int) -> tuple[Field, Doubles, Doubles, Doub
     )
 
 
-def highest_peak(field: Field, points: Indices, least: float) -> Peak | None:
+def highest_peak(field: Field, points: Indices, least: float, spacing: float) -> Peak | None:
     """Among the waves whose amplitude is at least `least`."""
     from scipy.fft import fft2
 
@@ -69,7 +71,8 @@ def highest_peak(field: Field, points: Indices, least: float) -> Peak | None:
     curved = 4 * x[1:-1, 1:-1] - x[2:, 1:-1] - x[:-2, 1:-1] - x[1:-1, 2:] - x[1:-1, :-2]
     if (known := np.isfinite(curved)).mean() < LEAST_KNOWN:
         return None
-    taper, up, across, response = _frequencies(*curved.shape)
+    longest = min(max(int(ROSSBY_WAVE / spacing), GRID_BAND_SPACINGS), LONGEST_WAVE)
+    taper, up, across, response = _frequencies(*curved.shape, longest)
     spectrum = np.abs(fft2(np.where(known, curved, 0) * taper))
     amplitude = spectrum / response
     rows, columns = np.nonzero(amplitude > least)
