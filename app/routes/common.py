@@ -140,9 +140,6 @@ class Paging:
 Paged = Annotated[Paging, Depends()]
 
 
-Seen = TypeVar("Seen")
-
-
 async def wait_for(
     request: Request, seconds: float, table: type[Row], id: str, is_final: Callable[[Row], bool]
 ) -> Row:
@@ -153,9 +150,9 @@ async def wait_for(
 async def polled(
     request: Request,
     seconds: float,
-    look: Callable[[], Awaitable[Seen]],
-    is_final: Callable[[Seen], bool],
-) -> Seen:
+    look: Callable[[], Awaitable[Result]],
+    is_final: Callable[[Result], bool],
+) -> Result:
     """Holds no thread or connection between looks."""
     end = time.monotonic() + min(seconds, LONGEST_WAIT_SECONDS)
     while True:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from wxaudit.physics.audit.overlap import Overlap, Side
 from wxaudit.physics.checks.contract import Check, Components, Residual
-from wxaudit.physics.core.arrays import Doubles, Field, plain
+from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.pointwise import take
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.grids.grid import Grid
@@ -215,7 +215,7 @@ class StormReducer:
             and residual.metric == "main"
             and not (residual.variable or residual.sampled)
         ):
-            values = tuple(take(plain(part), self._points) for part in residual.values)
+            values = tuple(take(part, self._points) for part in residual.values)
             sums = self._partition.sums(values, values[0])[0]
             for number, storm in zip(self._numbers, sums, strict=True):
                 add_into(self._sums, (number, check.name), storm)

@@ -18,7 +18,7 @@ from wxaudit.physics.checks.shared.limits import (
     is_average_weather,
 )
 from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.compiled import kernel
+from wxaudit.physics.core.pointwise import departure, where_small
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LOW_ROSSBY = 0.1
@@ -35,21 +35,6 @@ _GAIN = (
 )
 
 
-@kernel
-def _departure(
-    u: Field, v: Field, east: Field, north: Field, vorticity: Field, inverse_f: Field
-) -> tuple[Field, Field, Field, Field, Field, Field]:
-    """Vg; V - Vg; the cross product Vg x V; and u - ug where the Rossby number is low."""
-    ug, vg, turn = np.empty_like(u), np.empty_like(u), np.empty_like(u)
-    du, dv, slow = np.empty_like(u), np.empty_like(u), np.empty_like(u)
-    for i in range(u.size):
-        x, y, along, across = -inverse_f[i] * north[i], inverse_f[i] * east[i], u[i], v[i]
-        is_slow = abs(vorticity[i] * inverse_f[i]) < np.float32(LOW_ROSSBY)
-        ug[i], vg[i], du[i], dv[i], turn[i] = x, y, along - x, across - y, x * across - y * along
-        slow[i] = along - x if is_slow else np.float32(np.nan)
-    return ug, vg, du, dv, turn, slow
-
-
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for level in snapshot.levels("geopotential", "u", "v"):
@@ -58,8 +43,8 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
 
 def _residual(snapshot: Snapshot, level: float, inverse_f: Field) -> Residual:
     u, v = snapshot.field("u", level), snapshot.field("v", level)
-    slope, vorticity = snapshot.gradient("geopotential", level), snapshot.vorticity(level)
-    ug, vg, du, dv, turn, slow = _departure(u, v, *slope, vorticity, inverse_f)
+    ug, vg, du, dv, turn = departure(u, v, *snapshot.gradient("geopotential", level), inverse_f)
+    slow = where_small(du, snapshot.vorticity(level), snapshot.grid.coriolis, LOW_ROSSBY)
     parts = {"low_rossby": (slow, dv), "wind": (u, v), "balanced": (ug, vg), "turn": (turn,)}
     return Residual((du, dv), level, parts=parts)
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from math import log
 
-import numpy as np
-
 from wxaudit.physics.checks.contract import Check, Metric, Place, Residual, Tolerance
 from wxaudit.physics.checks.geostrophic import geostrophic_limit
 from wxaudit.physics.checks.shared.balance import require_coriolis
@@ -12,8 +10,8 @@ from wxaudit.physics.checks.shared.limits import (
     log_depth,
 )
 from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.compiled import kernel
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
+from wxaudit.physics.core.pointwise import change_less_product
 from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
@@ -25,23 +23,15 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
 
 
 def _residual(snapshot: Snapshot, bottom: float, top: float, inverse_f: Field) -> Residual:
-    slope = snapshot.grid.gradient(snapshot.layer_temperature(bottom, top))
-    below, above = ([snapshot.field(name, level) for name in "uv"] for level in (bottom, top))
+    east, north = snapshot.grid.gradient(snapshot.layer_temperature(bottom, top))
     thickness = DRY_AIR_GAS_CONSTANT * log(bottom / top)  # for each kelvin
-    _unexplained_shear(*slope, inverse_f, thickness, *below, *above)
-    return Residual(slope, bottom, top)
-
-
-@kernel
-def _unexplained_shear(
-    east: Field, north: Field, inverse_f: Field, thickness: float, *winds: Field
-) -> None:
-    """Written over the slopes of temperature, which are still in the cache."""
-    u_bottom, v_bottom, u_top, v_top = winds
-    for i in range(east.size):
-        factor = np.float32(thickness) * inverse_f[i]
-        thermal_u, thermal_v = -factor * north[i], factor * east[i]
-        east[i], north[i] = u_top[i] - u_bottom[i] - thermal_u, v_top[i] - v_bottom[i] - thermal_v
+    residual = tuple(
+        change_less_product(
+            snapshot.field(name, top), snapshot.field(name, bottom), factor, slope, inverse_f
+        )
+        for name, factor, slope in (("u", -thickness, north), ("v", thickness, east))
+    )
+    return Residual(residual, bottom, top)
 
 
 def thermal_wind_limit(place: Place) -> float | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
+from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask, plain
 from wxaudit.physics.core.compiled import inlined, kernel
 from wxaudit.physics.core.constants import VIRTUAL_TEMPERATURE_FACTOR
 from wxaudit.physics.core.lanes import LANES, expect, gathered, pick, store
@@ -10,8 +10,12 @@ from wxaudit.physics.core.lanes import LANES, expect, gathered, pick, store
 AHEAD = 512  # points; about what is taken while memory answers
 
 
-@kernel
 def take(field: Field, points: Indices) -> Field:
+    return _take(plain(field), points)
+
+
+@kernel
+def _take(field: Field, points: Indices) -> Field:
     out = np.empty(points.size, np.float32)
     take_into(out, field, points)
     return out
@@ -49,6 +53,28 @@ def _weighted_sum(
 
 
 @kernel
+def departure(
+    u: Field, v: Field, east: Field, north: Field, inverse_f: Field
+) -> tuple[Field, Field, Field, Field, Field]:
+    """The wind Vg that balances a gradient, V - Vg, and the cross product Vg x V."""
+    ug, vg, turn = np.empty_like(u), np.empty_like(u), np.empty_like(u)
+    du, dv = np.empty_like(u), np.empty_like(u)
+    for i in range(u.size):
+        x, y, along, across = -inverse_f[i] * north[i], inverse_f[i] * east[i], u[i], v[i]
+        ug[i], vg[i], du[i], dv[i], turn[i] = x, y, along - x, across - y, x * across - y * along
+    return ug, vg, du, dv, turn
+
+
+@kernel
+def change_less_product(after: Field, before: Field, factor: float, a: Field, b: Field) -> Field:
+    """after - before - factor a b."""
+    out, scale = np.empty_like(after), np.float32(factor)
+    for i in range(out.size):
+        out[i] = after[i] - before[i] - scale * a[i] * b[i]
+    return out
+
+
+@kernel
 def mark_long(marks: Mask, x: Field, y: Field, length: float) -> None:
     """Marks the points at which the vector (x, y) is at least so long."""
     square = np.float32(length * length)
@@ -71,6 +97,16 @@ def filled(values: Field, fallback: Field) -> Field:
     for i in range(values.size):
         value, other = values[i], fallback[i]
         out[i] = other if np.isnan(value) else value
+    return out
+
+
+@kernel
+def where_small(values: Field, size: Field, yardstick: Field, share: float) -> Field:
+    """`values` where |size| < share |yardstick|, else NaN."""
+    out, factor = np.empty_like(values), np.float32(share)
+    for i in range(values.size):
+        value = values[i]
+        out[i] = value if abs(size[i]) < factor * abs(yardstick[i]) else np.float32(np.nan)
     return out
 
 

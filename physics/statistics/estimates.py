@@ -148,9 +148,7 @@ class Estimates:
 
     def rms(self, address: Address) -> Doubles | None:
         """Of a field, whatever statistic its metric reports."""
-        if (sums := self._totals.own.get(address)) is None:
-            return None
-        return _Terms(lambda _: _with_all_zones(sums))[address.metric].rms
+        return self.terms(address)[address.metric].rms if address in self._totals.own else None
 
     def _own(self, address: Address) -> Estimate | None:
         finished = _finish(address, lambda name: self._sums(address.of(name)))

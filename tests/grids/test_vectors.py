@@ -69,6 +69,7 @@ def test_sums_and_bins_hold_each_known_point_once(size):
         assert bins.weights[regime, zone].sum() == pytest.approx(w.sum(), 1e-5)
     points = random.integers(0, size, size, dtype=np.int32)
     np.testing.assert_array_equal(take(x, points), x[points])
+    np.testing.assert_array_equal(take(x[::-1], points), x[::-1][points])
 
 
 def test_fields_filtered_together_are_as_filtered_alone():
