@@ -16,6 +16,10 @@ OTHER_FORMS = (
     "mixing_ratio",
     "w",
     "pressure",
+    "wind_speed",
+    "wind_from_direction",
+    "wind_speed_10m",
+    "wind_from_direction_10m",
 )
 
 Hours = Annotated[float, Field(gt=0, le=1e6)]

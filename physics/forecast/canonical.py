@@ -24,11 +24,12 @@ from wxaudit.physics.forecast.model_levels import (
     Interpolated,
 )
 from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import ENERGY_FLOWS, FLOWS, WINDS, is_state
+from wxaudit.physics.forecast.quantities import ENERGY_FLOWS, FLOWS, WINDS, Meaning, is_state
 from wxaudit.physics.forecast.stacks import Stack
 from wxaudit.physics.forecast.stored import Stored
 from wxaudit.physics.forecast.timeline import Timeline
 from wxaudit.physics.forecast.units import Conversion
+from wxaudit.physics.forecast.wind_direction import with_components
 from wxaudit.physics.forecast.winds import WindFrames
 
 # Each total, from the first list of signed terms that the files hold in full.
@@ -89,6 +90,8 @@ class Builder:
         drop_empty_first_steps(states, self._timeline, self._notes)
         report_gaps(states, self._timeline, self._part.files, self._notes)
         self._derive("surface_pressure", thermo.pressure_from_logarithm, "log_surface_pressure")
+        self._fields = with_components(self._fields, self._notes)
+        direct = set(self._fields)
         self._interpolate()
         self._derive("geopotential", thermo.geopotential_from_height, "geometric_height")
         self._derive("temperature", thermo.temperature_from_potential, "potential_temperature")
@@ -97,8 +100,10 @@ class Builder:
         self._derive_omega()
         frames = WindFrames(self._part, self._options, self._notes)
         for names in (("u", "v"), ("u10", "v10")):
-            if held := [states[name] for name in names if name in states]:
-                frames.settle(self._fields, names, held[0].origins[0].meaning)
+            stored = self._stored if names[0] in direct else states
+            held = [stored[name].origins[0].meaning for name in names if name in stored]
+            # With no stored component, the wind came from a direction, which counts from north.
+            frames.settle(self._fields, names, held[0] if held else Meaning("u", frame="earth"))
         self._total_flows()
         return {name: self._fields[name] for name in UNITS if name in self._fields}
 
@@ -143,14 +148,12 @@ class Builder:
         self._derive("omega", thermo.omega_from_w, *inputs, how=" as -rho g w")
 
     def _interpolate(self) -> None:
-        aloft: dict[str, Fields] = {
-            quantity: stored
-            for quantity, stored in self._on_model_levels.items()
-            if quantity != "pressure"
-        }
+        # Components come first, since a direction cannot be interpolated across north.
+        aloft = with_components(self._on_model_levels, self._notes)
+        aloft.pop("pressure", None)
         if not aloft:
             return
-        if {"geopotential", "temperature", "u"} & set(self._stored):
+        if {"geopotential", "temperature", "u"} & set(self._fields):
             self._notes.assume("Model levels are not used, as there are pressure levels.")
             return
         columns = self._columns(aloft)

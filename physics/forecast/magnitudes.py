@@ -77,7 +77,8 @@ def settle_units(
                 f"{SI[DIMENSIONS[group[0].quantity]]}."
             )
         sign = meaning.sign or _sign_of_evaporation(group, name, notes)
-        conversions |= dict.fromkeys(group, found._replace(scale=found.scale * sign))
+        found = found._replace(scale=found.scale * sign, offset=found.offset + meaning.offset)
+        conversions |= dict.fromkeys(group, found)
     if unlabelled:
         notes.assume(f"No units are stated; by convention and magnitude: {', '.join(unlabelled)}.")
     return conversions

@@ -27,6 +27,7 @@ from wxaudit.physics.forecast.stacks import Stack, check_field_count, selected
 from wxaudit.physics.forecast.staggering import centre_winds
 from wxaudit.physics.forecast.timeline import Timeline, build_timeline
 from wxaudit.physics.forecast.units import Conversion
+from wxaudit.physics.forecast.wind_direction import one_form_of_wind
 from wxaudit.physics.formats.chunked import forget_chunks
 from wxaudit.physics.formats.containers import Contents, open_containers
 from wxaudit.physics.formats.damage import parsing
@@ -86,7 +87,7 @@ def _located_stacks(
             except InputError as error:
                 notes.obstacles.setdefault(stack.quantity, str(error))
                 stacks.remove(stack)
-    return _wanted(stacks, options)
+    return one_form_of_wind(_wanted(stacks, options), notes)
 
 
 class _Readers:
@@ -241,7 +242,7 @@ def _check_obstacles(held: set[str], notes: Notes, files: str, options: ReadOpti
     families = {BECOMES.get(quantity, quantity) for quantity in held}
     for quantity, reason in notes.obstacles.items():
         if BECOMES.get(quantity, quantity) not in families:
-            if (quantity in ALOFT and quantity not in CONDENSATE) or not held:
+            if (quantity in ALOFT and quantity not in (*CONDENSATE, "wind_speed")) or not held:
                 raise InputError(reason)
             notes.assume(f"Left out: {reason}")
     if not held:

@@ -12,6 +12,8 @@ ALOFT = {
     "dew_point": "temperature",
     "u": "speed",
     "v": "speed",
+    "wind_speed": "speed",
+    "wind_from_direction": "angle",
     "w": "speed",
     "omega": "pressure_tendency",
     "specific_humidity": "mass_fraction",
@@ -29,6 +31,8 @@ AT_SURFACE = {
     "d2m": "temperature",
     "u10": "speed",
     "v10": "speed",
+    "wind_speed_10m": "speed",
+    "wind_from_direction_10m": "angle",
     "orography": "height",
     "land_fraction": "fraction",
 }
@@ -51,7 +55,19 @@ DIMENSIONS = ALOFT | AT_SURFACE | FLOWS
 """Each quantity's kind of unit."""
 
 WINDS = ("u", "v", "u10", "v10")
-AT_HEIGHT = {("temperature", 2): "t2m", ("dew_point", 2): "d2m", ("u", 10): "u10", ("v", 10): "v10"}
+SPEED_AND_DIRECTION = {
+    ("u", "v"): ("wind_speed", "wind_from_direction"),
+    ("u10", "v10"): ("wind_speed_10m", "wind_from_direction_10m"),
+}
+"""For each pair of wind components, the speed and direction that can stand in for it."""
+AT_HEIGHT = {
+    ("temperature", 2): "t2m",
+    ("dew_point", 2): "d2m",
+    ("u", 10): "u10",
+    ("v", 10): "v10",
+    ("wind_speed", 10): "wind_speed_10m",
+    ("wind_from_direction", 10): "wind_from_direction_10m",
+}
 ON_GROUND = {"geopotential": "orography", "pressure": "surface_pressure"}
 BECOMES = {
     "geometric_height": "geopotential",
@@ -60,6 +76,10 @@ BECOMES = {
     "mixing_ratio": "specific_humidity",
     "relative_humidity": "specific_humidity",
     "log_surface_pressure": "surface_pressure",
+    "wind_speed": "u",
+    "wind_from_direction": "v",
+    "wind_speed_10m": "u10",
+    "wind_from_direction_10m": "v10",
 }
 
 
@@ -77,6 +97,7 @@ class Meaning:
     label_is_false: bool = False  # `units` holds even where the file states others
     rank: int = 0  # the lowest wins where two variables hold the same field
     sign: int = 1  # 0 where producers differ, so that the values must tell
+    offset: float = 0.0  # added to the values in SI units
     is_fixed: bool = False  # the height of a model level, which holds at every time
     level_hpa: float | None = None
     height_m: float | None = None  # above the ground

@@ -38,6 +38,8 @@ _SYNONYMS = {
     "km": "kilometer kilometers kilometre kilometres",
     "w": "watt watts",
     "j": "joule joules",
+    "deg": "° degree degrees degreetrue degreestrue degtrue degt degreet degreest",
+    "rad": "radian radians",
 }
 _SYMBOLS = {
     word: symbol for symbol, words in _SYNONYMS.items() for word in (symbol, *words.split())
@@ -75,6 +77,7 @@ _TABLES = {
     },
     "speed": _per_time({"m": 1.0, "cm": 0.01, "km": 1000.0})
     | _scales({"kt": 1852 / 3600, "mph": 0.44704, "kph": 1 / 3.6}),
+    "angle": _scales({"deg": 1.0, "rad": math.degrees(1)}),
     "pressure": _scales(_PRESSURE),
     "pressure_tendency": _per_time(_PRESSURE | {"ubar": 0.1, "microbar": 0.1}),
     "mass_fraction": _scales({"kgkg-1": 1.0, "gg-1": 1.0, "1": 1.0, "gkg-1": 1e-3, "1e-3": 1e-3}),
@@ -88,6 +91,7 @@ SI = {
     "height": "m",
     "temperature": "K",
     "speed": "m/s",
+    "angle": "degrees",
     "pressure": "Pa",
     "pressure_tendency": "Pa/s",
     "mass_fraction": "kg/kg",

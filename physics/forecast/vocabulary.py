@@ -29,6 +29,9 @@ STANDARD_NAMES = table(
     (Meaning("v", frame="earth"), "northward_wind"),
     (Meaning("u", likely_frame="grid", rank=1), "x_wind grid_eastward_wind"),
     (Meaning("v", likely_frame="grid", rank=1), "y_wind grid_northward_wind"),
+    (Meaning("wind_speed"), "wind_speed"),
+    (Meaning("wind_from_direction"), "wind_from_direction"),
+    (Meaning("wind_from_direction", rank=1, offset=180), "wind_to_direction"),
     (Meaning("omega"), "lagrangian_tendency_of_air_pressure"),
     (Meaning("omega"), "vertical_air_velocity_expressed_as_tendency_of_pressure"),
     (Meaning("w"), "upward_air_velocity"),
@@ -93,6 +96,8 @@ NAMES = (
         (Meaning("v"), "v va vgrd vwnd v_wind v_component_of_wind v-component_of_wind"),
         (Meaning("u", frame="earth"), "zonal_wind"),
         (Meaning("v", frame="earth"), "meridional_wind"),
+        (Meaning("wind_speed"), "ws wspd wspeed windspeed wind ff"),
+        (Meaning("wind_from_direction"), "wdir wd winddir wind_dir wind_direction dd"),
         (Meaning("omega"), "w wap vvel vertical_velocity vertical_velocity_pressure"),
         (Meaning("w"), "wz wa dzdt vertical_velocity_geometric"),
         (Meaning("specific_humidity"), "q hus spfh shum qv sphum"),
@@ -117,6 +122,8 @@ NAMES = (
         (Meaning("d2m"), "2d d2 td2 tdps 2m_dewpoint_temperature"),
         (Meaning("u10"), "10u uas 10m_u_component_of_wind"),
         (Meaning("v10"), "10v vas 10m_v_component_of_wind"),
+        (Meaning("wind_speed_10m"), "10si si10 10ws 10ff sfcwind 10m_wind_speed"),
+        (Meaning("wind_from_direction_10m"), "10wdir 10dd 10m_wind_direction"),
         (Meaning("orography"), "orog altitude hsurf terrain topography elevation"),
         (Meaning("orography", "m2/s2"), "geopotential_at_surface phis zs"),
         (Meaning("land_fraction"), "lsm land landmask land_mask land_sea_mask fr_land"),
@@ -138,6 +145,8 @@ LONG_NAMES = {
     r"(northward|meridional) wind( component| speed)?": Meaning("v", frame="earth"),
     r"[ux] (component of wind|wind( component)?|velocity)": Meaning("u"),
     r"[vy] (component of wind|wind( component)?|velocity)": Meaning("v"),
+    r"(horizontal )?wind speed": Meaning("wind_speed"),
+    r"wind (from )?direction": Meaning("wind_from_direction"),
     r"omega|(vertical )?pressure (vertical )?velocity|vertical velocity": Meaning("omega"),
     r"specific humidity": Meaning("specific_humidity"),
     r"(water vapou?r|humidity) mixing ratio": Meaning("mixing_ratio"),
@@ -220,7 +229,9 @@ def _reconciled(standard: Meaning, named: Meaning) -> Meaning:
 
 
 def _with_frame(meaning: Meaning, source: Meaning) -> Meaning:
-    return replace(meaning, frame=source.frame, likely_frame=source.likely_frame)
+    return replace(
+        meaning, frame=source.frame, likely_frame=source.likely_frame, offset=source.offset
+    )
 
 
 def by_name(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]) -> Meaning | None:
