@@ -115,6 +115,8 @@ services:
       - --memory-limit
       - ${WXAUDIT_DASK_MEMORY:-8GB}
     environment:
+      WXAUDIT_ANONYMOUS_SOURCES:
+      WXAUDIT_CACHE_DIR:
       AWS_ACCESS_KEY_ID:
       AWS_SECRET_ACCESS_KEY:
       AWS_SESSION_TOKEN:

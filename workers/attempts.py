@@ -12,6 +12,7 @@ from wxaudit.app.problems import DISK_FULL, Refusal, is_disk_full, problem
 from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.service import Service
 from wxaudit.app.store import audits, garbage, line, profiles, runs
+from wxaudit.app.store.folders import work_folder
 from wxaudit.app.store.tables import Audit, Dataset, Profile
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
@@ -123,7 +124,7 @@ class Attempt:
             inputs={role: _files(self.service, dataset) for role, dataset in datasets.items()},
             options=options,
             folder=str(self.folder),
-            checkpoint_folder=str(settings.checkpoint_dir / self.work.id),
+            checkpoint_folder=str(work_folder(settings.checkpoint_dir, self.work.id)),
             checkpoint_seconds=settings.checkpoint_seconds,
             dask_scheduler=settings.dask_scheduler,
             dask_workers=settings.dask_workers,
@@ -171,7 +172,8 @@ class Attempt:
     def _waits_again(self) -> bool:
         if not isinstance(self.work, Audit) or not arrival.has_changed(self.service, self.work):
             return False
-        shutil.rmtree(self.service.settings.checkpoint_dir / self.work.id, ignore_errors=True)
+        checkpoints = work_folder(self.service.settings.checkpoint_dir, self.work.id)
+        shutil.rmtree(checkpoints, ignore_errors=True)
         with self.lease.writing() as (session, audit):
             if isinstance(audit, Audit):
                 arrival.wait_again(session, audit)

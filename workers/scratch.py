@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from wxaudit.app.service import Service
 from wxaudit.app.store.datasets import UNFINISHED
+from wxaudit.app.store.folders import own_entries, work_folder
 from wxaudit.app.store.tables import Audit, Dataset, Leased
 from wxaudit.workers import leases
 from wxaudit.workers.protocol import Interrupted
@@ -20,7 +21,7 @@ LOCK = f"{socket.gethostname()}.lock"
 
 
 def folder_of(service: Service, work: Leased) -> Path:
-    return service.settings.scratch_dir / f"{work.id}-{work.attempts}"
+    return work_folder(service.settings.scratch_dir, work.id, work.attempts)
 
 
 @contextmanager
@@ -46,7 +47,7 @@ def _is_abandoned(folder: Path) -> bool:
 
 def recover(service: Service) -> None:
     """Hand back what dead workers held, without waiting for the leases, and clear their folders."""
-    unowned = set(service.settings.scratch_dir.iterdir())
+    unowned = set(own_entries(service.settings.scratch_dir))
     with service.database.read() as session:
         leased: list[Audit | Dataset] = [
             *session.scalars(select(Audit).where(Audit.lease_until.is_not(None))),
@@ -65,7 +66,7 @@ def recover(service: Service) -> None:
 
 
 def _spent_checkpoints(service: Service) -> list[Path]:
-    folders = {folder.name: folder for folder in service.settings.checkpoint_dir.glob("*")}
+    folders = {id: folder for folder, id in own_entries(service.settings.checkpoint_dir).items()}
     unfinished = select(Audit.id).where(Audit.id.in_(folders), Audit.status.in_(UNFINISHED))
     with service.database.read() as session:
         return [folders[id] for id in folders.keys() - set(session.scalars(unfinished))]

@@ -24,6 +24,7 @@ from wxaudit.app.problems import DISK_FULL, Refusal
 from wxaudit.app.routes.common import Caller
 from wxaudit.app.settings import Settings
 from wxaudit.app.store import datasets, garbage
+from wxaudit.app.store.folders import work_folder
 from wxaudit.app.store.tables import Dataset, new_id
 from wxaudit.physics.core import options_file
 
@@ -218,7 +219,7 @@ async def spooled(request: Request, settings: Settings, name: str | None) -> Asy
     """Receive a multipart body, or a raw one as the file `name`."""
     require_space(settings, declared_size(request))
     request.state.body_limit = settings.max_upload_bytes
-    spool = Spool(settings.spool_dir / new_id())
+    spool = Spool(work_folder(settings.spool_dir, new_id()))
     spool.folder.mkdir()
     try:
         if media_type(request) == "multipart/form-data":

@@ -22,6 +22,7 @@ from wxaudit.app.routes import receiving
 from wxaudit.app.routes.common import FREES_SPACE, WRITE_REFUSALS, Caller, Calling, IdempotencyKey
 from wxaudit.app.store import datasets, garbage
 from wxaudit.app.store.database import now, owned
+from wxaudit.app.store.folders import upload_file
 from wxaudit.app.store.tables import Upload
 from wxaudit.app.views import UploadView
 
@@ -60,7 +61,7 @@ def _find(caller: Caller, id: str) -> Upload:
 
 
 def _path(caller: Caller, id: str) -> Path:
-    return caller.service.settings.spool_dir / f"{id}.tus"
+    return upload_file(caller.service.settings.spool_dir, id)
 
 
 def _offset(caller: Caller, upload: Upload) -> int:

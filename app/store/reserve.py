@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 RESERVE_BYTES = 4 * 2**20
-NAME = "reserve"
+NAME = "wxaudit.reserve"
 
 _changing = threading.Lock()
 

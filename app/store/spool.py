@@ -11,19 +11,20 @@ from sqlalchemy import select
 from wxaudit.app import logs
 from wxaudit.app.service import Service
 from wxaudit.app.store import reserve
+from wxaudit.app.store.folders import own_entries
 from wxaudit.app.store.tables import Upload
 
 QUIET_SECONDS = 3600
 
 
 def sweep(service: Service) -> None:
-    entries = list(service.settings.spool_dir.iterdir())
+    entries = own_entries(service.settings.spool_dir)
     with service.database.read() as session:
         resumable = set(session.scalars(select(Upload.id).filter_by(is_complete=False)))
-    for entry in entries:
+    for entry, id in entries.items():
         with suppress(FileNotFoundError):
             touched = max(path.stat().st_ctime for path in [entry, *entry.glob("*")])
-            if entry.stem not in resumable and time.time() - touched > QUIET_SECONDS:
+            if id not in resumable and time.time() - touched > QUIET_SECONDS:
                 (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
 
 

@@ -1,13 +1,16 @@
 """How kernels are compiled, and where they and the grid operators are cached."""
 
 import os
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import update_wrapper
+from functools import cache, update_wrapper
 from pathlib import Path
 from threading import RLock
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
+import xxhash
 from platformdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,6 +29,37 @@ _preparing = RLock()
 
 def cache_folder() -> Path:
     return Path(os.environ.get("WXAUDIT_CACHE_DIR") or user_cache_dir("wxaudit"))
+
+
+@cache
+def code_version(pattern: str = "**/*.py") -> str:
+    """A digest of the science's source files, so that nothing cached by other code is loaded."""
+    sources = sorted(Path(__file__).parents[1].glob(pattern))
+    return xxhash.xxh3_64_hexdigest(b"".join(source.read_bytes() for source in sources))
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    """The global names and attributes that a function uses, in its comprehensions too."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        yield from _names(constant) if isinstance(constant, CodeType) else ()
+
+
+def _kernel_version(function: Callable[..., Any]) -> str:
+    """A digest of all that Numba compiles into a kernel: its code, its constants and its parts."""
+    digest = xxhash.xxh3_64(code_version("core/lanes*.py").encode())
+    for source in (__file__, function.__code__.co_filename):
+        digest.update(Path(source).read_bytes())
+    names = list(_names(function.__code__))
+    used = [function.__globals__.get(name) for name in names]
+    modules = [value for value in used if isinstance(value, ModuleType)]
+    used += [vars(module).get(name) for module in modules for name in names]
+    for value in used:
+        if isinstance(part := getattr(value, "py_func", None), FunctionType):
+            digest.update(part.__qualname__.encode())  # which ends in the part's own digest
+        elif not (callable(value) or isinstance(value, ModuleType)):
+            digest.update(pickle.dumps(value))
+    return digest.hexdigest()
 
 
 class _Kernel:
@@ -49,9 +83,11 @@ class _Kernel:
                 if not numba.config.CACHE_DIR and not os.access(Path(__file__).parent, os.W_OK):
                     numba.config.CACHE_DIR = str(cache_folder() / "kernels")
                 names = self._function.__globals__
-                for name in self._function.__code__.co_names:
+                for name in _names(self._function.__code__):
                     if isinstance(called := names.get(name), _Kernel):
                         names[name] = called._prepare()
+                # Numba names its cache after the function, and watches only that function's file.
+                self._function.__qualname__ += f"_{_kernel_version(self._function)}"
                 settings = SETTINGS | (PART_SETTINGS if self._is_part else {})
                 compiled = numba.njit(**settings)(self._function)
                 if not (numba.config.DISABLE_JIT or self._is_part):

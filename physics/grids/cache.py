@@ -1,39 +1,32 @@
 """Keeps the operators of large grids on disk, mapped into memory so that processes share them."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.compiled import cache_folder
+from wxaudit.physics.core.compiled import cache_folder, code_version
 from wxaudit.physics.core.geometry import Geometry
 
 Arrays = dict[str, NDArray[Any]]
 
 SMALLEST_CACHED = 20_000  # points; smaller grids are built as fast as they are loaded
 CACHE_BYTES = 8 << 30
-
-
-@cache
-def _code_version() -> str:
-    """Operators built by other code are never loaded."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return xxhash.xxh3_64_hexdigest(b"".join(source.read_bytes() for source in sources))
+OWN_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}-.+")  # the cache folder may hold others' files
 
 
 def cached(geometry: Geometry, name: str, build: Callable[[], Arrays]) -> Arrays:
     if geometry.size < SMALLEST_CACHED:
         return build()
-    folder = cache_folder() / "grids" / f"{geometry.fingerprint}-{_code_version()}-{name}"
+    folder = cache_folder() / "grids" / f"{geometry.fingerprint}-{code_version()}-{name}"
     with suppress(OSError, ValueError, EOFError):
         return _load(folder)
     arrays = build()
@@ -69,7 +62,8 @@ def _store(folder: Path, arrays: Arrays) -> None:
 
 def _evict(root: Path) -> None:
     kept = 0
-    for entry in sorted(root.iterdir(), key=lambda path: -path.stat().st_mtime):
+    own = (entry for entry in root.iterdir() if OWN_NAME.fullmatch(entry.name))
+    for entry in sorted(own, key=lambda path: -path.stat().st_mtime):
         kept += sum(file.stat().st_size for file in entry.glob("*.npy"))
         if kept > CACHE_BYTES:
             shutil.rmtree(entry, ignore_errors=True)
