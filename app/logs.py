@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from types import MappingProxyType
 
+from wxaudit.physics.core.redaction import redact
+
 _context: ContextVar[Mapping[str, object]] = ContextVar("log", default=MappingProxyType({}))
 _logger = logging.getLogger("wxaudit")
 
@@ -49,7 +51,7 @@ class _JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line, default=str)
+        return json.dumps(redact(line), default=str)
 
 
 def configure(role: str, level: str) -> None:

@@ -2,8 +2,11 @@
 
 import errno
 from http import HTTPStatus
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
+
+from wxaudit.physics.core.redaction import redact
 
 STATUS_OF_CODE = {
     "bad_request": 400,
@@ -33,11 +36,13 @@ class Problem(BaseModel):
     title: str
     status: int
     code: str = Field(description="What went wrong, for programs.")
-    detail: str = Field(description="The cause and the cure, for people.")
+    detail: Annotated[str, AfterValidator(redact)] = Field(
+        description="The cause and the cure, for people."
+    )
 
 
 def problem(code: str, detail: str) -> Problem:
-    status = STATUS_OF_CODE[code]
+    status, detail = STATUS_OF_CODE[code], redact(detail)
     if len(detail) > LONGEST_DETAIL:
         # It may quote what was sent. The cause comes first and the cure last.
         detail = f"{detail[: LONGEST_DETAIL // 2]} [...] {detail[-LONGEST_DETAIL // 2 :]}"

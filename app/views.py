@@ -1,11 +1,12 @@
 """What the API answers with."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from wxaudit.app.problems import Problem
+from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.report import Description, Verdict
 from wxaudit.physics.report.history.pooling import PooledSummary
 from wxaudit.physics.report.history.summary import Headline
@@ -16,6 +17,9 @@ RunStatus = Literal["audited", "missed", "failed"]
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 
 Item = TypeVar("Item", bound=BaseModel)
+Shown = TypeVar("Shown")
+Redacted = Annotated[Shown, AfterValidator(redact)]
+"""Without the passwords and signatures of any addresses in it."""
 
 
 class View(BaseModel):
@@ -36,10 +40,10 @@ class StoredFile(View):
 
 class DatasetView(View):
     id: str
-    name: str
+    name: Redacted[str]
     status: DatasetStatus
     files: list[StoredFile]
-    uris: list[str]
+    uris: Redacted[list[str]]
     description: Description | None
     error: Problem | None
     created_at: datetime
@@ -59,21 +63,21 @@ class BatchAudit(View):
     verdict: Verdict | None
     error: Problem | None
     forecast: str | None = Field(description="Null while files are awaited, or once deleted.")
-    forecast_name: str
+    forecast_name: Redacted[str]
 
 
 class AuditView(BatchAudit):
     stage: str
     place: int | None = Field(None, description="Among those waiting for a slot; 1 is next.")
-    lacking: str | None = Field(None, description="The files that a scheduled audit waits for.")
+    lacking: Redacted[str | None] = Field(None, description="What a scheduled audit waits for.")
     made_up_by: str | None = Field(None, description="The audit that saw the run this one did not.")
     model: str | None
     reference: str | None
-    reference_name: str | None
+    reference_name: Redacted[str | None]
     truth: str | None
-    truth_name: str | None
+    truth_name: Redacted[str | None]
     profile: str | None = None
-    options: dict[str, Any]
+    options: Redacted[dict[str, Any]]
     webhook_url: str | None
     outputs: list[str] = Field(description="The files that can be downloaded.")
     attempts: int

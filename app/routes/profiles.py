@@ -26,8 +26,9 @@ from wxaudit.app.store import audits, profiles, teams
 from wxaudit.app.store.database import owned
 from wxaudit.app.store.datasets import UNFINISHED
 from wxaudit.app.store.tables import Audit, Profile
-from wxaudit.app.views import Page, View
+from wxaudit.app.views import Page, Redacted, View
 from wxaudit.physics.core import profile as stored
+from wxaudit.physics.core.profile_validation import fault_in
 from wxaudit.physics.core.strict import StrictModel
 
 router = APIRouter(prefix="/v1/profiles", tags=["profiles"])
@@ -48,12 +49,14 @@ class ProfileBody(StrictModel):
             raise ValueError("give either 'dataset' or 'content'")
         if self.content and (self.extend or self.options):
             raise ValueError("'extend' and 'options' go with 'dataset'")
+        if self.content and (fault := fault_in(self.content)):
+            raise ValueError(f"the profile cannot be used: {fault}")
         return self
 
 
 class ProfileView(View):
     id: str
-    name: str
+    name: Redacted[str]
     status: Literal["calibrating", "ready", "failed", "cancelled"]
     error: Problem | None
     summary: dict[str, Any] | None = Field(description="All of the profile but its normals.")

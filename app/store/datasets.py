@@ -8,12 +8,14 @@ from sqlalchemy.orm import Session
 from wxaudit.app.problems import Refusal
 from wxaudit.app.store import garbage
 from wxaudit.app.store.tables import Audit, Dataset, Json, new_id
+from wxaudit.physics.core.redaction import redact
 
 UNFINISHED = ("queued", "running")
 
 
 def name_for(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+    first: str = redact(names[0])
+    return first if len(names) == 1 else f"{first} and {len(names) - 1} more"
 
 
 def of_uris(team: str, uris: Sequence[str], name: str | None = None) -> Dataset:

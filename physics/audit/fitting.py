@@ -5,6 +5,7 @@ from math import dist, isclose
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.profile import Profile, ProfileGrid
+from wxaudit.physics.core.profile_validation import fault_in
 from wxaudit.physics.grids.grid import Grid
 
 SAME_CENTRE = 1e-4  # of the Earth's radius; coordinates in float32 differ by far less
@@ -17,6 +18,8 @@ def grid_of(grid: Grid) -> ProfileGrid:
 
 
 def require_fit(profile: Profile, plan: Plan) -> None:
+    if fault := fault_in(profile):
+        raise InputError(f"the profile cannot be used: {fault}")
     ours, theirs = grid_of(plan.forecast.grid), profile.grid
     alike = (ours.kind, ours.points) == (theirs.kind, theirs.points)
     alike = alike and isclose(ours.spacing_km, theirs.spacing_km, rel_tol=0.01)
