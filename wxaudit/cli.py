@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,7 @@ from wxaudit.physics.core.process import keep_freed_memory, tune_for_audits
 
 REFUSED = 2
 CRASHED = 4
+SERVING = ("serve", "api", "worker", "scheduler")  # these handle signals themselves
 AUDITING = ("audit", "calibrate", "compare", "repair")
 
 EXIT_STATUSES = """\
@@ -157,11 +159,20 @@ def _command(name: str) -> ModuleType:
         gc.enable()
 
 
+def _unwind_on_termination() -> None:
+    """Stop as on Ctrl-C, so that temporary files are removed. `nohup` is respected."""
+    for stop in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
+        if stop and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, signal.default_int_handler)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     if argv is None:  # run as the command, so the process is ours
         (tune_for_audits if args.command in AUDITING else keep_freed_memory)()
         atexit.register(gc.freeze)  # spares the search for garbage on the way out
+        if args.command not in SERVING:
+            _unwind_on_termination()
     try:
         status: int = _command(args.command).main(args)
     except InputError as error:

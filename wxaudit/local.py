@@ -13,6 +13,7 @@ from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import Options, load_options, parse_options
 from wxaudit.physics.core.profile import Profile, load_profile
 from wxaudit.physics.report.comparison.model import Comparison
+from wxaudit.physics.report.destinations import check_outputs
 from wxaudit.physics.report.outputs import write_outputs
 from wxaudit.report import Report
 
@@ -41,6 +42,10 @@ def _profile(given: ProfileLike) -> Profile | None:
     if given is None:
         return None
     return load_profile(os.fspath(given) if isinstance(given, os.PathLike) else given)
+
+
+def _files(*given: object) -> list[PathLike]:
+    return [each for each in given if isinstance(each, str | os.PathLike)]
 
 
 def _yardsticks(
@@ -81,6 +86,8 @@ def audit(
         _options(options),
         Inputs(_source(forecast), *_yardsticks(reference, truth, profile)),
     )
+    read = [*inputs.paths(), *chosen.paths(), *_files(options, profile)]
+    check_outputs(read, {"html": html, "fields": fields}, {"figures": figures})
     with run(inputs, chosen, Executor(scheduler, workers)) as outcome:
         page, netcdf, folder = (None if p is None else Path(p) for p in (html, fields, figures))
         write_outputs(outcome, outcome.report, html=page, fields=netcdf, figures=folder)
@@ -143,8 +150,10 @@ def compare(
         raise InputError("give the models by name, as in {'old': old_paths, 'new': new_paths}")
     sources = {str(name): _source(given) for name, given in models.items()}
     trusted, right, usual = _yardsticks(reference, truth, profile)
-    executor = Executor(scheduler, workers)
-    comparison = auditing.compare(sources, trusted, right, _options(options), usual, executor)
+    executor, chosen = Executor(scheduler, workers), _options(options)
+    read = [path for each in (*sources.values(), trusted, right) if each for path in each.paths]
+    check_outputs([*read, *chosen.paths(), *_files(options, profile)], {"html": html})
+    comparison = auditing.compare(sources, trusted, right, chosen, usual, executor)
     if html:
         from wxaudit.physics.report.comparison.page import render_comparison
 
@@ -166,24 +175,23 @@ def repair(
 ) -> Any:
     """The forecast with the noise and artefacts that an audit finds filtered out.
 
-    Returns an xarray dataset in the input's layout, or a list of them for several inputs. Its
-    `history` says what was filtered, and a warning says what could not be repaired. With `out`, it
-    is written there instead, and the path is returned.
+    Returns an xarray dataset in the input's layout (a data tree for a file with groups), or a
+    list of them for several inputs. Its `history` says what was filtered, and a warning says what
+    could not be repaired. With `out`, it is written there instead, and the path is returned.
     """
-    import xarray as xr
-
     from wxaudit.physics.repair import repairing
+    from wxaudit.physics.repair.conversion import load
 
     inputs = Inputs(_source(forecast), *_yardsticks(reference, truth, profile))
+    chosen = _options(options)
+    check_outputs([*inputs.paths(), *chosen.paths(), *_files(options, profile)], {"out": out})
     in_files = any(isinstance(path, str) for path in inputs.forecast.paths)
     with tempfile.TemporaryDirectory(prefix="wxaudit-") as scratch:
         target = Path(out) if out else Path(scratch, "repaired") if in_files else None
-        done = repairing.repair(inputs, target, _options(options), Executor(scheduler, workers))
+        done = repairing.repair(inputs, target, chosen, Executor(scheduler, workers))
         results = done.results
         if in_files and not out:
-            results = [
-                xr.load_dataset(p, engine="zarr" if p.is_dir() else "netcdf4") for p in results
-            ]
+            results = [load(path) for path in results]
     if done.unrepaired:
         warnings.warn(f"not repaired: {' '.join(done.unrepaired)}", stacklevel=2)
     return Path(out) if out else results[0] if len(results) == 1 else results

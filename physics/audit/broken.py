@@ -38,8 +38,12 @@ def broken_data(forecast: Forecast, role: str, defects: Sequence[Defect]) -> Ite
         place = Address("", "damage"), 1.0, symptom
         yield Reading(*place, limits=limits, cell=EVERYWHERE, suspects=damage.variables)
     for defect in defects:
-        slight = defect.problem == "holes" and defect.value <= MOST_HOLES
-        yield _reading(symptom, defect, fails=role == "forecast" and not slight)
+        yield _reading(symptom, defect, fails=role == "forecast" and not is_slight(defect))
+
+
+def is_slight(defect: Defect) -> bool:
+    """Whether it is a few missing points, which leave the rest of the field to be judged."""
+    return defect.problem == "holes" and defect.value <= MOST_HOLES
 
 
 def broken_levels(forecast: Forecast, defects: Sequence[Defect]) -> set[tuple[str, float]]:

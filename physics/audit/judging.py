@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from wxaudit.physics.audit.broken import broken_data
+from wxaudit.physics.audit.broken import broken_data, is_slight
 from wxaudit.physics.audit.intervention import try_filtering
 from wxaudit.physics.audit.missed import missed_regimes
 from wxaudit.physics.audit.plan import Plan
@@ -90,6 +90,15 @@ def check_readings(evidence: Evidence) -> Iterator[Reading]:
 
 def _defects(plan: Plan, tally: Tally) -> list[Defect]:
     return over_time(tally.defects, len(plan.forecast.forecast.moments))
+
+
+def has_broken_yardstick(plan: Plan, tally: Tally) -> bool:
+    """Whether fields of the reference or the truth were lost, so that faults could go unseen."""
+    reference = plan.reference.dataset if plan.reference else None
+    datasets = [dataset for dataset in (reference, plan.truth) if dataset]
+    return any(dataset.forecast.damage for dataset in datasets) or any(
+        defect.role != "forecast" and not is_slight(defect) for defect in _defects(plan, tally)
+    )
 
 
 def _damage(plan: Plan, defects: Sequence[Defect]) -> Iterator[Reading]:

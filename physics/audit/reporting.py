@@ -7,7 +7,7 @@ import numpy as np
 
 from wxaudit.physics.audit.describing import summarise
 from wxaudit.physics.audit.events import Storms, describe_events
-from wxaudit.physics.audit.judging import gather_evidence, judged
+from wxaudit.physics.audit.judging import gather_evidence, has_broken_yardstick, judged
 from wxaudit.physics.audit.layers import layer_scores
 from wxaudit.physics.audit.plan import Plan
 from wxaudit.physics.audit.rows import grade_rows, result_rows
@@ -19,12 +19,21 @@ from wxaudit.physics.checks.storms.check import STORM_STRUCTURE
 from wxaudit.physics.core import profile as stored
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Event, NotAssessed, Provenance, RegimeSummary, Report, Row
+from wxaudit.physics.core.report import (
+    Event,
+    Finding,
+    NotAssessed,
+    Provenance,
+    RegimeSummary,
+    Report,
+    Row,
+    Yardstick,
+)
 from wxaudit.physics.core.variables import IMPLIED_REGIMES
 from wxaudit.physics.core.words import listed
 from wxaudit.physics.features.storms.structure import Structure
 from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.verdict.findings import worst_first
+from wxaudit.physics.verdict.findings import Blame, worst_first
 from wxaudit.physics.verdict.policy import Policy
 from wxaudit.physics.verdict.profile import Profile
 from wxaudit.physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
@@ -39,7 +48,7 @@ def build_report(
     tally: Tally,
     provenance: Provenance,
     profile: stored.Profile | None = None,
-) -> Report:
+) -> tuple[Report, list[Blame]]:
     regimes = _regimes(plan, tally.areas)
     found = [regime.name for regime in regimes if regime.status == "found"]
     summary = summaries(plan, tally)
@@ -55,12 +64,15 @@ def build_report(
         archive.annotate(rows)
         summary.assumptions += archive.notes()
     grade_rows(plan, rows, judgement.statuses)
-    findings, unapplied = worst_first([*judgement.findings, *summary.findings]), policy.unapplied
+    unused = _unused_yardsticks(plan, rows, archive, judgement.findings)
+    findings = worst_first([*judgement.findings, *summary.findings, *unused])
+    unapplied = policy.unapplied
     withhold_passes(findings, rows)
     not_run = [entry.check for entry in not_assessed if entry.check]
     card = scorecard([*plan.checks, *not_run], found, rows, judgement.statuses, plan.regime_names)
     incomplete = bool(unapplied) or not set(plan.options.policy.require).isdisjoint(not_run)
-    return Report(
+    incomplete |= bool(unused) or has_broken_yardstick(plan, tally)
+    report = Report(
         verdict=verdict_of(findings, card, incomplete=incomplete),
         findings=findings,
         scorecard=card,
@@ -82,6 +94,29 @@ def build_report(
         truth=plan.truth and summarise(plan.truth, []),
         provenance=provenance,
     )
+    return report, judgement.blamed
+
+
+def _unused_yardsticks(
+    plan: Plan, rows: Sequence[Row], profile: Profile | None, findings: Sequence[Finding]
+) -> list[Finding]:
+    """A finding for a reference or a profile that was given, but that nothing was held against."""
+    if any(finding.kind == "bad_data" and finding.severity == "fail" for finding in findings):
+        return []
+    cures: dict[Yardstick, str] = {}
+    if plan.reference and all(row.reference_value is None for row in rows):
+        cures["reference"] = "Send one that has the checked variables over more of the area."
+    if profile and not profile.covered:
+        cures["profile"] = "Calibrate with the same checks, variables and levels."
+    return [
+        Finding(
+            severity="warn",
+            kind="bad_data",
+            message=f"Nothing could be held against the {name}, so this is no pass. {cure}",
+            yardstick=name,
+        )
+        for name, cure in cures.items()
+    ]
 
 
 def _left_out(plan: Plan) -> list[str]:

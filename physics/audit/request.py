@@ -27,6 +27,11 @@ class Inputs:
     truth: Source | None = None
     profile: Profile | None = None
 
+    def paths(self) -> list[Any]:
+        """What was given for the forecast, the reference and the truth."""
+        sources = self.forecast, self.reference, self.truth
+        return [path for source in sources if source for path in source.paths]
+
 
 @dataclass(frozen=True)
 class Executor:

@@ -29,6 +29,7 @@ from wxaudit.physics.core.errors import InputError, Unavailable
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.process import return_freed_memory
 from wxaudit.physics.core.profile import Profile
+from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.report import Provenance, Report
 from wxaudit.physics.features.storms.centres import find_centres
 from wxaudit.physics.forecast.array_labels import Needed
@@ -37,6 +38,7 @@ from wxaudit.physics.formats.checksums import checksums
 from wxaudit.physics.regimes.custom import chosen_regimes
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.snapshot.tracks import Centre, Track, link
+from wxaudit.physics.verdict.findings import Blame
 
 ROLES = ("forecast", "reference", "truth")
 LARGE_AUDIT = 1e9  # values; its report should not come on top of the memory that its fields took
@@ -52,6 +54,7 @@ class Outcome:
     report: Report
     plan: Plan
     tracks: Tracks
+    blamed: Sequence[Blame]
 
     def scene(self, moment: Moment) -> Scene:
         return Scene(self.plan, moment, self.tracks)
@@ -122,17 +125,17 @@ def _audit(
     progress("judging", 0.95)
     provenance = Provenance(
         version=version("wxaudit"),
-        options=options.model_dump(mode="json"),
+        options=redact(options.model_dump(mode="json")),
         checksums=sums(),
         timings={},
     )
-    report = build_report(plan, tracks, tally, provenance, profile)
+    report, blamed = build_report(plan, tracks, tally, provenance, profile)
     marks["verdict"] = time.perf_counter()
     seconds = dict(zip(list(marks)[1:], np.diff(list(marks.values())), strict=True))
     seconds["total"] = marks["verdict"] - marks["start"]
     report.provenance.timings = {stage: round(float(spent), 3) for stage, spent in seconds.items()}
     progress("done", 1)
-    return Outcome(report, plan, tracks)
+    return Outcome(report, plan, tracks, blamed)
 
 
 def _identity(sources: dict[str, Source], sums: Checksums, options: Options) -> object:

@@ -1,5 +1,7 @@
 """What is normal in a team's trusted archive, as it is stored."""
 
+import shutil
+import tempfile
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
@@ -82,7 +84,16 @@ class Profile(Part):
         return self.model_dump(mode="json", exclude_none=True)
 
     def save(self, path: str | Path) -> None:
-        Path(path).write_text(self.model_dump_json(exclude_none=True), encoding="utf-8")
+        """Writes it as JSON. An earlier profile at `path` stays whole until the new one is."""
+        target, content = Path(path).resolve(), self.model_dump_json(exclude_none=True)
+        if not target.is_file():
+            Path(path).write_text(content, encoding="utf-8")
+            return
+        with tempfile.TemporaryDirectory(prefix=".wxaudit-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            draft.write_text(content, encoding="utf-8")
+            shutil.copymode(target, draft)
+            draft.replace(target)
 
     def __repr__(self) -> str:
         return f"<Profile of {self.grid}: {len(self.normals)} measurements, {self.times} times>"

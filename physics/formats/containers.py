@@ -73,11 +73,11 @@ def _first_name(found: list[Found | InMemory]) -> str:
 def _open(item: Found, contents: Contents, unpacker: Unpacker, depth: int) -> None:
     location = item.location
     if not item.was_named and not item.is_store and COMPANION.search(location.name):
-        kind = _kind(location)
+        kind = kind_of(location)
         if kind in (None, "empty") or location.name.endswith(".idx"):
             contents.passed_over.append(location.name)
             return
-    kind = "zarr" if item.is_store else _kind(location)
+    kind = "zarr" if item.is_store else kind_of(location)
     if kind in ("zip", "tar", "gzip", "bzip2", "xz"):
         limits.check(location.name, "archives within archives", depth + 1, limits.ARCHIVE_DEPTH)
         unpacked = unpacker.unpack(location, kind)
@@ -110,7 +110,7 @@ def _read(location: Location, kind: str | None) -> Sequence[Dataset | GribFile]:
     )
 
 
-def _kind(location: Location) -> str | None:
+def kind_of(location: Location) -> str | None:
     with location.open() as file:
         head = file.read(4096)
         if not head:

@@ -16,6 +16,7 @@ from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.formats.in_memory import NETCDF_LOCK
 from wxaudit.physics.formats.labelled import Index, slices
+from wxaudit.physics.repair.conversion import convert
 
 NETCDF_MARKS = (b"CDF", b"\x89HDF")
 ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -44,8 +45,17 @@ class Copy(ABC):
         if stored.dtype.kind in "iu":
             limits = np.iinfo(stored.dtype)
             moved = np.clip(np.rint(moved), limits.min, limits.max)
+        moved = np.clip(moved, *_valid_range(attrs, stored))
         kept = (change == 0) | np.isin(stored, fills) | np.isin(moved, fills)
         array[slices(index)] = np.where(kept, stored, moved.astype(stored.dtype))
+
+
+def _valid_range(attrs: dict[str, Any], stored: Any) -> tuple[Any, Any]:
+    """The limits within which readers take a value to be there, where it lay within them."""
+    ends = attrs.get("valid_min", -np.inf), attrs.get("valid_max", np.inf)
+    low, high = np.ravel(attrs.get("valid_range", ends))[[0, -1]].astype(float)
+    is_valid = (stored >= low) & (stored <= high)
+    return np.where(is_valid, low, -np.inf), np.where(is_valid, high, np.inf)
 
 
 def _after(history: object, line: str) -> str:
@@ -74,8 +84,9 @@ class NetCdf(Copy):
         file.set_auto_maskandscale(False)
 
     def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
-        variable = self._file.variables.get(name)
-        if variable is None:
+        try:
+            variable = self._file[name]  # a path, for one in a group
+        except (IndexError, KeyError):
             return None
         return variable, {key: variable.getncattr(key) for key in variable.ncattrs()}
 
@@ -106,7 +117,9 @@ def is_store(path: Path) -> bool:
     return any((path / mark).is_file() for mark in ZARR_MARKS)
 
 
-def _is_netcdf(path: Path) -> bool:
+def is_netcdf(path: Path) -> bool:
+    if not path.is_file():
+        return False
     with path.open("rb") as file:
         return file.read(4).startswith(NETCDF_MARKS)
 
@@ -129,19 +142,11 @@ def require_copyable(source: Path) -> None:
     if is_zipped_store:
         with zipfile.ZipFile(source) as packed:
             is_zipped_store = any(Path(name).name in ZARR_MARKS for name in packed.namelist())
-    if not (is_store(source) or is_zipped_store or (source.is_file() and _is_netcdf(source))):
+    if not (is_store(source) or is_zipped_store or is_netcdf(source)):
         raise InputError(
             f"{source}: repair writes a copy in the input's own layout, so it needs a local NetCDF "
             "file or Zarr store. Convert GRIB first, for example with `grib_to_netcdf`"
         )
-
-
-def write_dataset(dataset: xr.Dataset, target: Path) -> None:
-    plain = dataset.drop_encoding()
-    if target.suffix == ".zarr":
-        plain.to_zarr(target, consolidated=False)
-    else:
-        plain.to_netcdf(target)
 
 
 def duplicate(source: Path, target: Path) -> None:
@@ -149,9 +154,7 @@ def duplicate(source: Path, target: Path) -> None:
     with _unzipped(source) as whole:
         from_store = is_store(whole)
         if from_store != (target.suffix == ".zarr" or (from_store and target.suffix != ".nc")):
-            engine = "zarr" if from_store else "netcdf4"
-            with xr.open_dataset(whole, engine=engine, decode_times=False, chunks={}) as dataset:
-                write_dataset(dataset, target)
+            convert(whole, target)
         elif from_store:
             shutil.copytree(whole, target, copy_function=shutil.copyfile)
         else:
@@ -163,12 +166,9 @@ def editing(target: Path) -> Iterator[Copy]:
     if target.is_dir():
         import zarr
 
+        consolidated = zarr.open_group(target, mode="r").metadata.consolidated_metadata
         yield Zarr(zarr.open_group(target, mode="r+", use_consolidated=False))
-        described = target / "zarr.json"
-        was_consolidated = (
-            described.is_file() and '"consolidated_metadata": {' in described.read_text()
-        )
-        if was_consolidated or (target / ".zmetadata").is_file():
+        if consolidated is not None:
             zarr.consolidate_metadata(target)
     else:
         import netCDF4

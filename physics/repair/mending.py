@@ -21,24 +21,32 @@ NEVER_NEGATIVE = ("specific_humidity", "cloud_water", "cloud_ice")
 
 
 class Target(NamedTuple):
+    """One field to filter, at the times at which the audit saw the fault in it."""
+
     variable: str
     level: float | None
     finding: Finding
+    seen_at: tuple[frozenset[object], ...]
+    """Its leads, starts and members; none of an axis where the fault shows only when pooled."""
+
+    def includes(self, moment: Moment) -> bool:
+        when = moment.lead_hours, moment.start, moment.member
+        return all(not seen or now in seen for now, seen in zip(when, self.seen_at, strict=True))
 
 
-def targets(outcome: Outcome, findings: Sequence[Finding]) -> Iterator[Target]:
+def targets(outcome: Outcome) -> Iterator[Target]:
+    """The fields that the noise and artefact findings blame."""
     held = outcome.plan.forecast.forecast.variables
-    for finding in (finding for finding in findings if finding.kind in FILTERED_KINDS):
-        for variable in (name for name in finding.variables if name in held):
-            named = [level for level in held[variable] if level in finding.levels_hpa]
-            levels: Sequence[float | None] = named or held[variable] or [None]
-            yield from (Target(variable, level, finding) for level in levels)
-
-
-def _is_blamed(finding: Finding, moment: Moment, first_lead: float) -> bool:
-    """A fault that grows is there before it shows, so only a sound start is spared."""
-    spared = moment.lead_hours == first_lead < (finding.first_lead_hours or first_lead)
-    return not spared and (not finding.members or moment.member in finding.members)
+    for finding, variable, addresses in outcome.blamed:
+        if finding.kind not in FILTERED_KINDS or variable not in held:
+            continue
+        named = {level for address in addresses for level in (address.level, address.top)}
+        levels: Sequence[float | None] = [p for p in held[variable] if p in named]
+        seen_at = tuple(
+            frozenset(axis) - {None} for axis in zip(*(a.when for a in addresses), strict=True)
+        )
+        for level in levels or held[variable] or [None]:
+            yield Target(variable, level, finding, seen_at)
 
 
 def _places(scene: Scene, findings: Sequence[Finding]) -> list[Mask]:
@@ -57,7 +65,7 @@ def _places(scene: Scene, findings: Sequence[Finding]) -> list[Mask]:
 def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
     """The reference's field if it has the same scales, or else that of a sound start."""
     snapshot, forecast = scene.forecast, scene.forecast.forecast
-    variable, level, finding = target
+    variable, level, finding, _ = target
     other = scene.reference
     if other and other.forecast.has(variable, other.moment, level):
         if other.grid is snapshot.grid:  # with its values under the ground, as ours has
@@ -79,9 +87,8 @@ def mend(
 ) -> tuple[set[tuple[str, float | None]], set[str]]:
     """The fields that were changed, and the variables that the files do not hold as such."""
     forecast, changed, computed = outcome.plan.forecast.forecast, set(), set()
-    first_lead = min(moment.lead_hours for moment in forecast.moments)
     for moment in forecast.moments:
-        now = [target for target in blamed if _is_blamed(target.finding, moment, first_lead)]
+        now = [target for target in blamed if target.includes(moment)]
         scene = outcome.scene(moment) if now else None
         for variable, level in dict.fromkeys(target[:2] for target in now):
             if scene is None or not forecast.has(variable, moment, level):

@@ -3,13 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from glob import glob
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
 from wxaudit.physics.audit.running import Outcome, run
@@ -18,6 +19,8 @@ from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.report import Report
 from wxaudit.physics.core.words import at_levels, listed
 from wxaudit.physics.repair import copies
+from wxaudit.physics.repair.conversion import write_dataset
+from wxaudit.physics.repair.harm import harms
 from wxaudit.physics.repair.mending import FILTERED_KINDS, Target, mend, targets
 
 # Of the weather's small-scale variance. They are tried in turn, while noise or blur is left.
@@ -34,6 +37,19 @@ class Repair:
     unrepaired: list[str]
     results: list[Any]
     """For each input, the path written or the dataset made."""
+
+
+class Attempt(NamedTuple):
+    """One filtered copy of the inputs, and its audit."""
+
+    paths: list[Path]
+    results: list[Any]
+    filtered: dict[str, str]
+    """By variable, its name with the levels that changed."""
+    computed: set[str]
+    """Blamed variables that the files do not hold as such."""
+    after: Report
+    still_blamed: list[Target]
 
 
 def _local(paths: Sequence[Any]) -> list[Any]:
@@ -68,32 +84,24 @@ def _names(sources: Sequence[Any], out: Path | None) -> list[str]:
     return names
 
 
-def _require_free(out: Path, inputs: Inputs, sources: Sequence[Any]) -> None:
-    others = [path for side in (inputs.reference, inputs.truth) if side for path in side.paths]
-    given = [Path(p).resolve() for p in (*sources, *others) if isinstance(p, str | os.PathLike)]
-    target = out.resolve()
-    if any(
-        path.is_relative_to(target)
-        or target.is_relative_to(path)
-        or (out.exists() and path.exists() and out.samefile(path))
-        for path in given
-    ):
-        raise InputError(f"{out} is an input, and repair never overwrites one; choose another name")
-    if out.is_dir() or (len(sources) > 1 and out.exists()):
+def _require_free(out: Path, sources: Sequence[Any]) -> None:
+    """Only a file takes the place of another."""
+    gives_store = out.suffix == ".zarr" or (
+        isinstance(sources[0], Path) and out.suffix != ".nc" and not copies.is_netcdf(sources[0])
+    )
+    if out.exists() and (len(sources) > 1 or gives_store):
         raise InputError(f"{out} is already there; remove it, or choose another name")
-    if not os.access(target.parent, os.W_OK):
-        raise InputError(f"{out} cannot be written; name a file in a writable folder")
     if out.suffix == ".zip":
         raise InputError(f"{out}: repair does not write archives; name a .zarr store or a .nc file")
 
 
-def _attempt(
+def _filter_copies(
     outcome: Outcome,
     sources: dict[str, Any],
     blamed: Sequence[Target],
     kept: float,
     paths: Sequence[Path],
-) -> tuple[list[Any], list[str], set[str]]:
+) -> tuple[list[Any], dict[str, str], set[str]]:
     """The copies, what was filtered in them, and the variables that could not be."""
     with ExitStack() as stack:
         opened: dict[str, copies.Copy] = {}
@@ -112,12 +120,13 @@ def _attempt(
         }
         changed, computed = mend(outcome, blamed, by_file, kept)
         held = outcome.plan.forecast.forecast.variables
-        filtered = [
-            name + at_levels((level for n, level in changed if n == name and level), held[name])
+        filtered = {
+            name: name + at_levels((p for n, p in changed if n == name and p), held[name])
             for name in held
             if any(n == name for n, _ in changed)
-        ]
-        done = f"filtered small scales of {listed(filtered)}" if filtered else "no value changed"
+        }
+        fields = listed(filtered.values())
+        done = f"filtered small scales of {fields}" if filtered else "no value changed"
         version = outcome.report.provenance.version
         for copy in opened.values():
             copy.note(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} wxaudit {version} repair: {done}")
@@ -133,12 +142,40 @@ def _badness(report: Report) -> tuple[int, int]:
     return left.count("fail"), len(left)
 
 
-def _unrepaired(before: Report, after: Report, computed: set[str]) -> Iterator[str]:
+def _best_harmless(
+    before: Report, blamed: list[Target], attempt: Callable[[Sequence[Target], float], Attempt]
+) -> tuple[Attempt, dict[str, str]]:
+    """The attempt that leaves the fewest findings, and the variables left alone, with the harm."""
+    unfilterable = {finding.kind for finding in before.findings}.difference(OF_THE_FILTER)
+    harmful: dict[str, str] = {}
+    while True:
+        tried = []
+        for kept in KEPT:
+            done = attempt([target for target in blamed if target.variable not in harmful], kept)
+            tried.append((done, harms(before, done.after)))
+            is_mended = all(finding.kind in unfilterable for finding in done.after.findings)
+            if not done.filtered or (is_mended and not tried[-1][1]):
+                break
+            # Noise on one level may have hidden less of it on the next.
+            blamed += [target for target in done.still_blamed if target.variable in done.filtered]
+        best, found = min(tried, key=lambda pair: (len(pair[1]), _badness(pair[0].after)))
+        if not found:
+            return best, harmful
+        suspects = {name: h.description for h in found for name in h.variables & {*best.filtered}}
+        harmful |= suspects or dict.fromkeys(best.filtered, found[0].description)
+
+
+def _unrepaired(
+    before: Report, after: Report, computed: set[str], harmful: Mapping[str, str]
+) -> Iterator[str]:
     had = {finding.kind for finding in before.findings}
     for finding in after.findings:
         subject = finding.kind + (f" in {listed(finding.variables)}" if finding.variables else "")
+        harm = next(filter(None, map(harmful.get, finding.variables)), None)
         if not computed.isdisjoint(finding.variables):
             yield f"{subject}: the file does not hold it as such; it is computed on reading."
+        elif harm and finding.kind in FILTERED_KINDS:
+            yield f"{subject}: filtering {harm}, so it was undone."
         elif finding.kind in FILTERED_KINDS or finding.kind not in had:
             yield f"{subject}: the filter cannot wholly tell the fault from the weather here."
         elif finding.kind != "benchmark_violation":
@@ -148,7 +185,7 @@ def _unrepaired(before: Report, after: Report, computed: set[str]) -> Iterator[s
 def _deliver(results: Sequence[Any], paths: Sequence[Path], out: Path) -> list[Path]:
     for result, path in zip(results, paths, strict=True):
         if not isinstance(result, Path):
-            copies.write_dataset(result, path)
+            write_dataset(result, path)
     shutil.move(paths[0] if len(paths) == 1 else paths[0].parent, out)
     return [out] if len(paths) == 1 else [out / path.name for path in paths]
 
@@ -160,10 +197,13 @@ def repair(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Repair:
-    """`out` is a file or a store, or a folder for several. Only datasets can do without one."""
+    """`out` is a file or a store, or a folder for several. Only datasets can do without one.
+
+    The caller has made sure that `out` is no input.
+    """
     given = _local(inputs.forecast.paths)
     if out:
-        _require_free(out, inputs, given)
+        _require_free(out, given)
     names = _names(given, None)
     sources = dict(zip(names, given, strict=True))
     # Beside the target, so that a finished copy takes its place in one step.
@@ -172,24 +212,19 @@ def repair(
         tempfile.TemporaryDirectory(prefix=".wxaudit-", dir=beside) as scratch,
         run(replace(inputs, forecast=Source(given, names)), options, executor, progress) as outcome,
     ):
-        blamed = list(targets(outcome, outcome.report.findings))
-        tried = []
-        for number, kept in enumerate(KEPT):
-            (folder := Path(scratch, str(number))).mkdir()
+        numbers, before = count(), outcome.report
+
+        def attempt(blamed: Sequence[Target], kept: float) -> Attempt:
+            (folder := Path(scratch, str(next(numbers)))).mkdir()
             paths = [folder / name for name in _names(given, out)]
-            results, filtered, computed = _attempt(outcome, sources, blamed, kept, paths)
-            after = outcome.report
-            if filtered:
-                with run(
-                    replace(inputs, forecast=Source(results, names)), options, executor, progress
-                ) as again:
-                    after = again.report
-            unrepaired = list(_unrepaired(outcome.report, after, computed))
-            tried.append((Repair(outcome.report, after, filtered, unrepaired, results), paths))
-            had = {finding.kind for finding in outcome.report.findings}.difference(OF_THE_FILTER)
-            if not filtered or all(finding.kind in had for finding in after.findings):
-                break
-            # Noise on one level may have hidden less of it on the next.
-            blamed += targets(outcome, after.findings)
-        best, paths = min(tried, key=lambda attempt: _badness(attempt[0].after))
-        return replace(best, results=_deliver(best.results, paths, out)) if out else best
+            results, filtered, computed = _filter_copies(outcome, sources, blamed, kept, paths)
+            if not filtered:
+                return Attempt(paths, results, filtered, computed, before, [])
+            copied = replace(inputs, forecast=Source(results, names))
+            with run(copied, options, executor, progress) as again:
+                return Attempt(paths, results, filtered, computed, again.report, [*targets(again)])
+
+        best, harmful = _best_harmless(before, list(targets(outcome)), attempt)
+        unrepaired = list(_unrepaired(before, best.after, best.computed, harmful))
+        results = _deliver(best.results, best.paths, out) if out else best.results
+        return Repair(before, best.after, list(best.filtered.values()), unrepaired, results)

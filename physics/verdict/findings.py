@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.checks.evidence import Evidence
@@ -24,12 +25,21 @@ Trial = Callable[[Fault, Departure, Location], tuple[Intervention, str] | None]
 """Tests a suspicion of noise on the data, and says what came of it."""
 
 
+class Blame(NamedTuple):
+    """Where a finding's fault was seen in one of its variables."""
+
+    finding: Finding
+    variable: str
+    addresses: list[Address]
+
+
 @dataclass(frozen=True)
 class Judgement:
     findings: list[Finding]
     statuses: Mapping[Address, Grades]
     assumptions: list[str]
     docket: Docket
+    blamed: list[Blame]
 
 
 def judge(
@@ -37,7 +47,7 @@ def judge(
 ) -> Judgement:
     docket = Docket(evidence.regimes, evidence.zones)
     docket.hear(readings, yardsticks)
-    findings, excuses, upheld = [], [], []
+    findings, excuses, upheld, blamed = [], [], [], []
     for cause, fault in diagnose(docket, evidence):
         if fault.kind is None:
             excuses.append(wording.sentence(fault.signs[0], _blanks(fault, locate(fault))))
@@ -47,7 +57,10 @@ def judge(
                 departures[:] = [departure.as_warning() for departure in departures]
         upheld += fault.signs + fault.effects
         findings.append(_told(cause, fault, trial))
-    return Judgement(findings, docket.statuses(upheld), excuses, docket)
+        for name in findings[-1].variables:
+            if seen := [sign.address for sign in fault.signs if name in sign.variables]:
+                blamed.append(Blame(findings[-1], name, seen))
+    return Judgement(findings, docket.statuses(upheld), excuses, docket, blamed)
 
 
 def _blamed(fault: Fault) -> list[str]:

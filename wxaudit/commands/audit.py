@@ -11,7 +11,7 @@ from wxaudit.terminal import print_report, progress_bar
 
 def main(args: Namespace) -> int:
     options = options_from(args)
-    check_outputs(args)
+    check_outputs(args, options)
     inputs, executor = (
         Inputs(Source(args.paths), *yardsticks_from(args)),
         Executor(workers=args.workers),

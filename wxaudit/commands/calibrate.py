@@ -11,7 +11,7 @@ from wxaudit.terminal import plain_console, progress_bar
 
 def main(args: Namespace) -> int:
     options = options_from(args)
-    check_outputs(args)
+    check_outputs(args, options)
     earlier = load_profile(args.extend) if args.extend else None
     with progress_bar() as progress:
         executor = Executor(workers=args.workers)

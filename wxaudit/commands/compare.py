@@ -52,7 +52,7 @@ def _print(comparison: Comparison) -> None:
 def main(args: Namespace) -> int:
     models, options = _models(args.model), options_from(args)
     args.paths = [path for source in models.values() for path in source.paths]
-    check_outputs(args)
+    check_outputs(args, options)
     reference, truth, profile = yardsticks_from(args)
     with progress_bar() as progress:
         executor = Executor(workers=args.workers)

@@ -1,7 +1,6 @@
 """`wxaudit demo`: the real service audits two synthetic forecasts of one storm."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,9 +13,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from wxaudit.arguments import check_outputs
 from wxaudit.client import Client
 from wxaudit.physics.core.constants import GRAVITY
+from wxaudit.physics.report.destinations import check_outputs
 from wxaudit.report import Report
 from wxaudit.terminal import PIPE_WIDTH, STYLES, print_report, progress_bar
 
@@ -90,9 +89,7 @@ def _comparison(reports: dict[str, Report]) -> Table:
 
 
 def main(args: Namespace) -> int:
-    unused = dict.fromkeys(("reference", "truth", "options", "out", "csv", "fields"))
-    check_outputs(Namespace(paths=[], html=args.html, **unused))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    check_outputs([], {"--html": args.html})
     console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)
     console.print(INTRODUCTION, end="\n\n")
     with (

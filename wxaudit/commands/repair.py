@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from wxaudit.arguments import options_from, yardsticks_from
+from wxaudit.arguments import check_outputs, options_from, yardsticks_from
 from wxaudit.physics.audit.request import Executor, Inputs, Source
 from wxaudit.physics.core.words import quantity
 from wxaudit.physics.repair.repairing import Repair, repair
@@ -23,10 +23,10 @@ def _errors(done: Repair) -> Iterator[tuple[str, str]]:
 
 def main(args: Namespace) -> int:
     inputs = Inputs(Source(args.paths), *yardsticks_from(args))
+    options = options_from(args)
+    check_outputs(args, options)
     with progress_bar() as progress:
-        done = repair(
-            inputs, args.out, options_from(args), Executor(workers=args.workers), progress
-        )
+        done = repair(inputs, args.out, options, Executor(workers=args.workers), progress)
     console = plain_console()
     console.print(f"Verdict: {done.before.verdict} before, {done.after.verdict} after.")
     what = f"filtered {'; '.join(done.filtered)}" if done.filtered else "no value was changed"

@@ -14,10 +14,11 @@ DOWNLOADS = {"out": "report", "csv": "results.csv", "html": "report.html", "fiel
 
 
 def main(args: Namespace) -> int:
-    options = options_from(args).model_dump(mode="json", exclude_unset=True)
+    chosen = options_from(args)
+    check_outputs(args, chosen)
+    options = chosen.model_dump(mode="json", exclude_unset=True)
     if args.fields:
         options["fields"] = True
-    check_outputs(args)
     if args.timeout is not None and not args.timeout > 0:
         raise InputError("--timeout must be more than 0 seconds")
     patience = min(args.timeout or PATIENCE_SECONDS, PATIENCE_SECONDS)
