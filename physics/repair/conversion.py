@@ -2,23 +2,27 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 RANGE_ATTRIBUTES = ("valid_range", "valid_min", "valid_max")
 """CF states these in the stored numbers, so they change with the packing."""
+AS_STORED: dict[str, Any] = dict.fromkeys(
+    ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords"), False
+)
+"""`open_groups` ignores `decode_cf`, so each step of decoding is turned off by name."""
 COMPRESSION = {"zlib": True, "complevel": 1}
 
 
-def _engine(path: Path) -> Literal["zarr", "netcdf4"]:
-    return "zarr" if path.is_dir() else "netcdf4"
+def _engine(path: Path) -> dict[str, Any]:
+    return {"engine": "zarr", "consolidated": False} if path.is_dir() else {"engine": "netcdf4"}
 
 
 def load(path: Path) -> xr.Dataset | xr.DataTree:
     """A file or store in memory: a data tree if it has groups."""
-    groups = xr.open_groups(path, engine=_engine(path))
+    groups = xr.open_groups(path, **_engine(path))
     for group in groups.values():
         group.load().close()
     return groups["/"] if len(groups) == 1 else xr.DataTree.from_dict(groups)
@@ -26,7 +30,7 @@ def load(path: Path) -> xr.Dataset | xr.DataTree:
 
 def convert(source: Path, target: Path) -> None:
     """Writes a Zarr store as NetCDF, or a NetCDF file as Zarr. Nothing is unpacked."""
-    groups = xr.open_groups(source, engine=_engine(source), decode_cf=False, chunks={})
+    groups = xr.open_groups(source, chunks={}, **_engine(source), **AS_STORED)
     try:
         for name, group in groups.items():
             _write_group(group, target, name, as_zarr=not source.is_dir())

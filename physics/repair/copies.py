@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,35 @@ def _valid_range(attrs: dict[str, Any], stored: Any) -> tuple[Any, Any]:
 
 def _after(history: object, line: str) -> str:
     return f"{history}\n{line}" if history else line
+
+
+class Group(Copy):
+    """The arrays of one group of a copy."""
+
+    def __init__(self, whole: Copy, path: str) -> None:
+        """`path` may begin with folders that are no groups: those of the archive around a store."""
+        parts = path.strip("/").split("/")
+        self._whole = whole
+        self._paths = ["/".join(parts[first:]) for first in range(len(parts) + 1)]
+
+    def _full_name(self, name: str) -> str:
+        names = (f"{path}/{name}".lstrip("/") for path in self._paths)
+        return next((each for each in names if self._whole.array(each) is not None), name)
+
+    def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
+        return self._whole.array(self._full_name(name))
+
+    def add(self, name: str, index: Index, change: Field) -> None:
+        self._whole.add(self._full_name(name), index, change)
+
+    def note(self, line: str) -> None:
+        self._whole.note(line)
+
+
+def holding(copies: Mapping[str, Copy], file: str) -> Copy:
+    """The copy, or the group in one, that the readers call `file`: such as "run.nc/winds"."""
+    name = max((each for each in copies if file.startswith(each)), key=len, default=None)
+    return Group(copies[name or next(iter(copies))], file.removeprefix(name or ""))
 
 
 class InMemory(Copy):

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Report
+from wxaudit.physics.core.report import Report, Row
 from wxaudit.physics.core.words import listed
 
 BALANCES = ("hydrostatic", "geostrophic", "thermal_wind", "nonlinear_balance")
 WORSE = 1.02  # times a residual or an error; less is rounding and sampling
+CLEARLY_WORSE = 1.08  # a good filter takes a little weather too, which costs a level 2 or 3%
 
 
 class Harm(NamedTuple):
@@ -22,22 +23,37 @@ def harms(before: Report, after: Report) -> list[Harm]:
     return [*_worse_balances(before, after), *_larger_errors(before, after), *_new(before, after)]
 
 
-def _pooled_balances(report: Report) -> dict[str, float]:
+def _balances(report: Report) -> dict[tuple[str, str], float]:
+    """By check and place: pooled, and at each level and each lead, which pooling would drown."""
     return {
-        row.check: row.value
+        (row.check, _place(row)): row.value
         for row in report.results
         if row.check in BALANCES and row.value
         if (row.metric, row.regime, row.zone, row.band) == ("main", "all", "all", "all")
-        if {row.level_hpa, row.lead_hours, row.start, row.member} == {None}
+        if row.start is None and row.member is None
     }
 
 
+def _place(row: Row) -> str:
+    level = "" if row.level_hpa is None else f" at {row.level_hpa:g} hPa"
+    return level + ("" if row.lead_hours is None else f" at {row.lead_hours:+g} h")
+
+
 def _worse_balances(before: Report, after: Report) -> Iterator[Harm]:
-    now = _pooled_balances(after)
-    for check, was in _pooled_balances(before).items():
-        if (ratio := now.get(check, was) / was) > WORSE:
+    """The largest rise of each balance, if it is large or makes the balance fail."""
+    now, worst = _balances(after), dict[str, tuple[float, str]]()
+    for (check, place), was in _balances(before).items():
+        rise = now.get((check, place), was) / was, place
+        worst[check] = max(worst.get(check, rise), rise)
+    fails_now = _unbalanced(after) and not _unbalanced(before)
+    for check, (ratio, place) in worst.items():
+        if ratio > (WORSE if fails_now else CLEARLY_WORSE):
             inputs = frozenset(all_checks()[check].inputs)
-            yield Harm(inputs, f"raises the {check} residual by {ratio - 1:.0%}")
+            yield Harm(inputs, f"raises the {check} residual{place} by {ratio - 1:.0%}")
+
+
+def _unbalanced(report: Report) -> bool:
+    return any(finding.kind == "imbalance" for finding in report.findings)
 
 
 def _larger_errors(before: Report, after: Report) -> Iterator[Harm]:

@@ -10,8 +10,8 @@ from wxaudit.physics.audit.scene import Scene, looked_up
 from wxaudit.physics.core.arrays import Field, Mask
 from wxaudit.physics.core.report import Finding
 from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.forecast.tracing import pieces
-from wxaudit.physics.repair.copies import Copy
+from wxaudit.physics.forecast.tracing import Piece, pieces
+from wxaudit.physics.repair.copies import Copy, holding
 from wxaudit.physics.repair.filtering import correction, meshes
 
 FILTERED_KINDS = ("noise", "artefact")
@@ -81,6 +81,11 @@ def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
     )
 
 
+def _is_editable(copies: Mapping[str, Copy], piece: Piece) -> bool:
+    found = holding(copies, piece.origin.file).array(piece.origin.name)
+    return found is not None and len(found[0].shape) == len(piece.index)
+
+
 @np.errstate(all="ignore")
 def mend(
     outcome: Outcome, blamed: Sequence[Target], copies: Mapping[str, Copy], kept: float
@@ -94,11 +99,7 @@ def mend(
             if scene is None or not forecast.has(variable, moment, level):
                 continue
             stored = pieces(forecast, variable, moment, level) or []
-            homes = [copies[piece.origin.file].array(piece.origin.name) for piece in stored]
-            if not stored or any(
-                home is None or len(home[0].shape) != len(piece.index)
-                for home, piece in zip(homes, stored, strict=True)
-            ):
+            if not stored or not all(_is_editable(copies, piece) for piece in stored):
                 computed.add(variable)
                 continue
             own = [target for target in now if target[:2] == (variable, level)]
@@ -120,6 +121,7 @@ def mend(
                 change = np.fmax(change, -np.maximum(field, 0))
             ends = np.cumsum([part.size for part in parts])[:-1]
             for piece, part in zip(stored, np.split(change, ends), strict=True):
-                copies[piece.origin.file].add(piece.origin.name, piece.index, piece.as_stored(part))
+                home = holding(copies, piece.origin.file)
+                home.add(piece.origin.name, piece.index, piece.as_stored(part))
             changed.add((variable, level))
     return changed, computed

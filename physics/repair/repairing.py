@@ -111,22 +111,16 @@ def _filter_copies(
                 opened[name] = stack.enter_context(copies.editing(path))
             else:
                 opened[name] = copies.InMemory(source)
-        # A store in an archive is named after the archive.
-        by_file = {
-            file: opened[
-                max((n for n in opened if file.startswith(n)), key=len, default=next(iter(opened)))
-            ]
-            for file in outcome.plan.forecast.forecast.files
-        }
-        changed, computed = mend(outcome, blamed, by_file, kept)
+        changed, computed = mend(outcome, blamed, opened, kept)
         held = outcome.plan.forecast.forecast.variables
         filtered = {
             name: name + at_levels((p for n, p in changed if n == name and p), held[name])
             for name in held
             if any(n == name for n, _ in changed)
         }
-        fields = listed(filtered.values())
-        done = f"filtered small scales of {fields}" if filtered else "no value changed"
+        done = "no value changed"
+        if filtered:
+            done = f"filtered small scales of {listed(filtered.values())}"
         version = outcome.report.provenance.version
         for copy in opened.values():
             copy.note(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} wxaudit {version} repair: {done}")

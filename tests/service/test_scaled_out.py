@@ -43,6 +43,8 @@ def test_the_compose_file_passes_on_every_setting_and_limits_dask():
     services = json.loads(compose_config(SECRETS | given).stdout)["services"]
     for role in ("api", "worker", "scheduler"):
         assert given.items() <= services[role]["environment"].items()
+    reading = {"WXAUDIT_ANONYMOUS_SOURCES": "anonymous_sources"}
+    assert reading.items() <= services["dask-worker"]["environment"].items()
     assert services["dask-worker"]["command"][-2:] == ["--memory-limit", "8GB"]
 
 

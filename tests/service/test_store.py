@@ -1,6 +1,5 @@
 """Leases, schedules and retention, on SQLite and on PostgreSQL."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_network
@@ -20,7 +19,8 @@ from wxaudit.app.bodies import ScheduleBody
 from wxaudit.app.problems import Refusal
 from wxaudit.app.sources import SourceRoots
 from wxaudit.app.store import audits, datasets, garbage, schedules, spool
-from wxaudit.app.store.tables import Audit, Dataset, Delivery, Look, Run, Schedule, Table
+from wxaudit.app.store.folders import work_folder
+from wxaudit.app.store.tables import Audit, Dataset, Delivery, Look, Run, Schedule, Table, new_id
 from wxaudit.workers import arrival, leases, retention, timekeeping, webhooks
 
 
@@ -147,12 +147,14 @@ def test_files_whose_row_was_never_committed_are_removed(store, tmp_path):
 
 
 def test_only_abandoned_uploads_are_swept(store, monkeypatch):
-    (store.settings.spool_dir / "abandoned").mkdir()
+    folder = store.settings.spool_dir
+    (abandoned := work_folder(folder, new_id())).mkdir()
+    (theirs := folder / new_id()).mkdir()
     spool.sweep(store)
-    assert os.listdir(store.settings.spool_dir) == ["abandoned"]
+    assert abandoned.exists()
     monkeypatch.setattr(spool, "QUIET_SECONDS", -1)
     spool.sweep(store)
-    assert os.listdir(store.settings.spool_dir) == []
+    assert list(folder.iterdir()) == [theirs]
 
 
 def test_a_name_for_a_private_address_is_refused_on_delivery(store):

@@ -1,3 +1,4 @@
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -5,7 +6,8 @@ from scipy import stats
 
 import wxaudit
 from tests.workflows.models import CHECKS, day, model
-from wxaudit.physics.synthetic.faults import Scale, WhiteNoise
+from wxaudit.physics.repair.conversion import load
+from wxaudit.physics.synthetic.faults import Scale, WhiteNoise, height_noise
 
 ONE_CHECK = {"checks": ["geostrophic"], "regimes": []}
 
@@ -108,3 +110,52 @@ def test_residuals_are_those_of_fields_nc(tmp_path):
     for name, values in lazy.compute().items():
         assert values.dims == written[name].dims
         np.testing.assert_array_equal(values, written[name])
+
+
+def test_repair_changes_only_the_times_that_are_blamed():
+    noise = height_noise(4)
+    days = [day(0), day(1, noise), day(2)]
+    forecast = xr.concat([each.drop_vars("forecast_reference_time") for each in days], "time")
+    change = abs(wxaudit.repair(forecast, options=CHECKS) - forecast).geopotential
+    assert (change.max(change.dims[1:]) > 0).values.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("source", "target"), [("in.nc", "out.nc"), ("in.nc", "out.zarr"), ("in.zarr", "out.nc")]
+)
+def test_a_variable_in_a_group_is_repaired_and_the_groups_stay(tmp_path, source, target):
+    noisy = model("noisy")
+    groups = {"/": noisy[["u", "v"]], "/mass": noisy[["geopotential"]]}
+    tree = xr.DataTree.from_dict(groups | {"/about": xr.Dataset(attrs={"run": "7"})})
+    write = tree.to_zarr if source == "in.zarr" else tree.to_netcdf
+    write(tmp_path / source, write_inherited_coords=True)
+    out = wxaudit.repair(tmp_path / source, options=CHECKS, out=tmp_path / target)
+    repaired = load(out)
+    assert repaired["about"].attrs == {"run": "7"}
+    np.testing.assert_array_equal(repaired["u"], noisy.u)
+    assert wxaudit.audit(out, options=CHECKS).verdict == "pass"
+
+
+def test_a_change_of_format_keeps_the_packing_that_the_valid_range_is_stated_in(tmp_path):
+    noisy = model("noisy").copy(deep=True)
+    noisy.geopotential.attrs["valid_range"] = [-32766, 32767]
+    packing = {"dtype": "int16", "scale_factor": 1.5, "add_offset": 5e4, "_FillValue": -32767}
+    noisy.to_zarr(tmp_path / "in.zarr", encoding={"geopotential": packing}, zarr_format=2)
+    out = wxaudit.repair(tmp_path / "in.zarr", options=CHECKS, out=tmp_path / "out.nc")
+    with netCDF4.Dataset(out) as file:
+        assert file["geopotential"].dtype == "int16"
+        assert not np.ma.is_masked(file["geopotential"][:])
+
+
+def test_a_store_of_version_3_stays_consolidated(tmp_path):
+    model("noisy").to_zarr(tmp_path / "in.zarr", zarr_format=3, consolidated=True)
+    out = wxaudit.repair(tmp_path / "in.zarr", options=CHECKS, out=tmp_path / "out.zarr")
+    assert "filtered" in xr.open_zarr(out, consolidated=True).attrs["history"]
+
+
+def test_a_change_that_harms_the_balances_is_undone(data):
+    path = data / "learned/neuralgcm_demo_tl63.nc"
+    options = {"checks": ["hydrostatic", "noise"], "regimes": []}
+    with pytest.warns(UserWarning, match="raises the hydrostatic residual .* so it was undone"):
+        repaired = wxaudit.repair(path, options=options)
+    assert repaired.geopotential.equals(xr.load_dataset(path).geopotential)
