@@ -6,20 +6,23 @@ the same order and the report is the same. The files are pickles: keep their fol
 
 import os
 import pickle
-import shutil
-import threading
-from collections.abc import Callable
+import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from wxaudit.physics.core.compiled import code_version
+
 Span = tuple[int, int]
 """The first task of a node, and the one after its last."""
 
 MOST_FILES = 4  # under one node, before they are saved again as one
+# The folder may hold a user's files too. Only those with these names are ours to delete.
+_SUMS = re.compile(r"wxaudit-\w+-(\d+)-(\d+)\.sums")
+_DRAFT = re.compile(r"wxaudit-[0-9a-f]{32}\.draft")
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,15 @@ class Checkpoints:
     folder: Path
     seconds: float
     """A node is saved once it holds so much unsaved work."""
+    key: str = "unclaimed"
+    """Stands for the inputs, the options and the code. Sums under another key are never read."""
 
     def of(self, stage: str) -> "Checkpoints":
-        return Checkpoints(self.folder / stage, self.seconds)
+        return replace(self, folder=self.folder / stage)
 
     def _files(self) -> dict[Span, Path]:
-        named = ((path.stem.partition("-"), path) for path in self.folder.glob("*.part"))
-        return {(int(first), int(end)): path for (first, _, end), path in named}
+        named = ((_SUMS.fullmatch(path.name), path) for path in self.folder.glob(f"*-{self.key}-*"))
+        return {(int(name[1]), int(name[2])): path for name, path in named if name}
 
     def read(self) -> dict[Span, bytes]:
         self.folder.mkdir(exist_ok=True)
@@ -55,40 +60,36 @@ class Checkpoints:
             return part
         # A full disk, or a cluster's worker that cannot see the folder, costs only the resuming.
         with suppress(OSError):
-            _write(self.folder / f"{span[0]}-{span[1]}.part", pickle.dumps(part.result))
+            name = f"wxaudit-{self.key}-{span[0]}-{span[1]}.sums"
+            _write(self.folder / name, pickle.dumps(part.result))
             for inner, path in self._files().items():
                 if inner != span and span[0] <= inner[0] and inner[1] <= span[1]:
                     path.unlink(missing_ok=True)
         return Part(part.result, files=1)
 
-    def claim(self, identity: Callable[[], object]) -> None:
-        """Discards what other inputs, options or code have left. `identity` may take minutes."""
-        stamp = self.folder / "stamp"
+    def claim(self, identity: object | None) -> "Checkpoints | None":
+        """Those of this audit alone. What other inputs, options or code have left is deleted.
 
-        def digest() -> bytes:
-            return sha256(repr(identity()).encode() + _code()).digest()
-
-        def write_stamp() -> None:
-            with suppress(Exception):  # the audit meets the same error, and reports it
-                _write(stamp, digest())
-
-        if not (stamp.exists() and stamp.read_bytes() == digest()):
-            shutil.rmtree(self.folder, ignore_errors=True)
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            threading.Thread(target=write_stamp, daemon=True).start()
+        `identity` must change with the inputs and options. If it is None, nothing is saved.
+        """
+        key = sha256(repr((identity, code_version())).encode()).hexdigest()[:32]
+        for path in self.folder.glob("*/wxaudit-*"):
+            is_own = _SUMS.fullmatch(path.name) or _DRAFT.fullmatch(path.name)
+            if is_own and f"-{key}-" not in path.name:
+                with suppress(OSError):
+                    path.unlink()
+        if identity is None:
+            return None
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return replace(self, key=key)
 
 
 def restored(content: bytes) -> Part:
     return Part(pickle.loads(content), files=1)
 
 
-def _code() -> bytes:
-    """An upgrade is a common cause of a restart, and its sums may mean something else."""
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-
-
 def _write(path: Path, content: bytes) -> None:
-    draft = path.with_name(f"{uuid4().hex}.draft")
+    draft = path.with_name(f"wxaudit-{uuid4().hex}.draft")
     try:
         with draft.open("wb") as file:
             file.write(content)

@@ -1,6 +1,5 @@
 """The one function behind every entry point."""
 
-import os
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from glob import glob
 from importlib.metadata import version
 from pathlib import Path
 from threading import Event
@@ -35,6 +33,7 @@ from wxaudit.physics.features.storms.centres import find_centres
 from wxaudit.physics.forecast.array_labels import Needed
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.formats.checksums import checksums
+from wxaudit.physics.formats.versions import versions
 from wxaudit.physics.regimes.custom import chosen_regimes
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.snapshot.tracks import Centre, Track, link
@@ -106,7 +105,8 @@ def _audit(
     marks["open"] = time.perf_counter()
 
     if executor.checkpoints:
-        executor.checkpoints.claim(lambda: _identity(sources, sums, options))
+        own = executor.checkpoints.claim(_identity(sources, options))
+        executor = replace(executor, checkpoints=own)
     values = values_to_read(sources.values(), forecast)
     with mapper(executor, len(forecast.moments), values) as spread:
         progress("tracking storms", 0.04)
@@ -138,11 +138,15 @@ def _audit(
     return Outcome(report, plan, tracks, blamed)
 
 
-def _identity(sources: dict[str, Source], sums: Checksums, options: Options) -> object:
-    """Times of change stand in where there is no checksum: in options' files and long stores."""
-    paths = [*options.paths(), *(str(path) for each in sources.values() for path in each.paths)]
-    near = sorted({found for path in paths for end in ("", "/*") for found in glob(path + end)})
-    return sums(), options.model_dump_json(), [os.stat(path).st_mtime_ns for path in near]
+def _identity(sources: dict[str, Source], options: Options) -> object | None:
+    """What the sums depend on; None if an input could have been rewritten without a trace."""
+    marks = []
+    for role, source in sources.items():
+        reading = getattr(options.input, role)
+        grid = [reading.grid_file] if reading.grid_file else []
+        marks.append(versions([*source.paths, *grid], reading.anonymous))
+    marks.append(versions(options.climatology))
+    return None if None in marks else (list(sources), marks, options.model_dump_json())
 
 
 def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float], None]) -> Tally:

@@ -9,6 +9,7 @@ from wxaudit.physics.core.arrays import Field
 from wxaudit.physics.core.read_options import AXES, ReadOptions
 from wxaudit.physics.forecast import times
 from wxaudit.physics.forecast.from_arrays import GIVEN_RANK
+from wxaudit.physics.forecast.grib_local_tables import look_up_local
 from wxaudit.physics.forecast.grib_parameters import look_up
 from wxaudit.physics.forecast.meshes import Mesh, Meshes
 from wxaudit.physics.forecast.notes import Notes
@@ -19,6 +20,7 @@ from wxaudit.physics.forecast.vertical import Coefficients, full_levels
 from wxaudit.physics.forecast.vocabulary import NAMES
 from wxaudit.physics.formats.grib_decoding import GribGrid, read_grid, read_values
 from wxaudit.physics.formats.grib_index import GribField, GribFile
+from wxaudit.physics.formats.grib_remote import RemoteMessages
 from wxaudit.physics.formats.storage import Location
 
 # GRIB 2 code table 4.5
@@ -28,14 +30,16 @@ ACCUMULATION = 1
 
 
 class GribSlabs(Slabs):
-    def __init__(self, location: Location, fields: list[GribField], size: int) -> None:
-        self._location, self._size = location, size
+    def __init__(
+        self, source: Location | RemoteMessages, fields: list[GribField], size: int
+    ) -> None:
+        self._source, self._size = source, size
         self._spans = [np.array(field.spans).tobytes() for field in fields]
         self._steps = [field.step for field in fields]
 
     def read(self, slab: int) -> Field:
         spans = np.frombuffer(self._spans[slab], int).reshape(-1, 2).tolist()
-        return read_values(self._location, [tuple(span) for span in spans], self._size)
+        return read_values(self._source, [tuple(span) for span in spans], self._size)
 
     def precision(self, slab: int) -> float:
         return self._steps[slab]
@@ -59,8 +63,17 @@ class GribReader:
             if identity := known[key]:
                 groups[(*identity, field.grid)].append(field)
         self._notes.unused |= {f"GRIB product template 4.{n}": None for n in sorted(file.skipped)}
+        if file.stray:
+            self._notes.assume(
+                f"{file.name}: {sum(length for _, length in file.stray):,} bytes that belong to no "
+                f"whole GRIB message were passed over, the first at byte {file.stray[0][0]:,}."
+            )
+        source: Location | RemoteMessages = file.location
+        if file.location.is_remote:
+            used = (field for fields in groups.values() for field in fields if self._is_read(field))
+            source = RemoteMessages(file.location, [field.spans for field in used])
         stacks = [
-            self._stack(file, name, meaning, vertical, fields)
+            self._stack(file, source, name, meaning, vertical, fields)
             for (name, meaning, vertical, _), fields in groups.items()
         ]
         return [stack for stack in stacks if stack]
@@ -69,9 +82,14 @@ class GribReader:
         found = {field.grid: self._grid(file, field)[1] for field in file.fields}
         return [mesh for mesh in found.values() if mesh]
 
+    def _is_read(self, field: GribField) -> bool:
+        levels = self._options.levels_hpa
+        return not levels or field.surface != ISOBARIC or field.level / 100 in levels
+
     def _identify(self, field: GribField) -> tuple[str, Meaning, str] | None:
         number = ".".join(map(str, field.parameter[1:]))
-        name, meaning = look_up(field.parameter, field.centre) or (number, None)
+        key = field.parameter, field.centre
+        name, meaning = look_up(*key) or look_up_local(*key) or (number, None)
         if role := self._given.get(name) or self._given.get(number):
             self._notes.applied.add(f"names.{role}")
             same = meaning and role in (meaning.quantity, *_surface_forms(meaning.quantity))
@@ -92,7 +110,13 @@ class GribReader:
         return self._grids[field.grid]
 
     def _stack(
-        self, file: GribFile, name: str, meaning: Meaning, vertical: str, fields: list[GribField]
+        self,
+        file: GribFile,
+        source: Location | RemoteMessages,
+        name: str,
+        meaning: Meaning,
+        vertical: str,
+        fields: list[GribField],
     ) -> Stack | None:
         grid, mesh = self._grid(file, fields[0])
         if grid is None:
@@ -126,7 +150,7 @@ class GribReader:
             meaning=meaning,
             units=meaning.units,
             vertical=vertical,
-            slabs=GribSlabs(file.location, fields, grid.size),
+            slabs=GribSlabs(source, fields, grid.size),
             labels=np.array(rows, LABELS),
             mesh=None if self._options.grid_file else mesh,
             shape=mesh.shape if mesh else (grid.size,),

@@ -18,6 +18,8 @@ _ENTRIES = {
     "dpt": Meaning("dew_point", "K"),
     "u": Meaning("u", "m/s"),
     "v": Meaning("v", "m/s"),
+    "ws": Meaning("wind_speed", "m/s"),
+    "wdir": Meaning("wind_from_direction", "degrees"),
     "w": Meaning("omega", "Pa/s"),
     "wz": Meaning("w", "m/s"),
     "q": Meaning("specific_humidity", "kg/kg"),
@@ -38,6 +40,8 @@ _ENTRIES = {
     "2d": Meaning("d2m", "K"),
     "10u": Meaning("u10", "m/s"),
     "10v": Meaning("v10", "m/s"),
+    "10si": Meaning("wind_speed_10m", "m/s"),
+    "10wdir": Meaning("wind_from_direction_10m", "degrees"),
     "lsm": Meaning("land_fraction", "1"),
     "tp": Meaning("precipitation", "m", likely_accumulation="start"),
     "apcp": Meaning("precipitation", "kg/m2", likely_accumulation="start"),
@@ -72,19 +76,19 @@ def _numbered(text: str) -> dict[tuple[int, ...], str]:
 
 _WMO_1 = _numbered(
     "1=pres 2=prmsl 6=z 7=gh 8=h 11=t 13=pt 17=dpt 33=u 34=v 39=w 40=wz 51=q 52=r 53=mixr "
-    "57=evp 59=prate 61=apcp 81=lsm"
+    "31=wdir 32=ws 57=evp 59=prate 61=apcp 81=lsm"
 )
 _ECMWF_128 = _numbered(
     "3=pt 54=pres 129=z 130=t 131=u 132=v 133=q 134=sp 135=w 146=sshf 147=slhf 151=msl 152=lnsp "
     "156=gh 157=r 165=10u 166=10v 167=2t 168=2d 172=lsm 176=ssr 177=str 178=tsr 179=ttr 182=e "
-    "228=tp 246=clwc 247=ciwc"
+    "10=ws 207=10si 228=tp 246=clwc 247=ciwc"
 )
 _WMO_2 = _numbered(
     "0.0.0=t 0.0.2=pt 0.0.6=dpt 0.1.0=q 0.1.1=r 0.1.2=mixr 0.1.7=prate 0.1.8=apcp 0.1.49=twatp "
     "0.1.52=tprate 0.2.2=u 0.2.3=v 0.2.8=w 0.2.9=wz 0.3.0=pres 0.3.1=prmsl 0.3.4=z 0.3.5=gh "
     "0.3.6=h 0.3.25=lnsp 0.4.7=dswrf 0.4.8=uswrf 0.4.9=nswrf 0.5.3=dlwrf 0.5.4=ulwrf 0.5.5=nlwrf "
     "2.0.0=lsm 0.1.6=evp 0.1.79=evarate 0.1.22=clwmr 0.1.23=icmr 0.1.82=icmr 0.1.83=clwc "
-    "0.1.84=ciwc"
+    "0.1.84=ciwc 0.2.0=wdir 0.2.1=ws"
 )
 # The sign of a heat flux is each centre's own choice. So is a local number: 0.1.199 is evaporation
 # at ECMWF, but at NCEP it is potential evaporation, which no budget may use.
@@ -96,6 +100,7 @@ _LOCAL_2 = {
     ),
 }
 ECMWF_LOCAL_DISCIPLINE = 192
+FIRST_LOCAL = 128  # of GRIB 1 tables, and of the numbers in the WMO's
 
 
 def look_up(parameter: tuple[int, ...], centre: int) -> Entry | None:
@@ -105,8 +110,13 @@ def look_up(parameter: tuple[int, ...], centre: int) -> Entry | None:
     elif number[-2] == 128 and centre != NCEP:
         name = _ECMWF_128.get((number[-1],))
     else:
-        name = _WMO_1.get((number[-1],)) if edition == 1 and number[0] < 128 else None
+        name = _WMO_1.get((number[-1],)) if edition == 1 and number[0] < FIRST_LOCAL else None
     return (name, _ENTRIES[name]) if name else None
+
+
+def by_short_name(name: str) -> Meaning | None:
+    """The meaning of a short name that ecCodes or the WMO tables use."""
+    return _ENTRIES.get(name)
 
 
 def from_attributes(variable: Variable) -> Meaning | None:

@@ -79,10 +79,8 @@ def _add_file(digest: xxhash.xxh3_128, location: Location, abandoned: Event) -> 
 
 
 def _version(location: Location) -> str:
-    details = {
-        key.lower(): value
-        for key, value in (remote.details(location.path, location.anonymous) or {}).items()
-    }
+    found = remote.details(location.path, location.anonymous, probing=True) or {}
+    details = {key.lower(): value for key, value in found.items()}
     return f"{details.get('size')} {details.get('etag')}"
 
 

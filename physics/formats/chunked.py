@@ -6,6 +6,7 @@ import threading
 import uuid
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from wxaudit.physics.formats import limits
 from wxaudit.physics.formats.compression import Codec, blosc_range, decode
 from wxaudit.physics.formats.damage import damaged, parsing
 from wxaudit.physics.formats.labelled import Array, Index, slices
+from wxaudit.physics.formats.remote import RangesIgnored
 from wxaudit.physics.formats.storage import Bytes, Location
 
 Position = tuple[int, ...]
@@ -153,8 +155,9 @@ class ChunkedArray(Array):
             extent = self.locate(position)
             if extent is None:
                 return None
-            if (piece := self._partial(extent, inner)) is not None:
-                return piece
+            with suppress(RangesIgnored):  # such a server can still give the whole chunk
+                if (piece := self._partial(extent, inner)) is not None:
+                    return piece
             content = decode(extent.fetch(0, extent.size), extent.codecs, self.chunk_bytes)
             values = content.view(self.dtype).reshape([self.chunks[a] for a in self.axis_order])
             values = values.transpose(np.argsort(self.axis_order))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from wxaudit.physics.core.errors import InputError, Unreachable
+from wxaudit.physics.core.redaction import redact
 
 
 class Unsupported(ValueError):
@@ -28,5 +29,5 @@ def parsing(file: str, what: str) -> Iterator[None]:
     except Unsupported as error:
         raise InputError(f"{file}: {error}") from error
     except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        cause = " ".join(redact(str(error)).split())[:200] or type(error).__name__
         raise damaged(file, f"{what} cannot be read ({cause})") from error

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,10 @@ from wxaudit.physics.core.arrays import Doubles, Field
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.formats import limits
 from wxaudit.physics.formats.damage import Unsupported, parsing
-from wxaudit.physics.formats.grib_index import Span, signed
+from wxaudit.physics.formats.grib_index import signed
+from wxaudit.physics.formats.grib_remote import RemoteMessages
 from wxaudit.physics.formats.grib_validation import UNSUPPORTED, check_message
-from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.storage import Location, Span
 
 MISSING = 3e38
 ALONG_THE_GRID = 0x08  # of the resolution and component flags, which every template has
@@ -42,11 +44,39 @@ class GribGrid(NamedTuple):
     x_axis: tuple[int, int]  # the array axis along which x runs, and its sign
 
 
-@contextmanager
-def _handle(location: Location, spans: Sequence[Span]) -> Iterator[tuple[Any, Any]]:
+class Parameter(NamedTuple):
+    short_name: str
+    long_name: str
+    units: str
+
+
+def _eccodes() -> Any:
     with _FIRST_USE:
         import eccodes
+    return eccodes
 
+
+@cache
+def local_parameter(centre: int, table: int, number: int) -> Parameter:
+    """What ecCodes calls a parameter of a centre's own GRIB 1 table; it may be `unknown`."""
+    eccodes = _eccodes()
+    handle = eccodes.codes_grib_new_from_samples("regular_ll_pl_grib1")
+    try:
+        keys = {"deleteLocalDefinition": 1, "centre": centre, "table2Version": table}
+        for key, value in (keys | {"indicatorOfParameter": number}).items():
+            eccodes.codes_set(handle, key, value)
+        return Parameter(*(eccodes.codes_get(handle, k) for k in ("shortName", "name", "units")))
+    except eccodes.CodesInternalError:
+        return Parameter("unknown", "unknown", "unknown")
+    finally:
+        eccodes.codes_release(handle)
+
+
+@contextmanager
+def _handle(
+    location: Location | RemoteMessages, spans: Sequence[Span]
+) -> Iterator[tuple[Any, Any]]:
+    eccodes = _eccodes()
     with parsing(location.name, f"the GRIB message at byte {spans[0][0]:,}"):
         sections = [location.read(offset, length).data for offset, length in _merged(spans)]
         if len(spans) == 1:
@@ -99,7 +129,7 @@ def _merged(spans: Sequence[Span]) -> list[Span]:
     return merged
 
 
-def read_values(location: Location, spans: Sequence[Span], size: int) -> Field:
+def read_values(location: Location | RemoteMessages, spans: Sequence[Span], size: int) -> Field:
     with _handle(location, spans) as (eccodes, handle):
         if eccodes.codes_get_size(handle, "values") != size:
             raise ValueError("the number of values does not match the grid")

@@ -8,15 +8,15 @@ message, and keeps malformed framing away from a library that may abort on it.
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from wxaudit.physics.formats import limits
 from wxaudit.physics.formats.damage import damaged, parsing, truncated
-from wxaudit.physics.formats.storage import Location
-
-Span = tuple[int, int]  # offset and length
+from wxaudit.physics.formats.grib_remote import RemoteHeaders
+from wxaudit.physics.formats.storage import Location, Read, Span
 
 SECONDS = {0: 60, 1: 3600, 2: 86400, 10: 10800, 11: 21600, 12: 43200}
 SECONDS_1, SECONDS_2 = SECONDS | {13: 900, 14: 1800, 254: 1}, SECONDS | {13: 1}
@@ -28,7 +28,9 @@ TEMPLATES |= {12: (None, 36), 60: (35, None), 61: (35, 44)}
 TEMPLATES |= {15: (None, None), 117: (35, None), 118: (35, 43)}
 LARGE_ENSEMBLES = (117, 118)  # these give a member four octets
 ECMWF, NCEP = 98, 7
-LARGEST_GAP = 256  # bytes between messages, other than padding: room for a bulletin's heading
+LONGEST_HEADING = 256  # bytes that a bulletin may put before its message
+BEGINNING, END = re.compile(rb"GRIB...[\x01\x02]", re.DOTALL), b"7777"
+CUT_BEGINNING = re.compile(rb"(^|[\0\n])G(RI?)?\Z|GRIB.{0,3}\Z", re.DOTALL)
 
 
 class GribField(NamedTuple):
@@ -53,6 +55,7 @@ class GribFile:
     location: Location
     fields: list[GribField]
     skipped: frozenset[int] = frozenset()  # product templates that hold no state
+    stray: tuple[Span, ...] = ()  # what is no message, padding or heading
 
     @property
     def name(self) -> str:
@@ -60,58 +63,94 @@ class GribFile:
 
 
 class _Reader:
-    def __init__(self, file: IO[bytes], name: str, size: int) -> None:
-        self.file, self.name, self.size = file, name, size
+    def __init__(self, read: Read, name: str, size: int) -> None:
+        self.read, self.name, self.size = read, name, size
         self.skipped: set[int] = set()
+        self.stray: list[Span] = []
         self._shared: dict[bytes, bytes] = {}
 
+    def require(self, end: int) -> None:
+        if end > self.size:
+            raise truncated(self.name, self.size, end)
+
     def take(self, offset: int, count: int) -> bytes:
-        if offset + count > self.size:
-            raise truncated(self.name, self.size, offset + count)
+        self.require(offset + count)
         limits.check(self.name, "bytes in a GRIB header", count, limits.METADATA_BYTES)
-        self.file.seek(offset)
-        return self.file.read(count)
+        return self.read(offset, count)
 
     def shared(self, content: bytes) -> bytes:
         return self._shared.setdefault(content, content)
 
     def check_end(self, end: int) -> None:
-        if self.take(end - 4, 4) != b"7777":
+        if self.take(end - 4, 4) != END:
             raise damaged(self.name, f"the GRIB message that should end at byte {end:,} does not")
 
-    def next_message(self, offset: int) -> int | None:
-        stray, window = 0, 16
-        while offset < self.size:
-            block = self.take(offset, min(window + 3, self.size - offset))
-            found = block.find(b"GRIB")
-            gap = block[: window if found < 0 else found]
-            stray += len(gap) - gap.count(0)
-            cut = found < 0 and offset + len(block) == self.size and re.search(b"G(RI?)?$", block)
-            if cut or stray > LARGEST_GAP or b"7777" in gap:
-                raise damaged(self.name, f"a GRIB message near byte {offset:,} is cut or corrupt")
-            if found >= 0:
-                return offset + found
-            offset, window = offset + window, 4096
-        return None
+    def next_message(self, start: int) -> int | None:
+        """Passes over what lies between messages, as ecCodes does, unless it is a broken one."""
+        offset, window, found, not_zero, has_end = start, 16, None, 0, False
+        while offset < self.size and not found:
+            block = self.take(offset, min(window + 7, self.size - offset))
+            found = BEGINNING.search(block)
+            gap = block[: found.start() if found else window]
+            not_zero += len(gap) - gap.count(0)
+            has_end |= END in block[: len(gap) + 3]
+            offset, window = offset + len(gap), min(16 * window, 2**20)
+        if not_zero and self._is_broken_message(start, offset, has_end):
+            raise damaged(self.name, f"a GRIB message near byte {start:,} is cut or corrupt")
+        if has_end or not_zero > LONGEST_HEADING:
+            self.stray.append((start, offset - start))
+        return offset if found else None
+
+    def _is_broken_message(self, start: int, end: int, has_end: bool) -> bool:
+        """Whether the bytes between two offsets are a message that has lost one of its ends.
+
+        An end marker alone proves nothing: a file that was written over a longer one keeps the
+        old tail.
+        """
+        tail = self.take(max(end - LONGEST_HEADING, start), min(end - start, LONGEST_HEADING))
+        if end == self.size and CUT_BEGINNING.search(tail):
+            return True
+        head = self.take(start, min(end - start, LONGEST_HEADING + 16))
+        if has_end and (start == 0 or head.startswith(bytes(16))):
+            return True
+        ends = (
+            start + at + int.from_bytes(length)
+            for at in range(len(head) - 16 if has_end else 0)
+            for length in (head[at + 4 : at + 7], head[at + 8 : at + 16])  # in each edition
+        )
+        return any(start + 20 < at <= end and self.take(at - 4, 4) == END for at in ends)
+
+
+@contextmanager
+def _reading(location: Location, size: int) -> Iterator[Read]:
+    if location.is_remote:
+        yield RemoteHeaders(location, size).read
+        return
+    with location.open() as file:
+
+        def read(offset: int, count: int) -> bytes:
+            file.seek(offset)
+            return file.read(count)
+
+        yield read
 
 
 def index_grib(location: Location) -> GribFile:
     fields: list[GribField] = []
-    with location.open() as file, parsing(location.name, "a GRIB header"):
-        reader = _Reader(file, location.name, location.size() or 0)
-        end = 0
+    size = location.size() or 0
+    with _reading(location, size) as read, parsing(location.name, "a GRIB header"):
+        reader, end = _Reader(read, location.name, size), 0
         while (offset := reader.next_message(end)) is not None:
             head = reader.take(offset, 16)
             if head[7] == 1:
                 end, field = _edition_1(reader, offset, int.from_bytes(head[4:7]))
                 fields += [field] if field else []
-            elif head[7] == 2:
-                end = offset + int.from_bytes(head[8:])
-                reader.check_end(max(end, offset + 20))
-                fields += _edition_2(reader, offset, end, head[6])
             else:
-                raise damaged(location.name, f"a message claims GRIB edition {head[7]}")
-    return GribFile(location, fields, frozenset(reader.skipped))
+                end = offset + int.from_bytes(head[8:])
+                reader.require(end)
+                fields += _edition_2(reader, offset, end, head[6])
+                reader.check_end(end)
+    return GribFile(location, fields, frozenset(reader.skipped), tuple(reader.stray))
 
 
 def signed(content: bytes | memoryview) -> int:

@@ -58,13 +58,17 @@ def find(
 def _path(source: "str | os.PathLike[str]") -> str:
     path = os.fspath(source)
     if not path or "\0" in path:
-        raise InputError(f"{path!r} is not a path")
-    return path.rstrip("/") if remote.is_uri(path) else os.path.abspath(os.path.expanduser(path))
+        raise InputError(f"{remote.display(path)!r} is not a path")
+    if not remote.is_uri(path):
+        return os.path.abspath(os.path.expanduser(path))
+    address, query = remote.split_query(path)
+    return address.rstrip("/") + query
 
 
 def _names(sources: Sequence[Source], given: Sequence[str] | None) -> list[str]:
     """Base names, with as many folders as it takes to tell them apart."""
     if given is not None:
+        given = [remote.display(name) for name in given]
         counts = Counter(given)
         return [n if counts[n] == 1 else f"{n} ({i})" for i, n in enumerate(given, 1)]
     paths = [_path(s) if isinstance(s, str | os.PathLike) else "" for s in sources]
@@ -99,13 +103,13 @@ def _expand(location: Location) -> Iterator[Found]:
             item = Location(match, name, location.anonymous)
             _stay_within(item, root)
             yield from walk(item, root)
-    elif location.size() is not None:
+    elif location.size(probing=True) is not None:
         yield Found(location)
     else:
         found = list(walk(location, path))
         if not found:
             if location.is_remote:
-                remote.details(path, location.anonymous, strict=True)
+                location.size()  # raises if it is forbidden, and not absent
             exists = not location.is_remote and os.path.exists(path)
             cause = "holds no files" if exists else "no such file or folder"
             raise InputError(f"{location.name}: {cause}. Check the path.")
@@ -119,7 +123,7 @@ def walk(location: Location, root: str) -> Iterator[Found]:
         item = pending.pop()
         count += 1
         limits.check(location.name, "files", count, limits.FILES)
-        if item.size() is not None:
+        if item.size(probing=True) is not None:
             yield Found(item, was_named=False)
         elif is_store(item):
             for file in [] if item.is_remote else store_files(item):

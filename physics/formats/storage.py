@@ -2,7 +2,8 @@
 
 import io
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from wxaudit.physics.formats import remote
 from wxaudit.physics.formats.damage import truncated
 
 Bytes = NDArray[np.uint8]
+Span = tuple[int, int]  # offset and length
+Read = Callable[[int, int], bytes]  # from an offset, so many bytes
 REMOTE_BLOCK = 2**16
 
 
@@ -20,7 +23,7 @@ REMOTE_BLOCK = 2**16
 class Location:
     """A file or folder, and what to call it in messages."""
 
-    path: str
+    path: str = field(repr=False)  # it may carry a signature
     name: str
     anonymous: bool = False  # reached without credentials
 
@@ -29,12 +32,13 @@ class Location:
         return remote.is_uri(self.path)
 
     def child(self, key: str) -> "Location":
-        return Location(f"{self.path}/{key}", f"{self.name}/{key}", self.anonymous)
+        path, query = remote.split_query(self.path)
+        return Location(f"{path}/{key}{query}", f"{self.name}/{key}", self.anonymous)
 
-    def size(self) -> int | None:
-        """None where there is no such file."""
+    def size(self, *, probing: bool = False) -> int | None:
+        """None where there is no such file. See `remote.details` for `probing`."""
         if self.is_remote:
-            details = remote.details(self.path, self.anonymous)
+            details = remote.details(self.path, self.anonymous, probing=probing)
             return None if details is None else int(details["size"])
         return os.path.getsize(self.path) if os.path.isfile(self.path) else None
 

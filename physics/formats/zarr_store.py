@@ -87,18 +87,35 @@ def _remote_size(file: Location, token: str) -> int | None:
 
 
 def is_store(folder: Location) -> bool:
-    return any(folder.child(marker).size() is not None for marker in MARKERS)
+    return any(folder.child(marker).size(probing=True) is not None for marker in MARKERS)
 
 
-def open_zarr(store: Location, depth: int = 0) -> list[Dataset]:
-    """One dataset for the store, and one for each group within it."""
+def file_count(store: Location) -> int:
+    """How many chunk files a store has when all are written."""
+    count = 0
+    for array in (v.array for part in open_zarr(store) for v in part.variables.values()):
+        if isinstance(array, ZarrArray):
+            chunks = (-(-n // step) for n, step in zip(array.shape, array.chunks, strict=True))
+            count += -(-math.prod(chunks) // math.prod(array.shard or ()))
+    return count
+
+
+def open_zarr(store: Location, depth: int = 0, inherited: Metadata | None = None) -> list[Dataset]:
+    """One dataset for the store, and one for each group within it.
+
+    `inherited` is a group's part of the consolidated metadata of the store that holds it.
+    """
     with parsing(store.name, "its Zarr metadata"):
         root = _json(store, "zarr.json")
         if root is not None and root["node_type"] == "array":
             raise InputError(f"{store.name}: is one bare Zarr array. Give the store that holds it.")
-        attrs = (_json(store, ".zattrs") if root is None else root.get("attributes")) or {}
-        datasets = [Dataset(store.name, {}, dict(attrs), "Zarr")]
-        summary = _consolidated(store, root)
+        summary = inherited or _consolidated(store, root)
+        is_unlisted = store.is_remote and not remote.can_list(store.path)
+        if is_unlisted and not summary and depth == 0:
+            raise InputError(
+                f"{store.name}: has no consolidated metadata that can be fetched, and a web server "
+                "cannot be listed. Check its rights, or run zarr.consolidate_metadata on the store."
+            )
         listed = _consolidated_names(store, summary, root)
 
         def described(key: str) -> Metadata | None:
@@ -106,6 +123,8 @@ def open_zarr(store: Location, depth: int = 0) -> list[Dataset]:
             known = summary.get(key.removesuffix("/zarr.json")) if store.is_remote else None
             return dict(known) if known is not None else _json(store, key)
 
+        attrs = (described(".zattrs") if root is None else root.get("attributes")) or {}
+        datasets = [Dataset(store.name, {}, dict(attrs), "Zarr")]
         for name in sorted(listed | _folders(store)):
             metadata = described(f"{name}/{'.zarray' if root is None else 'zarr.json'}")
             if metadata is not None and root is None:
@@ -115,15 +134,21 @@ def open_zarr(store: Location, depth: int = 0) -> list[Dataset]:
                 _add_version_3(datasets[0], store, name, metadata)
             elif is_store(store.child(name)):
                 limits.check(store.name, "levels of groups", depth, 8)
-                datasets += open_zarr(store.child(name), depth + 1)
+                inner = {
+                    key.removeprefix(f"{name}/"): value
+                    for key, value in summary.items()
+                    if is_unlisted and key.startswith(f"{name}/")
+                }
+                datasets += open_zarr(store.child(name), depth + 1, inner)
             elif name in listed or store.child(f"{name}/.zattrs").size() is not None:
                 raise damaged(store.name, f"the array '{name}' or its metadata is missing")
     return datasets
 
 
 def _json(store: Location, key: str) -> Metadata | None:
+    """A web server may forbid a key that it lacks: its consolidated metadata says what exists."""
     file = store.child(key)
-    size = file.size()
+    size = file.size(probing=True)
     if size is None:
         return None
     limits.check(file.name, "bytes of metadata", size, limits.METADATA_BYTES)

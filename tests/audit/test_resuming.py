@@ -1,18 +1,22 @@
 """An interrupted audit goes on from its saved sums."""
 
-import threading
+import os
 from contextlib import suppress
 from functools import partial
 
 import pytest
+import xarray as xr
+import zarr
 from dask.local import get_sync
 
 from tests.service.forecasts import QUICK, write_forecast
+from wxaudit.physics.audit import checkpoints as saving
 from wxaudit.physics.audit.checkpoints import Checkpoints, Part
 from wxaudit.physics.audit.mapping import Work, mapper
 from wxaudit.physics.audit.request import Executor, Inputs, Source
 from wxaudit.physics.audit.running import run
 from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.formats import checksums, versions
 
 
 class Stopped(Exception):
@@ -66,14 +70,11 @@ def test_sums_are_taken_up_only_for_the_same_files_and_options(tmp_path):
 
     def audit(options=QUICK, stops=False, executor=executor):
         shares.clear()
-        before = set(threading.enumerate())
 
         def progress(stage, share):
             if stage == "checking" and share > 0.1:
                 shares.append(share)
                 if stops and len(shares) == 3:
-                    for thread in set(threading.enumerate()) - before:
-                        thread.join(5 * thread.daemon)  # the one that writes the stamp
                     raise Stopped
 
         with suppress(Stopped), run(inputs, parse_options(options), executor, progress) as outcome:
@@ -90,3 +91,55 @@ def test_sums_are_taken_up_only_for_the_same_files_and_options(tmp_path):
     assert audit(other) == plain(other) != plain()
     write_forecast(path, leads=(0, 6, 12, 18), seed=1)
     assert audit(other) == plain(other)
+
+
+def test_a_store_rewritten_in_place_is_audited_from_the_beginning(tmp_path, monkeypatch):
+    monkeypatch.setattr(checksums, "MOST_FIELDS", 1)  # too long for a checksum of its values
+    store = tmp_path / "run.zarr"
+    with xr.open_dataset(write_forecast(tmp_path / "run.nc", leads=(0, 6, 12, 18))) as data:
+        data.chunk(time=1).to_zarr(store, zarr_format=2)
+
+    def audit(checkpoints):
+        executor = Executor("synchronous", checkpoints=checkpoints)
+        with run(Inputs(Source([store])), parse_options(QUICK), executor) as outcome:
+            return outcome.report.model_dump(exclude={"provenance"})
+
+    saved = Checkpoints(tmp_path / "saved", seconds=0)
+    before = audit(saved)
+    times = {path: path.stat().st_mtime_ns for path in store.rglob("*")}
+    zarr.open_array(store / "temperature", mode="r+")[0] += 20
+    for path, time in times.items():
+        os.utime(path, ns=(time, time))
+    assert audit(saved) == audit(None) != before
+    monkeypatch.setattr(versions, "MOST_FILES", 3)
+    audit(saved)
+    assert not list(saved.folder.glob("*/*"))
+
+
+def test_sums_of_other_code_or_of_a_straggling_task_are_not_read(tmp_path, monkeypatch):
+    def stage(identity):
+        return Checkpoints(tmp_path, seconds=0).claim(identity).of("a")
+
+    first = stage("inputs")
+    first.read()
+    first.keep((0, 1), Part(1))
+    assert list(stage("inputs").read()) == [(0, 1)]
+    monkeypatch.setattr(saving, "code_version", lambda: "next release")
+    second = stage("inputs")
+    assert not list(tmp_path.glob("a/*"))
+    first.keep((1, 2), Part(1))
+    assert second.read() == {}
+
+
+def test_only_our_own_files_are_deleted(tmp_path):
+    theirs = [
+        tmp_path / name for name in ("stamp", "a/0-1.part", "a/wxaudit-notes.txt", "b/x.ckpt")
+    ]
+    for path in theirs:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("theirs")
+    checkpoints = Checkpoints(tmp_path, seconds=0)
+    for identity in ("one", "another"):
+        checkpoints.claim(identity).of("a").keep((0, 2), Part(1))
+    assert checkpoints.claim(None) is None
+    assert {path for path in tmp_path.rglob("*") if path.is_file()} == set(theirs)

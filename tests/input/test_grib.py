@@ -137,3 +137,78 @@ def test_spherical_harmonics_are_refused_with_the_cure(read, tmp_path):
     eccodes.codes_release(handle)
     with pytest.raises(InputError, match=r"spherical harmonics\. Retrieve it on a grid"):
         read(path)
+
+
+def in_table(centre, table, number, kind, level, values):
+    keys = {"deleteLocalDefinition": 1, "centre": centre, "table2Version": table}
+    keys |= {"indicatorOfParameter": number, "indicatorOfTypeOfLevel": kind, "level": level}
+    return message(box(), values, 1, **keys)
+
+
+@pytest.mark.parametrize(
+    ("centre", "table", "pascals", "source"),
+    [
+        (233, 253, 1, "ecCodes gives"),
+        (34, 200, 1, "ecCodes gives"),
+        (46, 254, 100, "ecCodes gives"),
+        (88, 253, 1, "the WMO's table"),
+        (7, 131, 1, "the WMO's table"),
+    ],
+)
+def test_local_tables_of_grib_1(read, tmp_path, centre, table, pascals, source):
+    aloft = {11: "temperature", 33: "u", 34: "v", 51: "specific_humidity"}
+    fields = [(number, 100, 500, box()[name][0, 3]) for number, name in aloft.items()]
+    fields += [(1, 103, 0, box()["mslp"][0] / pascals), (11, 105, 2, box()["t2m"][0])]
+    forecast = read(write(tmp_path / "run", [in_table(centre, table, *each) for each in fields]))
+    for name, (_, kind, level, _) in zip([*aloft.values(), "mslp", "t2m"], fields, strict=True):
+        values = forecast.read(name, forecast.moments[0], *[level] * (kind == 100))
+        expected = box()[name][0, 3] if kind == 100 else box()[name][0]
+        np.testing.assert_allclose(values, expected.ravel(), rtol=1e-5, atol=1e-5)
+    assert any(f"table {table}" in text and source in text for text in forecast.assumptions)
+
+
+@pytest.mark.parametrize(
+    ("centre", "table", "number"), [(7, 128, 130), (7, 129, 11), (98, 171, 135), (88, 250, 11)]
+)
+def test_a_local_number_is_not_taken_for_its_namesake(read, tmp_path, centre, table, number):
+    unknown = in_table(centre, table, number, 100, 500, box()["temperature"][0, 3])
+    with pytest.raises(InputError, match=f"GRIB parameter {table}.{number}"):
+        read(write(tmp_path / "run", [unknown]))
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+def test_wind_as_speed_and_direction(read, tmp_path, edition):
+    u, v = box()["u"][0, 3], box()["v"][0, 3]
+    polar = np.degrees(np.arctan2(-u, -v)) % 360, np.hypot(u, v)
+    messages = [
+        in_table(85, 1, 31 + number, kind, level, values)
+        if edition == 1
+        else message(box(), values, **numbered(2, number, surface, height))
+        for number, values in enumerate(polar)
+        for kind, level, surface, height in ((100, 500, 100, 50000), (105, 10, 103, 10))
+    ]
+    forecast = read(write(tmp_path / "run", messages))
+    for name, level, expected in (("u", [500], u), ("v", [500], v), ("u10", [], u), ("v10", [], v)):
+        values = forecast.read(name, forecast.moments[0], *level)
+        np.testing.assert_allclose(values, expected.ravel(), atol=1e-3)
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+@pytest.mark.parametrize("place", [3, None])
+def test_the_tail_of_an_overwritten_file_is_passed_over(read, tmp_path, edition, place):
+    messages = upper_air(box(), ["temperature"], [6], edition=edition)
+    tail = messages[0][-700:] + b"GRIB is only a word here" + messages[1][-300:]
+    messages.insert(place or len(messages), tail)
+    forecast = read(write(tmp_path / "run", messages))
+    box().check(forecast, ["temperature"], leads=[6])
+    assert "1,024 bytes that belong to no whole GRIB message" in " ".join(forecast.assumptions)
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+@pytest.mark.parametrize("place", [1, -1])
+@pytest.mark.parametrize(("at", "spoilt"), [(1, b"X"), (7, b"\x09"), (0, bytes(512))])
+def test_a_message_with_a_spoilt_beginning_is_refused(read, tmp_path, edition, place, at, spoilt):
+    messages = upper_air(box(), ["temperature"], [6], edition=edition)
+    messages[place] = messages[place][:at] + spoilt + messages[place][at + len(spoilt) :]
+    with pytest.raises(InputError, match="cut or corrupt"):
+        read(write(tmp_path / "run", messages))

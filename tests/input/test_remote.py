@@ -2,11 +2,13 @@
 
 import gc
 import ipaddress
+import json
 import pickle
 import re
 import shutil
 import ssl
 import threading
+import zlib
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,9 +27,13 @@ from tests.input.samples import box, plain, written
 from tests.service.servers import LOOPBACK, s3
 from wxaudit.app.sources import SourceRoots
 from wxaudit.physics.core.errors import InputError, Unreachable
+from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.core.public_sources import access_settings
-from wxaudit.physics.formats import remote
+from wxaudit.physics.formats import chunked, grib_remote, remote
 from wxaudit.physics.formats.checksums import checksums
+from wxaudit.physics.formats.grib_index import index_grib
+from wxaudit.physics.formats.storage import Location
+from wxaudit.physics.formats.versions import versions
 from wxaudit.workers.job import _ending_for
 from wxaudit.workers.protocol import Interrupted
 
@@ -86,24 +92,42 @@ def certificate(path):
 
 
 class Handler(BaseHTTPRequestHandler):
+    """`server.troubles` go by turn, and `server.faults` by the name that is asked for."""
+
     def do_GET(self):
         server, name = self.server, self.path.partition("?")[0][1:]
         server.asked.append((name, self.headers))
+        trouble = next(server.troubles, None) or server.faults.get(name)
         path = server.folder / name.removeprefix("whole/")
         content = path.read_bytes() if path.is_file() else b""
         usual = 200 if content else 301 if path.is_dir() else server.missing
         status = {"moved.nc": 302, "private.nc": 403}.get(name, usual)
-        if content and "Range" in self.headers and not name.startswith("whole/"):
+        if not self.path.endswith(server.signature):
+            status, content = 403, b""
+        headers = {"Location": f"/{name}/" if status == 301 else "/elsewhere.nc"}
+        ignores_ranges = name.startswith("whole/") or trouble == "streamed"
+        if content and "Range" in self.headers and not ignores_ranges:
             first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+            if trouble == "misplaced":
+                first, last = first + 1, last + 1
+            total = "*" if trouble == "no total" else len(content)
             status, content = 206, content[first : last + 1]
-        trouble = next(server.troubles, None)
+            content = content[: len(content) // 2] if trouble == "short" else content
+            headers["Content-Range"] = f"bytes {first}-{first + len(content) - 1}/{total}"
+        if trouble not in ("no length", "no total", "streamed"):
+            headers["Content-Length"] = len(content)
+        if server.has_etags and path.is_file():
+            headers["ETag"] = f'"{zlib.crc32(path.read_bytes())}"'
         if trouble == "drop":
             return
-        self.send_response(503 if trouble == "busy" else status)
-        self.send_header("Location", f"/{name}/" if status == 301 else "/elsewhere.nc")
-        self.send_header("Content-Length", len(content))
+        self.send_response(
+            trouble if isinstance(trouble, int) else 503 if trouble == "busy" else status
+        )
+        for header in headers.items():
+            self.send_header(*header)
         self.end_headers()
         if self.command == "GET":
+            server.sent.append((name, len(content)))
             self.wfile.write(content[: len(content) // 2] if trouble == "cut" else content)
 
     do_HEAD = do_GET
@@ -116,6 +140,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving(folder, context=None):
     with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
         server.folder, server.asked, server.missing, server.troubles = folder, [], 404, iter(())
+        server.faults, server.sent, server.signature, server.has_etags = {}, [], "", False
         if context:
             server.socket = context.wrap_socket(server.socket, server_side=True)
         server.base = f"{'https' if context else 'http'}://{LOOPBACK}:{server.server_port}"
@@ -226,7 +251,127 @@ def test_s3(read, folder, tmp_path, monkeypatch):
         assert roots.top_files("s3://runs/day") == roots.files("s3://runs/day") != []
         names = [*READABLE, "*.nc", "day"]
         found = {name: outcome(read, f"s3://runs/{name}") for name in [*names, "absent.nc"]}
+        store = ["s3://runs/run.zarr"]
+        before = versions(store)
+        assert before == versions(store) is not None
+        client.pipe_file("runs/run.zarr/t/2.0.0.0", (folder / "run.zarr/t/1.0.0.0").read_bytes())
+        assert versions(store) not in (before, None)
     for name in names:
         assert_read(found[name])
     assert len(found["*.nc"][1]) == 2
     assert "no such file" in found["absent.nc"]
+
+
+CHUNK = "run.zarr/t/2.0.0.0"
+
+
+@pytest.mark.parametrize("fault", ["no length", "no total", "streamed"])
+def test_an_answer_with_no_length_is_read(read, folder, web, fault, monkeypatch):
+    monkeypatch.setattr(chunked, "PARTIAL_READ_BYTES", 1)  # as for a large field
+    web.faults = dict.fromkeys([CHUNK, "run.zarr/.zmetadata"], fault)
+    assert_read(outcome(read, f"{web.base}/run.zarr"))
+    if fault != "streamed":
+        web.faults = dict.fromkeys(READABLE, fault)
+        for name in READABLE:
+            assert_read(outcome(read, f"{web.base}/{name}"))
+
+
+@pytest.mark.parametrize("missing", [403, 404])
+@pytest.mark.parametrize("fault", [401, 403, 410, 501, "misplaced"])
+def test_a_chunk_that_is_denied_is_not_absent(read, web, fault, missing):
+    web.faults, web.missing = {CHUNK: fault}, missing
+    refusal = outcome(read, f"{web.base}/run.zarr")
+    assert re.search(f"{CHUNK}: (cannot be fetched|the server ignores byte ranges)", refusal)
+
+
+@pytest.mark.parametrize("fault", [500, 503, "short", "cut", "drop"])
+def test_a_chunk_that_keeps_failing_is_not_absent(read, web, fault):
+    web.faults = {CHUNK: fault}
+    with pytest.raises(Unreachable, match=f"{CHUNK}: cannot be fetched"):
+        outcome(read, f"{web.base}/run.zarr")
+
+
+def test_a_chunk_that_s3_denies_is_not_absent(read, folder, monkeypatch):
+    with serving(folder.parent) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server.base)
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        server.faults = {f"served/{CHUNK}": 403}
+        with pytest.raises(InputError, match=f"{CHUNK}: cannot be fetched"):
+            Location(f"s3://served/{CHUNK}", "chunk", anonymous=True).size(probing=True)
+
+
+def test_denied_metadata_loses_no_variable(read, folder, web):
+    web.faults = {"run.zarr/.zmetadata": 403}
+    assert "no consolidated metadata that can be fetched" in outcome(read, f"{web.base}/run.zarr")
+    for version in (2, 3):
+        plain()[["t"]].to_zarr(folder / f"{version}.zarr", group="upper", zarr_format=version)
+        (folder / f"{version}.zarr/upper/.zmetadata").unlink(missing_ok=True)
+        assert_read(outcome(read, f"{web.base}/{version}.zarr"))
+
+
+def test_a_signature_reaches_every_request_and_no_message(read, folder, web):
+    web.signature = "?sig=secret/"
+    for name in READABLE:
+        assert_read(found := outcome(read, f"{web.base}/{name}{web.signature}"))
+        assert "secret" not in str(found)
+    (folder / "cut.grib").write_bytes((folder / "run.grib").read_bytes()[:-9])
+    web.faults = {CHUNK: 403}
+    with_password = web.base.replace("//", "//me:secret@")
+    addresses = [f"{with_password}/{n}{web.signature}" for n in ("run.zarr", "cut.grib", "no.nc")]
+    addresses += ["s3://me:secret@runs/a.nc", f"ftp://me:secret@{LOOPBACK}/a.nc"]
+    for address in [*addresses, f"{web.base}/../a.nc?a=b c&sig=secret"]:
+        assert isinstance(refusal := outcome(read, address), str)
+        assert "secret" not in refusal
+
+
+def test_what_could_change_unseen_has_no_version(folder, web):
+    file = [f"{web.base}/classic.nc"]
+    assert versions(file) is None
+    web.has_etags = True
+    before = versions(file)
+    (folder / "classic.nc").write_bytes((folder / "classic.nc").read_bytes()[::-1])
+    assert versions(file) not in (before, None)
+    assert versions([f"{web.base}/run.zarr"]) is None
+
+
+def assert_all_read(read, address):
+    box().check(pickle.loads(pickle.dumps(read(address))), ["temperature", "u"])
+
+
+def requests_for(web, name):
+    return [size for asked, size in web.sent if asked == name]
+
+
+@pytest.mark.parametrize("kept_bytes", [2**27, 1])
+def test_neighbouring_grib_messages_share_a_request(read, folder, web, monkeypatch, kept_bytes):
+    monkeypatch.setattr(grib_remote, "LARGEST_REQUEST", 2**16)
+    monkeypatch.setattr(grib_remote, "_kept", Memory(kept_bytes, len))
+    messages = grib_files.upper_air(box())
+    size = grib_files.write(folder / "all.grib", messages).stat().st_size
+    assert_all_read(read, f"{web.base}/all.grib")
+    sent = requests_for(web, "all.grib")
+    assert len(sent) < len(messages) / 5 or kept_bytes == 1
+    assert sum(sent) < 5 * size
+
+
+@pytest.mark.parametrize("kind", ["wgrib2", "ECMWF", "stale", "incomplete", "garbage", "denied"])
+def test_an_index_saves_requests_and_is_never_trusted(read, folder, web, monkeypatch, kind):
+    messages = grib_files.upper_air(box(), ["temperature", "u"])
+    messages = [content + bytes(200) * (kind == "stale") for content in messages]
+    grib_files.write(folder / "all.grib2", messages)
+    offsets = np.cumsum([0, *map(len, messages[:-1])])
+    if kind == "stale":  # only its last line is still right
+        offsets[1:-1] -= 200 * np.arange(1, offsets.size - 1)
+    lines = [f"{n}:{at}:d=2024010100:ABSV:500 mb:anl:" for n, at in enumerate(offsets, 1)]
+    if kind == "ECMWF":
+        lines = [json.dumps({"param": "vo", "_offset": int(at), "_length": 1}) for at in offsets]
+    lines = {"incomplete": lines[:3], "garbage": ["1:99999999999:d="]}.get(kind, lines)
+    index = "all.index" if kind == "ECMWF" else "all.grib2.idx"
+    (folder / index).write_text("\n".join(lines))
+    web.faults = {index: 403} if kind == "denied" else {}
+    monkeypatch.setattr(grib_remote, "LARGEST_GAP", 2**10)
+    location = Location(f"{web.base}/all.grib2", "all.grib2")
+    assert index_grib(location).fields == index_grib(Location(str(folder / "all.grib2"), "")).fields
+    if kind in ("wgrib2", "ECMWF"):
+        assert len(requests_for(web, "all.grib2")) == 2  # one tests the index
+    assert_all_read(read, location.path)
