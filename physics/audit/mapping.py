@@ -6,6 +6,7 @@ as soon as it can, so the results that wait are about as many as the tree is dee
 
 import os
 import pickle
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -190,9 +191,12 @@ def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapp
             from loky import ProcessPoolExecutor
 
             get = on_threads(workers + 1)  # one more, so that no process waits for a merge
+            # A worker may be killed before it has removed what it unpacked, so we do that.
+            folder = tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch)
+            settings = WORKER_SETTINGS | {"TMPDIR": stack.enter_context(folder)}
             # Unlike the standard library's pool, loky's does not run the caller's script again.
             pool = ProcessPoolExecutor(
-                workers, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_SETTINGS
+                workers, initializer=_start_worker, initargs=(os.getpid(),), env=settings
             )
             stack.callback(pool.shutdown, kill_workers=True)
             yield keeping(partial(_here, get, pool), workers)
