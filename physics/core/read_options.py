@@ -30,6 +30,10 @@ class ReadOptions(StrictModel):
 
     names: dict[str, str] = Field({}, description="Variable or axis to its name in the file.")
     units: dict[str, str] = Field({}, description="Variable or axis to its true units.")
+    channels: list[str] | None = Field(
+        None, min_length=1, description="The names of an array's channels, in order."
+    )
+    array: str | None = Field(None, description="Which of several arrays of channels to read.")
     wind_frame: Literal["auto", "earth", "grid"] = Field(
         "auto", description="Whether winds point east and north or along the grid's axes."
     )
@@ -37,6 +41,9 @@ class ReadOptions(StrictModel):
     grid_file: str | None = Field(None, description="A file that holds the coordinates.")
     projection: dict[str, str | float | list[float]] | None = Field(
         None, description="CF grid mapping attributes, for a file that lacks them."
+    )
+    repeated_points: Literal["equal", "first"] = Field(
+        "equal", description="Points at one place must have equal values, or the first is read."
     )
     start: Time | None = Field(None, description="The start of the forecast.")
     step_hours: Hours | None = Field(None, description="The step of a time axis with no values.")

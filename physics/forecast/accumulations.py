@@ -99,6 +99,11 @@ def totals(
     period = {"start": "since the start", "step": "over one step", "buckets": "in 6-hour buckets"}
     text = period[kind] if isinstance(kind, str) else f"over {kind:g} h"
     notes.assume(f"'{origin.name}' is read as a total {text}, {reason}.")
+    if kind == "step" and options.accumulation == "auto" and not origin.units.is_rate:
+        notes.assume(
+            "One step is taken to be the time between stored fields. If the model's step is "
+            "shorter and totals cover only that, set the option accumulation to its hours."
+        )
     since[unknown] = _beginnings(kind, timeline)[unknown]
     firsts = [run[0] for run in timeline.runs()]
     if stored.has(firsts[0], SINGLE) and np.isnan(stored.read(firsts[0], SINGLE)).all():

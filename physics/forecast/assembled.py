@@ -9,12 +9,19 @@ from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.core.variables import ON_LEVELS, STATIC
 from wxaudit.physics.forecast.fields import SINGLE, Fields
 from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.forecast.quantities import WINDS
+from wxaudit.physics.forecast.repeated_points import RepeatedPoints
 
 
 class AssembledForecast(Forecast):
     def __init__(
-        self, geometry: Geometry, moments: tuple[Moment, ...], fields: Mapping[str, Fields]
+        self,
+        geometry: Geometry,
+        moments: tuple[Moment, ...],
+        fields: Mapping[str, Fields],
+        repeated: RepeatedPoints | None = None,
     ) -> None:
+        self._repeated = repeated
         self.geometry, self.moments, self._fields = geometry, moments, fields
         self._numbers = {moment: number for number, moment in enumerate(moments)}
         self.variables = {
@@ -34,7 +41,13 @@ class AssembledForecast(Forecast):
     def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
         """A field that is not there reads as NaN."""
         if address := self._find(variable, moment, level):
-            return self._fields[variable].read(*address)
+            source = self._fields[variable]
+            values = source.read(*address)
+            if self._repeated:
+                self._repeated.check(
+                    values, variable, source.precision(*address), variable in WINDS
+                )
+            return values
         return np.full(self.geometry.size, np.nan, np.float32)
 
     def has(self, variable: str, moment: Moment, level: float | None = None) -> bool:

@@ -14,11 +14,11 @@ from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.vertical import Coefficients, level_kind, level_values
 from wxaudit.physics.formats.labelled import Dataset, Variable
 
-_ROLE_NAMES = {
+ROLE_NAMES = {
     "start": r"forecast_reference_time|reftime\d*|(init(ial)?|base|ref(erence)?|start)"
     r"(_?(time|date)s?)?|initialization_time|analysis_time",
     "lead": r"steps?|lead(_?time)?|lead_hours|prediction_timedelta|forecast_(period|time|hour)"
-    r"|fhour|time",
+    r"|fhour|elapsed_forecast_duration|time",
     "member": r"number|(ens(emble)?_?)?members?(_id)?|ens(emble)?\d*|realization|sample|mem",
     "time": r"valid_?time|datetime|dates?|x?times?\d*",
 }
@@ -68,9 +68,9 @@ class Axes:
         axes: dict[str, Axis] = {}
         for _, slot, name in sorted(candidates):
             if slot not in axes:
-                axes[slot] = self._axis(name)
-            elif slot == "time" and "start" not in axes and _is_start(self._axis(name), axes[slot]):
-                axes["start"] = self._axis(name)
+                axes[slot] = self.axis(name)
+            elif slot == "time" and "start" not in axes and _is_start(self.axis(name), axes[slot]):
+                axes["start"] = self.axis(name)
         claimed = {dim for axis in axes.values() for dim in axis.dims}
         for dim in sorted(dims - claimed):
             axis = self._bare(dim, variable.sizes[dim])
@@ -97,7 +97,7 @@ class Axes:
             return None
 
         def called(role: str) -> bool:
-            return re.fullmatch(_ROLE_NAMES[role], name) is not None
+            return re.fullmatch(ROLE_NAMES[role], name) is not None
 
         is_text = variable.array.dtype.kind in "SUO"
         units = self._units(
@@ -118,7 +118,8 @@ class Axes:
             return "member"
         return None if is_text else level_kind(variable, variable.text("units"))
 
-    def _axis(self, name: str) -> Axis:
+    def axis(self, name: str) -> Axis:
+        """The decoded coordinate of one of `roles`."""
         if name not in self._decoded:
             self._decoded[name] = self._decode(self._dataset.variables[name], self.roles[name])
         return self._decoded[name]
@@ -161,13 +162,13 @@ class Axes:
         role, name, count = self._given.get(dim), dim.lower(), np.arange(size, dtype=np.float64)
         if role:
             self._notes.applied.add(f"names.{role}")
-        if role == "member" or re.fullmatch(_ROLE_NAMES["member"], name):
+        if role == "member" or re.fullmatch(ROLE_NAMES["member"], name):
             return Axis("member", dim, (dim,), count)
         if size == 1:
             return None
         if role == "level" or _MODEL_DIMENSION.fullmatch(name):
             return Axis("model", dim, (dim,), count + 1)
-        if role in ("time", "lead") or re.fullmatch(_ROLE_NAMES["lead"], name):
+        if role in ("time", "lead") or re.fullmatch(ROLE_NAMES["lead"], name):
             coordinate = self._dataset.variables.get(dim)
             units = coordinate.text("likely_units") if coordinate else ""
             if self._options.step_hours is None and coordinate and units:

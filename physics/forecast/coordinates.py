@@ -12,6 +12,7 @@ import numpy as np
 from wxaudit.physics.core.arrays import Doubles
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.read_options import ReadOptions
+from wxaudit.physics.forecast.axes import ROLE_NAMES, Axes
 from wxaudit.physics.forecast.meshes import Mesh, Meshes
 from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.units import conversion
@@ -28,7 +29,6 @@ _UNITS = {
 }
 _X_NAME = re.compile(r"x\d*|xc|rlon|west_east|nx|i|grid_longitude|projection_x_coordinate")
 _Y_NAME = re.compile(r"y\d*|yc|rlat|south_north|ny|j|grid_latitude|projection_y_coordinate")
-_TIME_NAME = re.compile(r"time|valid_time|step", re.IGNORECASE)
 Place = tuple[tuple[str, ...], Mesh]
 """The dimensions that span space, in the order of the mesh's axes."""
 
@@ -39,6 +39,7 @@ class Coordinates:
     def __init__(
         self, dataset: Dataset, options: ReadOptions, notes: Notes, meshes: Meshes
     ) -> None:
+        self._axes = Axes(dataset, options, notes)
         self._dataset, self._options, self._notes, self._meshes = dataset, options, notes, meshes
         self._places: dict[tuple[str, ...], Place] = {}
 
@@ -94,14 +95,16 @@ class Coordinates:
 
     def _place(self, latitude: Variable, longitude: Variable, mapping: Mapping[str, Any]) -> Place:
         north, east = self._degrees(latitude, longitude)
-        dims = latitude.dims
-        if set(dims) == set(longitude.dims):
-            east = east.transpose([longitude.dims.index(dim) for dim in dims])
-            if len(dims) > 1 and _TIME_NAME.fullmatch(dims[0]):
-                north, east, dims = self._fixed(north), self._fixed(east), dims[1:]
-        elif len(dims) == len(longitude.dims) == 1:
+        dims, east_dims = latitude.dims, longitude.dims
+        for dim in dict.fromkeys(dims + east_dims):
+            if self._is_not_space(dim, (north, dims), (east, east_dims)):
+                north, dims = self._without(dim, north, dims)
+                east, east_dims = self._without(dim, east, east_dims)
+        if set(dims) == set(east_dims):
+            east = east.transpose([east_dims.index(dim) for dim in dims])
+        elif len(dims) == len(east_dims) == 1:
             limits.check(latitude.file, "points in a field", north.size * east.size, limits.POINTS)
-            north, east, dims = north[:, None], east[None, :], dims + longitude.dims
+            north, east, dims = north[:, None], east[None, :], dims + east_dims
         else:
             raise InputError(
                 f"{latitude.file}: '{latitude.name}' and '{longitude.name}' do not span one grid. "
@@ -109,13 +112,35 @@ class Coordinates:
             )
         return dims, self._mesh(north, east, dims, mapping)
 
-    def _fixed(self, values: Doubles) -> Doubles:
-        if not np.allclose(values, values[0], atol=1e-4, equal_nan=True):
+    def _is_not_space(self, dim: str, *coordinates: tuple[Doubles, tuple[str, ...]]) -> bool:
+        """Whether latitude and longitude only repeat along a dimension, as they may for time."""
+        holders = [(values, dims) for values, dims in coordinates if dim in dims]
+        if any(len(dims) == 1 for _, dims in holders):
+            return False
+        given = [self._options.names.get(role) for role in ("level", *ROLE_NAMES)]
+        if dim in given or any(re.fullmatch(p, dim.lower()) for p in ROLE_NAMES.values()):
+            return True
+        if self._named(_X_NAME, (dim,)) or self._named(_Y_NAME, (dim,)):
+            return False
+        if dim in self._axes.roles:
+            return True
+        values, dims = holders[0]
+        if values.shape[dims.index(dim)] == 1:  # nothing can repeat, so its coordinates tell
+            return any(self._dataset.variables[name].dims == (dim,) for name in self._axes.roles)
+        return all(_repeats(values, dims.index(dim), 0.0) for values, dims in holders)
+
+    def _without(
+        self, dim: str, values: Doubles, dims: tuple[str, ...]
+    ) -> tuple[Doubles, tuple[str, ...]]:
+        if dim not in dims:
+            return values, dims
+        axis = dims.index(dim)
+        if not _repeats(values, axis, 1e-4):
             raise InputError(
-                f"{self._dataset.name}: its coordinates change with time. Give one time, or a "
-                "fixed grid with the option grid_file."
+                f"{self._dataset.name}: its coordinates change with time, level or member, along "
+                f"'{dim}'. Give one time, or a fixed grid with the option grid_file."
             )
-        return np.asarray(values[0])
+        return np.asarray(values.take(0, axis)), dims[:axis] + dims[axis + 1 :]
 
     def _mesh(
         self, north: Doubles, east: Doubles, dims: tuple[str, ...], mapping: Mapping[str, Any]
@@ -160,19 +185,40 @@ class Coordinates:
         if not {"grid_mapping_name", "crs_wkt"} & set(mapping):
             return None
         if not all(dim in self._dataset.variables for dim in dims):
-            return None
+            return self._projected_points(variable, mapping)
         if dims not in self._places:
             y, x = (self._distance(self._dataset.variables[dim]) for dim in dims)
             limits.check(variable.file, "points in a field", y.size * x.size, limits.POINTS)
-            north, east = _unproject(variable.file, mapping, x, y)
+            north, east = _unproject(variable.file, mapping, *np.meshgrid(x, y))
             self._notes.assume("Latitude and longitude were computed from the projection.")
             self._places[dims] = dims, self._mesh(north, east, dims, mapping)
         return self._places[dims]
+
+    def _projected_points(self, variable: Variable, mapping: Mapping[str, Any]) -> Place | None:
+        """The same for a list of points that each have an x and a y, as neural-lam writes them."""
+        x, y = (self._dataset.variables.get(name) for name in "xy")
+        if not x or not y or x.dims != y.dims or len(x.dims) != 1 or x.dims[0] not in variable.dims:
+            return None
+        if x.dims not in self._places:
+            north, east = _unproject(variable.file, mapping, self._distance(x), self._distance(y))
+            self._notes.assume("Latitude and longitude were computed from the projection.")
+            self._places[x.dims] = x.dims, self._mesh(north, east, x.dims, mapping)
+        return self._places[x.dims]
 
     @staticmethod
     def _distance(coordinate: Variable) -> Doubles:
         unit = conversion("height", coordinate.text("units"))
         return coordinate.values() * (unit.scale if unit else 1.0)
+
+
+def _repeats(values: Doubles, axis: int, degrees: float) -> bool:
+    """Whether every position along an axis has the coordinates of the first."""
+    ordered = np.moveaxis(values, axis, 0)
+    # The second alone rules out an axis of space, and costs little.
+    return all(
+        np.allclose(part, ordered[0], rtol=0, atol=degrees, equal_nan=True)
+        for part in (ordered[1:2], ordered[2:])
+    )
 
 
 def _are_partners(latitude: Variable, longitude: Variable) -> bool:
@@ -199,5 +245,5 @@ def _unproject(
             f"{file}: has no latitude and longitude, and its projection is incomplete ({error}). "
             "Set the option projection or grid_file."
         ) from error
-    east, north = inverse.transform(*np.meshgrid(x, y))
+    east, north = inverse.transform(x, y)
     return north, east

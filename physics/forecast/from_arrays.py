@@ -15,7 +15,7 @@ from wxaudit.physics.forecast.axes import Axes, Axis
 from wxaudit.physics.forecast.coordinates import Coordinates
 from wxaudit.physics.forecast.gaps import without_lost_fields
 from wxaudit.physics.forecast.meshes import Mesh, Meshes
-from wxaudit.physics.forecast.notes import Notes, listed
+from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.producers import Producer
 from wxaudit.physics.forecast.quantities import (
     ALOFT,
@@ -31,7 +31,6 @@ from wxaudit.physics.forecast.stacks import (
     Stack,
     check_field_count,
 )
-from wxaudit.physics.forecast.vertical import are_model_levels
 from wxaudit.physics.forecast.vocabulary import NAMES, by_name, recognise
 from wxaudit.physics.formats import limits
 from wxaudit.physics.formats.labelled import Dataset, Variable
@@ -81,9 +80,7 @@ class ArrayReader:
                 found.append((stack, variable))
                 check_field_count(variable.file, count := count + stack.labels.size)
         # Only now is each field looked for, which would take a minute for millions of them.
-        stacks = [replace(s, labels=self._written(s, variable)) for s, variable in found]
-        _renumber_model_levels(stacks, self._notes)
-        return stacks
+        return [replace(s, labels=self._written(s, variable)) for s, variable in found]
 
     def _meaning(self, variable: Variable) -> Meaning | None:
         found = recognise(variable, self._dataset, self._producer.names)
@@ -116,7 +113,8 @@ class ArrayReader:
         if unknown := [dim for dim in free if dim not in space]:
             self._notes.obstacles[meaning.quantity] = (
                 f"{variable.file}: the dimension '{unknown[0]}' of '{variable.name}' is not "
-                f"understood. Name it in the option names.member, names.level or names.time."
+                f"understood. Name it in the option names.member, names.level or names.time, or "
+                "list its entries in the option channels if each is a variable."
             )
             return None
         shape = tuple(variable.sizes[dim] for dim in space)
@@ -201,23 +199,6 @@ class ArrayReader:
             first = int(labels["slab"][absent.argmax()])
             return labels[absent < 1] if np.isnan(slabs.read(first)).all() else labels
         return without_lost_fields(labels, absent, variable, meaning.quantity, self._notes)
-
-
-def _renumber_model_levels(stacks: list[Stack], notes: Notes) -> None:
-    """In `t_96` the number may be a pressure or a model level. The other numbers tell which."""
-    bare = [
-        s for s in stacks if s.meaning.level_hpa and re.search(rf"{s.meaning.level_hpa:g}$", s.name)
-    ]
-    numbers = {stack.meaning.level_hpa or 0 for stack in bare}
-    if not are_model_levels(numbers):  # beside pressure levels, only the unmistakable ones
-        numbers = {number for number in numbers if number % 5 and are_model_levels([number])}
-    for stack in bare:
-        if stack.meaning.level_hpa in numbers:
-            stack.vertical = "model"
-    if numbers:
-        notes.assume(
-            f"{listed(f'{n:g}' for n in sorted(numbers))} in names are model levels, not hPa."
-        )
 
 
 def _is_ground(variable: Variable) -> bool:

@@ -1,5 +1,6 @@
 """Opens files of any supported layout as one Forecast."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,31 +8,37 @@ from pathlib import Path
 import numpy as np
 
 from wxaudit.physics.core.errors import InputError
+from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.core.variables import CONDENSATE, STATIC
+from wxaudit.physics.forecast import repeated_points
 from wxaudit.physics.forecast.array_labels import Needed
 from wxaudit.physics.forecast.assembled import AssembledForecast
 from wxaudit.physics.forecast.canonical import Builder
+from wxaudit.physics.forecast.channels import split_channels
 from wxaudit.physics.forecast.fields import Fields, Joined
 from wxaudit.physics.forecast.from_arrays import GIVEN_RANK, ArrayReader
 from wxaudit.physics.forecast.from_grib import GribReader
-from wxaudit.physics.forecast.joining import find_parts, joined_geometry, supply_meshes
+from wxaudit.physics.forecast.joining import Part, find_parts, joined_geometry, supply_meshes
+from wxaudit.physics.forecast.level_numbers import mark_model_levels
 from wxaudit.physics.forecast.magnitudes import settle_units
 from wxaudit.physics.forecast.meshes import Mesh, Meshes
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.forecast.model_levels import forget_columns
 from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.producers import producer_of
+from wxaudit.physics.forecast.producers import Producer, producer_of
 from wxaudit.physics.forecast.quantities import ALOFT, BECOMES
+from wxaudit.physics.forecast.single_leads import settle_single_leads
 from wxaudit.physics.forecast.stacks import Stack, check_field_count, selected
 from wxaudit.physics.forecast.staggering import centre_winds
 from wxaudit.physics.forecast.timeline import Timeline, build_timeline
-from wxaudit.physics.forecast.units import Conversion
+from wxaudit.physics.forecast.units import Conversion, conversion
 from wxaudit.physics.forecast.wind_direction import one_form_of_wind
 from wxaudit.physics.formats.chunked import forget_chunks
 from wxaudit.physics.formats.containers import Contents, open_containers
 from wxaudit.physics.formats.damage import parsing
 from wxaudit.physics.formats.grib_index import GribFile
+from wxaudit.physics.formats.labelled import Dataset
 from wxaudit.physics.formats.sources import Source
 
 
@@ -97,47 +104,58 @@ class _Readers:
         self._grib = GribReader(options, notes, self._meshes)
 
     def stacks(self, contents: Contents) -> list[Stack]:
+        datasets = self._adapted(contents, self._notes)
+        every = [dataset for held in datasets.values() for dataset, _ in held]
+        settle_single_leads(every, self._options, self._notes)
         stacks: list[Stack] = []
         count = 0
-        for container in contents.containers:
+        for number, container in enumerate(contents.containers):
             with parsing(container.name, "its coordinates or attributes"):
                 if isinstance(container, GribFile):
                     found = self._grib.stacks(container)
                 else:
-                    producer = producer_of(container)
-                    found = [
-                        stack
-                        for dataset in producer.adapt(container, self._notes) or [container]
-                        for stack in ArrayReader(
-                            dataset,
-                            producer,
-                            self._options,
-                            self._notes,
-                            self._meshes,
-                            self._needed,
-                        ).stacks()
-                    ]
+                    found = [s for pair in datasets[number] for s in self._reader(*pair).stacks()]
             count += sum(stack.labels.size for stack in found)
             check_field_count(container.name, count)
             stacks += found
+        are_pressures = conversion("pressure", self._options.units.get("level", "")) is not None
+        mark_model_levels(stacks, are_pressures, self._notes)
         for name in dict.fromkeys(stack.producer for stack in stacks if stack.producer):
             self._notes.assume(f"The layout was recognised as that of {name}.")
         return stacks
 
     def meshes(self, contents: Contents) -> list[Mesh]:
+        datasets = self._adapted(contents, Notes())
         found: list[Mesh] = []
-        for container in contents.containers:
+        for number, container in enumerate(contents.containers):
             with parsing(container.name, "its coordinates"):
                 if isinstance(container, GribFile):
                     found += self._grib.meshes(container)
                 else:
-                    producer = producer_of(container)
-                    for dataset in producer.adapt(container, Notes()) or [container]:
-                        reader = ArrayReader(
-                            dataset, producer, self._options, self._notes, self._meshes
-                        )
-                        found += reader.coordinates.all()
+                    for pair in datasets[number]:
+                        found += self._reader(*pair).coordinates.all()
         return found
+
+    def _adapted(
+        self, contents: Contents, notes: Notes
+    ) -> dict[int, list[tuple[Dataset, Producer]]]:
+        """By the number of each container that is not GRIB, its datasets in the CF conventions."""
+        adapted = {}
+        for number, container in enumerate(contents.containers):
+            if isinstance(container, GribFile):
+                continue
+            with parsing(container.name, "its coordinates or attributes"):
+                producer = producer_of(container)
+                datasets = producer.adapt(container, notes) or [container]
+                for dataset in datasets:
+                    split_channels(dataset, self._options, notes)
+            adapted[number] = [(dataset, producer) for dataset in datasets]
+        return adapted
+
+    def _reader(self, dataset: Dataset, producer: Producer) -> ArrayReader:
+        return ArrayReader(
+            dataset, producer, self._options, self._notes, self._meshes, self._needed
+        )
 
 
 def _wanted(stacks: list[Stack], options: ReadOptions) -> list[Stack]:
@@ -173,6 +191,7 @@ def _assemble(
             f"{files}: shares no valid time with the forecast; it runs from {min(notes.spans)} to "
             f"{max(notes.spans)}. Give data that overlaps the forecast, or leave it out."
         )
+    _check_channel_options(options, notes, files)
     _check_options(options, notes, files, "names", stacks)
     _check_obstacles({stack.quantity for stack in stacks}, notes, files, options)
     timeline = build_timeline(stacks, options, notes)
@@ -185,6 +204,8 @@ def _assemble(
     for part in parts:
         conversions |= settle_units(part.stacks, options, notes)
     _check_options(options, notes, files, "units", stacks)
+    geometry = joined_geometry(parts)
+    repeated = _repeated_points(parts, geometry, options, notes, files)
     builders = [Builder(part, timeline, conversions, options, notes) for part in parts]
     fields = _joined([builder.build() for builder in builders], notes)
     _check_obstacles(set(fields), notes, files, options)
@@ -194,10 +215,33 @@ def _assemble(
             f"No {', '.join(lacking)} was found on pressure levels. If among what is not used "
             f"({listed(notes.unused)}), set the option names."
         )
-    forecast = AssembledForecast(joined_geometry(parts), timeline.moments, fields)
+    forecast = AssembledForecast(geometry, timeline.moments, fields, repeated)
+    if repeated or any(stack.repeated for stack in stacks):
+        _read_last_fields(forecast)
     forecast.has_start = timeline.has_start
     forecast.derived = frozenset(name for b in builders for name in b.derived if name in fields)
     return forecast
+
+
+def _repeated_points(
+    parts: list[Part], geometry: Geometry, options: ReadOptions, notes: Notes, files: str
+) -> repeated_points.RepeatedPoints | None:
+    """Those that the grid keeps. Stacks are told, in place, of the columns that it drops."""
+    if options.repeated_points == "first":
+        notes.assume("Of points at the same place only the first is read, as the options say.")
+        return None
+    for part in (part for part in parts if part.geometry.form == "regular"):
+        larger = [m for m in part.selections if m and math.prod(m.shape) > part.geometry.size]
+        dropped = {mesh: repeated_points.in_dropped_columns(mesh) for mesh in larger}
+        for stack in part.stacks:
+            stack.repeated = dropped.get(stack.mesh) if stack.mesh else None
+    return repeated_points.among_points(geometry, files)
+
+
+def _read_last_fields(forecast: Forecast) -> None:
+    """Each field's repeated points are compared as it is read. These few refuse a file early."""
+    for name, levels in forecast.variables.items():
+        forecast.read(name, forecast.moments[-1], levels[0] if levels else None)
 
 
 def _on_timeline(stacks: list[Stack], timeline: Timeline, notes: Notes) -> list[Stack]:
@@ -221,6 +265,18 @@ def _joined(parts: list[dict[str, Fields]], notes: Notes) -> dict[str, Fields]:
         ]:
             notes.assume(f"What only one part of the grid holds is left out: of {listed(partial)}.")
     return {name: source for name, source in fields.items() if source.present.any()}
+
+
+def _check_channel_options(options: ReadOptions, notes: Notes, files: str) -> None:
+    if options.channels and "channels" not in notes.applied:
+        raise InputError(
+            f"{files}: the option channels has {len(options.channels)} names, but no array has as "
+            "many channels. List one name for each."
+        )
+    if options.array and "array" not in notes.applied:
+        raise InputError(
+            f"{files}: the option array = {options.array!r} matches no array with named channels."
+        )
 
 
 def _check_options(
@@ -253,5 +309,6 @@ def _check_obstacles(held: set[str], notes: Notes, files: str, options: ReadOpti
         raise InputError(
             f"{files}: holds no geopotential, temperature, wind, humidity or surface variable that "
             f"was recognised; it has {found}.{lost} Check {cure}, or set the option names, as in "
-            "names: {temperature: my_variable}."
+            "names: {temperature: my_variable}. If one array holds several variables, list them "
+            "in the option channels."
         )

@@ -11,6 +11,7 @@ from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.forecast.meshes import Mesh
 from wxaudit.physics.forecast.quantities import Meaning
+from wxaudit.physics.forecast.repeated_points import RepeatedPoints
 from wxaudit.physics.forecast.times import to_seconds
 from wxaudit.physics.forecast.vertical import Coefficients
 from wxaudit.physics.formats import limits
@@ -59,6 +60,7 @@ class Stack:
     calendar: str = ""
     is_undated: bool = False  # its times are leads from a start that it does not give
     coefficients: Coefficients = field(default_factory=dict)
+    repeated: RepeatedPoints | None = None  # columns that are stored twice and read once
 
     @property
     def quantity(self) -> str:

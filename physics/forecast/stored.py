@@ -11,6 +11,7 @@ from wxaudit.physics.core.variables import STATIC
 from wxaudit.physics.forecast.fields import Fields
 from wxaudit.physics.forecast.meshes import Mesh, Selection
 from wxaudit.physics.forecast.quantities import FLOWS, Meaning
+from wxaudit.physics.forecast.repeated_points import RepeatedPoints
 from wxaudit.physics.forecast.stacks import Slabs, Stack
 from wxaudit.physics.forecast.timeline import Timeline
 from wxaudit.physics.forecast.units import Conversion
@@ -26,9 +27,12 @@ class Origin(NamedTuple):
     slabs: Slabs
     units: Conversion
     selections: Sequence[Selection]
+    repeated: RepeatedPoints | None
 
     def read(self, slab: int) -> Field:
         values = self.slabs.read(slab)
+        if self.repeated:
+            self.repeated.check(values, f"'{self.name}'", self.slabs.precision(slab), False)
         for selection in self.selections:
             values = selection.apply(values)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -52,7 +56,9 @@ class Stored(Fields):
     ) -> None:
         stacks = sorted(stacks, key=lambda stack: (stack.meaning.rank, stack.file, stack.name))
         self.origins = [
-            Origin(s.file, s.name, s.meaning, s.slabs, conversions[s], selections[s.mesh])
+            Origin(
+                s.file, s.name, s.meaning, s.slabs, conversions[s], selections[s.mesh], s.repeated
+            )
             for s in stacks
         ]
         levels = np.unique(np.concatenate([stack.labels["level"] for stack in stacks]))

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from wxaudit.physics.core.variables import CONDENSATE
 from wxaudit.physics.forecast import grib_parameters
-from wxaudit.physics.forecast.quantities import ALOFT, DIMENSIONS, Meaning
+from wxaudit.physics.forecast.level_numbers import HIGHEST_HEIGHT, NUMBERED, is_level
+from wxaudit.physics.forecast.quantities import ALOFT, AT_HEIGHT, DIMENSIONS, Meaning
 from wxaudit.physics.forecast.units import conversion, logarithm, normalised
+from wxaudit.physics.forecast.vertical import HIGHEST_HPA
 from wxaudit.physics.formats.labelled import Dataset, Variable
 
 
@@ -115,8 +117,8 @@ NAMES = (
         (Meaning("relative_humidity", "%"), "r rh hur rhum relhum"),
         (Meaning("pressure"), "p pres pfull"),
         (Meaning("mslp"), "msl psl slp pmsl prmsl mean_sea_level_pressure sea_level_pressure"),
-        (Meaning("mslp", rank=1), "mslet mslma"),
-        (Meaning("surface_pressure"), "sp ps psfc aps"),
+        (Meaning("mslp", rank=1), "mslet mslma pres_seasurface pres_0s"),
+        (Meaning("surface_pressure"), "sp ps psfc aps pres_0g"),
         (Meaning("log_surface_pressure"), "lnsp"),
         (Meaning("t2m"), "2t t2 tas 2m_temperature"),
         (Meaning("d2m"), "2d d2 td2 tdps 2m_dewpoint_temperature"),
@@ -157,10 +159,9 @@ LONG_NAMES = {
     r"land (sea )?mask|land fraction": Meaning("land_fraction"),
     r"(total )?precipitation( amount| rate)?": Meaning("precipitation"),
 }
-_LEVEL = re.compile(r"(.+?)(_?)(\d{1,4}(?:\.\d+)?)_?(hpa|mb)?")
 _HEIGHT = re.compile(r"(.+?)_?(\d{1,3})_?m(?:aboveground)?")
-_PLACE = re.compile(r"(.+?)_(pl|ml|isobaric|hybrid|height_above_ground|msl|meansealevel)")
-_GROUND = re.compile(r"(.+?)_(surface|sfc)")
+_PLACE = re.compile(r"(.+?)_(pl|ml|pres|isobaric|hybrid|height_above_ground|msl|meansealevel)")
+_GROUND = re.compile(r"(.+?)_?(surface|sfc)")
 _PERIOD = re.compile(r"(tp|total_precipitation)_?(\d{1,3})(?:hr?)?")
 _EXTREME = re.compile(r"time\w*: *(max|min|standard_dev|variance)")
 
@@ -170,7 +171,7 @@ _NOT_PLAIN = re.compile(r"(^|_)(max|min|gust|spread|std|stdev|anom|anomaly|error
 
 def stem(name: str) -> str:
     """A name without the level that it carries: `z_500` gives `z`."""
-    match = _LEVEL.fullmatch(name.lower())
+    match = NUMBERED.fullmatch(name.lower())
     return name[: match.end(1)] if match else name
 
 
@@ -201,7 +202,7 @@ def _identified(
         return None
     if own := by_name(variable, dataset, own_names):
         return own
-    named = by_name(variable, dataset, NAMES)
+    named = _as_level(variable, dataset) or by_name(variable, dataset, NAMES)
     standard_name = variable.text("standard_name").lower()
     standard = NAMES.get(standard_name) or grib_parameters.from_attributes(variable)
     if named and variable.name.lower() in ECMWF_FLUXES:
@@ -246,27 +247,44 @@ def by_name(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]) 
         return replace(names[match[1]], height_m=0)
     if (match := _HEIGHT.fullmatch(name)) and match[1] in names:
         return replace(names[match[1]], height_m=float(match[2]))
-    match = _LEVEL.fullmatch(name)
-    if match and match[1] in names and names[match[1]].quantity in ALOFT:
-        level = float(match[3])
-        if 0 < level <= 1100 and (match[4] or _is_pressure(match, variable, dataset)):
-            return replace(names[match[1]], level_hpa=level)
+    return _numbered(variable, dataset, names)
+
+
+def _numbered(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]) -> Meaning | None:
+    """The meaning of a name that ends in a level, such as `z500`, or in 2 for the screen."""
+    match = NUMBERED.fullmatch(variable.name.lower()[:200])
+    if not match or match[1] not in names or names[match[1]].quantity not in ALOFT:
+        return None
+    meaning, number = names[match[1]], float(match[3])
+    if not 0 < number <= HIGHEST_HPA:
+        return None
+    if match[4] or re.search(rf"\b{number:g} ?(hpa|mb)", _description(variable)):
+        return replace(meaning, level_hpa=number)
+    if number <= HIGHEST_HEIGHT and _height_in_words(variable) is not None:
+        return None
+    if is_level(match, tuple(dataset.variables)):
+        return replace(meaning, level_hpa=number)
+    if match[2] and (meaning.quantity, number) in AT_HEIGHT:
+        note = f"'{variable.name}' is read as at {number:g} m, not {number:g} hPa."
+        return replace(meaning, height_m=number, note=note)
     return None
 
 
-def _is_pressure(match: re.Match[str], variable: Variable, dataset: Dataset) -> bool:
-    """`u100` is 100 hPa in one model and 100 m in the next. Its neighbours tell which."""
-    level = float(match[3])
-    if level > 200:
-        return True
-    if _height_in_words(variable) is not None or (level < 20 and not match[2]):
-        return False
-    others = [_LEVEL.fullmatch(name.lower()) for name in dataset.variables]
-    return match[1] not in ("u", "v") or any(
-        other[1] in ("z", "t", "gh") if float(other[3]) == level else float(other[3]) > 200
-        for other in others
-        if other
-    )
+def _as_level(variable: Variable, dataset: Dataset) -> Meaning | None:
+    """A level's name that a table alone would misread or miss.
+
+    `u10` and `t2` are near the ground in most files, but 10 and 2 hPa in Earth2Studio's. `h` is a
+    height only with a pressure after it.
+    """
+    name = variable.name.lower()
+    if name in NAMES and (found := _numbered(variable, dataset, NAMES)) and found.level_hpa:
+        note = (
+            f"'{variable.name}' is read as at {found.level_hpa:g} hPa, going by the names beside "
+            f"it. The option names.{NAMES[name].quantity} = {variable.name} overrules this."
+        )
+        return replace(found, note=note)
+    found = _numbered(variable, dataset, {"h": HEIGHT})
+    return found if found and (found.level_hpa or 0) >= 10 else None
 
 
 def _description(variable: Variable) -> str:

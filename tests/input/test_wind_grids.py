@@ -169,6 +169,36 @@ def test_staggered_winds_come_to_the_mass_points(read, arakawa, area):
         assert np.abs(error).max() < 0.3
 
 
+def stretched_line(first):
+    """Centres and edges of cells that shrink from 0.8 to 0.3 degrees."""
+    points = first + np.cumsum(np.interp(np.arange(320), [100, 180], [0.05, 0.01875]))
+    return points[1::2], points[::2]
+
+
+@pytest.mark.parametrize("every", [1, 2, 8])
+@pytest.mark.parametrize("rotated", [False, True])
+def test_staggered_winds_on_a_thinned_grid_of_variable_resolution(read, every, rotated):
+    (lat, lat_0), (lon, lon_0) = (
+        [line[::every] for line in stretched_line(first)] for first in (-20, 20)
+    )
+    y, x = ("grid_latitude", "grid_longitude") if rotated else ("latitude", "longitude")
+    lines = {y: lat, x: lon, f"{y}_0": lat_0, f"{x}_0": lon_0}
+    on_edges = ("level", f"{y}_0", f"{x}_0"), wave(8 * lat_0, 8 * lon_0)[None]
+    fields = {"u": on_edges, "v": on_edges, "w": on_edges}
+    fields["t"] = ("level", y, x), np.full((1, lat.size, lon.size), 250.0)
+    data = xr.Dataset(fields, lines | {"level": [500], "time": np.datetime64("2024-01-01")})
+    for name in lines:
+        data[name].attrs["standard_name"] = name.removesuffix("_0")
+    if rotated:
+        pole = {"grid_north_pole_latitude": 37.5, "grid_north_pole_longitude": 177.5}
+        data["pole"] = ((), 0, {"grid_mapping_name": "rotated_latitude_longitude", **pole})
+    forecast = read(data, wind_frame="earth")
+    assert assumed(forecast, "along with 'w'")
+    for name in ("u", "omega"):
+        values = forecast.read(name, forecast.moments[0], 500).reshape(lat.size, -1)
+        assert np.abs(values - wave(8 * lat, 8 * lon))[1:-1, 1:-1].max() < 0.01
+
+
 def test_winds_on_another_grid_are_not_taken_for_staggered(read):
     with pytest.raises(InputError, match="mismatched grids"):
         read(plain()[["t"]], plain()[["u", "v"]].assign_coords(lon=box().longitude + 0.5))

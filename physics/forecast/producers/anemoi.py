@@ -12,7 +12,7 @@ from wxaudit.physics.forecast.quantities import Meaning
 from wxaudit.physics.formats.labelled import Dataset, Variable, numbers
 from wxaudit.physics.formats.views import picked
 
-USUAL_STEP_HOURS = 6.0
+USUAL_STEPS_HOURS = (6.0, 1.0)
 LONGEST_LEAD = 60 * 86400  # seconds; a time origin further back is an epoch, not a start
 
 
@@ -54,7 +54,8 @@ def _skip_spare_steps(dataset: Dataset, time: Variable, notes: Notes) -> None:
     if saved == offsets.size or spacings.size != 1:
         return
     has_first = int(offsets[0] == 0)
-    for hours in (USUAL_STEP_HOURS, 1.0):
+    known = dataset.attrs.get("model_step_hours")
+    for hours in [known] if known else USUAL_STEPS_HOURS:
         every = spacings[0] / times.HOUR / hours
         if (
             every > 1
@@ -65,7 +66,8 @@ def _skip_spare_steps(dataset: Dataset, time: Variable, notes: Notes) -> None:
             dataset.attrs = {**dataset.attrs, "model_step_hours": hours}
             notes.assume(
                 f"The last {offsets.size - saved} times are empty, as when a model with a step of "
-                f"{hours:g} h saves one step in {every:g}. They are left out."
+                f"{hours:g} h saves one step in {every:g}. They are left out, and totals are taken "
+                "to cover that step; the option accumulation overrules this."
             )
             return
 
@@ -81,7 +83,10 @@ def _add_start(dataset: Dataset, time: Variable, notes: Notes) -> None:
     if dataset.format == "Zarr" and offsets[0] > 0:  # step 0 was left out, which moves the origin
         if offsets.size < 2 or offsets[1] <= offsets[0]:
             return
-        start += max(2 * offsets[0] - offsets[1], 0)
+        step = max(2 * offsets[0] - offsets[1], 0)  # the origin is one step before the start
+        start += step
+        if step:
+            dataset.attrs = {**dataset.attrs, "model_step_hours": step / times.HOUR}
     dataset.add("forecast_reference_time", (), start, units="seconds since 1970-01-01")
     notes.assume("The start was taken from the origin of the time axis.")
 
@@ -123,7 +128,8 @@ def _leave_out(dataset: Dataset, time: str, missing: list[str], notes: Notes) ->
 def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
     """Winds follow the training data, which is east and north unless it was a regional model's."""
     window = meaning.accumulation or _stated_window(variable, dataset)
-    likely = _model_step(dataset) or "step"
+    # A total covers one step of the model, which only some stores reveal.
+    likely = dataset.attrs.get("model_step_hours") or "step"
     return replace(
         meaning,
         likely_frame="earth",
@@ -139,18 +145,6 @@ def _stated_window(variable: Variable, dataset: Dataset) -> float | None:
     period = described.get(variable.name, {}).get("period") or []
     ends = numbers([str(end).removesuffix("h") for end in period])
     return ends[1] - ends[0] if len(ends) == 2 and ends[1] > ends[0] else None
-
-
-def _model_step(dataset: Dataset) -> float | None:
-    """A total covers one step of the model, however seldom the steps were saved."""
-    time = dataset.variables.get("time")
-    if "model_step_hours" in dataset.attrs or not time or time.size < 2:
-        return dataset.attrs.get("model_step_hours")
-    if not times.is_date(time, time.text("units")):
-        return None
-    first, second = times.dates(time, time.text("units"), "").ravel()[:2]
-    steps = (second - first) / times.HOUR / USUAL_STEP_HOURS
-    return USUAL_STEP_HOURS if steps > 1 and steps % 1 == 0 else None
 
 
 PRODUCER = Producer("Anemoi", _wrote, adapt=_adapt, amend=_amend)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.forecast.notes import Notes
 from wxaudit.physics.forecast.producers import Producer
 from wxaudit.physics.formats import limits
@@ -29,7 +28,12 @@ def _adapt(dataset: Dataset, notes: Notes) -> None:
     side = int(mapping.number("healpix_nside") or (0 if level is None else 2 ** min(level, 64)))
     dim, cells = _cells(dataset, side)
     if scheme in ("nuniq", "zuniq") and cells is not None:
-        side, cells = _single_level(dataset.name, scheme, cells)
+        if (found := _single_level(scheme, cells)) is None:
+            notes.obstacles["grid"] = (
+                f"{dataset.name}: mixes HEALPix levels. Set the option grid_file."
+            )
+            return
+        side, cells = found
     is_nested = scheme in ("nest", "nested", "nuniq", "zuniq")
     if (
         cells is None
@@ -63,15 +67,15 @@ def _cells(dataset: Dataset, side: int) -> tuple[str, np.ndarray | None]:
     return "", None
 
 
-def _single_level(file: str, scheme: str, codes: np.ndarray) -> tuple[int, np.ndarray]:
-    """Both schemes fold a cell's level and its nested number into one integer."""
+def _single_level(scheme: str, codes: np.ndarray) -> tuple[int, np.ndarray] | None:
+    """Both schemes fold a cell's level and its nested number into one integer. None if mixed."""
     if scheme == "nuniq":
         levels = np.searchsorted(4 ** np.arange(1, FINEST_LEVEL + 2), codes, "right") - 1
     else:
         levels = FINEST_LEVEL - np.bitwise_count((codes & -codes) - 1).astype(int) // 2
     level = int(levels[0])
     if level < 0 or np.any(levels != level):
-        raise InputError(f"{file}: mixes HEALPix levels. Set the option grid_file.")
+        return None
     cells = (
         codes - 4 ** (level + 1) if scheme == "nuniq" else codes >> 2 * (FINEST_LEVEL - level) + 1
     )
