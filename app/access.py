@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
-from wxaudit.app.lookups import Lookups
-from wxaudit.app.problems import Refusal
-from wxaudit.app.store import teams
-from wxaudit.app.store.database import Database
+from .lookups import Lookups
+from .problems import Refusal
+from .store import teams
+from .store.database import Database
 
 CREATE_A_KEY = "Create an API key with `wxaudit keys create` to serve other hosts."
 

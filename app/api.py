@@ -9,12 +9,12 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
-from wxaudit.app import dashboard, errors
-from wxaudit.app.bodies import BatchBody, DatasetBody
-from wxaudit.app.gate import Gate
-from wxaudit.app.metrics import Metrics
-from wxaudit.app.problems import Problem
-from wxaudit.app.routes import (
+from . import dashboard, errors
+from .bodies import BatchBody, DatasetBody
+from .gate import Gate
+from .metrics import Metrics
+from .problems import Problem
+from .routes import (
     audits,
     batches,
     catalogue,
@@ -29,7 +29,7 @@ from wxaudit.app.routes import (
     uploads,
     webhooks,
 )
-from wxaudit.app.service import Service
+from .service import Service
 
 SUMMARY = "Is this weather forecast physically possible, and where does it stop being so?"
 

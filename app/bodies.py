@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from wxaudit.app import timetable
 from wxaudit.physics.core import times
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.core.strict import StrictModel
+
+from . import timetable
 
 MOST_FILES = 10_000
 NO_CONTROLS = r"^[^\x00-\x1f\x7f]+$"

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from wxaudit.app import logs
-from wxaudit.app.problems import DISK_FULL, STATUS_OF_CODE, Refusal, is_disk_full
+from . import logs
+from .problems import DISK_FULL, STATUS_OF_CODE, Refusal, is_disk_full
 
 MEDIA_TYPE = "application/problem+json"
 CODE_OF_STATUS = {status: code for code, status in reversed(STATUS_OF_CODE.items())}

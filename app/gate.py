@@ -11,11 +11,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wxaudit.app import errors, logs
-from wxaudit.app.access import Access
-from wxaudit.app.metrics import Metrics
-from wxaudit.app.problems import Refusal
-from wxaudit.app.service import Service
+from . import errors, logs
+from .access import Access
+from .metrics import Metrics
+from .problems import Refusal
+from .service import Service
 
 JSON_LIMIT_BYTES = 4 * 2**20
 TUS_VERSION = "1.0.0"

@@ -10,12 +10,13 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
-from wxaudit.app.service import Service
-from wxaudit.app.store import heartbeats
-from wxaudit.app.store.database import now
-from wxaudit.app.store.tables import Audit, Dataset, Delivery
-from wxaudit.app.views import AuditStatus, DatasetStatus, DeliveryStatus
 from wxaudit.physics.core.report import Verdict
+
+from .service import Service
+from .store import heartbeats
+from .store.database import now
+from .store.tables import Audit, Delivery, StoredDataset
+from .views import AuditStatus, DatasetStatus, DeliveryStatus
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> GaugeMetricFamily:
@@ -35,7 +36,7 @@ class _State(Collector):
             for name, column, kinds in (
                 ("audits", Audit.status, AuditStatus),
                 ("audit_verdicts", Audit.verdict, Verdict),
-                ("datasets", Dataset.status, DatasetStatus),
+                ("datasets", StoredDataset.status, DatasetStatus),
                 ("webhook_deliveries", Delivery.status, DeliveryStatus),
             ):
                 counts = dict(session.execute(select(column, func.count()).group_by(column)).all())

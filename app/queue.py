@@ -12,8 +12,8 @@ from contextlib import closing
 from celery import Celery
 from kombu.transport.sqlalchemy import Transport as SqlTransport
 
-from wxaudit.app import logs
-from wxaudit.app.settings import Settings
+from . import logs
+from .settings import ServiceSettings
 
 WORK_QUEUE = "wxaudit.work"
 CONTROL_QUEUE = "wxaudit.control"
@@ -27,7 +27,7 @@ WAKE_UP_LIFE_SECONDS = 300
 
 
 class Queue:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServiceSettings) -> None:
         self._file = None if settings.broker_url else settings.data_dir / "broker.sqlite"
         self.celery = Celery("wxaudit", set_as_current=False)
         self.celery.conf.update(

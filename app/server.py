@@ -7,11 +7,12 @@ import sys
 
 import uvicorn
 
-from wxaudit.app import access
-from wxaudit.app.api import create_app
-from wxaudit.app.service import Service
-from wxaudit.app.store import spool, teams
 from wxaudit.physics.core.errors import InputError
+
+from . import access
+from .api import create_app
+from .service import Service
+from .store import spool, teams
 
 SHUTDOWN_SECONDS = 3
 

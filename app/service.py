@@ -1,16 +1,16 @@
 """The resources that every role shares."""
 
-from wxaudit.app import logs
-from wxaudit.app.queue import Queue
-from wxaudit.app.settings import Settings, load_settings
-from wxaudit.app.sources import SourceRoots
-from wxaudit.app.store import runs
-from wxaudit.app.store.database import Database
-from wxaudit.app.store.files import open_storage
+from . import logs
+from .queue import Queue
+from .settings import ServiceSettings, load_settings
+from .sources import SourceRoots
+from .store import runs
+from .store.database import Database
+from .store.files import open_storage
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServiceSettings) -> None:
         for folder in (settings.data_dir, settings.spool_dir, settings.scratch_dir):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings

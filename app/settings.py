@@ -12,7 +12,7 @@ from wxaudit.physics.core.errors import InputError
 PREFIX = "WXAUDIT_"
 
 
-class Settings(BaseSettings):
+class ServiceSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
@@ -92,10 +92,12 @@ class Settings(BaseSettings):
         return self.data_dir / "scratch"
 
 
-def load_settings(**overrides: Any) -> Settings:
+def load_settings(**overrides: Any) -> ServiceSettings:
     """Settings from the environment, under those command-line values that were given."""
     try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+        return ServiceSettings(
+            **{name: value for name, value in overrides.items() if value is not None}
+        )
     except ValidationError as error:
         faults = (f"{PREFIX}{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
         raise InputError("; ".join(faults)) from None

@@ -10,8 +10,9 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from wxaudit.app.problems import Refusal
 from wxaudit.physics.core.public_sources import access_settings
+
+from .problems import Refusal
 
 REMOTE = re.compile(r"(s3|gs|https)://([^/@?#\\\s]+)(/[^\\]*)?")
 ZARR_MARKS = (".zmetadata", "zarr.json", ".zgroup")

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from wxaudit.app.problems import Problem
 from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.report import Description, Verdict
 from wxaudit.physics.report.history.pooling import PooledSummary
 from wxaudit.physics.report.history.summary import Headline
+
+from .problems import Problem
 
 AuditStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DatasetStatus = Literal["inspecting", "ready", "rejected"]
@@ -22,23 +23,23 @@ Redacted = Annotated[Shown, AfterValidator(redact)]
 """Without the passwords and signatures of any addresses in it."""
 
 
-class View(BaseModel):
+class ApiModel(BaseModel):
     model_config = ConfigDict(
         from_attributes=True, json_schema_serialization_defaults_required=True
     )
 
 
-class Page(View, Generic[Item]):
+class Page(ApiModel, Generic[Item]):
     items: list[Item]
     next_cursor: str | None = Field(description="Pass as `cursor` for the next page.")
 
 
-class StoredFile(View):
+class StoredFile(ApiModel):
     name: str
     size: int
 
 
-class DatasetView(View):
+class DatasetView(ApiModel):
     id: str
     name: Redacted[str]
     status: DatasetStatus
@@ -49,14 +50,14 @@ class DatasetView(View):
     created_at: datetime
 
 
-class UploadView(View):
+class UploadView(ApiModel):
     id: str = Field(description="Also the id of the dataset that the upload becomes.")
     name: str
     length: int
     expires_at: datetime
 
 
-class BatchAudit(View):
+class BatchAudit(ApiModel):
     id: str
     status: AuditStatus
     progress: float = Field(description="From 0 to 1.")
@@ -98,7 +99,7 @@ class BatchSummary(PooledSummary):
     )
 
 
-class BatchView(View):
+class BatchView(ApiModel):
     id: str
     status: Literal["running", "finished"]
     model: str | None
@@ -111,7 +112,7 @@ class BatchView(View):
     finished_at: datetime | None
 
 
-class ScheduleView(View):
+class ScheduleView(ApiModel):
     id: str
     model: str
     cron: str
@@ -132,29 +133,29 @@ class ScheduleView(View):
     created_at: datetime
 
 
-class PlannedFiles(View):
+class PlannedFiles(ApiModel):
     role: str
     uri: str
     found: int | None = Field(description="How many files match now; null if listing failed.")
 
 
-class PlannedRun(View):
+class PlannedRun(ApiModel):
     due_at: datetime
     is_past: bool
     time: datetime
     files: list[PlannedFiles]
 
 
-class SchedulePreview(View):
+class SchedulePreview(ApiModel):
     runs: list[PlannedRun] = Field(description="The last due time and the next three.")
     same_as: list[str] = Field(description="Schedules of this model with the same times and files.")
 
 
-class Backfill(View):
+class Backfill(ApiModel):
     audits: list[AuditView] = Field(description="One for each due time, new or already there.")
 
 
-class ModelView(View):
+class ModelView(ApiModel):
     name: str
     runs: int
     latest_audit: str
@@ -165,7 +166,7 @@ class ModelView(View):
     next_due_at: datetime | None = Field(description="Of the model's schedules.")
 
 
-class RunView(View):
+class RunView(ApiModel):
     audit: str = Field(description="The one that decides the verdict.")
     is_expired: bool = Field(description="Retention has removed that audit and its report.")
     audits: list[str] = Field(description="Every audit of this run, oldest first.")
@@ -178,7 +179,7 @@ class RunView(View):
     values: list[Headline]
 
 
-class DeliveryView(View):
+class DeliveryView(ApiModel):
     id: str = Field(description="Sent as `webhook-id`.")
     url: str
     event: str
@@ -190,20 +191,20 @@ class DeliveryView(View):
     created_at: datetime
 
 
-class TeamView(View):
+class TeamView(ApiModel):
     name: str
 
 
-class WebhookSecret(View):
+class WebhookSecret(ApiModel):
     secret: str
 
 
-class Health(View):
+class Health(ApiModel):
     status: Literal["ok"] = "ok"
     version: str
 
 
-class Readiness(View):
+class Readiness(ApiModel):
     status: Literal["ready"] = "ready"
     workers: int
     schedulers: int

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from urllib.parse import urlsplit
 
-from wxaudit.app.problems import Refusal
+from .problems import Refusal
 
 Networks = Sequence[IPv4Network | IPv6Network]
 NAT64 = IPv6Network("64:ff9b::/96")

@@ -77,7 +77,7 @@ def test_the_example_of_a_new_check(monkeypatch):
 def test_the_examples_of_a_new_yardstick_and_cause(monkeypatch):
     names, (yardstick, cause) = {}, examples("docs/architecture.md", "python")[1:3]
     exec(yardstick, names)
-    monkeypatch.setattr("wxaudit.physics.audit.judging.Reference", names["Contract"])
+    monkeypatch.setattr("wxaudit.physics.audit.judging.ReferenceYardstick", names["Contract"])
     warm = Planted(storm(leads=(0,)), Offset(["temperature"], 1.5))
     report = wxaudit.audit(warm, options={"checks": ["hydrostatic"]}, scheduler="threads")
     assert [(found.severity, found.yardstick) for found in report.findings] == [("fail", "policy")]

@@ -20,13 +20,13 @@ LONGEST_PAUSE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ArrivalState:
     lacking: str | None
     fingerprint: str = ""
     last_change: datetime | None = None
 
 
-def _look(service: Service, team: str, arrival: Arrival) -> Sighting:
+def _look(service: Service, team: str, arrival: Arrival) -> ArrivalState:
     roots, everything = service.source_roots(team), []
     for role, uris in arrival.uris.items():
         count = 0
@@ -36,23 +36,25 @@ def _look(service: Service, team: str, arrival: Arrival) -> Sighting:
             except Refusal:
                 raise
             except Exception as error:
-                return Sighting(f"{uri} could not be listed ({type(error).__name__})")
+                return ArrivalState(f"{uri} could not be listed ({type(error).__name__})")
             if not files:
-                return Sighting(f"nothing matched {uri}")
+                return ArrivalState(f"nothing matched {uri}")
             count += len(files)
             everything += files
         if role == "forecast" and count < arrival.min_files:
-            return Sighting(f"only {count} of {arrival.min_files} files matched {', '.join(uris)}")
+            return ArrivalState(
+                f"only {count} of {arrival.min_files} files matched {', '.join(uris)}"
+            )
     changes = [file.changed for file in everything if file.changed]
     is_dated = len(changes) == len(everything)
-    return Sighting(
+    return ArrivalState(
         None,
         hashlib.sha256(repr(everything).encode()).hexdigest(),
         datetime.fromtimestamp(max(changes), UTC) if is_dated else None,
     )
 
 
-def _decide(session: Session, audit: Audit, seen: Sighting) -> None:
+def _decide(session: Session, audit: Audit, seen: ArrivalState) -> None:
     arrival, time = Arrival.model_validate(audit.arrival), now(session)
     settle = timedelta(seconds=arrival.settle_seconds)
     assert audit.deadline
@@ -91,7 +93,7 @@ def await_files(service: Service) -> None:
         due = select(Audit).where(Audit.next_look_at <= now(session)).order_by(Audit.id)
         waiting = session.scalars(due).all()
     for listed in waiting:
-        seen: Sighting | Refusal
+        seen: ArrivalState | Refusal
         try:
             seen = _look(service, listed.team, Arrival.model_validate(listed.arrival))
         except Refusal as refusal:

@@ -11,14 +11,15 @@ from wxaudit.app import logs
 from wxaudit.app.problems import DISK_FULL, Refusal, is_disk_full, problem
 from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, garbage, line, profiles, runs
+from wxaudit.app.store import audits, garbage, profiles, queue_order, runs
 from wxaudit.app.store.folders import work_folder
-from wxaudit.app.store.tables import Audit, Dataset, Profile
+from wxaudit.app.store.tables import Audit, StoredDataset, StoredProfile
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.report.history.baseline import WINDOW
-from wxaudit.workers import arrival, leases, scratch
-from wxaudit.workers.protocol import (
+
+from . import arrival, leases, scratch
+from .protocol import (
     Audited,
     Calibrated,
     Described,
@@ -31,10 +32,10 @@ from wxaudit.workers.protocol import (
     Job,
     Progress,
 )
-from wxaudit.workers.supervision import Subprocess
+from .supervision import Subprocess
 
 
-def _files(service: Service, dataset: Dataset) -> Files:
+def _files(service: Service, dataset: StoredDataset) -> Files:
     if dataset.uris:
         return Files(paths=dataset.uris)
     names, seen = [], Counter[str]()
@@ -47,7 +48,9 @@ def _files(service: Service, dataset: Dataset) -> Files:
 
 
 class Attempt:
-    def __init__(self, service: Service, work: Audit | Dataset, stopping: threading.Event) -> None:
+    def __init__(
+        self, service: Service, work: Audit | StoredDataset, stopping: threading.Event
+    ) -> None:
         self.service = service
         self.work = work
         self.stopping = stopping
@@ -101,8 +104,8 @@ class Attempt:
     def _stage(self, name: str, fraction: float) -> dict[str, object]:
         return {"stage": name, "progress": fraction} if isinstance(self.work, Audit) else {}
 
-    def _datasets(self) -> Mapping[str, Dataset]:
-        if isinstance(self.work, Dataset):
+    def _datasets(self) -> Mapping[str, StoredDataset]:
+        if isinstance(self.work, StoredDataset):
             return {"forecast": self.work}
         with self.service.database.read() as session:
             return audits.datasets_of(session, self.work)
@@ -139,12 +142,12 @@ class Attempt:
 
     def _profile(self, id: str) -> str | None:
         with self.service.database.read() as session:
-            return session.get_one(Profile, id).content
+            return session.get_one(StoredProfile, id).content
 
     def _record_profile(self, ending: Calibrated) -> None:
         with self.lease.writing() as (session, audit):
             if isinstance(audit, Audit):
-                profiles.fill(session.get_one(Profile, audit.calibrates), ending.profile)
+                profiles.fill(session.get_one(StoredProfile, audit.calibrates), ending.profile)
                 audit.progress = 1.0
                 audits.finish(session, audit, "succeeded")
 
@@ -161,7 +164,7 @@ class Attempt:
                 if isinstance(row, Audit):
                     row.series_time = audit.series_time = wanted.start
         with self.service.database.read() as session:
-            ahead = line.ahead_in_series(session, audit)
+            ahead = queue_order.ahead_in_series(session, audit)
             if "queued" in ahead:  # waiting here could keep it from ever getting a slot
                 return Interrupted(cause="an earlier run goes first", counts=False)
             if ahead:
@@ -189,13 +192,13 @@ class Attempt:
                 leases.fail(session, work, ending.error)
             elif isinstance(ending, Interrupted):
                 leases.release(session, work, ending, self.service.settings.max_attempts)
-            elif isinstance(work, Dataset):
+            elif isinstance(work, StoredDataset):
                 work.status, work.lease_until = "ready", None
                 work.description = ending.description.model_dump(mode="json")
                 undated = update(Audit).filter_by(forecast=work.id, status="queued")
                 undated = undated.where(Audit.series.is_not(None), Audit.series_time.is_(None))
                 session.execute(undated.values(series_time=work.start))
-        if isinstance(self.work, Dataset):  # a batch may have waited to learn this start
+        if isinstance(self.work, StoredDataset):  # a batch may have waited to learn this start
             self.service.queue.wake(RUN_AUDITS, self.service.settings.audit_slots)
 
     def _record_report(self, ending: Audited) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from wxaudit.app import logs
-from wxaudit.app.settings import PREFIX, Settings
+from wxaudit.app.settings import PREFIX, ServiceSettings
 
 PARENT_PIPE = f"{PREFIX}PARENT_PIPE"
 RESTART_SECONDS = 1
@@ -27,7 +27,9 @@ def stop_with_parent() -> None:
         threading.Thread(target=watch, args=[int(pipe)], daemon=True).start()
 
 
-def _keep_running(role: str, settings: Settings, pipe: int, stopping: threading.Event) -> None:
+def _keep_running(
+    role: str, settings: ServiceSettings, pipe: int, stopping: threading.Event
+) -> None:
     command = [sys.executable, "-P", "-m", "wxaudit", role, "--data-dir", str(settings.data_dir)]
     while not stopping.is_set():
         child = subprocess.Popen(
@@ -48,7 +50,7 @@ def _keep_running(role: str, settings: Settings, pipe: int, stopping: threading.
 
 
 @contextmanager
-def children(settings: Settings) -> Iterator[None]:
+def children(settings: ServiceSettings) -> Iterator[None]:
     stopping = threading.Event()
     watched, held = os.pipe()
     keepers = [

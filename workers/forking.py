@@ -13,7 +13,8 @@ from pathlib import Path
 import psutil
 
 from wxaudit.app.settings import PREFIX
-from wxaudit.workers import job
+
+from . import job
 
 WITHHELD = [f"{PREFIX}{name}" for name in ("DATABASE_URL", "BROKER_URL", "API_KEY")]
 SERVER_LOST = 255

@@ -20,8 +20,9 @@ from wxaudit.physics.core.process import tune_for_audits
 from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.report.history.baseline import against_baseline
 from wxaudit.physics.report.history.summary import summarise
-from wxaudit.workers.killing import kill_family
-from wxaudit.workers.protocol import (
+
+from .killing import kill_family
+from .protocol import (
     Audited,
     Calibrated,
     Described,

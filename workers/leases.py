@@ -13,12 +13,13 @@ from sqlalchemy.orm import Session
 from wxaudit.app import logs
 from wxaudit.app.problems import Problem, problem
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, line
+from wxaudit.app.store import audits, queue_order
 from wxaudit.app.store.database import lock, now
-from wxaudit.app.store.tables import Audit, Dataset, Leased
-from wxaudit.workers.protocol import Interrupted
+from wxaudit.app.store.tables import Audit, Leased, StoredDataset
 
-Work = TypeVar("Work", Audit, Dataset)
+from .protocol import Interrupted
+
+Work = TypeVar("Work", Audit, StoredDataset)
 
 RENEW_SECONDS = 1
 
@@ -26,7 +27,7 @@ RENEW_SECONDS = 1
 def is_waiting(table: type[Leased]) -> ColumnElement[bool]:
     if table is Audit:
         return and_(Audit.status == "queued", Audit.next_look_at.is_(None))
-    return and_(Dataset.status == "inspecting", Dataset.lease_until.is_(None))
+    return and_(StoredDataset.status == "inspecting", StoredDataset.lease_until.is_(None))
 
 
 def claim(service: Service, table: type[Work]) -> Work | None:
@@ -34,7 +35,11 @@ def claim(service: Service, table: type[Work]) -> Work | None:
     with service.database.write() as session:
         # One claim at a time, or two free slots would both go to the team that had none.
         lock(session, f"claiming {table.__tablename__}")
-        for id in line.of_audits(session) if table is Audit else line.of_inspections(session):
+        for id in (
+            queue_order.of_audits(session)
+            if table is Audit
+            else queue_order.of_inspections(session)
+        ):
             waiting = select(table).where(table.id == id, is_waiting(table))
             if work := session.scalar(waiting.with_for_update(skip_locked=True, key_share=True)):
                 work.attempts += 1
@@ -46,14 +51,16 @@ def claim(service: Service, table: type[Work]) -> Work | None:
         return None
 
 
-def fail(session: Session, work: Audit | Dataset, error: Problem) -> None:
+def fail(session: Session, work: Audit | StoredDataset, error: Problem) -> None:
     if isinstance(work, Audit):
         audits.finish(session, work, "failed", error)
     else:
         work.status, work.error, work.lease_until = "rejected", error.model_dump(), None
 
 
-def release(session: Session, work: Audit | Dataset, why: Interrupted, max_attempts: int) -> None:
+def release(
+    session: Session, work: Audit | StoredDataset, why: Interrupted, max_attempts: int
+) -> None:
     """Put the work back, unless it seems to bring down whatever runs it."""
     work.interruptions += why.counts
     logs.warning("work interrupted", id=work.id, cause=why.cause, attempt=work.attempts)
@@ -77,7 +84,7 @@ def release_expired(service: Service, table: type[Work]) -> None:
 class Lease:
     """Renews itself while entered. Cancelling, deleting or re-queueing the row ends it."""
 
-    def __init__(self, service: Service, work: Audit | Dataset) -> None:
+    def __init__(self, service: Service, work: Audit | StoredDataset) -> None:
         self._service = service
         self._table = type(work)
         self._is_ours = and_(
@@ -113,8 +120,8 @@ class Lease:
                 time.sleep(1)
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[Session, Audit | Dataset | None]]:
+    def writing(self) -> Iterator[tuple[Session, Audit | StoredDataset | None]]:
         """A transaction with the locked row, or with None if the lease has been lost."""
         with self._service.database.write() as session:
             ours = select(self._table).where(self._is_ours).with_for_update(key_share=True)
-            yield session, cast("Audit | Dataset | None", session.scalar(ours))
+            yield session, cast("Audit | StoredDataset | None", session.scalar(ours))

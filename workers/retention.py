@@ -11,12 +11,12 @@ from wxaudit.app.store.database import now
 from wxaudit.app.store.tables import (
     Audit,
     Batch,
-    Dataset,
     Delivery,
     Garbage,
     Heartbeat,
-    Look,
     Replay,
+    RunRecord,
+    StoredDataset,
     Team,
     Upload,
 )
@@ -35,16 +35,18 @@ def _expire_audits(service: Service, life: timedelta) -> None:
             logs.info("audit expired", audit_id=audit.id)
             audits.remove(session, audit)
         session.flush()
-        has_audit = exists().where(Audit.id == Look.id)
-        session.execute(delete(Look).where(Look.model.is_(None), ~has_audit))
+        has_audit = exists().where(Audit.id == RunRecord.id)
+        session.execute(delete(RunRecord).where(RunRecord.model.is_(None), ~has_audit))
         session.execute(delete(Batch).where(Batch.finished_at < cutoff))
 
 
 def _expire_datasets(service: Service, team: str, life: timedelta) -> None:
     with service.database.write() as session:
         teams.lock_team(session, team)
-        unused = (Dataset.used_at < now(session) - life, ~datasets.is_in_use())
-        for dataset in session.scalars(select(Dataset).filter_by(team=team).where(*unused)).all():
+        unused = (StoredDataset.used_at < now(session) - life, ~datasets.is_in_use())
+        for dataset in session.scalars(
+            select(StoredDataset).filter_by(team=team).where(*unused)
+        ).all():
             logs.info("dataset expired", dataset_id=dataset.id)
             datasets.remove(session, dataset)
 

@@ -19,10 +19,11 @@ from wxaudit.app import logs
 from wxaudit.app.queue import AWAIT_FILES, CONTROL_QUEUE, INSPECT_DATASETS, RUN_AUDITS, WORK_QUEUE
 from wxaudit.app.service import Service
 from wxaudit.app.store import heartbeats
-from wxaudit.app.store.tables import Audit, Dataset, Heartbeat, new_id
-from wxaudit.workers import arrival, forking, leases, retention, scratch, timekeeping, webhooks
-from wxaudit.workers.attempts import Attempt
-from wxaudit.workers.leases import Work
+from wxaudit.app.store.tables import Audit, Heartbeat, StoredDataset, new_id
+
+from . import arrival, forking, leases, retention, scratch, timekeeping, webhooks
+from .attempts import Attempt
+from .leases import Work
 
 TICKS_BETWEEN_CLEANINGS = 20
 
@@ -108,7 +109,7 @@ def run_worker(service: Service) -> int:
     # Before any claim, so that what this host was doing goes ahead of newer work.
     scratch.recover(service)
     process.add_task(RUN_AUDITS, lambda: drain(Audit), settings.audit_slots)
-    process.add_task(INSPECT_DATASETS, lambda: drain(Dataset), settings.inspection_slots)
+    process.add_task(INSPECT_DATASETS, lambda: drain(StoredDataset), settings.inspection_slots)
     with forking.server():
         return process.consume(WORK_QUEUE, keep_house)
 

@@ -12,9 +12,10 @@ from sqlalchemy import select
 from wxaudit.app.service import Service
 from wxaudit.app.store.datasets import UNFINISHED
 from wxaudit.app.store.folders import own_entries, work_folder
-from wxaudit.app.store.tables import Audit, Dataset, Leased
-from wxaudit.workers import leases
-from wxaudit.workers.protocol import Interrupted
+from wxaudit.app.store.tables import Audit, Leased, StoredDataset
+
+from . import leases
+from .protocol import Interrupted
 
 # By host, because some shared file systems keep each host's locks apart.
 LOCK = f"{socket.gethostname()}.lock"
@@ -49,9 +50,9 @@ def recover(service: Service) -> None:
     """Hand back what dead workers held, without waiting for the leases, and clear their folders."""
     unowned = set(own_entries(service.settings.scratch_dir))
     with service.database.read() as session:
-        leased: list[Audit | Dataset] = [
+        leased: list[Audit | StoredDataset] = [
             *session.scalars(select(Audit).where(Audit.lease_until.is_not(None))),
-            *session.scalars(select(Dataset).where(Dataset.lease_until.is_not(None))),
+            *session.scalars(select(StoredDataset).where(StoredDataset.lease_until.is_not(None))),
         ]
     for work in leased:
         if _is_abandoned(folder := folder_of(service, work)):

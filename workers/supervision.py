@@ -12,10 +12,11 @@ from pathlib import Path
 import psutil
 
 from wxaudit.app.problems import problem
-from wxaudit.app.settings import Settings
-from wxaudit.workers.forking import SERVER_LOST, Child
-from wxaudit.workers.killing import kill_family
-from wxaudit.workers.protocol import (
+from wxaudit.app.settings import ServiceSettings
+
+from .forking import SERVER_LOST, Child
+from .killing import kill_family
+from .protocol import (
     MESSAGE,
     Ending,
     Failed,
@@ -36,7 +37,7 @@ LESS_WORK = {"audit": "ask for fewer checks", "inspection": "audit the dataset a
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-def memory_limit_mb(settings: Settings) -> int:
+def memory_limit_mb(settings: ServiceSettings) -> int:
     """Unless set, each audit slot gets an equal share of the machine or container."""
     total = psutil.virtual_memory().total
     with suppress(OSError, ValueError):
@@ -45,7 +46,7 @@ def memory_limit_mb(settings: Settings) -> int:
 
 
 class Subprocess:
-    def __init__(self, job: Job, settings: Settings) -> None:
+    def __init__(self, job: Job, settings: ServiceSettings) -> None:
         self._job = job
         self._settings = settings
         self._memory_mb = memory_limit_mb(settings)

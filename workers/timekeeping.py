@@ -7,8 +7,9 @@ from wxaudit.app.queue import INSPECT_DATASETS, RUN_AUDITS
 from wxaudit.app.service import Service
 from wxaudit.app.store import heartbeats, schedules
 from wxaudit.app.store.database import now
-from wxaudit.app.store.tables import Audit, Dataset, Schedule
-from wxaudit.workers import leases
+from wxaudit.app.store.tables import Audit, Schedule, StoredDataset
+
+from . import leases
 
 MOST_RUNS_A_TICK = 100
 
@@ -32,9 +33,9 @@ def make_due_audits(service: Service) -> None:
 
 def reconcile(service: Service) -> None:
     leases.release_expired(service, Audit)
-    leases.release_expired(service, Dataset)
+    leases.release_expired(service, StoredDataset)
     with service.database.read() as session:
         workers = heartbeats.alive(session, service.settings)["worker"]
-        for table, task in ((Audit, RUN_AUDITS), (Dataset, INSPECT_DATASETS)):
+        for table, task in ((Audit, RUN_AUDITS), (StoredDataset, INSPECT_DATASETS)):
             if session.scalar(select(table.id).where(leases.is_waiting(table)).limit(1)):
                 service.queue.wake(task, workers)

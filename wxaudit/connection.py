@@ -29,7 +29,7 @@ class ServiceError(RuntimeError):
         self.status = status
 
 
-class Reached(ServiceError):
+class TransientError(ServiceError):
     """A failure that may go away."""
 
     pause = 0.0
@@ -82,7 +82,7 @@ class Connection:
                 else:
                     response.read()
         except httpx.TransportError as error:
-            raise Reached(
+            raise TransientError(
                 f"cannot reach {self.url}: {str(error) or type(error).__name__}"
             ) from None
         self._has_answered = True
@@ -91,7 +91,7 @@ class Connection:
         problem = _problem(response)
         if response.status_code not in PASSING_STATUSES:
             raise error_from(problem)
-        failure = Reached(problem["detail"], problem["code"], problem["status"])
+        failure = TransientError(problem["detail"], problem["code"], problem["status"])
         asked = response.headers.get("retry-after", "")
         failure.pause = float(asked) if asked.isdecimal() else 0.0
         raise failure
@@ -102,7 +102,7 @@ class Connection:
         while True:
             try:
                 return attempt()
-            except Reached as failure:
+            except TransientError as failure:
                 failing_since = failing_since or time.monotonic()
                 patience = self.patience
                 if not self._has_answered:

@@ -13,7 +13,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
-from wxaudit.connection import Connection, Reached, ServiceError
+from wxaudit.connection import Connection, ServiceError, TransientError
 from wxaudit.physics.audit.request import Progress
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.formats.containers import COMPANION
@@ -96,7 +96,7 @@ def _send(
             )
         except ServiceError as error:
             if error.status == 409:  # another process is sending the same file
-                raise Reached(str(error), error.code, error.status) from None
+                raise TransientError(str(error), error.code, error.status) from None
             raise
         is_sure = True
         return end

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from fastapi import FastAPI, Request, Response
 
-from wxaudit.app.problems import Refusal
+from ..problems import Refusal
 
 # A report is shown from a blob, so that fetching it can carry the key. It inherits this policy.
 POLICY = (

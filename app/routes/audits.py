@@ -9,12 +9,20 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import or_
 from sqlalchemy.orm import Session
 
-from wxaudit.app import errors, logs
-from wxaudit.app.bodies import AuditBody, AuditTerms, Name, Time
-from wxaudit.app.lookups import Lookups
-from wxaudit.app.problems import Refusal
-from wxaudit.app.queue import RUN_AUDITS
-from wxaudit.app.routes.common import (
+from wxaudit.physics.core.report import Report, Verdict
+
+from .. import errors, logs
+from ..bodies import AuditBody, AuditTerms, Name, Time
+from ..lookups import Lookups
+from ..problems import Refusal
+from ..queue import RUN_AUDITS
+from ..service import Service
+from ..store import audits, garbage, profiles, queue_order, runs
+from ..store.database import owned
+from ..store.datasets import UNFINISHED
+from ..store.tables import Audit, Garbage, RunRecord, StoredDataset
+from ..views import AuditStatus, AuditView, Page
+from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
@@ -24,15 +32,8 @@ from wxaudit.app.routes.common import (
     Wait,
     wait_for,
 )
-from wxaudit.app.routes.receiving import BINARY
-from wxaudit.app.routes.sending import send_file
-from wxaudit.app.service import Service
-from wxaudit.app.store import audits, garbage, line, profiles, runs
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Dataset, Garbage, Look
-from wxaudit.app.views import AuditStatus, AuditView, Page
-from wxaudit.physics.core.report import Report, Verdict
+from .receiving import BINARY
+from .sending import send_file
 
 router = APIRouter(prefix="/v1/audits", tags=["audits"])
 
@@ -47,7 +48,7 @@ EXPIRED = "The audit and its report have expired. Its verdict stays in its model
 def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = None) -> Audit:
     """The caller holds the team's lock."""
     ids = {role: getattr(body, role) for role in audits.ROLES}
-    given = {role: owned(session, Dataset, team, id) for role, id in ids.items() if id}
+    given = {role: owned(session, StoredDataset, team, id) for role, id in ids.items() if id}
     audit = Audit(
         team=team,
         status="queued",
@@ -129,7 +130,7 @@ def list_audits(
 def _places(service: Service) -> Lookups[int]:
     def fetch(ids: Collection[str]) -> dict[str, int]:
         with service.database.read() as session:
-            return line.places(session, ids)
+            return queue_order.places(session, ids)
 
     return Lookups(fetch)
 
@@ -137,7 +138,7 @@ def _places(service: Service) -> Lookups[int]:
 async def _has_expired(caller: Caller, id: str) -> bool:
     """Only retention leaves a look without its audit."""
     with suppress(Refusal):
-        return bool(await caller.find(Look, id))
+        return bool(await caller.find(RunRecord, id))
     return False
 
 

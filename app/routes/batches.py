@@ -11,13 +11,19 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from wxaudit.app import errors
-from wxaudit.app.bodies import AuditBody, AuditTerms, BatchBody, BatchItem
-from wxaudit.app.problems import Refusal
-from wxaudit.app.queue import INSPECT_DATASETS, RUN_AUDITS
-from wxaudit.app.routes import receiving
-from wxaudit.app.routes.audits import add_audit
-from wxaudit.app.routes.common import (
+from wxaudit.physics.core import options_file
+
+from .. import errors
+from ..bodies import AuditBody, AuditTerms, BatchBody, BatchItem
+from ..problems import Refusal
+from ..queue import INSPECT_DATASETS, RUN_AUDITS
+from ..store import audits, batches, datasets
+from ..store.database import owned
+from ..store.tables import Audit, Batch, StoredDataset
+from ..views import BatchView, Page
+from . import receiving
+from .audits import add_audit
+from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
@@ -28,11 +34,6 @@ from wxaudit.app.routes.common import (
     in_turn,
     wait_for,
 )
-from wxaudit.app.store import audits, batches, datasets
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.tables import Audit, Batch, Dataset
-from wxaudit.app.views import BatchView, Page
-from wxaudit.physics.core import options_file
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"])
 
@@ -47,7 +48,7 @@ def _add(
     caller: Caller,
     terms: AuditTerms,
     items: Sequence[BatchItem],
-    new: Sequence[Dataset],
+    new: Sequence[StoredDataset],
     key: str | None,
     request: object,
 ) -> BatchView:

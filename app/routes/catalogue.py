@@ -4,11 +4,12 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from wxaudit.app.views import Page
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.core.report import Report
 from wxaudit.physics.report import catalogue
 from wxaudit.physics.report.catalogue import CheckEntry, RegimeEntry
+
+from ..views import Page
 
 router = APIRouter(prefix="/v1", tags=["catalogue"])
 

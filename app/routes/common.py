@@ -15,15 +15,16 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app import errors, webhook_targets
-from wxaudit.app.lookups import Lookups
-from wxaudit.app.problems import Refusal
-from wxaudit.app.service import Service
-from wxaudit.app.store import reserve, teams
-from wxaudit.app.store.database import Row, require_owned
-from wxaudit.app.store.tables import Replay
-from wxaudit.app.views import Page
 from wxaudit.physics.core.options import parse_options
+
+from .. import errors, webhook_targets
+from ..lookups import Lookups
+from ..problems import Refusal
+from ..service import Service
+from ..store import reserve, teams
+from ..store.database import Row, require_owned
+from ..store.tables import Replay
+from ..views import Page
 
 View = TypeVar("View", bound=BaseModel)
 Result = TypeVar("Result")

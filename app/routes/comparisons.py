@@ -11,12 +11,23 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from wxaudit.app import errors
-from wxaudit.app.bodies import MOST_FILES, AuditBody, AuditOptions, Name
-from wxaudit.app.problems import Refusal
-from wxaudit.app.queue import RUN_AUDITS
-from wxaudit.app.routes.audits import PAGE_POLICY, add_audit
-from wxaudit.app.routes.common import (
+from wxaudit.physics.core.report import Report
+from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.report.comparison import model
+from wxaudit.physics.report.comparison.choosing import compare_runs
+from wxaudit.physics.report.comparison.samples import Runs
+
+from .. import errors
+from ..bodies import MOST_FILES, AuditBody, AuditOptions, Name
+from ..problems import Refusal
+from ..queue import RUN_AUDITS
+from ..store import audits
+from ..store.database import owned
+from ..store.datasets import UNFINISHED
+from ..store.tables import Audit, Batch, StoredComparison
+from ..views import ApiModel, Page
+from .audits import PAGE_POLICY, add_audit
+from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
@@ -27,16 +38,6 @@ from wxaudit.app.routes.common import (
     in_turn,
     polled,
 )
-from wxaudit.app.store import audits
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Batch, Comparison
-from wxaudit.app.views import Page, View
-from wxaudit.physics.core.report import Report
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.report.comparison import model
-from wxaudit.physics.report.comparison.choosing import compare_runs
-from wxaudit.physics.report.comparison.samples import Runs
 
 router = APIRouter(tags=["comparisons"])
 PREFIX = "/v1/comparisons"
@@ -76,12 +77,12 @@ class ComparisonBody(StrictModel):
         return self
 
 
-class ModelAudits(View):
+class ModelAudits(ApiModel):
     name: str
     audits: list[str]
 
 
-class ComparisonView(View):
+class ComparisonView(ApiModel):
     id: str
     name: str
     status: Literal["running", "finished"]
@@ -91,7 +92,7 @@ class ComparisonView(View):
     created_at: datetime
 
 
-def _view(session: Session, comparison: Comparison) -> ComparisonView:
+def _view(session: Session, comparison: StoredComparison) -> ComparisonView:
     ids = {id for each in comparison.models for id in each["audits"]}
     waiting = select(Audit.id).where(Audit.team == comparison.team, Audit.status.in_(UNFINISHED))
     left = len(ids.intersection(session.scalars(waiting)))
@@ -132,7 +133,7 @@ def create_comparison(
                 ids.append(audit.id)
             models.append({"name": each.name, "audits": list(dict.fromkeys(ids))})
         name = " against ".join(each.name for each in body.models)
-        session.add(comparison := Comparison(team=team, name=name, models=models))
+        session.add(comparison := StoredComparison(team=team, name=name, models=models))
         session.flush()
         return _view(session, comparison)
 
@@ -145,13 +146,13 @@ def create_comparison(
 @router.get(PREFIX)
 def list_comparisons(caller: Calling, paging: Paged) -> Page[ComparisonView]:
     with caller.service.database.read() as session:
-        rows = paging.rows(session, Comparison, Comparison.team == caller.team)
+        rows = paging.rows(session, StoredComparison, StoredComparison.team == caller.team)
         return paging.cut(rows, lambda comparison: _view(session, comparison))
 
 
 def _look(caller: Caller, id: str) -> ComparisonView:
     with caller.service.database.read() as session:
-        return _view(session, owned(session, Comparison, caller.team, id))
+        return _view(session, owned(session, StoredComparison, caller.team, id))
 
 
 @router.get(PREFIX + "/{id}")
@@ -166,7 +167,7 @@ async def get_comparison(
 def delete_comparison(caller: Calling, id: str) -> None:
     """Its audits stay."""
     with caller.service.database.write() as session:
-        session.delete(owned(session, Comparison, caller.team, id))
+        session.delete(owned(session, StoredComparison, caller.team, id))
 
 
 def _compared(caller: Caller, models: Sequence[ModelAudits]) -> model.Comparison:
@@ -194,14 +195,14 @@ def _compared(caller: Caller, models: Sequence[ModelAudits]) -> model.Comparison
 def _result(caller: Caller, id: str) -> str:
     """Kept once it is made, so that it outlives its audits."""
     with caller.service.database.read() as session:
-        comparison = owned(session, Comparison, caller.team, id)
+        comparison = owned(session, StoredComparison, caller.team, id)
         view, result = _view(session, comparison), comparison.result
     if result is None:
         if view.status == "running":
             raise Refusal("conflict", f"Only {view.ended} of {view.total} audits have ended.")
         result = _compared(caller, view.models).model_dump_json()
         with caller.service.database.write() as session:
-            session.execute(update(Comparison).filter_by(id=id).values(result=result))
+            session.execute(update(StoredComparison).filter_by(id=id).values(result=result))
     return result
 
 

@@ -6,12 +6,16 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from wxaudit.app import errors
-from wxaudit.app.bodies import DatasetBody
-from wxaudit.app.problems import Refusal
-from wxaudit.app.queue import INSPECT_DATASETS
-from wxaudit.app.routes import receiving
-from wxaudit.app.routes.common import (
+from .. import errors
+from ..bodies import DatasetBody
+from ..problems import Refusal
+from ..queue import INSPECT_DATASETS
+from ..store import datasets, garbage, teams
+from ..store.database import owned
+from ..store.tables import Garbage, StoredDataset
+from ..views import DatasetStatus, DatasetView, Page
+from . import receiving
+from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
@@ -21,10 +25,6 @@ from wxaudit.app.routes.common import (
     Wait,
     wait_for,
 )
-from wxaudit.app.store import datasets, garbage, teams
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.tables import Dataset, Garbage
-from wxaudit.app.views import DatasetStatus, DatasetView, Page
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
@@ -37,7 +37,7 @@ BODIES = {
 }
 
 
-def _add(caller: Caller, dataset: Dataset, key: str | None, request: object) -> DatasetView:
+def _add(caller: Caller, dataset: StoredDataset, key: str | None, request: object) -> DatasetView:
     def make(session: Session) -> DatasetView:
         return DatasetView.model_validate(datasets.add(session, dataset))
 
@@ -57,7 +57,7 @@ def _from_files(
 
 def _from_parts(caller: Caller, ids: list[str], name: str | None, key: str | None) -> DatasetView:
     with caller.service.database.read() as session:
-        parts = [owned(session, Dataset, caller.team, id) for id in dict.fromkeys(ids)]
+        parts = [owned(session, StoredDataset, caller.team, id) for id in dict.fromkeys(ids)]
     if any(part.uris for part in parts):
         raise Refusal("invalid_request", "parts: only uploaded datasets can be joined.")
     whole = datasets.of_files(caller.team, [file for part in parts for file in part.files], name)
@@ -105,12 +105,14 @@ async def create_dataset(
 def list_datasets(
     caller: Calling, paging: Paged, status: DatasetStatus | None = None
 ) -> Page[DatasetView]:
-    return paging.page(caller, Dataset, DatasetView, status=status)
+    return paging.page(caller, StoredDataset, DatasetView, status=status)
 
 
 @router.get("/{id}")
 async def get_dataset(request: Request, id: str, wait: Wait = 0) -> DatasetView:
-    dataset = await wait_for(request, wait, Dataset, id, lambda row: row.status != "inspecting")
+    dataset = await wait_for(
+        request, wait, StoredDataset, id, lambda row: row.status != "inspecting"
+    )
     return DatasetView.model_validate(dataset)
 
 
@@ -119,6 +121,6 @@ def delete_dataset(caller: Calling, id: str) -> None:
     """Reports made from the dataset stay. Files named by path or URI are never touched."""
     with caller.service.database.write() as session:
         teams.lock_team(session, caller.team)
-        dataset = owned(session, Dataset, caller.team, id, lock=True)
+        dataset = owned(session, StoredDataset, caller.team, id, lock=True)
         datasets.remove(session, dataset)
     garbage.collect(caller.service, Garbage.prefix == dataset.prefix)

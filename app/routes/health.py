@@ -6,12 +6,12 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from wxaudit.app import logs
-from wxaudit.app.problems import Refusal
-from wxaudit.app.routes.receiving import require_space
-from wxaudit.app.service import Service
-from wxaudit.app.store import heartbeats
-from wxaudit.app.views import Health, Readiness
+from .. import logs
+from ..problems import Refusal
+from ..service import Service
+from ..store import heartbeats
+from ..views import Health, Readiness
+from .receiving import require_space
 
 router = APIRouter(tags=["health"])
 

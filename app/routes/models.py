@@ -5,11 +5,11 @@ from pydantic_core import to_json
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app.problems import Refusal
-from wxaudit.app.routes.common import Caller, Calling, Paged, Paging, in_turn
-from wxaudit.app.store import headlines
-from wxaudit.app.store.tables import Audit, Look, Run, Schedule
-from wxaudit.app.views import ModelView, Page, RunStatus, RunView
+from ..problems import Refusal
+from ..store import headlines
+from ..store.tables import Audit, Run, Schedule
+from ..views import ModelView, Page, RunStatus, RunView
+from .common import Caller, Calling, Paged, Paging, in_turn
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -88,8 +88,6 @@ def _history(
 
 
 def _start_at(session: Session, team: str, cursor: str) -> object:
-    """Earlier releases gave an audit's id as the cursor."""
-    for table in (Run, Look):
-        if start := session.scalar(select(table.start).filter_by(team=team, id=cursor)):
-            return start
+    if start := session.scalar(select(Run.start).filter_by(team=team, id=cursor)):
+        return start
     raise Refusal("not_found", f"There is no run with id {cursor!r}.")

@@ -8,12 +8,21 @@ from pydantic import Field, model_validator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from wxaudit.app import errors
-from wxaudit.app.bodies import AuditBody, AuditOptions, Name
-from wxaudit.app.problems import Problem, Refusal
-from wxaudit.app.queue import RUN_AUDITS
-from wxaudit.app.routes.audits import add_audit
-from wxaudit.app.routes.common import (
+from wxaudit.physics.core import profile as stored
+from wxaudit.physics.core.profile_validation import fault_in
+from wxaudit.physics.core.strict import StrictModel
+
+from .. import errors
+from ..bodies import AuditBody, AuditOptions, Name
+from ..problems import Problem, Refusal
+from ..queue import RUN_AUDITS
+from ..store import audits, profiles, teams
+from ..store.database import owned
+from ..store.datasets import UNFINISHED
+from ..store.tables import Audit, StoredProfile
+from ..views import ApiModel, Page, Redacted
+from .audits import add_audit
+from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
     Calling,
@@ -22,14 +31,6 @@ from wxaudit.app.routes.common import (
     Wait,
     wait_for,
 )
-from wxaudit.app.store import audits, profiles, teams
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Profile
-from wxaudit.app.views import Page, Redacted, View
-from wxaudit.physics.core import profile as stored
-from wxaudit.physics.core.profile_validation import fault_in
-from wxaudit.physics.core.strict import StrictModel
 
 router = APIRouter(prefix="/v1/profiles", tags=["profiles"])
 
@@ -54,7 +55,7 @@ class ProfileBody(StrictModel):
         return self
 
 
-class ProfileView(View):
+class ProfileView(ApiModel):
     id: str
     name: Redacted[str]
     status: Literal["calibrating", "ready", "failed", "cancelled"]
@@ -70,7 +71,7 @@ def create_profile(
     caller.check_terms(body.options, None)
 
     def make(session: Session) -> ProfileView:
-        profile = Profile(team=caller.team, name=body.name or "profile", status="calibrating")
+        profile = StoredProfile(team=caller.team, name=body.name or "profile", status="calibrating")
         session.add(profile)
         session.flush()
         if body.content:
@@ -92,12 +93,14 @@ def create_profile(
 
 @router.get("")
 def list_profiles(caller: Calling, paging: Paged) -> Page[ProfileView]:
-    return paging.page(caller, Profile, ProfileView)
+    return paging.page(caller, StoredProfile, ProfileView)
 
 
 @router.get("/{id}")
 async def get_profile(request: Request, id: str, wait: Wait = 0) -> ProfileView:
-    profile = await wait_for(request, wait, Profile, id, lambda row: row.status != "calibrating")
+    profile = await wait_for(
+        request, wait, StoredProfile, id, lambda row: row.status != "calibrating"
+    )
     return ProfileView.model_validate(profile)
 
 
@@ -105,7 +108,7 @@ async def get_profile(request: Request, id: str, wait: Wait = 0) -> ProfileView:
 def get_profile_file(caller: Calling, id: str) -> Response:
     """For `--profile`."""
     with caller.service.database.read() as session:
-        profile = owned(session, Profile, caller.team, id)
+        profile = owned(session, StoredProfile, caller.team, id)
         if profile.content is None:
             raise Refusal(
                 "conflict", f"There is no file: the profile's status is {profile.status}."
@@ -118,7 +121,7 @@ def delete_profile(caller: Calling, id: str) -> None:
     """A calibration that has not finished is cancelled."""
     with caller.service.database.write() as session:
         teams.lock_team(session, caller.team)
-        profile = owned(session, Profile, caller.team, id)
+        profile = owned(session, StoredProfile, caller.team, id)
         learning = select(Audit).where(Audit.calibrates == id, Audit.status.in_(UNFINISHED))
         for audit in session.scalars(learning.with_for_update()).all():
             audits.finish(session, audit, "cancelled")

@@ -17,16 +17,17 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.concurrency import run_in_threadpool
 
-from wxaudit.app import errors
-from wxaudit.app.bodies import MOST_FILES
-from wxaudit.app.gate import JSON_LIMIT_BYTES
-from wxaudit.app.problems import DISK_FULL, Refusal
-from wxaudit.app.routes.common import Caller
-from wxaudit.app.settings import Settings
-from wxaudit.app.store import datasets, garbage
-from wxaudit.app.store.folders import work_folder
-from wxaudit.app.store.tables import Dataset, new_id
 from wxaudit.physics.core import options_file
+
+from .. import errors
+from ..bodies import MOST_FILES
+from ..gate import JSON_LIMIT_BYTES
+from ..problems import DISK_FULL, Refusal
+from ..settings import ServiceSettings
+from ..store import datasets, garbage
+from ..store.folders import work_folder
+from ..store.tables import StoredDataset, new_id
+from .common import Caller
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -66,7 +67,7 @@ def parse_json(model: type[Body], text: bytes | str) -> Body:
         raise errors.invalid(error.errors()) from None
 
 
-def require_space(settings: Settings, size: int) -> None:
+def require_space(settings: ServiceSettings, size: int) -> None:
     """The last of the disk is kept for the database and for reports."""
     if size > settings.max_upload_bytes:
         raise Refusal(
@@ -82,7 +83,9 @@ def declared_size(request: Request) -> int:
     return int(request.headers.get("content-length", 0))
 
 
-async def pour(request: Request, settings: Settings, write: Callable[[bytes], object]) -> None:
+async def pour(
+    request: Request, settings: ServiceSettings, write: Callable[[bytes], object]
+) -> None:
     """Whatever arrived is written, even if the connection then breaks."""
 
     def write_block(block: bytes) -> None:
@@ -202,7 +205,7 @@ class _Parts:
         self.is_complete = True
 
 
-async def _pour_parts(request: Request, settings: Settings, spool: Spool) -> None:
+async def _pour_parts(request: Request, settings: ServiceSettings, spool: Spool) -> None:
     try:
         parts = _Parts(spool, request.headers["content-type"])
         await pour(request, settings, parts.parser.write)
@@ -215,7 +218,9 @@ async def _pour_parts(request: Request, settings: Settings, spool: Spool) -> Non
 
 
 @asynccontextmanager
-async def spooled(request: Request, settings: Settings, name: str | None) -> AsyncIterator[Spool]:
+async def spooled(
+    request: Request, settings: ServiceSettings, name: str | None
+) -> AsyncIterator[Spool]:
     """Receive a multipart body, or a raw one as the file `name`."""
     require_space(settings, declared_size(request))
     request.state.body_limit = settings.max_upload_bytes
@@ -235,7 +240,7 @@ async def spooled(request: Request, settings: Settings, name: str | None) -> Asy
 
 
 @contextmanager
-def stored(caller: Caller, groups: Sequence[Sequence[Spooled]]) -> Iterator[list[Dataset]]:
+def stored(caller: Caller, groups: Sequence[Sequence[Spooled]]) -> Iterator[list[StoredDataset]]:
     """A dataset for each group of files. Those that the caller does not add are removed again."""
     made = [
         datasets.of_files(caller.team, [{"name": file.name, "size": file.size} for file in group])

@@ -9,11 +9,15 @@ from fastapi import APIRouter, Body, Query, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from wxaudit.app import timetable
-from wxaudit.app.bodies import BackfillBody, Name, RunBody, ScheduleBody
-from wxaudit.app.problems import Refusal
-from wxaudit.app.queue import AWAIT_FILES
-from wxaudit.app.routes.common import (
+from .. import timetable
+from ..bodies import BackfillBody, Name, RunBody, ScheduleBody
+from ..problems import Refusal
+from ..queue import AWAIT_FILES
+from ..store import audits, previews, profiles, schedules
+from ..store.database import now, owned
+from ..store.tables import Audit, Schedule
+from ..views import AuditView, Backfill, Page, SchedulePreview, ScheduleView
+from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
     Caller,
@@ -21,11 +25,7 @@ from wxaudit.app.routes.common import (
     IdempotencyKey,
     Paged,
 )
-from wxaudit.app.routes.receiving import parse_json
-from wxaudit.app.store import audits, previews, profiles, schedules
-from wxaudit.app.store.database import now, owned
-from wxaudit.app.store.tables import Audit, Schedule
-from wxaudit.app.views import AuditView, Backfill, Page, SchedulePreview, ScheduleView
+from .receiving import parse_json
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], responses=WRITE_REFUSALS)
 

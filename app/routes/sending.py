@@ -8,7 +8,7 @@ from typing import BinaryIO
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from wxaudit.app.routes.receiving import BLOCK_BYTES
+from .receiving import BLOCK_BYTES
 
 TEXTS = ("application/json", "text/csv", "text/html")
 GZIP_WINDOW = 16 + zlib.MAX_WBITS

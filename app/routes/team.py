@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from wxaudit.app.routes.common import Calling
-from wxaudit.app.views import TeamView
+from ..views import TeamView
+from .common import Calling
 
 router = APIRouter(prefix="/v1/team", tags=["team"])
 

@@ -14,17 +14,17 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from wxaudit.app import errors
-from wxaudit.app.gate import TUS_VERSION
-from wxaudit.app.problems import Refusal
-from wxaudit.app.queue import INSPECT_DATASETS
-from wxaudit.app.routes import receiving
-from wxaudit.app.routes.common import FREES_SPACE, WRITE_REFUSALS, Caller, Calling, IdempotencyKey
-from wxaudit.app.store import datasets, garbage
-from wxaudit.app.store.database import now, owned
-from wxaudit.app.store.folders import upload_file
-from wxaudit.app.store.tables import Upload
-from wxaudit.app.views import UploadView
+from .. import errors
+from ..gate import TUS_VERSION
+from ..problems import Refusal
+from ..queue import INSPECT_DATASETS
+from ..store import datasets, garbage
+from ..store.database import now, owned
+from ..store.folders import upload_file
+from ..store.tables import Upload
+from ..views import UploadView
+from . import receiving
+from .common import FREES_SPACE, WRITE_REFUSALS, Caller, Calling, IdempotencyKey
 
 router = APIRouter(prefix="/v1/uploads", tags=["uploads"], responses=errors.documented(412, 423))
 

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from wxaudit.app.bodies import Name
-from wxaudit.app.routes.common import Calling, Paged
-from wxaudit.app.store import teams
-from wxaudit.app.store.tables import Delivery
-from wxaudit.app.views import DeliveryStatus, DeliveryView, Page, WebhookSecret
+from ..bodies import Name
+from ..store import teams
+from ..store.tables import Delivery
+from ..views import DeliveryStatus, DeliveryView, Page, WebhookSecret
+from .common import Calling, Paged
 
 router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 

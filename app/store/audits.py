@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from wxaudit.app import logs
-from wxaudit.app.problems import Problem, Refusal
-from wxaudit.app.store import batches, garbage, line, runs
-from wxaudit.app.store.database import now
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Batch, Dataset, Delivery, Profile
-from wxaudit.app.views import AuditView
+from .. import logs
+from ..problems import Problem, Refusal
+from ..views import AuditView
+from . import batches, garbage, queue_order, runs
+from .database import now
+from .datasets import UNFINISHED
+from .tables import Audit, Batch, Delivery, StoredDataset, StoredProfile
 
 ROLES = ("forecast", "reference", "truth")
 
@@ -30,16 +30,16 @@ def require_room(session: Session, team: str, limit: int, wanted: int = 1) -> No
         )
 
 
-def attach(session: Session, audit: Audit, datasets: Mapping[str, Dataset]) -> None:
+def attach(session: Session, audit: Audit, datasets: Mapping[str, StoredDataset]) -> None:
     for role, dataset in datasets.items():
         setattr(audit, role, dataset.id)
         setattr(audit, f"{role}_name", dataset.name)
         dataset.used_at = now(session)
 
 
-def datasets_of(session: Session, audit: Audit) -> dict[str, Dataset]:
+def datasets_of(session: Session, audit: Audit) -> dict[str, StoredDataset]:
     ids = {role: getattr(audit, role) for role in ROLES}
-    return {role: session.get_one(Dataset, id) for role, id in ids.items() if id}
+    return {role: session.get_one(StoredDataset, id) for role, id in ids.items() if id}
 
 
 def finish(session: Session, audit: Audit, status: str, error: Problem | None = None) -> None:
@@ -50,7 +50,7 @@ def finish(session: Session, audit: Audit, status: str, error: Problem | None = 
     audit.lease_until = audit.next_look_at = audit.lacking = None
     if audit.calibrates and status != "succeeded":
         ended = {"status": status, "error": audit.error}
-        session.execute(update(Profile).filter_by(id=audit.calibrates).values(ended))
+        session.execute(update(StoredProfile).filter_by(id=audit.calibrates).values(ended))
     elif error:
         runs.record_failure(session, audit, error.code)
     session.flush()
@@ -88,7 +88,7 @@ def _notify(session: Session, subject: Audit | Batch, event: str, view: BaseMode
 
 
 def views(session: Session, rows: Sequence[Audit]) -> list[AuditView]:
-    places = line.places(session, {audit.id for audit in rows if audit.status == "queued"})
+    places = queue_order.places(session, {audit.id for audit in rows if audit.status == "queued"})
     return [
         AuditView.model_validate(audit).model_copy(update={"place": places.get(audit.id)})
         for audit in rows

@@ -7,12 +7,13 @@ from typing import Any, cast
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app.store import headlines
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Batch, Look
-from wxaudit.app.views import BatchAudit, BatchSummary, BatchView
 from wxaudit.physics.core.report import Verdict
 from wxaudit.physics.report.history.pooling import Outline, pool
+
+from ..views import BatchAudit, BatchSummary, BatchView
+from . import headlines
+from .datasets import UNFINISHED
+from .tables import Audit, Batch, RunRecord
 
 MEMBER = [getattr(Audit, name) for name in BatchAudit.model_fields]
 
@@ -56,8 +57,10 @@ def _summary(session: Session, batch: Batch, members: list[BatchAudit]) -> Batch
     digest = hashlib.sha256("".join(sorted(ran)).encode()).hexdigest()
     if batch.pooled is None or batch.pooled_from != digest:
         looks = session.execute(
-            select(Look.id, Look.verdict, Look.summary["findings"], Look.headlines)
-            .join(Audit, Audit.id == Look.id)
+            select(
+                RunRecord.id, RunRecord.verdict, RunRecord.summary["findings"], RunRecord.headlines
+            )
+            .join(Audit, Audit.id == RunRecord.id)
             .where(Audit.batch == batch.id)
         )
         pooled = pool(

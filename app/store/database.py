@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
 from sqlalchemy.orm import Session
 
-from wxaudit.app.problems import Refusal
-from wxaudit.app.settings import Settings
-from wxaudit.app.store.tables import Owned
 from wxaudit.physics.core.errors import InputError
+
+from ..problems import Refusal
+from ..settings import ServiceSettings
+from .tables import Owned
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0x77786175
@@ -21,7 +22,7 @@ MIGRATION_LOCK = 0x77786175
 Row = TypeVar("Row", bound=Owned)
 
 
-def _url(settings: Settings) -> URL:
+def _url(settings: ServiceSettings) -> URL:
     if not settings.database_url:
         return URL.create("sqlite", database=str(settings.data_dir / "state.sqlite"))
     url = make_url(settings.database_url)
@@ -41,7 +42,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
 class Database:
     """Opening one brings its schema up to date."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServiceSettings) -> None:
         url = _url(settings)
         self._is_sqlite = url.get_backend_name() == "sqlite"
         if self._is_sqlite:
@@ -115,5 +116,6 @@ def owned(session: Session, table: type[Row], team: str, id: str, *, lock: bool 
 def require_owned(row: Row | None, table: type[Row], team: str, id: str) -> Row:
     """Another team's row is answered exactly as one that does not exist."""
     if row is None or row.team != team:
-        raise Refusal("not_found", f"There is no {table.__name__.lower()} with id {id!r}.")
+        noun = table.__name__.removeprefix("Stored").lower()
+        raise Refusal("not_found", f"There is no {noun} with id {id!r}.")
     return row

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, exists, or_, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app.problems import Refusal
-from wxaudit.app.store import garbage
-from wxaudit.app.store.tables import Audit, Dataset, Json, new_id
 from wxaudit.physics.core.redaction import redact
+
+from ..problems import Refusal
+from . import garbage
+from .tables import Audit, Json, StoredDataset, new_id
 
 UNFINISHED = ("queued", "running")
 
@@ -18,17 +19,21 @@ def name_for(names: Sequence[str]) -> str:
     return first if len(names) == 1 else f"{first} and {len(names) - 1} more"
 
 
-def of_uris(team: str, uris: Sequence[str], name: str | None = None) -> Dataset:
+def of_uris(team: str, uris: Sequence[str], name: str | None = None) -> StoredDataset:
     name = name or name_for(uris)
-    return Dataset(id=new_id(), team=team, name=name, status="inspecting", uris=[*uris], files=[])
+    return StoredDataset(
+        id=new_id(), team=team, name=name, status="inspecting", uris=[*uris], files=[]
+    )
 
 
-def of_files(team: str, files: list[Json], name: str | None = None) -> Dataset:
+def of_files(team: str, files: list[Json], name: str | None = None) -> StoredDataset:
     name = name or name_for([file["name"] for file in files])
-    return Dataset(id=new_id(), team=team, name=name, status="inspecting", uris=[], files=files)
+    return StoredDataset(
+        id=new_id(), team=team, name=name, status="inspecting", uris=[], files=files
+    )
 
 
-def add(session: Session, dataset: Dataset) -> Dataset:
+def add(session: Session, dataset: StoredDataset) -> StoredDataset:
     session.add(dataset)
     garbage.keep(session, dataset.prefix)
     session.flush()
@@ -37,12 +42,14 @@ def add(session: Session, dataset: Dataset) -> Dataset:
 
 def is_in_use() -> ColumnElement[bool]:
     roles = (Audit.forecast, Audit.reference, Audit.truth)
-    return exists().where(Audit.status.in_(UNFINISHED), or_(*(r == Dataset.id for r in roles)))
+    return exists().where(
+        Audit.status.in_(UNFINISHED), or_(*(r == StoredDataset.id for r in roles))
+    )
 
 
-def remove(session: Session, dataset: Dataset) -> None:
+def remove(session: Session, dataset: StoredDataset) -> None:
     """The caller holds the team's lock. Files named by URI are never touched."""
-    if session.scalar(select(Dataset.id).where(Dataset.id == dataset.id, is_in_use())):
+    if session.scalar(select(StoredDataset.id).where(StoredDataset.id == dataset.id, is_in_use())):
         raise Refusal(
             "conflict", "A queued or running audit uses this dataset. Wait for it, or cancel it."
         )

@@ -11,10 +11,10 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app import logs
-from wxaudit.app.service import Service
-from wxaudit.app.store.database import now
-from wxaudit.app.store.tables import Garbage
+from .. import logs
+from ..service import Service
+from .database import now
+from .tables import Garbage
 
 GRACE = timedelta(days=1)
 

@@ -5,14 +5,14 @@ from itertools import islice
 
 from sqlalchemy import select
 
-from wxaudit.app import timetable
-from wxaudit.app.bodies import ScheduleBody
-from wxaudit.app.problems import Refusal
-from wxaudit.app.service import Service
-from wxaudit.app.sources import SourceRoots
-from wxaudit.app.store import schedules
-from wxaudit.app.store.tables import Schedule
-from wxaudit.app.views import PlannedFiles, PlannedRun, SchedulePreview
+from .. import timetable
+from ..bodies import ScheduleBody
+from ..problems import Refusal
+from ..service import Service
+from ..sources import SourceRoots
+from ..views import PlannedFiles, PlannedRun, SchedulePreview
+from . import schedules
+from .tables import Schedule
 
 UPCOMING = 3
 SAME_WORK = ("cron", "timezone", "offset_hours", "cycle_hours")

@@ -3,14 +3,15 @@
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app.problems import Refusal
-from wxaudit.app.store.database import owned
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Profile, Schedule
 from wxaudit.physics.core import profile as stored
 
+from ..problems import Refusal
+from .database import owned
+from .datasets import UNFINISHED
+from .tables import Audit, Schedule, StoredProfile
 
-def fill(profile: Profile, learnt: stored.Profile) -> None:
+
+def fill(profile: StoredProfile, learnt: stored.Profile) -> None:
     profile.status, profile.content = "ready", learnt.model_dump_json(exclude_none=True)
     profile.summary = learnt.model_dump(mode="json", exclude={"normals"}) | {
         "times": learnt.times,
@@ -21,12 +22,12 @@ def fill(profile: Profile, learnt: stored.Profile) -> None:
 
 
 def require_ready(session: Session, team: str, id: str | None) -> str | None:
-    if id and (status := owned(session, Profile, team, id).status) != "ready":
+    if id and (status := owned(session, StoredProfile, team, id).status) != "ready":
         raise Refusal("conflict", f"The profile's status is {status}; it must be ready.")
     return id
 
 
-def remove(session: Session, profile: Profile) -> None:
+def remove(session: Session, profile: StoredProfile) -> None:
     uses = or_(Audit.profile == profile.id, Audit.calibrates == profile.id)
     users = (
         select(Audit.id).where(Audit.status.in_(UNFINISHED), uses),

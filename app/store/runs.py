@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session, undefer
 
-from wxaudit.app import logs, timetable
-from wxaudit.app.store import headlines
-from wxaudit.app.store.database import Database, lock, now
-from wxaudit.app.store.tables import Audit, Look, Run, Schedule
 from wxaudit.physics.report.history.summary import NO_DATE, RunSummary, merged
+
+from .. import logs, timetable
+from . import headlines
+from .database import Database, lock, now
+from .tables import Audit, Run, RunRecord, Schedule
 
 DAY = timedelta(days=1)
 WORST_LAST = ("pass", "warn", "inconclusive", "fail")
@@ -32,14 +33,14 @@ def record_failure(session: Session, audit: Audit, code: str) -> None:
         _file(session, look, None)
 
 
-def _look(session: Session, audit: Audit, status: str) -> Look:
+def _look(session: Session, audit: Audit, status: str) -> RunRecord:
     same = {name: getattr(audit, name) for name in ("id", "team", "model", "batch", "time")}
-    return Look(**same, created_at=now(session), status=status)
+    return RunRecord(**same, created_at=now(session), status=status)
 
 
 def forget(session: Session, id: str) -> None:
     """The run is then what its other looks make it."""
-    if look := session.get(Look, id):
+    if look := session.get(RunRecord, id):
         lock(session, f"{look.team}/{look.model}")
         session.refresh(look)
         session.delete(look)
@@ -49,14 +50,16 @@ def forget(session: Session, id: str) -> None:
 
 def catch_up(database: Database) -> None:
     """Files the looks that an earlier release stored. It may be cut short, or run twice at once."""
-    unfiled = select(Look).where(~Look.is_filed).order_by(Look.id).limit(FILED_AT_ONCE)
+    unfiled = (
+        select(RunRecord).where(~RunRecord.is_filed).order_by(RunRecord.id).limit(FILED_AT_ONCE)
+    )
     while True:
         with database.read() as session:
-            if session.scalar(unfiled.with_only_columns(Look.id)) is None:
+            if session.scalar(unfiled.with_only_columns(RunRecord.id)) is None:
                 return
         with database.write() as session:
             lock(session, "catching up")
-            looks = session.scalars(unfiled.options(undefer(Look.summary))).all()
+            looks = session.scalars(unfiled.options(undefer(RunRecord.summary))).all()
             for look in looks:
                 summary = RunSummary.model_validate(look.summary) if look.summary else None
                 if look.start == NO_DATE:
@@ -65,7 +68,7 @@ def catch_up(database: Database) -> None:
         logs.info("history brought up to date", looks=len(looks))
 
 
-def _file(session: Session, look: Look, summary: RunSummary | None) -> None:
+def _file(session: Session, look: RunRecord, summary: RunSummary | None) -> None:
     look.is_filed, look.headlines = True, headlines.write(summary.values) if summary else ""
     lock(session, f"{look.team}/{look.model}")
     session.add(look)
@@ -75,17 +78,17 @@ def _file(session: Session, look: Look, summary: RunSummary | None) -> None:
             _judge(session, look.team, look.model, start, {look.id: summary} if summary else {})
 
 
-def _make_up(session: Session, look: Look) -> list[datetime]:
+def _make_up(session: Session, look: RunRecord) -> list[datetime]:
     """Moves each miss to the run that it turns out to have been. Gives the starts that it left."""
     times = [time for time in (look.start, look.time) if time]
     near = [
         column.between(time - DAY, time + DAY)
         for time in times
-        for column in (Look.start, Look.time)
+        for column in (RunRecord.start, RunRecord.time)
     ]
-    others = select(Look).filter_by(team=look.team, model=look.model).where(or_(*near))
+    others = select(RunRecord).filter_by(team=look.team, model=look.model).where(or_(*near))
     if look.status == "audited":
-        unmet = others.where(Look.status != "audited", Look.made_up_by.is_(None))
+        unmet = others.where(RunRecord.status != "audited", RunRecord.made_up_by.is_(None))
         pairs = [(miss, look) for miss in session.scalars(unmet)]
     else:
         pairs = [(look, seen) for seen in session.scalars(others.filter_by(status="audited"))]
@@ -97,7 +100,7 @@ def _make_up(session: Session, look: Look) -> list[datetime]:
     return left
 
 
-def _is_of(session: Session, miss: Look, seen: Look) -> bool:
+def _is_of(session: Session, miss: RunRecord, seen: RunRecord) -> bool:
     """A schedule's time need not be the start: 01:00 and 00:00 may name one day's folder."""
     assert miss.time
     time = seen.time or seen.start
@@ -122,7 +125,7 @@ def _judge(
 ) -> None:
     """A look stands until a later one has seen all that it saw. The worst that stands decides."""
     key = {"team": team, "model": model, "start": start}
-    looks = session.scalars(select(Look).filter_by(**key).order_by(Look.id)).all()
+    looks = session.scalars(select(RunRecord).filter_by(**key).order_by(RunRecord.id)).all()
     if not looks:
         session.execute(delete(Run).filter_by(**key))
         return
@@ -160,12 +163,12 @@ def _judge(
     session.add(run)
 
 
-def _turn(look: Look) -> str:
+def _turn(look: RunRecord) -> str:
     """Ids sort by time of making. The members of a batch were asked for together."""
     return look.batch or look.id
 
 
-def _latest_first(looks: Sequence[Look]) -> list[Look]:
+def _latest_first(looks: Sequence[RunRecord]) -> list[RunRecord]:
     return sorted(looks, key=lambda look: (_turn(look), look.headlines), reverse=True)
 
 
@@ -173,12 +176,14 @@ def earlier(
     session: Session, audit: Audit, setup: str, before: datetime, most: int
 ) -> list[RunSummary]:
     """The latest runs of the audit's model that started before, one summary each, latest first."""
-    alike = select(Look).filter_by(team=audit.team, model=audit.model, setup=setup, stands=True)
-    starts = alike.with_only_columns(Look.start).where(Look.start < before).distinct()
-    by_start: dict[datetime, list[Look]] = {
-        start: [] for start in session.scalars(starts.order_by(Look.start.desc()).limit(most))
+    alike = select(RunRecord).filter_by(
+        team=audit.team, model=audit.model, setup=setup, stands=True
+    )
+    starts = alike.with_only_columns(RunRecord.start).where(RunRecord.start < before).distinct()
+    by_start: dict[datetime, list[RunRecord]] = {
+        start: [] for start in session.scalars(starts.order_by(RunRecord.start.desc()).limit(most))
     }
-    wanted = alike.where(Look.start.in_(by_start)).options(undefer(Look.summary))
+    wanted = alike.where(RunRecord.start.in_(by_start)).options(undefer(RunRecord.summary))
     for look in session.scalars(wanted):
         by_start[look.start].append(look)
     return [

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from wxaudit.app import timetable
-from wxaudit.app.store.audits import ROLES
-from wxaudit.app.store.database import now
-from wxaudit.app.store.datasets import name_for
-from wxaudit.app.store.tables import Audit, Schedule
+from .. import timetable
+from .audits import ROLES
+from .database import now
+from .datasets import name_for
+from .tables import Audit, Schedule
 
 AWAITING = "waiting for files"
 

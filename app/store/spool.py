@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
-from wxaudit.app import logs
-from wxaudit.app.service import Service
-from wxaudit.app.store import reserve
-from wxaudit.app.store.folders import own_entries
-from wxaudit.app.store.tables import Upload
+from .. import logs
+from ..service import Service
+from . import reserve
+from .folders import own_entries
+from .tables import Upload
 
 QUIET_SECONDS = 3600
 

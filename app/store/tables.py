@@ -107,7 +107,7 @@ class ApiKey(Owned):
     revoked_at: Mapped[datetime | None]
 
 
-class Dataset(Leased):
+class StoredDataset(Leased):
     __tablename__ = "datasets"
     __table_args__ = (Index(None, "team", "started_at"),)
 
@@ -157,7 +157,7 @@ class Batch(Owned):
     """A digest of the members that `pooled` covers."""
 
 
-class Profile(Owned):
+class StoredProfile(Owned):
     __tablename__ = "profiles"
 
     name: Mapped[str]
@@ -167,7 +167,7 @@ class Profile(Owned):
     content: Mapped[str | None] = mapped_column(deferred=True)
 
 
-class Comparison(Owned):
+class StoredComparison(Owned):
     __tablename__ = "comparisons"
 
     name: Mapped[str]
@@ -197,7 +197,7 @@ class Schedule(Owned):
     next_due_at: Mapped[datetime | None] = mapped_column(index=True)
 
 
-class Look(Owned):
+class RunRecord(Owned):
     """What one audit saw, or that it saw nothing. It takes the audit's id, and outlives it."""
 
     __tablename__ = "looks"
@@ -263,9 +263,9 @@ class Audit(Leased):
     """Set for as long as the audit awaits its files."""
     lacking: Mapped[str | None]
     made_up_by: Mapped[str | None] = column_property(
-        select(Look.made_up_by)
-        .where(Look.id == literal_column("audits.id"))
-        .correlate_except(Look)
+        select(RunRecord.made_up_by)
+        .where(RunRecord.id == literal_column("audits.id"))
+        .correlate_except(RunRecord)
         .scalar_subquery()
     )
 

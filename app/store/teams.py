@@ -10,8 +10,9 @@ from sqlalchemy import select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from wxaudit.app.store.tables import ApiKey, Team
 from wxaudit.physics.core.errors import InputError
+
+from .tables import ApiKey, Team
 
 DEFAULT_TEAM = "default"
 

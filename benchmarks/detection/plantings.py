@@ -10,7 +10,7 @@ from benchmarks.detection.expectations import Expected
 from benchmarks.detection.subjects import Subject, daily_runs
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.synthetic import faults
-from wxaudit.physics.synthetic.faults import WINDS, Fault, Planted
+from wxaudit.physics.synthetic.faults import WINDS, Planted, PlantedFault
 from wxaudit.physics.synthetic.forecasts import ErrorGrowth
 from wxaudit.physics.synthetic.places import Around, Place
 from wxaudit.physics.synthetic.waves import Weather
@@ -47,7 +47,7 @@ class Planting:
     """Why, in this subject, it would not be the fault that its name says."""
 
 
-def _everywhere(fault: Callable[[float, int], Fault], expected: Expected) -> Plant:
+def _everywhere(fault: Callable[[float, int], PlantedFault], expected: Expected) -> Plant:
     return lambda subject, size, seed: (Planted(subject.forecast, fault(size, seed)), expected)
 
 

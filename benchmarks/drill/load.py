@@ -16,7 +16,7 @@ from benchmarks.drill.stage import restart
 from tests.service.conformance import TUS
 from tests.service.forecasts import QUICK
 from tests.service.harness import until
-from wxaudit.app.settings import Settings
+from wxaudit.app.settings import ServiceSettings
 
 BLOCK = random.Random(0).randbytes(10**6 - 8)
 CLIENTS = 20
@@ -111,7 +111,7 @@ async def _poll(deployment, audit, latencies):
 
 
 def status_latency(stage):
-    niceness = Settings.model_fields["audit_niceness"].default
+    niceness = ServiceSettings.model_fields["audit_niceness"].default
     with stage.deployed(audit_niceness=niceness) as deployment:
         batch = deployment.post(
             "/v1/batches", 202, forecasts=[deployment.dataset] * 60, options=QUICK

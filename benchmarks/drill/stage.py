@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.service import servers
 from tests.service.forecasts import write_forecast
 from tests.service.harness import Deployment
-from wxaudit.app.settings import Settings
+from wxaudit.app.settings import ServiceSettings
 
 ROLES = ("api", "scheduler", "worker")
 
@@ -27,7 +27,7 @@ class Stage:
                 redis = running.enter_context(servers.Redis())
                 database = running.enter_context(servers.postgres())
                 settings |= {"broker_url": redis.url, "database_url": database}
-            settings["tick_seconds"] = Settings.model_fields["tick_seconds"].default
+            settings["tick_seconds"] = ServiceSettings.model_fields["tick_seconds"].default
             deployment = running.enter_context(Deployment(self.folder, **settings))
             deployment.key = deployment.create_key()
             deployment.http.headers["Authorization"] = f"Bearer {deployment.key}"

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import at_levels, in_order, listed, literal, quantity
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.snapshot.health import Defect
-from wxaudit.physics.statistics.totals import Address
+from ..checks.readings import Limits, Reading, Symptom, WarnFail
+from ..core.variables import UNITS
+from ..core.words import at_levels, in_order, listed, literal, quantity
+from ..forecast.model import Forecast
+from ..snapshot.health import Defect
+from ..statistics.totals import Address
 
 EVERYWHERE = "all", "all"
 DAMAGE_TOLD = 3
@@ -34,7 +34,7 @@ def broken_data(forecast: Forecast, role: str, defects: Sequence[Defect]) -> Ite
     name = "bad_data" if role == "forecast" else "bad_yardstick"
     symptom = Symptom(name, literal(" ".join(sentences)))
     for damage in forecast.damage:
-        limits = Limits(Steps(0, 0 if role == "forecast" else float("inf")))
+        limits = Limits(WarnFail(0, 0 if role == "forecast" else float("inf")))
         place = Address("", "damage"), 1.0, symptom
         yield Reading(*place, limits=limits, cell=EVERYWHERE, suspects=damage.variables)
     for defect in defects:
@@ -63,7 +63,7 @@ def _reading(symptom: Symptom, defect: Defect, *, fails: bool) -> Reading:
     moment = defect.moment
     address = Address("", defect.problem, defect.variable, level=defect.level)
     address = address._replace(lead=moment.lead_hours, member=moment.member)
-    limits = Limits(Steps(0, 0 if fails else float("inf")))
+    limits = Limits(WarnFail(0, 0 if fails else float("inf")))
     return Reading(address, 1.0, symptom, limits=limits, cell=EVERYWHERE)
 
 

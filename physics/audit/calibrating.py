@@ -12,24 +12,24 @@ from pathlib import Path
 
 import numpy as np
 
-from wxaudit.physics.audit.describing import opened
-from wxaudit.physics.audit.fitting import grid_of, require_fit
-from wxaudit.physics.audit.judging import check_readings, gather_evidence, with_allowances
-from wxaudit.physics.audit.mapping import mapper
-from wxaudit.physics.audit.plan import Plan, make_plan
-from wxaudit.physics.audit.reporting import summaries
-from wxaudit.physics.audit.request import Executor, Progress, Source
-from wxaudit.physics.audit.running import find_tracks, values_to_read
-from wxaudit.physics.audit.scene import Tracks
-from wxaudit.physics.audit.tally import tally_moment
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import Numbers, Reading
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.profile import Profile, Season, season_of
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.statistics.normals import Key, Normals, Spread, timeless
-from wxaudit.physics.statistics.totals import TIME_AXES
+from ..checks.evidence import Evidence
+from ..checks.readings import Numbers, Reading
+from ..core.errors import InputError
+from ..core.options import Options
+from ..core.profile import Profile, Season, season_of
+from ..forecast.model import Moment
+from ..statistics.normals import Key, Normals, Spread, timeless
+from ..statistics.totals import TIME_AXES
+from .describing import opened
+from .fitting import grid_of, require_fit
+from .judging import check_readings, gather_evidence, with_allowances
+from .mapping import mapper
+from .plan import Plan, make_plan
+from .reporting import summaries
+from .request import Executor, Progress, Source
+from .running import find_tracks, values_to_read
+from .scene import Tracks
+from .tally import tally_moment
 
 DAY = timedelta(days=1)
 BROKEN = ("missing", "constant", "impossible")

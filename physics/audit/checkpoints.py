@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from wxaudit.physics.core.compiled import code_version
+from ..core.compiled import code_version
 
 Span = tuple[int, int]
 """The first task of a node, and the one after its last."""
@@ -26,7 +26,7 @@ _DRAFT = re.compile(r"wxaudit-[0-9a-f]{32}\.draft")
 
 
 @dataclass(frozen=True)
-class Part:
+class PartialResult:
     result: Any
     unsaved_seconds: float = 0.0
     files: int = 0
@@ -55,7 +55,7 @@ class Checkpoints:
                 saved[span] = path.read_bytes()
         return saved
 
-    def keep(self, span: Span, part: Part) -> Part:
+    def keep(self, span: Span, part: PartialResult) -> PartialResult:
         if part.unsaved_seconds < self.seconds and part.files < MOST_FILES:
             return part
         # A full disk, or a cluster's worker that cannot see the folder, costs only the resuming.
@@ -65,7 +65,7 @@ class Checkpoints:
             for inner, path in self._files().items():
                 if inner != span and span[0] <= inner[0] and inner[1] <= span[1]:
                     path.unlink(missing_ok=True)
-        return Part(part.result, files=1)
+        return PartialResult(part.result, files=1)
 
     def claim(self, identity: object | None) -> "Checkpoints | None":
         """Those of this audit alone. What other inputs, options or code have left is deleted.
@@ -84,8 +84,8 @@ class Checkpoints:
         return replace(self, key=key)
 
 
-def restored(content: bytes) -> Part:
-    return Part(pickle.loads(content), files=1)
+def restored(content: bytes) -> PartialResult:
+    return PartialResult(pickle.loads(content), files=1)
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from wxaudit.physics.audit.plan import make_plan
-from wxaudit.physics.audit.request import Source
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.core.report import DatasetSummary, Description, GridSummary
-from wxaudit.physics.forecast.array_labels import Needed
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.snapshot.snapshot import Dataset
+from ..core.options import Options
+from ..core.read_options import ReadOptions
+from ..core.report import DatasetSummary, Description, GridSummary
+from ..forecast.array_labels import Needed
+from ..forecast.model import Forecast
+from ..snapshot.snapshot import Dataset
+from .plan import make_plan
+from .request import Source
 
 GROUND_ASSUMPTIONS = {
     "orography": "Points below ground were estimated from orography, with a standard lapse rate.",
@@ -26,7 +26,7 @@ def opened(
 ) -> Forecast:
     if len(source.paths) == 1 and isinstance(source.paths[0], Forecast):
         return source.paths[0]
-    from wxaudit.physics.forecast.opening import open_forecast
+    from ..forecast.opening import open_forecast
 
     return open_forecast(source.paths, options, scratch=scratch, names=source.names, needed=needed)
 

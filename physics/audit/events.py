@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Event, EventMatch, EventResidual, RadialProfile, TrackPoint
-from wxaudit.physics.features.storms.deepening import deepenings
-from wxaudit.physics.features.storms.structure import Structure
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.regimes.cyclone import CYCLONE
-from wxaudit.physics.regimes.explosive_cyclone import EXPLOSIVE_CYCLONE, explosive_spans
-from wxaudit.physics.regimes.tropical_cyclone import TROPICAL_CYCLONE
-from wxaudit.physics.snapshot.snapshot import Dataset
-from wxaudit.physics.snapshot.tracks import (
+from ..checks.contract import all_checks
+from ..core.report import Event, EventMatch, EventResidual, RadialProfile, TrackPoint
+from ..features.storms.deepening import deepenings
+from ..features.storms.structure import Structure
+from ..forecast.model import Moment
+from ..regimes.cyclone import CYCLONE
+from ..regimes.explosive_cyclone import EXPLOSIVE_CYCLONE, explosive_spans
+from ..regimes.tropical_cyclone import TROPICAL_CYCLONE
+from ..snapshot.snapshot import Dataset
+from ..snapshot.tracks import (
     Centre,
     Track,
     distances,

@@ -2,11 +2,11 @@
 
 from math import dist, isclose
 
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.profile import Profile, ProfileGrid
-from wxaudit.physics.core.profile_validation import fault_in
-from wxaudit.physics.grids.grid import Grid
+from ..core.errors import InputError
+from ..core.profile import Profile, ProfileGrid
+from ..core.profile_validation import fault_in
+from ..grids.grid import Grid
+from .plan import Plan
 
 SAME_CENTRE = 1e-4  # of the Earth's radius; coordinates in float32 differ by far less
 

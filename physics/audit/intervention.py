@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.scene import Scene, looked_up
-from wxaudit.physics.audit.views import Filtered
-from wxaudit.physics.checks.contract import Residual, all_checks
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.report import Intervention
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, Grid
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
-from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.departures import Departure
-from wxaudit.physics.verdict.effects import Fault
-from wxaudit.physics.verdict.locating import Location, by_lead, headline
+from ..checks.contract import Residual, all_checks
+from ..core.arrays import Field, Mask
+from ..core.report import Intervention
+from ..forecast.model import Moment
+from ..grids.grid import GRID_BAND_SPACINGS, Grid
+from ..snapshot.snapshot import Dataset, Snapshot
+from ..statistics.totals import Address
+from ..verdict.departures import Departure
+from ..verdict.effects import Fault
+from ..verdict.locating import FaultLocation, by_lead, headline
+from .plan import Plan
+from .scene import Scene, looked_up
+from .views import Filtered
 
 TRIAL_CHECKS = ("geostrophic", "hydrostatic", "thermal_wind", "continuity", "column_divergence")
 
@@ -52,7 +52,7 @@ def try_filtering(
     scene_at: Callable[[Moment], Scene],
     fault: Fault,
     quoted: Departure,
-    where: Location,
+    where: FaultLocation,
 ) -> tuple[Intervention, str] | None:
     """On the worst snapshot, and the first balance that reads a suspect."""
     sign = headline(fault.signs, where)

@@ -7,37 +7,37 @@ from functools import partial
 
 import numpy as np
 
-from wxaudit.physics.audit.broken import broken_data, is_slight
-from wxaudit.physics.audit.intervention import try_filtering
-from wxaudit.physics.audit.missed import missed_regimes
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.scene import Scene, Tracks
-from wxaudit.physics.audit.skill import offsets, rmse_ratio
-from wxaudit.physics.audit.tally import Tally
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.checks.evidence import Evidence, When
-from wxaudit.physics.checks.readings import Reading
-from wxaudit.physics.checks.standard import standard_reading
-from wxaudit.physics.checks.usual import for_a_profile, shape_readings
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.constants import STANDARD_PRESSURE
-from wxaudit.physics.core.report import RegimeSummary
-from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.health import Defect, over_time
-from wxaudit.physics.statistics.estimates import Estimates
-from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.statistics.weather import (
+from ..checks.contract import all_checks
+from ..checks.evidence import Evidence, When
+from ..checks.readings import Reading
+from ..checks.standard import standard_reading
+from ..checks.usual import for_a_profile, shape_readings
+from ..core.arrays import Doubles, Mask
+from ..core.constants import STANDARD_PRESSURE
+from ..core.report import RegimeSummary
+from ..core.variables import IMPLIED_REGIMES
+from ..forecast.model import Moment
+from ..snapshot.health import Defect, over_time
+from ..statistics.estimates import Estimates
+from ..statistics.totals import TIME_AXES, Address
+from ..statistics.weather import (
     OTHER_FEATURES,
     OTHER_WEATHER,
     days_of_weather,
     weather_share,
 )
-from wxaudit.physics.verdict.findings import Judgement, benchmark_violation, judge
-from wxaudit.physics.verdict.policy import Policy
-from wxaudit.physics.verdict.profile import Profile
-from wxaudit.physics.verdict.waivers import Waived
-from wxaudit.physics.verdict.yardsticks import Reference, Start
+from ..verdict.findings import Judgement, benchmark_violation, judge
+from ..verdict.policy import PolicyYardstick
+from ..verdict.profile import ProfileYardstick
+from ..verdict.waivers import Waived
+from ..verdict.yardsticks import ReferenceYardstick, StartYardstick
+from .broken import broken_data, is_slight
+from .intervention import try_filtering
+from .missed import missed_regimes
+from .plan import Plan
+from .scene import Scene, Tracks
+from .skill import offsets, rmse_ratio
+from .tally import Tally
 
 
 def judged(
@@ -47,8 +47,8 @@ def judged(
     evidence: Evidence,
     regimes: Sequence[RegimeSummary],
     summarised: Sequence[Reading],
-    policy: Policy,
-    profile: Profile | None = None,
+    policy: PolicyYardstick,
+    profile: ProfileYardstick | None = None,
 ) -> Judgement:
     """`summarised` are the readings of checks that have no field."""
     damage = list(_damage(plan, _defects(plan, tally)))
@@ -63,7 +63,7 @@ def judged(
         *policy.readings,
     ]
     readings = with_allowances(evidence, readings) if profile else readings
-    yardsticks = [policy, Reference(), Start(readings, evidence.leads[0])]
+    yardsticks = [policy, ReferenceYardstick(), StartYardstick(readings, evidence.leads[0])]
     yardsticks += [*filter(None, [profile]), Waived(plan.options.policy.waivers, evidence)]
     trial = partial(try_filtering, plan, lambda moment: Scene(plan, moment, tracks))
     judgement = judge(evidence, readings, yardsticks, trial)

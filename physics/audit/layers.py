@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.checks.evidence import FRICTION_DEPTH
-from wxaudit.physics.core.report import LayerScore, Row
-from wxaudit.physics.verdict.departures import worst
+from ..checks.contract import all_checks
+from ..checks.evidence import FRICTION_DEPTH
+from ..core.report import LayerScore, Row
+from ..verdict.departures import worst
 
 LAYERS = ("boundary_layer", "free_troposphere", "stratosphere")
 STRATOSPHERE = 100  # hPa; from here up it is stratosphere at every latitude

@@ -18,10 +18,10 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
-from wxaudit.physics.audit.checkpoints import Checkpoints, Part, Span, restored
-from wxaudit.physics.audit.request import Executor
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.process import tune_for_audits
+from ..core.errors import InputError
+from ..core.process import tune_for_audits
+from .checkpoints import Checkpoints, PartialResult, Span, restored
+from .request import Executor
 
 Result = TypeVar("Result")
 Task = Callable[..., Any]
@@ -104,7 +104,7 @@ def _run(
     first: int,
     tasks: Sequence[Task],
     shared: Sequence[Any],
-) -> Part:
+) -> PartialResult:
     """One branch of the tree, in one process."""
     span, half = (first, first + len(tasks)), _half(len(tasks))
     if len(tasks) > 1:
@@ -112,21 +112,25 @@ def _run(
         later = _run(checkpoints, merge, first + half, tasks[half:], shared)
         return _merged(checkpoints, span, merge, earlier, later)
     began = time.perf_counter()
-    part = Part(tasks[0](*shared), time.perf_counter() - began)
+    part = PartialResult(tasks[0](*shared), time.perf_counter() - began)
     return checkpoints.keep(span, part) if checkpoints else part
 
 
 def _merged(
-    checkpoints: Checkpoints | None, span: Span, merge: Merge, earlier: Part, later: Part
-) -> Part:
+    checkpoints: Checkpoints | None,
+    span: Span,
+    merge: Merge,
+    earlier: PartialResult,
+    later: PartialResult,
+) -> PartialResult:
     unsaved = earlier.unsaved_seconds + later.unsaved_seconds
-    part = Part(merge(earlier.result, later.result), unsaved, earlier.files + later.files)
+    part = PartialResult(merge(earlier.result, later.result), unsaved, earlier.files + later.files)
     return checkpoints.keep(span, part) if checkpoints else part
 
 
 @dataclass(frozen=True)
 class Mapper:
-    compute: Callable[[Work, Finished], Part]
+    compute: Callable[[Work, Finished], PartialResult]
     workers: int
     checkpoints: Checkpoints | None = None
 
@@ -228,7 +232,9 @@ def _with_unpacked(task: Task, shared: bytes) -> Any:
 _unpacked = lru_cache(maxsize=1)(pickle.loads)
 
 
-def _here(get: Callable[..., Part], pool: Any, work: Work, finished: Finished) -> Part:
+def _here(
+    get: Callable[..., PartialResult], pool: Any, work: Work, finished: Finished
+) -> PartialResult:
     """Merges stay in this process, as sending sums to another costs more than adding them."""
     if pool:
         from loky.backend.reduction import dumps
@@ -257,13 +263,13 @@ def _nothing(result: Any) -> None:
     """A future of a task itself would keep its result on the cluster."""
 
 
-def _on_cluster(client: Any, work: Work, finished: Finished) -> Part:
+def _on_cluster(client: Any, work: Work, finished: Finished) -> PartialResult:
     from distributed import KilledWorker, as_completed
 
     threads = max(sum(client.nthreads().values()), 1)
     told, grain = 0, max(min(len(work.tasks) // (TURNS * threads), LARGEST_GRAIN), 1)
 
-    def attempt() -> Part:
+    def attempt() -> PartialResult:
         nonlocal told
         graph, count = work.graph(grain=grain, copies=True), 0
         leaves = {(f"done-{leaf[0]}", leaf[1]): leaf for leaf in graph.sizes}
@@ -274,7 +280,7 @@ def _on_cluster(client: Any, work: Work, finished: Finished) -> Part:
             if count > told:
                 finished(count - told)
                 told = count
-        whole: Part = root.result()
+        whole: PartialResult = root.result()
         return whole
 
     try:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.scene import Tracks
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.report import RegimeSummary
-from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.core.words import listed, literal, place_name
-from wxaudit.physics.features.storms.criteria import METRES_PER_HPA, tracked_field
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.snapshot.tracks import Centre, distances, positions
-from wxaudit.physics.statistics.totals import Address
+from ..checks.readings import Limits, Reading, Symptom, WarnFail
+from ..core.constants import GRAVITY
+from ..core.report import RegimeSummary
+from ..core.variables import IMPLIED_REGIMES
+from ..core.words import listed, literal, place_name
+from ..features.storms.criteria import METRES_PER_HPA, tracked_field
+from ..forecast.model import Moment
+from ..regimes.custom import chosen_regimes
+from ..snapshot.tracks import Centre, distances, positions
+from ..statistics.totals import Address
+from .plan import Plan
+from .scene import Tracks
 
 SMALLEST_EVENT = 1e11  # m2, in a mean snapshot; a smaller one may be a threshold barely crossed
 LACKING = 0.1  # of the reference's area
@@ -62,11 +62,11 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
         sentences.append(f"It has next to none of the reference's area of {listed(shares)}.")
         sentences[0] = sentences[0].replace("It has", "The forecast has", 1)
     symptom = Symptom("missed_regime", literal(" ".join(sentences)))
-    depths = Limits(Steps(0, FAIL_DEPTH if resolves else float("inf")))
+    depths = Limits(WarnFail(0, FAIL_DEPTH if resolves else float("inf")))
     # Each is how much of the reference's weather is lacking: hPa of a storm, or a share of the
     # area.
     lacks = [("cyclone", m.lead_hours, centre.depth, depths) for m, centre in storms] + [
-        (name, None, theirs - ours, Limits(Steps(0))) for name, ours, theirs in lacking
+        (name, None, theirs - ours, Limits(WarnFail(0))) for name, ours, theirs in lacking
     ]
     return [
         Reading(

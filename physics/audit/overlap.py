@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.grids.grid import COARSE, SEAM, SYNOPTIC_WAVELENGTH, Grid
-from wxaudit.physics.grids.remap import Remap, remap
-from wxaudit.physics.statistics.totals import GROUPS
+from ..core import sphere
+from ..core.arrays import Field, Mask
+from ..grids.grid import COARSE, SEAM, SYNOPTIC_WAVELENGTH, Grid
+from ..grids.remap import Remap, remap
+from ..statistics.totals import GROUPS
 
 LIKE_RESOLUTION = 1.15  # spacings closer than this ratio are compared at every scale
 COMMON_SPACINGS = 10  # centred differences get 94% of the slope of a wave this long

@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from wxaudit.physics.audit.overlap import Overlap, overlap_of
-from wxaudit.physics.audit.views import shared_levels
-from wxaudit.physics.checks.contract import Check, all_checks
-from wxaudit.physics.core.errors import InputError, Unavailable
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.report import NotAssessed
-from wxaudit.physics.core.variables import ALL, QUIET, STATIC, UPPER_AIR
-from wxaudit.physics.core.words import place_name
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.remap import remap
-from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.snapshot.snapshot import Dataset
-from wxaudit.physics.statistics.totals import Views
+from ..checks.contract import Check, all_checks
+from ..core.errors import InputError, Unavailable
+from ..core.options import Options
+from ..core.report import NotAssessed
+from ..core.variables import ALL, QUIET, STATIC, UPPER_AIR
+from ..core.words import place_name
+from ..forecast.model import Forecast, Moment
+from ..grids.remap import remap
+from ..regimes.custom import chosen_regimes
+from ..snapshot.snapshot import Dataset
+from ..statistics.totals import Views
+from .overlap import Overlap, overlap_of
+from .views import shared_levels
 
 
 @dataclass(frozen=True)

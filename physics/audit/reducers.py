@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.audit.overlap import Overlap, Side
-from wxaudit.physics.checks.contract import Check, Components, Residual
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.pointwise import take
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.statistics.partition import UNIT_AREA, Partition, regime_bits
-from wxaudit.physics.statistics.totals import GROUPS, Address, Totals, Views, add_into
+from ..checks.contract import Check, Components, Residual
+from ..core.arrays import Doubles, Field
+from ..core.pointwise import take
+from ..forecast.model import Moment
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from ..statistics.partition import UNIT_AREA, Partition, regime_bits
+from ..statistics.totals import GROUPS, Address, Totals, Views, add_into
+from .overlap import Overlap, Side
 
 NAN = np.float32(np.nan)
 
 
-class Series(NamedTuple):
+class BandFields(NamedTuple):
     """Fields of one band, which count wherever `where` is not NaN."""
 
     band: str
@@ -67,7 +67,7 @@ class Partitions:
         weight, bits, slot = (self.grid.sampled(labels) for labels in self._labels)
         return self._partition(weight * (self.grid.size / weight.size), bits, slot)
 
-    def sums(self, series: Series) -> dict[str, Doubles]:
+    def sums(self, series: BandFields) -> dict[str, Doubles]:
         partition = self.whole if series.where.size == self.grid.size else self.sample
         each = partition.sums_of_each(list(series.terms.values()), series.where)
         return dict(zip(series.terms, each, strict=True))
@@ -79,10 +79,10 @@ def _at_sample(grid: Grid, values: Components) -> Components:
 
 def _bands(
     grid: Grid, metric: str, sampled: Components, small: Sequence[Field]
-) -> Iterator[Series]:
+) -> Iterator[BandFields]:
     split = [grid.split(*both) for both in zip(sampled, small, strict=True)]
     for band, values in _by_band(split).items():
-        yield Series(band, {metric: values}, values[0])
+        yield BandFields(band, {metric: values}, values[0])
 
 
 class OwnReducer:
@@ -99,7 +99,7 @@ class OwnReducer:
         # Filling bins does not vectorise, so histograms are of the sample alone.
         binned = {name: _at_sample(grid, terms[name]) for name in terms if name in check.metrics}
         sampled = binned.get(residual.metric) or _at_sample(grid, residual.values)
-        self._add(address, Series("all", terms, residual.values[0]), binned, sampled[0])
+        self._add(address, BandFields("all", terms, residual.values[0]), binned, sampled[0])
         if _is_banded(check, residual):
             if len(self._to_filter) + len(sampled) > grid.together:
                 self.finish()
@@ -118,7 +118,7 @@ class OwnReducer:
         self._to_split, self._to_filter = [], []
 
     def _add(
-        self, address: Address, series: Series, binned: dict[str, Components], where: Field
+        self, address: Address, series: BandFields, binned: dict[str, Components], where: Field
     ) -> None:
         for name, sums in self.partitions.sums(series).items():
             bins = self.partitions.sample.histogram(binned[name], where) if name in binned else None
@@ -173,7 +173,7 @@ class PairReducer:
         if filtered:
             bands = list(self._filtered(check, common, side))
         else:
-            bands = [Series("all", _terms(common), values[0])]
+            bands = [BandFields("all", _terms(common), values[0])]
             if _is_banded(check, common):
                 sampled, small = _at_sample(side.grid, values), side.grid.grid_bands(values)
                 bands += _bands(side.grid, common.metric, sampled, small)
@@ -183,7 +183,7 @@ class PairReducer:
             for name, sums in partitions.sums(series).items()
         }
 
-    def _filtered(self, check: Check, residual: Residual, side: Side) -> Iterator[Series]:
+    def _filtered(self, check: Check, residual: Residual, side: Side) -> Iterator[BandFields]:
         absent = np.isnan(residual.values[0])
         for name, values in _terms(residual).items():
             banded = name == residual.metric and _is_banded(check, residual)
@@ -192,7 +192,7 @@ class PairReducer:
                 for part in values
             ]
             for band, parts in _by_band(split).items():
-                yield Series(band, {name: parts}, parts[0])
+                yield BandFields(band, {name: parts}, parts[0])
 
 
 class StormReducer:

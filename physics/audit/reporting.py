@@ -5,21 +5,12 @@ from datetime import datetime
 
 import numpy as np
 
-from wxaudit.physics.audit.describing import summarise
-from wxaudit.physics.audit.events import Storms, describe_events
-from wxaudit.physics.audit.judging import gather_evidence, has_broken_yardstick, judged
-from wxaudit.physics.audit.layers import layer_scores
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.rows import grade_rows, result_rows
-from wxaudit.physics.audit.scene import Tracks
-from wxaudit.physics.audit.skill import rms, skill_rows, start_rows
-from wxaudit.physics.audit.tally import FORECAST, OWN, REFERENCE, Tally
-from wxaudit.physics.checks.contract import Measured, Summary, all_checks
-from wxaudit.physics.checks.storms.check import STORM_STRUCTURE
-from wxaudit.physics.core import profile as stored
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import (
+from ..checks.contract import Measured, Summary, all_checks
+from ..checks.storms.check import STORM_STRUCTURE
+from ..core import profile as stored
+from ..core.arrays import Doubles
+from ..core.errors import Unavailable
+from ..core.report import (
     Event,
     Finding,
     NotAssessed,
@@ -29,16 +20,25 @@ from wxaudit.physics.core.report import (
     Row,
     Yardstick,
 )
-from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.core.words import listed
-from wxaudit.physics.features.storms.structure import Structure
-from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.verdict.findings import Blame, worst_first
-from wxaudit.physics.verdict.policy import Policy
-from wxaudit.physics.verdict.profile import Profile
-from wxaudit.physics.verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
-from wxaudit.physics.verdict.waivers import told
-from wxaudit.physics.verdict.worth import examined
+from ..core.variables import IMPLIED_REGIMES
+from ..core.words import listed
+from ..features.storms.structure import Structure
+from ..regimes.custom import chosen_regimes
+from ..verdict.coverage import examined
+from ..verdict.findings import Blame, worst_first
+from ..verdict.policy import PolicyYardstick
+from ..verdict.profile import ProfileYardstick
+from ..verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
+from ..verdict.waivers import told
+from .describing import summarise
+from .events import Storms, describe_events
+from .judging import gather_evidence, has_broken_yardstick, judged
+from .layers import layer_scores
+from .plan import Plan
+from .rows import grade_rows, result_rows
+from .scene import Tracks
+from .skill import rms, skill_rows, start_rows
+from .tally import FORECAST, OWN, REFERENCE, Tally
 
 
 @np.errstate(all="ignore")
@@ -57,8 +57,8 @@ def build_report(
     not_assessed = [*plan.not_assessed, *summary.not_assessed]
     not_assessed += _without_values(plan, rows, not_assessed)
     absent = {regime.name for regime in regimes if regime.status == "absent"}
-    policy = Policy(plan.options.policy, rows, absent)
-    archive = Profile(profile, evidence) if profile else None
+    policy = PolicyYardstick(plan.options.policy, rows, absent)
+    archive = ProfileYardstick(profile, evidence) if profile else None
     judgement = judged(plan, tracks, tally, evidence, regimes, summary.readings, policy, archive)
     if archive:
         archive.annotate(rows)
@@ -98,7 +98,7 @@ def build_report(
 
 
 def _unused_yardsticks(
-    plan: Plan, rows: Sequence[Row], profile: Profile | None, findings: Sequence[Finding]
+    plan: Plan, rows: Sequence[Row], profile: ProfileYardstick | None, findings: Sequence[Finding]
 ) -> list[Finding]:
     """A finding for a reference or a profile that was given, but that nothing was held against."""
     if any(finding.kind == "bad_data" and finding.severity == "fail" for finding in findings):

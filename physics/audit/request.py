@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wxaudit.physics.audit.checkpoints import Checkpoints
-from wxaudit.physics.core.profile import Profile
+from ..core.profile import Profile
+from .checkpoints import Checkpoints
 
 Progress = Callable[[str, float], None]
 """Told the stage, and the share of the whole audit that is done."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wxaudit.physics.checks.contract import Check, Residual
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..checks.contract import Check, Residual
+from ..core.arrays import Field
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
 
 
 def has_field(check: Check) -> bool:

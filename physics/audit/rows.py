@@ -5,14 +5,14 @@ from itertools import groupby
 from math import isfinite
 from operator import attrgetter
 
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.report import Addressed, Row
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.statistics.estimates import metric_of
-from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.departures import STATUSES, Grades
+from ..checks.evidence import Evidence
+from ..core.arrays import Doubles
+from ..core.report import Addressed, Row
+from ..core.variables import UNITS
+from ..statistics.estimates import metric_of
+from ..statistics.totals import Address
+from ..verdict.departures import STATUSES, Grades
+from .plan import Plan
 
 NO_PASS_RATIO = 10  # such an excess was excused or too faint to matter, which is not to pass
 DIGITS = 7  # all that float32 fields hold
@@ -77,7 +77,7 @@ def grade_rows(plan: Plan, rows: Iterable[Row], statuses: Mapping[Address, Grade
     for _, neighbours in groupby(rows, _PLACE):
         first, *others = neighbours
         address = Address.of_row(first)
-        grades = statuses.get(address.seen_in(plan.views.telling))
+        grades = statuses.get(address.seen_in(plan.views.distinguishing))
         is_rms = metric_of(address).statistic == "rms"
         for row in (first, *others):
             if grades is not None and row.zone in plan.zone_names:

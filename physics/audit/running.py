@@ -13,31 +13,31 @@ from threading import Event
 
 import numpy as np
 
-from wxaudit.physics.audit.broken import broken_levels
-from wxaudit.physics.audit.describing import opened
-from wxaudit.physics.audit.fitting import require_usable
-from wxaudit.physics.audit.mapping import Mapper, mapper
-from wxaudit.physics.audit.plan import Plan, make_plan
-from wxaudit.physics.audit.reporting import build_report
-from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
-from wxaudit.physics.audit.scene import Scene, Tracks
-from wxaudit.physics.audit.tally import Tally, tally_moment
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.errors import InputError, Unavailable
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.process import return_freed_memory
-from wxaudit.physics.core.profile import Profile
-from wxaudit.physics.core.redaction import redact
-from wxaudit.physics.core.report import Provenance, Report
-from wxaudit.physics.features.storms.centres import find_centres
-from wxaudit.physics.forecast.array_labels import Needed
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.formats.checksums import checksums
-from wxaudit.physics.formats.versions import versions
-from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
-from wxaudit.physics.snapshot.tracks import Centre, Track, link
-from wxaudit.physics.verdict.findings import Blame
+from ..checks.contract import all_checks
+from ..core.errors import InputError, Unavailable
+from ..core.options import Options
+from ..core.process import return_freed_memory
+from ..core.profile import Profile
+from ..core.redaction import redact
+from ..core.report import Provenance, Report
+from ..features.storms.centres import find_centres
+from ..forecast.array_labels import Needed
+from ..forecast.model import Forecast, Moment
+from ..formats.checksums import checksums
+from ..formats.versions import versions
+from ..regimes.custom import chosen_regimes
+from ..snapshot.snapshot import Dataset, Snapshot
+from ..snapshot.tracks import Centre, Track, link
+from ..verdict.findings import Blame
+from .broken import broken_levels
+from .describing import opened
+from .fitting import require_usable
+from .mapping import Mapper, mapper
+from .plan import Plan, make_plan
+from .reporting import build_report
+from .request import Executor, Inputs, Progress, Source
+from .scene import Scene, Tracks
+from .tally import Tally, tally_moment
 
 ROLES = ("forecast", "reference", "truth")
 LARGE_AUDIT = 1e9  # values; its report should not come on top of the memory that its fields took

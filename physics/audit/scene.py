@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.variables import QUIET
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.remap import remap
-from wxaudit.physics.regimes.custom import chosen_regimes
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.tracks import Track
+from ..core.arrays import Field, Mask
+from ..core.variables import QUIET
+from ..forecast.model import Moment
+from ..grids.grid import Grid
+from ..grids.remap import remap
+from ..regimes.custom import chosen_regimes
+from ..snapshot.snapshot import Snapshot
+from ..snapshot.tracks import Track
+from .plan import Plan
 
 Lookup = Callable[[str, float | None], Field | None]
 

@@ -5,13 +5,13 @@ from datetime import datetime
 
 import numpy as np
 
-from wxaudit.physics.audit.scene import Scene, looked_up
-from wxaudit.physics.checks.contract import Reached
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Finding, Skill, StartSkill
-from wxaudit.physics.core.variables import UNITS, UPPER_AIR
-from wxaudit.physics.statistics.partition import SQUARES, SUM, WEIGHT, Partition
-from wxaudit.physics.statistics.totals import add_into
+from ..checks.contract import LevelBarrier
+from ..core.arrays import Doubles, Field
+from ..core.report import Finding, Skill, StartSkill
+from ..core.variables import UNITS, UPPER_AIR
+from ..statistics.partition import SQUARES, SUM, WEIGHT, Partition
+from ..statistics.totals import add_into
+from .scene import Scene, looked_up
 
 SCORED = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10")
 
@@ -23,7 +23,7 @@ StartSums = dict[tuple[str, float | None, datetime], Doubles]
 
 def score(
     scene: Scene, partition: Partition, sums: SkillSums, *, has_truth: bool
-) -> Iterator[Reached]:
+) -> Iterator[LevelBarrier]:
     snapshot = scene.forecast
     reference = looked_up(scene.reference, snapshot.grid) if scene.reference else None
     target = snapshot.truth if has_truth else reference
@@ -51,7 +51,7 @@ def score(
             found[1:] = pooled(error, rival_error), pooled(rival_error, error)
         for lead in (None, snapshot.moment.lead_hours):
             add_into(sums, (name, level, lead), found)
-        yield Reached(level or np.inf)
+        yield LevelBarrier(level or np.inf)
 
 
 def weather_distance(scene: Scene) -> float:

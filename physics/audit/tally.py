@@ -7,19 +7,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from wxaudit.physics.audit.plan import Plan
-from wxaudit.physics.audit.reducers import OwnReducer, PairReducer, StormReducer, address_of
-from wxaudit.physics.audit.scene import Scene, Tracks
-from wxaudit.physics.audit.skill import SkillSums, StartSums, score, weather_distance
-from wxaudit.physics.checks.contract import Measurement, Reached, Residual, all_checks
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.health import Defect, defects
-from wxaudit.physics.statistics.totals import Totals, add_into
+from ..checks.contract import LevelBarrier, Measurement, Residual, all_checks
+from ..core.arrays import Doubles
+from ..forecast.model import Moment
+from ..snapshot.health import Defect, defects
+from ..statistics.totals import Totals, add_into
+from .plan import Plan
+from .reducers import OwnReducer, PairReducer, StormReducer, address_of
+from .scene import Scene, Tracks
+from .skill import SkillSums, StartSums, score, weather_distance
 
 OWN, FORECAST, REFERENCE = "own", "compared", "reference"
 
-Item = Residual | Measurement | Reached
+Item = Residual | Measurement | LevelBarrier
 Key = TypeVar("Key")
 
 

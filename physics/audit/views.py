@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.forecast.view import View
-from wxaudit.physics.grids.building import grid_for
+from ..core.arrays import Field
+from ..forecast.model import Forecast, Moment
+from ..forecast.view import View
+from ..grids.building import grid_for
 
 
 class Narrowed(View):

@@ -5,7 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Field
+from ..core.compiled import inlined, kernel
+from ..core.constants import ZERO_CELSIUS
+from ..core.errors import Unavailable
+from ..core.pointwise import survey, take_into
+from ..core.settings import Settings
+from ..core.variables import UNITS
+from ..equations.saturation import over_ice, over_water
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from .contract import (
     Check,
     Measured,
     Measurement,
@@ -14,18 +25,7 @@ from wxaudit.physics.checks.contract import (
     Summary,
     Tolerance,
 )
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.constants import ZERO_CELSIUS
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.pointwise import survey, take_into
-from wxaudit.physics.core.saturation import over_ice, over_water
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from .shared import tables
 
 RAIN_SLACK = 0.05  # kg/m2; the difference of two rounded running totals dips below zero
 CLOUD_SLACK = 1e-7  # kg/kg; a thousandth of a thin cloud's water

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual, Tolerance
-from wxaudit.physics.checks.shared.balance import require_derivatives
-from wxaudit.physics.core.pointwise import filled, weighted_sum
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..core.pointwise import filled, weighted_sum
+from ..snapshot.snapshot import Snapshot
+from .contract import Check, LevelBarrier, Metric, Residual, Tolerance
+from .shared.balance import require_derivatives
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     """The trapezoid rule, from the lowest level that is clear of the ground at each point."""
 
     column = snapshot.grid.blank()
@@ -18,7 +18,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
         column += layer
         column = filled(column, layer)
         del layer
-        yield Reached(bottom)
+        yield LevelBarrier(bottom)
     yield Residual((column,))
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Metric, Residual, Tolerance
-from wxaudit.physics.checks.shared.balance import require_derivatives
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..snapshot.snapshot import Snapshot
+from .contract import Check, Metric, Residual, Tolerance
+from .shared.balance import require_derivatives
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:

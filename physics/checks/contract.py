@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import Reading
-from wxaudit.physics.core.arrays import Components as Components
-from wxaudit.physics.core.metrics import Averages as Averages
-from wxaudit.physics.core.metrics import Metric as Metric
-from wxaudit.physics.core.metrics import Place as Place
-from wxaudit.physics.core.metrics import Tolerance as Tolerance
-from wxaudit.physics.core.registry import Entry, declared
-from wxaudit.physics.core.report import Curve, Finding, NotAssessed, Row
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..core.arrays import Components as Components
+from ..core.metrics import Averages as Averages
+from ..core.metrics import Metric as Metric
+from ..core.metrics import Place as Place
+from ..core.metrics import Tolerance as Tolerance
+from ..core.registry import Entry, declared
+from ..core.report import Curve, Finding, NotAssessed, Row
+from ..core.settings import Settings
+from ..forecast.model import Forecast, Moment
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from .evidence import Evidence
+from .readings import Reading
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Reached:
+class LevelBarrier:
     """Yielded by a check that integrates a column, to climb in step with the others."""
 
     level: float | None
@@ -94,7 +94,7 @@ class Check(Entry):
     inputs: tuple[str, ...]
     """The variables that it must have, on a shared level if they have levels."""
     metrics: Mapping[str, Metric]
-    evaluate: Callable[[Snapshot], Iterator[Residual | Measurement | Reached]]
+    evaluate: Callable[[Snapshot], Iterator[Residual | Measurement | LevelBarrier]]
     """Yields from the ground up, so that checks share each level's fields and derivatives."""
     fewest_levels: int = 1
     require: Callable[[Forecast, Grid, Settings], None] | None = None
@@ -123,6 +123,3 @@ class Check(Entry):
 
 def all_checks() -> dict[str, Check]:
     return declared("checks")
-
-
-Passing, Moments = Reached, Averages  # the names that released checks import

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.checks.readings import Pair, inputs_of
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.metrics import Place
-from wxaudit.physics.snapshot.snapshot import Dataset
-from wxaudit.physics.statistics.estimates import Comparison, Estimate, Estimates
-from wxaudit.physics.statistics.partition import UNIT_AREA
-from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.statistics.weather import BETWEEN_SYSTEMS, weather_error
+from ..core.arrays import Doubles, Mask
+from ..core.metrics import Place
+from ..snapshot.snapshot import Dataset
+from ..statistics.estimates import Estimate, Estimates, PairedEstimate
+from ..statistics.partition import UNIT_AREA
+from ..statistics.totals import TIME_AXES, Address
+from ..statistics.weather import BETWEEN_SYSTEMS, weather_error
+from .readings import Pair, inputs_of
 
 FEWEST_POINTS = 30
 MANY_GROUPS = 8  # of the bootstrap; one storm cannot move so many
@@ -66,7 +66,7 @@ class Evidence:
     def own(self, address: Address) -> Estimate | None:
         return self.estimates.own(address)
 
-    def comparison(self, address: Address) -> Comparison | None:
+    def comparison(self, address: Address) -> PairedEstimate | None:
         trusted = self.distrusted.isdisjoint(inputs_of(address))
         return self.estimates.compared(address) if trusted else None
 
@@ -77,7 +77,7 @@ class Evidence:
     def near_ground(self, address: Address) -> bool:
         return address.level is None or address.level > self.surface_hpa - FRICTION_DEPTH
 
-    def pair(self, address: Address, both: Comparison, error: Doubles) -> Pair:
+    def pair(self, address: Address, both: PairedEstimate, error: Doubles) -> Pair:
         spans = both.errors_spanning(TAIL), both.errors_spanning(TAIL_OF_GROSS_EFFECTS)
         points = np.minimum(both.forecast.points, both.reference.points)
         comparable = (points >= FEWEST_POINTS) & np.isfinite(spans[0])
@@ -86,12 +86,12 @@ class Evidence:
         values = both.forecast.value, both.reference.value
         return Pair(*values, comparable, covers, error, spans, self._weather(address, both))
 
-    def _weather(self, address: Address, both: Comparison) -> Doubles:
+    def _weather(self, address: Address, both: PairedEstimate) -> Doubles:
         area = self.area(address, both.forecast)
         shares = self.weather.get(address.when, self.weather[None, None, None])
         return weather_error(shares[: len(area), None], area)
 
-    def interval(self, address: Address, both: Comparison) -> tuple[Doubles, Doubles]:
+    def interval(self, address: Address, both: PairedEstimate) -> tuple[Doubles, Doubles]:
         """95%, of the ratio: for which places and days were sampled, and for other weather."""
         error = np.hypot(both.log_ratio_error, BETWEEN_SYSTEMS * self._weather(address, both))
         factor = np.exp(both.errors_spanning(TAIL_OF_GROSS_EFFECTS) * error)

@@ -10,16 +10,16 @@ from math import degrees, radians, sin
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Averages, Check, Metric, Place, Residual, Tolerance
-from wxaudit.physics.checks.shared.balance import require_coriolis
-from wxaudit.physics.checks.shared.limits import (
+from ..core.arrays import Doubles, Field
+from ..core.pointwise import departure, where_small
+from ..snapshot.snapshot import Snapshot
+from .contract import Averages, Check, Metric, Place, Residual, Tolerance
+from .shared.balance import require_coriolis
+from .shared.limits import (
     STORM_AREA,
     free_of_friction,
     is_average_weather,
 )
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.pointwise import departure, where_small
-from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LOW_ROSSBY = 0.1
 # U^2 / (f R), doubled: over a continent for an ordinary jet, and in one storm for a tight trough.

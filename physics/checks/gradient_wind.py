@@ -6,7 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Doubles, Field
+from ..core.errors import Unavailable
+from ..core.report import Curve
+from ..core.settings import Settings
+from ..features.storms.criteria import tracked_field
+from ..features.storms.rings import Rings
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from .contract import (
     Check,
     Measured,
     Measurement,
@@ -16,20 +25,11 @@ from wxaudit.physics.checks.contract import (
     Summary,
     Tolerance,
 )
-from wxaudit.physics.checks.shared.balance import require_derivatives
-from wxaudit.physics.checks.shared.limits import (
+from .shared.balance import require_derivatives
+from .shared.limits import (
     STORM_AREA,
     free_of_friction,
 )
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Curve
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.features.storms.criteria import tracked_field
-from wxaudit.physics.features.storms.rings import Rings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
 
 PROFILE_LEVEL = 850
 HIGHEST_CENTRED = 500  # hPa; above it the circulation is no longer over the surface low

@@ -10,27 +10,27 @@ from math import log
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Check, Metric, Place, Residual, Tolerance
-from wxaudit.physics.checks.evidence import FEWEST_POINTS, Evidence
-from wxaudit.physics.checks.readings import Allowance, Limits, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared.limits import (
+from ..core.constants import DRY_AIR_GAS_CONSTANT
+from ..core.errors import Unavailable
+from ..core.pointwise import weighted_sum
+from ..core.settings import Settings
+from ..core.words import number
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from ..statistics.totals import TIME_AXES, Address
+from .contract import Check, Metric, Place, Residual, Tolerance
+from .evidence import FEWEST_POINTS, Evidence
+from .readings import Allowance, Limits, Reading, Symptom, WarnFail
+from .shared.limits import (
     HIGHEST_JUDGED,
     log_depth,
 )
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.pointwise import weighted_sum
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.words import number
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.statistics.totals import TIME_AXES, Address
 
 UNKNOWN_HUMIDITY = 3.0  # K, what tropical air adds to Tv at 850 hPa
 SURFACE_INVERSION = 3.0  # K
 SHARP_TROPOPAUSE = 14.0  # K for each unit of ln p: the trapezoid rule's error, and half again
-SHIFT = Steps(0.5, 1.0)  # K, of the mean from the reference's
+SHIFT = WarnFail(0.5, 1.0)  # K, of the mean from the reference's
 USUAL = Allowance(SHIFT, SHIFT, ratios=False)
 MOVES_WITH_TROPOPAUSE = 0.15  # of the reference's RMS; the mean is large there, and moves with it
 BETWEEN_SYSTEMS = 0.2, 0.3  # of the mean: in K, and as a share of the RMS
@@ -113,7 +113,9 @@ def read(evidence: Evidence) -> Iterator[Reading]:
             )
             if own and ends:
                 below, above = (np.where(biased, end, end * np.inf) for end in ends)
-                reading = replace(reading, limits=Limits(Steps(above, above), Steps(below, below)))
+                reading = replace(
+                    reading, limits=Limits(WarnFail(above, above), WarnFail(below, below))
+                )
             yield _with_reference(evidence, reading)
 
 
@@ -123,7 +125,7 @@ def _with_reference(evidence: Evidence, reading: Reading) -> Reading:
         return reading
     pair = evidence.pair(address, both, both.mean_difference_error)
     pair = replace(pair, ours=both.forecast.mean, theirs=both.reference.mean)
-    steps = Steps(*(step + MOVES_WITH_TROPOPAUSE * both.reference.value for step in SHIFT))
+    steps = WarnFail(*(step + MOVES_WITH_TROPOPAUSE * both.reference.value for step in SHIFT))
     scatter = BETWEEN_SYSTEMS[0] + BETWEEN_SYSTEMS[1] * both.reference.value
     allowance = Allowance(steps, steps, ratios=False, scatter=scatter, gross=steps.fail)
 

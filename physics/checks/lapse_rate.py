@@ -6,7 +6,14 @@ from math import log
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Doubles, Field
+from ..core.compiled import kernel
+from ..core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY, GRAVITY
+from ..core.pointwise import blank_below_ground
+from ..core.report import Curve, Row
+from ..forecast.model import Moment
+from ..snapshot.snapshot import Snapshot
+from .contract import (
     Check,
     Measured,
     Measurement,
@@ -16,19 +23,12 @@ from wxaudit.physics.checks.contract import (
     Series,
     Summary,
 )
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY, GRAVITY
-from wxaudit.physics.core.pointwise import blank_below_ground
-from wxaudit.physics.core.report import Curve, Row
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from .readings import Limits, Reading, Symptom, WarnFail
+from .shared import tables
 
 SURFACE_LAYER = 100  # hPa; sunlit ground keeps the air above it slightly unstable
 LOWEST_JUDGED = 850  # hPa, of a layer's bottom; models differ most in their boundary layers
-DISTANCE = Steps(1.0, 2.0)  # K/km; a tenth and a fifth of the dry adiabat
+DISTANCE = WarnFail(1.0, 2.0)  # K/km; a tenth and a fifth of the dry adiabat
 FAR = Symptom(
     "bias",
     "The lapse rates$at lie $value from the reference's, by Wasserstein distance; the limit "

@@ -5,25 +5,25 @@ from functools import partial
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Doubles, Field
+from ..core.errors import Unavailable
+from ..core.settings import Settings
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from .contract import (
     Averages,
     Check,
+    LevelBarrier,
     Measured,
     Metric,
     Place,
-    Reached,
     Residual,
     Summary,
     Tolerance,
 )
-from wxaudit.physics.checks.shared import tendencies
-from wxaudit.physics.checks.shared.balance import require_coriolis
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from .shared import tendencies
+from .shared.balance import require_coriolis
 
 LONGEST_STEP = 3  # hours
 ALLOWANCE = 4.0  # m/s, for drag and for waves that the steps miss
@@ -58,13 +58,13 @@ def _terms(level: float, snapshot: Snapshot) -> Sequence[Field]:
     return *advection, *forces
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     step = tendencies.step_at(snapshot, LONGEST_STEP)
     inverse = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
     for level in tendencies.free_atmosphere(snapshot.levels(*MOMENTUM.inputs)):
         if step is None or not step.has(MOMENTUM.inputs, level):
             continue
-        yield Reached(level)
+        yield LevelBarrier(level)
         terms = [
             *(step.tendency(name, level) for name in "uv"),
             *step.centred(partial(_terms, level)),

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.climbing import each_level, require_any
-from wxaudit.physics.checks.shared.scores import Score, summary_of
-from wxaudit.physics.core.arrays import Field, Indices
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.words import place_name
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..core.arrays import Field, Indices
+from ..core.compiled import kernel
+from ..core.constants import DRY_AIR_GAS_CONSTANT
+from ..core.settings import Settings
+from ..core.words import place_name
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from .contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from .readings import Symptom
+from .shared.levels import each_level, require_any
+from .shared.scores import Score, summary_of
 
 LEAST_BUMP = {
     "geopotential": 900.0,
@@ -142,13 +142,13 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     yield Outlier(name, size, float(limit), int(grid.sample[place]), top)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     hydrostatic = snapshot.has(*AIR) and "geopotential" not in snapshot.forecast.derived
     below = {top: bottom for bottom, top in snapshot.layers(*AIR)} if hydrostatic else {}
     for level, names in each_level(snapshot, LEAST_BUMP):
         if level and level < HIGHEST_LEVEL:
             return
-        yield Reached(level)
+        yield LevelBarrier(level)
         found = [Measurement("main", bump, level) for bump in _bumps(snapshot, level, names)]
         if level in below:
             spots = _hot_spot(snapshot, below[level], level)

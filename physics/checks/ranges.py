@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import Allowance, Limits, Numbers, Reading, Steps, Symptom
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.metrics import Averages
-from wxaudit.physics.snapshot.snapshot import Dataset
-from wxaudit.physics.statistics.estimates import Estimate
-from wxaudit.physics.statistics.totals import Address
+from ..core.arrays import Doubles, Mask
+from ..core.metrics import Averages
+from ..snapshot.snapshot import Dataset
+from ..statistics.estimates import Estimate
+from ..statistics.totals import Address
+from .evidence import Evidence
+from .readings import Allowance, Limits, Numbers, Reading, Symptom, WarnFail
 
 SYSTEM, CONTINENT, GLOBE = 6e11, 2e13, 2e14  # m2
 FEWEST_POINTS = 60
@@ -154,7 +154,7 @@ def _reading(evidence: Evidence, sound: Range, address: Address, own: Estimate) 
             least = np.where(pair.judged, np.minimum(least, pair.theirs - change), least)
             most = np.where(pair.judged, np.maximum(most, pair.theirs + change), most)
     least, most = np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
-    limits = Limits(Steps(most, most + sound.margin), Steps(least, least - sound.margin))
+    limits = Limits(WarnFail(most, most + sound.margin), WarnFail(least, least - sound.margin))
     if ((value < least) | (value > most)).any() or reading.pair:
         suspects = sound.narrowed(evidence, address) or sound.suspects
         if reading.high.aspect == "mean" and (moved := _moved(evidence, address, suspects)):
@@ -178,6 +178,6 @@ def _moved(evidence: Evidence, address: Address, suspects: tuple[str, ...]) -> s
 
 
 def _allowance(sound: Range, change: Numbers) -> Allowance:
-    steps = Steps(change, FAILING_CHANGE * change)
-    above, below = (steps if side else Steps() for side in (sound.most, sound.least))
+    steps = WarnFail(change, FAILING_CHANGE * change)
+    above, below = (steps if side else WarnFail() for side in (sound.most, sound.least))
     return Allowance(above, below, ratios=False, scatter=0.0)

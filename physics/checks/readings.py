@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.registry import declared
-from wxaudit.physics.core.report import Row, Yardstick
-from wxaudit.physics.statistics.totals import Address
+from ..core.arrays import Doubles, Mask
+from ..core.registry import declared
+from ..core.report import Row, Yardstick
+from ..statistics.totals import Address
 
 CONTRADICTIONS = ("bias", "imbalance", "inconsistency")
 """The symptoms in which variables disagree, so that any of them may be at fault."""
@@ -18,34 +18,34 @@ Numbers = Doubles | float
 """By regime and zone, or one for all."""
 
 
-class Steps(NamedTuple):
+class WarnFail(NamedTuple):
     warn: Numbers = np.inf
     fail: Numbers = np.inf
 
-    def only(self, where: Mask | bool) -> "Steps":
+    def only(self, where: Mask | bool) -> "WarnFail":
         """Out of reach elsewhere: a fault must show its other signs too."""
-        return Steps(*(np.where(where, step, np.inf) for step in self))
+        return WarnFail(*(np.where(where, step, np.inf) for step in self))
 
-    def times(self, factor: Numbers) -> "Steps":
-        return Steps(self.warn * factor, self.fail * factor)
+    def times(self, factor: Numbers) -> "WarnFail":
+        return WarnFail(self.warn * factor, self.fail * factor)
 
 
-NEVER, NO_FLOOR = Steps(), Steps(-np.inf, -np.inf)
+NEVER, NO_FLOOR = WarnFail(), WarnFail(-np.inf, -np.inf)
 
 
 class Limits(NamedTuple):
     """The values at which a reading warns and fails. Nothing is judged where one is NaN."""
 
-    above: Steps = NEVER
-    below: Steps = NO_FLOOR
+    above: WarnFail = NEVER
+    below: WarnFail = NO_FLOOR
 
 
 @dataclass(frozen=True)
 class Allowance:
     """How far a sound value may lie from another sound one."""
 
-    above: Steps = NEVER
-    below: Steps = NEVER
+    above: WarnFail = NEVER
+    below: WarnFail = NEVER
     """Both positive: a ratio of 2 below is half."""
     ratios: bool = True
     """Otherwise differences."""

@@ -7,26 +7,26 @@ from math import exp, sqrt
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Field
+from ..core.errors import Unavailable
+from ..core.settings import Settings
+from ..forecast.model import Forecast, Moment
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from ..snapshot.timeline import Timeline
+from .contract import (
     Check,
+    LevelBarrier,
     Measured,
     Measurement,
     Metric,
-    Reached,
     Residual,
     Series,
     Summary,
     Tolerance,
 )
-from wxaudit.physics.checks.readings import Limits, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.timeline import Timeline
+from .readings import Limits, Symptom, WarnFail
+from .shared import tables
 
 PREFERRED = ("geopotential", "mslp", "temperature", "surface_pressure", "u", "t2m", "u10")
 LEVEL = 500  # hPa
@@ -65,12 +65,12 @@ def _mean_square(snapshot: Snapshot, field: Field) -> float:
     return float((weight * np.nan_to_num(field).astype(np.float64) ** 2).sum() / weight.sum())
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement | LevelBarrier]:
     variable, level = _source(snapshot.forecast)
     if not snapshot.forecast.has(variable, snapshot.moment, level):
         return
     if level is not None:
-        yield Reached(level)
+        yield LevelBarrier(level)
     field, before = (
         snapshot.field(variable, level),
         _earlier(snapshot.dataset.timeline, snapshot.moment),
@@ -116,7 +116,7 @@ def summarise(measured: Measured) -> Summary:
             tables.reading(
                 row.model_copy(update={"level_hpa": level}),
                 DIVERGING,
-                Limits(Steps(limit, FAILING * limit)),
+                Limits(WarnFail(limit, FAILING * limit)),
                 basis="truth" if name == "error" else "built_in",
                 notes={"noun": noun},
             )

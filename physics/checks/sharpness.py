@@ -11,22 +11,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
-from wxaudit.physics.checks.noise.small_scales import AMPLITUDES
-from wxaudit.physics.checks.ranges import by_area
-from wxaudit.physics.checks.readings import Allowance, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.shared.climbing import each_field, require_any
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.lanes import LANES, choose, lane_numbers, load, repeated, total
-from wxaudit.physics.core.pointwise import take_into
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.sheets import runs_of_points
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..core.arrays import Doubles, Field, Indices
+from ..core.compiled import kernel
+from ..core.errors import Unavailable
+from ..core.lanes import LANES, choose, lane_numbers, load, repeated, total
+from ..core.pointwise import take_into
+from ..core.settings import Settings
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..grids.index_blocks import runs_of_points
+from ..snapshot.snapshot import Snapshot
+from .contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from .noise.small_scales import AMPLITUDES
+from .ranges import by_area
+from .readings import Allowance, Symptom, WarnFail
+from .shared import tables
+from .shared.levels import each_field, require_any
 
 VARIABLES = (
     "geopotential",
@@ -44,7 +44,7 @@ BLURRED = 1.4, 1.25, 1.15  # times under the start, for one weather system, a co
 ONE_LEVEL, FAILING = 1.15, 1.15  # times more
 PRESSURE = 1.35  # times more for geopotential, whose second difference is mostly of large scales
 SHRUNK, GROWN = 1.4, 1.5  # the fourth difference itself must change too
-NEARLY_WHITE, WHITER = 2.7, Steps(1.15, 1.3)  # real fields reach 2.6, near the ground
+NEARLY_WHITE, WHITER = 2.7, WarnFail(1.15, 1.3)  # real fields reach 2.6, near the ground
 WHITE_NOISE_GAIN = 6.7  # its mean |fourth difference|, over its standard deviation
 PACKING_GAIN = 3.0  # a mean |fourth difference| under so many packing steps is rounding
 MOST_REPEATED = 0.3  # of the differences; a start with more zeros was filled in by blocks
@@ -91,10 +91,10 @@ def _differences(field: Field, lines: Indices) -> Doubles:
     return sums
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     found = {}
     for name, level in each_field(snapshot, VARIABLES):
-        yield Reached(level)
+        yield LevelBarrier(level)
         step = snapshot.forecast.precision(name, snapshot.moment, level)
         for zone, lines in runs_of_points(snapshot.grid).items():
             sums = sum(_differences(snapshot.field(name, level), own) for own in lines)
@@ -152,7 +152,7 @@ def _judge(
         lost = (shrinking < 1 / SHRUNK) & had_detail.any()
         courses.append((None, mean, lost, np.zeros(len(leads), bool), 1))
     for level, values, lost, grown, lenience in courses:
-        below = Steps(blurred, blurred * FAILING).times(lenience if level else 1)
+        below = WarnFail(blurred, blurred * FAILING).times(lenience if level else 1)
         reported = level is None or len(levels) == 1
         if reported:
             whole = float(values.mean())

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.checks.evidence import MANY_GROUPS, Evidence
-from wxaudit.physics.checks.readings import NEVER, Allowance, Limits, Pair, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared.limits import STORM_AREA
-from wxaudit.physics.core.metrics import Metric, Tolerance
-from wxaudit.physics.core.words import number
-from wxaudit.physics.statistics.estimates import Comparison, metric_of
-from wxaudit.physics.statistics.totals import Address
+from ..core.metrics import Metric, Tolerance
+from ..core.words import number
+from ..statistics.estimates import PairedEstimate, metric_of
+from ..statistics.totals import Address
+from .contract import all_checks
+from .evidence import MANY_GROUPS, Evidence
+from .readings import NEVER, Allowance, Limits, Pair, Reading, Symptom, WarnFail
+from .shared.limits import STORM_AREA
 
 # Sound models differ more at small scales, where their damping differs.
 BAND_LENIENCE = {"all": 1.0, "synoptic": 1.0, "meso": 1.25, "grid": 1.7}
@@ -36,7 +36,7 @@ def standard_reading(evidence: Evidence, address: Address) -> Reading | None:
     limits = pair = allowance = None
     if own and metric.limit:
         limit = evidence.by_place(address, own, metric.limit)
-        limits = Limits(Steps(limit, limit), Steps(-limit, -limit))
+        limits = Limits(WarnFail(limit, limit), WarnFail(-limit, -limit))
     if both and metric.tolerance and (address.level or np.inf) >= metric.tolerance.up_to_hpa:
         pair, allowance = against_reference(evidence, address, metric, metric.tolerance, both)
         if not metric.tolerance.two_sided:
@@ -55,7 +55,7 @@ def standard_reading(evidence: Evidence, address: Address) -> Reading | None:
 
 
 def against_reference(
-    evidence: Evidence, address: Address, metric: Metric, tolerance: Tolerance, both: Comparison
+    evidence: Evidence, address: Address, metric: Metric, tolerance: Tolerance, both: PairedEstimate
 ) -> tuple[Pair, Allowance]:
     error = both.difference_error if tolerance.difference else both.log_ratio_error
     pair = evidence.pair(address, both, error)
@@ -64,9 +64,9 @@ def against_reference(
     lenience = BAND_LENIENCE[address.band] * np.where(evidence.unlike, UNLIKE_LENIENCE, 1)
     sizes = tolerance.warn, tolerance.fail
     if tolerance.difference:
-        steps = Steps(*sizes).times(lenience)
+        steps = WarnFail(*sizes).times(lenience)
     else:  # a tight tolerance, such as a gain's, is widened in proportion
-        steps = Steps(*(np.minimum(ratio * lenience, ratio**lenience**2) for ratio in sizes))
+        steps = WarnFail(*(np.minimum(ratio * lenience, ratio**lenience**2) for ratio in sizes))
     if metric.units == "degrees":
         pair = replace(pair, ours=pair.theirs + (pair.ours - pair.theirs + 180) % 360 - 180)
     floor = tolerance.floor * np.where(evidence.unlike, UNLIKE_FLOOR, 1)
@@ -78,9 +78,9 @@ def against_reference(
         judged[2:] &= ((both.groups >= MANY_GROUPS) & ~small)[2:]
         wider = np.where(small, ONE_STORM_LENIENCE, 1)
         above = below = (
-            steps.times(wider) if tolerance.difference else Steps(*(s**wider for s in steps))
+            steps.times(wider) if tolerance.difference else WarnFail(*(s**wider for s in steps))
         )
     elif is_rms:
-        below = Steps(np.maximum(steps.fail, TOO_BALANCED * lenience))
+        below = WarnFail(np.maximum(steps.fail, TOO_BALANCED * lenience))
     allowance = Allowance(above, below, not tolerance.difference, floor, is_rms, steps.fail)
     return replace(pair, judged=judged), allowance

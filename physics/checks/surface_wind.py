@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Doubles, Mask
+from ..core.constants import DRY_AIR_GAS_CONSTANT, STANDARD_TEMPERATURE
+from ..snapshot.snapshot import Snapshot
+from .contract import (
     Averages,
     Check,
     Measured,
@@ -17,13 +20,10 @@ from wxaudit.physics.checks.contract import (
     Summary,
     Tolerance,
 )
-from wxaudit.physics.checks.ranges import Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.balance import balanced_wind, require_coriolis
-from wxaudit.physics.checks.shared.limits import CONTINENT_AREA
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, STANDARD_TEMPERATURE
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from .ranges import Range, Scope, within
+from .readings import Symptom
+from .shared.balance import balanced_wind, require_coriolis
+from .shared.limits import CONTINENT_AREA
 
 SMOOTHING = 50e3  # m; over shorter distances the wind has no time to answer the pressure
 FINEST_UNSMOOTHED = 20e3  # m

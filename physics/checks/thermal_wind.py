@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from math import log
 
-from wxaudit.physics.checks.contract import Check, Metric, Place, Residual, Tolerance
-from wxaudit.physics.checks.geostrophic import geostrophic_limit
-from wxaudit.physics.checks.shared.balance import require_coriolis
-from wxaudit.physics.checks.shared.limits import (
+from ..core.arrays import Field
+from ..core.constants import DRY_AIR_GAS_CONSTANT
+from ..core.pointwise import change_less_product
+from ..snapshot.snapshot import Snapshot
+from .contract import Check, Metric, Place, Residual, Tolerance
+from .geostrophic import geostrophic_limit
+from .shared.balance import require_coriolis
+from .shared.limits import (
     log_depth,
 )
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-from wxaudit.physics.core.pointwise import change_less_product
-from wxaudit.physics.snapshot.snapshot import Snapshot
 
 
 def evaluate(snapshot: Snapshot) -> Iterator[Residual]:

@@ -5,25 +5,25 @@ from functools import partial
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import (
+from ..core.arrays import Doubles, Field
+from ..core.compiled import kernel
+from ..core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY
+from ..core.errors import Unavailable
+from ..core.settings import Settings
+from ..forecast.model import Forecast
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Snapshot
+from .contract import (
     Averages,
     Check,
+    LevelBarrier,
     Metric,
     Place,
-    Reached,
     Residual,
     Tolerance,
 )
-from wxaudit.physics.checks.shared import tendencies
-from wxaudit.physics.checks.shared.balance import require_derivatives
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from .shared import tendencies
+from .shared.balance import require_derivatives
 
 LONGEST_STEP = 6  # hours
 RADIATION = 10.0  # K/day, more than clear or cloudy air gains or loses over a deep layer
@@ -67,13 +67,13 @@ def _cooling(level: float, snapshot: Snapshot) -> Sequence[Field]:
     return cooling_by_motion(u, v, omega, temperature, slopes, 100.0 * level)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
 
     step = tendencies.step_at(snapshot, LONGEST_STEP)
     for level in snapshot.levels(*THERMODYNAMIC.inputs):
         if step is None or not step.has(THERMODYNAMIC.inputs, level):
             continue
-        yield Reached(level)
+        yield LevelBarrier(level)
         yield _residual(step, level)
 
 

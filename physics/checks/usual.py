@@ -9,14 +9,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import FEWEST_POINTS, Evidence
-from wxaudit.physics.checks.noise.small_scales import AMPLITUDES, POINTS_TO_CONVICT, ROUGHER
-from wxaudit.physics.checks.readings import NEVER, Allowance, Reading, Steps, Symptom
-from wxaudit.physics.checks.standard import BAND_LENIENCE
-from wxaudit.physics.statistics.estimates import metric_of
-from wxaudit.physics.statistics.totals import Address
+from ..statistics.estimates import metric_of
+from ..statistics.totals import Address
+from .evidence import FEWEST_POINTS, Evidence
+from .noise.small_scales import AMPLITUDES, POINTS_TO_CONVICT, ROUGHER
+from .readings import NEVER, Allowance, Reading, Symptom, WarnFail
+from .standard import BAND_LENIENCE
 
-STEEPER, FLATTER = Steps(1.3, 1.6), Steps(1.3, 1.6)  # a blur of one cell steepens it 1.5 times
+STEEPER, FLATTER = (
+    WarnFail(1.3, 1.6),
+    WarnFail(1.3, 1.6),
+)  # a blur of one cell steepens it 1.5 times
 _SHAPE = "the amplitude of $variable$at under 3.5 spacings over that at 3.5 to 6 is $measure."
 BLUR = Symptom("over_smoothing", f"The forecast is too smooth in $names$where: {_SHAPE}")
 NOISE = Symptom("noise", f"There is grid-scale noise in $names$where: {_SHAPE}")
@@ -39,8 +42,10 @@ def _from_tolerance(address: Address) -> Allowance | None:
         return None
     if (address.level or np.inf) < tolerance.up_to_hpa:
         return None
-    steps, lenience = Steps(tolerance.warn, tolerance.fail), BAND_LENIENCE[address.band]
-    steps = steps.times(lenience) if tolerance.difference else Steps(*(s**lenience for s in steps))
+    steps, lenience = WarnFail(tolerance.warn, tolerance.fail), BAND_LENIENCE[address.band]
+    steps = (
+        steps.times(lenience) if tolerance.difference else WarnFail(*(s**lenience for s in steps))
+    )
     floor = 0.0 if tolerance.floor_scale else tolerance.floor
     return Allowance(
         steps, steps if tolerance.two_sided else NEVER, not tolerance.difference, floor

@@ -76,7 +76,7 @@ class _Kernel:
     def _prepare(self) -> Callable[..., Any]:
         import numba
 
-        import wxaudit.physics.core.lanes_in_llvm  # noqa: F401
+        from . import lanes_in_llvm  # noqa: F401
 
         with _preparing:
             if self._compiled is None:

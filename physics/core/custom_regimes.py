@@ -9,11 +9,11 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from wxaudit.physics.core.constants import GRAVITY, ZERO_CELSIUS
-from wxaudit.physics.core.places import Box, Fix, Polygon, stamp
-from wxaudit.physics.core.strict import StrictModel, unknown
-from wxaudit.physics.core.times import End, Time
-from wxaudit.physics.core.variables import ON_LEVELS, UNITS
+from .constants import GRAVITY, ZERO_CELSIUS
+from .places import Box, Fix, Polygon, stamp
+from .strict import StrictModel, unknown
+from .times import End, Time
+from .variables import ON_LEVELS, UNITS
 
 SPEEDS = {"wind_speed": ("u", "v"), "wind_speed_10m": ("u10", "v10")}
 OTHER_UNITS: dict[str, dict[str, tuple[float, float]]] = {

@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 import xxhash
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.constants import EARTH_RADIUS
+from .arrays import Doubles
+from .constants import EARTH_RADIUS
 
 
 @dataclass(frozen=True, eq=False)

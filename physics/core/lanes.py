@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Field, Indices, Mask
+from .arrays import Field, Indices, Mask
 
 LANES = 16
 
@@ -29,7 +29,7 @@ def every_third(values: Field, at: Any, width: int) -> Lanes:
     return values[at : at + 3 * width : 3].copy()
 
 
-def expect(values: NDArray[Any], at: Any) -> None:
+def prefetch(values: NDArray[Any], at: Any) -> None:
     """Asks for a value to be brought into the cache. Any place may be given."""
 
 

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from wxaudit.physics.core import lanes
+from . import lanes
 
 INDEX, FLOAT_BYTES = ir.IntType(32), 4
 ARITHMETIC = {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}
@@ -101,7 +101,7 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _expect(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     place = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
     shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INDEX, INDEX, INDEX])
     prefetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
@@ -173,7 +173,7 @@ def _define_all() -> None:
     _define(lanes.every_third, _loaded, _every_third, (*place, types.Integer))
     _define(lanes.gathered, _looked_up, _gather, (types.Array, *place, types.Integer))
     _define(lanes.store, lambda values, at, given: types.none, _store, (*place, Vector))
-    _define(lanes.expect, lambda values, at: types.none, _expect, place)
+    _define(lanes.prefetch, lambda values, at: types.none, _prefetch, place)
     _define(lanes.pick, lambda values, at: values.dtype if _is_flat(values) else None, _pick, place)
     sized = types.Number, types.Integer
     _define(lanes.repeated, lambda value, width: _of_width(width), _repeat, sized)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from wxaudit.physics.core.arrays import Doubles
+from .arrays import Doubles
 
 
 class Averages(NamedTuple):

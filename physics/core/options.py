@@ -13,13 +13,13 @@ from pydantic import (
     model_validator,
 )
 
-from wxaudit.physics.core.custom_regimes import CustomRegime
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.options_file import read_mapping
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.core.registry import declared
-from wxaudit.physics.core.strict import StrictModel, unknown
-from wxaudit.physics.core.variables import IMPLIED_REGIMES, UNITS
+from .custom_regimes import CustomRegime
+from .errors import InputError
+from .options_file import read_mapping
+from .read_options import ReadOptions
+from .registry import declared
+from .strict import StrictModel, unknown
+from .variables import IMPLIED_REGIMES, UNITS
 
 Axis = Literal["level", "zone", "band", "lead", "start", "member"]
 MOST_PROBLEMS = 10

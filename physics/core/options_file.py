@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from wxaudit.physics.core.errors import InputError
+from .errors import InputError
 
 
 class RepeatedKey(ValueError):

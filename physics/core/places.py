@@ -8,10 +8,10 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.core.times import Time
+from . import sphere
+from .arrays import Doubles, Mask
+from .strict import StrictModel
+from .times import Time
 
 SLACK = 5e-5  # degrees; a border includes its points, even with coordinates in single precision
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask, plain
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.constants import VIRTUAL_TEMPERATURE_FACTOR
-from wxaudit.physics.core.lanes import LANES, expect, gathered, pick, store
+from .arrays import Doubles, Field, Indices, Mask, plain
+from .compiled import inlined, kernel
+from .constants import VIRTUAL_TEMPERATURE_FACTOR
+from .lanes import LANES, gathered, pick, prefetch, store
 
 AHEAD = 512  # points; about what is taken while memory answers
 
@@ -27,7 +27,7 @@ def take_into(out: Field, field: Field, points: Indices) -> None:
     for at in range(0, whole, LANES):
         soon = min(at + AHEAD, whole - LANES)
         for lane in range(0, LANES, 4):
-            expect(field, pick(points, soon + lane))
+            prefetch(field, pick(points, soon + lane))
         store(out, at, gathered(field, points, at, LANES))
     for at in range(whole, points.size):
         out[at] = pick(field, points[at])

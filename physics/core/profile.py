@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.report import Part, Time
+from .errors import InputError
+from .report import Part, Time
 
 SEASONS = ("DJF", "MAM", "JJA", "SON")
 FEWEST_TIMES, FEWEST_DAYS = 8, 3

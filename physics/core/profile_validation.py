@@ -3,9 +3,9 @@
 A profile replaces built-in limits, so one that is empty or wrong would let faults pass.
 """
 
-from wxaudit.physics.core.profile import SEASONS, Normal, Profile
-from wxaudit.physics.core.registry import declared
-from wxaudit.physics.core.variables import UNITS
+from .profile import SEASONS, Normal, Profile
+from .registry import declared
+from .variables import UNITS
 
 ROUNDING = 1e-4  # relative; a profile keeps six digits
 # By units: more than the whole range of such a quantity in the atmosphere.

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from wxaudit.physics.core.strict import StrictModel, unknown
-from wxaudit.physics.core.times import Time
-from wxaudit.physics.core.variables import UNITS
+from .strict import StrictModel, unknown
+from .times import Time
+from .variables import UNITS
 
 AXES = ("latitude", "longitude", "level", "time", "start", "lead", "member")
 OTHER_FORMS = (

@@ -1,48 +1,42 @@
-"""Finds the checks and regimes, so that adding one is adding a file."""
+"""Finds the checks and regimes: our own files, and the entry points of installed packages."""
 
-import builtins
-import re
-import sys
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec
-from pathlib import Path
+from importlib.metadata import entry_points
 from pkgutil import walk_packages
-from types import ModuleType
 from typing import Any, Literal
-
-from wxaudit.old_names import import_by_old_name
-
-OLD_IMPORT = re.compile(rb"^\s*(from|import) physics\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Entry:
+    """What a check and a regime have in common."""
+
     name: str
     rank: int
-    """Its place in lists."""
+    """Its place in lists; lower comes first."""
 
 
 @cache
 def declared(folder: Literal["checks", "regimes"]) -> dict[str, Any]:
-    """Every module-level entry in the folder, by name, in order of rank."""
-    package = import_module(f"wxaudit.physics.{folder}")
-    kind = import_module(f"{package.__name__}.contract").__dict__[folder[:-1].title()]
-    modules = [
-        _load(found.name) for found in walk_packages(package.__path__, f"{package.__name__}.")
-    ]
-    entries = [
-        value for module in modules for value in vars(module).values() if isinstance(value, kind)
-    ]
-    return {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.rank)}
+    """Every check or regime, by name, in order of rank.
 
-
-def _load(name: str) -> ModuleType:
-    spec = None if name in sys.modules else find_spec(name)
-    if not (spec and spec.loader and OLD_IMPORT.search(Path(spec.origin or "").read_bytes())):
-        return import_module(name)
-    module = sys.modules[name] = module_from_spec(spec)
-    vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_by_old_name}
-    spec.loader.exec_module(module)
-    return module
+    An installed package adds one with an entry point in the group `wxaudit.checks` or
+    `wxaudit.regimes`, which names the object.
+    """
+    package = import_module(f"..{folder}", __package__)
+    kind = getattr(import_module(".contract", package.__name__), folder[:-1].title())
+    entries = {
+        value.name: value
+        for module in walk_packages(package.__path__, f"{package.__name__}.")
+        for value in vars(import_module(module.name)).values()
+        if isinstance(value, kind)
+    }
+    for point in entry_points(group=f"wxaudit.{folder}"):
+        entry = point.load()
+        source = f"the entry point '{point.name} = {point.value}' in the group {point.group}"
+        if not isinstance(entry, kind):
+            raise TypeError(f"{source} must name a {kind.__name__}, not a {type(entry).__name__}")
+        if entries.setdefault(entry.name, entry) is not entry:
+            raise ValueError(f"{source} uses the name '{entry.name}', which is taken; rename it")
+    return dict(sorted(entries.items(), key=lambda item: item[1].rank))

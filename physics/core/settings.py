@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from wxaudit.physics.core.custom_regimes import CustomRegime
+from .custom_regimes import CustomRegime
 
 
 class Settings(Protocol):

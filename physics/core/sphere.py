@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wxaudit.physics.core.arrays import Doubles
+from .arrays import Doubles
 
 
 def unit_vectors(latitude: ArrayLike, longitude: ArrayLike) -> Doubles:

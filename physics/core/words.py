@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.variables import UNITS
+from .constants import GRAVITY
+from .variables import UNITS
 
 BANDS = {
     "all": "",

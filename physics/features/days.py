@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 import pydantic
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.snapshot import Dataset
+from ..core.arrays import Field, Mask
+from ..core.strict import StrictModel
+from ..forecast.model import Moment
+from ..snapshot.snapshot import Dataset
 
 DAY = timedelta(hours=24)
 Statistic = Literal["maximum", "mean", "minimum"]

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import PositiveFloat, model_validator
 
-from wxaudit.physics.core.strict import StrictModel
+from ..core.strict import StrictModel
 
 
 class Layer(StrictModel):

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.fields import SINGLE, Fields
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.quantities import RAINS, Meaning
-from wxaudit.physics.forecast.stored import Stored
-from wxaudit.physics.forecast.timeline import Timeline
-from wxaudit.physics.forecast.times import HOUR
+from ..core.arrays import Doubles, Field
+from ..core.read_options import ReadOptions
+from .fields import SINGLE, Fields
+from .notes import Notes
+from .quantities import RAINS, Meaning
+from .stored import Stored
+from .timeline import TimeIndex
+from .times import HOUR
 
 BUCKET = 6 * HOUR  # NCEP empties its totals this often
 MOST_DIPS = 0.1  # of the growth, in a running total; totals of one step dip as much as they grow
@@ -23,10 +23,10 @@ LEAST_CHANGE = 0.05  # of the earlier total
 FEWEST_WET = 50  # points, to overrule a label
 
 
-class Totals(Fields):
+class AccumulatedFields(Fields):
     """What fell or flowed in a window that ends at each moment; or its mean rate."""
 
-    def __init__(self, stored: Stored, since: Doubles, timeline: Timeline, as_rate: bool) -> None:
+    def __init__(self, stored: Stored, since: Doubles, timeline: TimeIndex, as_rate: bool) -> None:
         self._stored, self._as_rate = stored, as_rate
         self._stored_seconds = timeline.valid - since
         self._seconds = self._stored_seconds.copy()
@@ -71,8 +71,8 @@ class Totals(Fields):
 
 
 def totals(
-    stored: Stored, timeline: Timeline, options: ReadOptions, notes: Notes, as_rate: bool
-) -> Totals:
+    stored: Stored, timeline: TimeIndex, options: ReadOptions, notes: Notes, as_rate: bool
+) -> AccumulatedFields:
     since = stored.since.copy()
     if timeline.has_start:
         np.copyto(since, timeline.valid, where=timeline.valid == timeline.start)
@@ -83,13 +83,13 @@ def totals(
         unknown[:], kind, reason = True, options.accumulation, "as the options say"
     elif origin.units.is_rate:
         if not unknown.any():
-            return Totals(stored, since, timeline, as_rate)
+            return AccumulatedFields(stored, since, timeline, as_rate)
         kind, reason = origin.meaning.likely_accumulation, "taking its rate as the mean"
         kind = "step" if isinstance(kind, str) or as_rate else kind
     elif overruled := _against_its_label(stored, timeline, origin.meaning, unknown.any()):
         unknown[:], (kind, reason) = True, overruled
     elif not unknown.any():
-        return Totals(stored, since, timeline, as_rate)
+        return AccumulatedFields(stored, since, timeline, as_rate)
     elif origin.meaning.accumulation is not None:
         kind, reason = origin.meaning.accumulation, "by its name"
     else:
@@ -108,10 +108,10 @@ def totals(
     firsts = [run[0] for run in timeline.runs()]
     if stored.has(firsts[0], SINGLE) and np.isnan(stored.read(firsts[0], SINGLE)).all():
         since[firsts] = timeline.valid[firsts]  # a model diagnoses nothing at its first step
-    return Totals(stored, since, timeline, as_rate)
+    return AccumulatedFields(stored, since, timeline, as_rate)
 
 
-def _previous_times(timeline: Timeline) -> Doubles:
+def _previous_times(timeline: TimeIndex) -> Doubles:
     """The time of the step before; for the first, as far back as the next step is ahead."""
     previous = np.full(timeline.valid.size, np.nan)
     for run in timeline.runs():
@@ -122,7 +122,7 @@ def _previous_times(timeline: Timeline) -> Doubles:
     return previous
 
 
-def _beginnings(kind: str | float, timeline: Timeline) -> Doubles:
+def _beginnings(kind: str | float, timeline: TimeIndex) -> Doubles:
     start, valid = timeline.start, timeline.valid
     if kind == "start":
         return start
@@ -144,7 +144,7 @@ class Change(NamedTuple):
     ends_bucket: bool
 
 
-def _changes(stored: Stored, timeline: Timeline) -> list[Change]:
+def _changes(stored: Stored, timeline: TimeIndex) -> list[Change]:
     """Over the first steps of the longest run, and where its first buckets would be emptied."""
     run = [moment for moment in max(timeline.runs(), key=len) if stored.has(moment, SINGLE)]
     lead = timeline.valid - timeline.start
@@ -195,7 +195,7 @@ def _by_its_values(changes: list[Change], likely: str | float) -> tuple[str | fl
 
 
 def _against_its_label(
-    stored: Stored, timeline: Timeline, meaning: Meaning, is_by_name: bool
+    stored: Stored, timeline: TimeIndex, meaning: Meaning, is_by_name: bool
 ) -> tuple[str, str] | None:
     """The window that rain must have, where its values rule out the one that is stated."""
     if meaning.quantity not in RAINS or (is_by_name and meaning.accumulation is None):

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.axes import Axis
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.stacks import Labels, make_labels, selected
-from wxaudit.physics.formats import limits
+from ..core.arrays import Doubles
+from ..core.read_options import ReadOptions
+from ..formats import limits
+from . import times
+from .axes import Axis
+from .model import Forecast
+from .notes import Notes
+from .stacks import Labels, make_labels, selected
 
 LONG_ARCHIVE = 100  # times; a shorter dataset is opened whole, with the steps between those needed
 TOO_LONG_TO_DESCRIBE, DESCRIBED_TIMES = 20_000, 3

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.forecast import gaps
-from wxaudit.physics.forecast.quantities import is_state
-from wxaudit.physics.forecast.stacks import Labels, Slabs
-from wxaudit.physics.formats.labelled import Index, Variable
-from wxaudit.physics.formats.views import Combined
+from ..core.arrays import Field, Mask
+from ..formats.labelled import Index, Variable
+from ..formats.views import Combined
+from . import gaps
+from .quantities import is_state
+from .stacks import Labels, Slabs
 
 VERSION_DIMENSION = "expver"  # ERA5 and its preliminary release, each missing where the other is
 

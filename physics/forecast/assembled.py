@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.variables import ON_LEVELS, STATIC
-from wxaudit.physics.forecast.fields import SINGLE, Fields
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.forecast.quantities import WINDS
-from wxaudit.physics.forecast.repeated_points import RepeatedPoints
+from ..core.arrays import Field, Mask
+from ..core.geometry import Geometry
+from ..core.variables import ON_LEVELS, STATIC
+from .fields import SINGLE, Fields
+from .model import Forecast, Moment
+from .quantities import WINDS
+from .repeated_points import RepeatedPoints
 
 
 class AssembledForecast(Forecast):

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import AXES, ReadOptions
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.vertical import Coefficients, level_kind, level_values
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ..core.arrays import Doubles
+from ..core.errors import InputError
+from ..core.read_options import AXES, ReadOptions
+from ..formats.labelled import LabelledDataset, Variable
+from . import times
+from .notes import Notes
+from .vertical import Coefficients, level_kind, level_values
 
 ROLE_NAMES = {
     "start": r"forecast_reference_time|reftime\d*|(init(ial)?|base|ref(erence)?|start)"
@@ -42,7 +42,7 @@ class Axis:
 class Axes:
     """The coordinates of one dataset, each decoded when first needed."""
 
-    def __init__(self, dataset: Dataset, options: ReadOptions, notes: Notes) -> None:
+    def __init__(self, dataset: LabelledDataset, options: ReadOptions, notes: Notes) -> None:
         self._dataset, self._options, self._notes = dataset, options, notes
         self._decoded: dict[str, Axis] = {}
         self._given = {name: role for role, name in options.names.items() if role in AXES}

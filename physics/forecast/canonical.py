@@ -5,17 +5,17 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.forecast import thermodynamics as thermo
-from wxaudit.physics.forecast.accumulations import totals
-from wxaudit.physics.forecast.fields import Alternatives, Computed, Fields, Sum
-from wxaudit.physics.forecast.gaps import drop_empty_first_steps
-from wxaudit.physics.forecast.inventory import report_gaps
-from wxaudit.physics.forecast.joining import Part
-from wxaudit.physics.forecast.model_levels import (
+from ..core.arrays import Field
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from ..core.variables import UNITS
+from . import thermodynamics as thermo
+from .accumulations import totals
+from .fields import Alternatives, Computed, Fields, Sum
+from .gaps import drop_empty_first_steps
+from .inventory import report_gaps
+from .joining import GridPart
+from .model_levels import (
     STANDARD_LEVELS,
     BetweenHalfLevels,
     Columns,
@@ -23,14 +23,14 @@ from wxaudit.physics.forecast.model_levels import (
     Integrated,
     Interpolated,
 )
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import ENERGY_FLOWS, FLOWS, WINDS, Meaning, is_state
-from wxaudit.physics.forecast.stacks import Stack
-from wxaudit.physics.forecast.stored import Stored
-from wxaudit.physics.forecast.timeline import Timeline
-from wxaudit.physics.forecast.units import Conversion
-from wxaudit.physics.forecast.wind_direction import with_components
-from wxaudit.physics.forecast.winds import WindFrames
+from .notes import Notes, listed
+from .quantities import ENERGY_FLOWS, FLOWS, WINDS, Meaning, is_state
+from .stacks import Stack
+from .stored import Stored
+from .timeline import TimeIndex
+from .units import Conversion
+from .wind_direction import with_components
+from .winds import WindFrames
 
 # Each total, from the first list of signed terms that the files hold in full.
 SUMS = {
@@ -63,8 +63,8 @@ def _of_one_kind(stacks: list[Stack]) -> list[Stack]:
 class Builder:
     def __init__(
         self,
-        part: Part,
-        timeline: Timeline,
+        part: GridPart,
+        timeline: TimeIndex,
         conversions: Mapping[Stack, Conversion],
         options: ReadOptions,
         notes: Notes,

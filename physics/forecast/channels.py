@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.axes import ROLE_NAMES
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.vertical import level_kind
-from wxaudit.physics.forecast.vocabulary import NAMES, stem
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset, Variable
-from wxaudit.physics.formats.views import picked
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from ..formats import limits
+from ..formats.labelled import LabelledDataset, Variable
+from ..formats.views import picked
+from .axes import ROLE_NAMES
+from .notes import Notes, listed
+from .vertical import level_kind
+from .vocabulary import NAMES, stem
 
 _CHANNEL_DIMENSION = re.compile(r"(.*_)?(channel|variable|var|feature|field|param(eter)?)s?")
 _ABOUT_ONE_QUANTITY = {"units", "standard_name", "long_name", "description", "cell_methods"}
 
 
-def split_channels(dataset: Dataset, options: ReadOptions, notes: Notes) -> None:
+def split_channels(dataset: LabelledDataset, options: ReadOptions, notes: Notes) -> None:
     """Replaces each array of channels in `dataset` by one variable for each channel."""
     arrays = [v for v in dataset.variables.values() if len(v.dims) > 1 and _is_numeric(v)]
     dims = dict.fromkeys(dim for array in arrays for dim in array.dims)
@@ -60,7 +60,7 @@ def _is_known(name: str) -> bool:
 
 
 def _add_channels(
-    dataset: Dataset, array: Variable, dim: str, names: list[str], options: ReadOptions
+    dataset: LabelledDataset, array: Variable, dim: str, names: list[str], options: ReadOptions
 ) -> None:
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(
@@ -81,7 +81,7 @@ def _add_channels(
 
 
 def _names(
-    dataset: Dataset, dim: str, arrays: list[Variable], options: ReadOptions, notes: Notes
+    dataset: LabelledDataset, dim: str, arrays: list[Variable], options: ReadOptions, notes: Notes
 ) -> list[str]:
     """The names of the fields along a dimension; empty if it does not list fields."""
     if any(re.fullmatch(pattern, dim.lower()) for pattern in ROLE_NAMES.values()):
@@ -155,7 +155,7 @@ def _with_levels(names: list[str], along: list[Variable]) -> list[str]:
     return names
 
 
-def _attribute_by_channel(dataset: Dataset, dim: str, key: str) -> list[str]:
+def _attribute_by_channel(dataset: LabelledDataset, dim: str, key: str) -> list[str]:
     """Such as mllam-data-prep's `state_feature_units`."""
     found = dataset.variables.get(f"{dim}_{key}") or dataset.variables.get(key)
     return _texts(found) if found and found.dims[:1] == (dim,) and not _is_numeric(found) else []

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.axes import ROLE_NAMES, Axes
-from wxaudit.physics.forecast.meshes import Mesh, Meshes
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.units import conversion
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset, Variable, numbers
+from ..core.arrays import Doubles
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from ..formats import limits
+from ..formats.labelled import LabelledDataset, Variable, numbers
+from .axes import ROLE_NAMES, Axes
+from .meshes import Mesh, Meshes
+from .notes import Notes
+from .units import conversion
 
 _NAMES = {
     "latitude": re.compile(r"(nav_|grid_?|[cx])?lat(itude)?s?(_\d+|cell)?"),
@@ -37,7 +37,7 @@ class Coordinates:
     """The horizontal coordinates of one dataset."""
 
     def __init__(
-        self, dataset: Dataset, options: ReadOptions, notes: Notes, meshes: Meshes
+        self, dataset: LabelledDataset, options: ReadOptions, notes: Notes, meshes: Meshes
     ) -> None:
         self._axes = Axes(dataset, options, notes)
         self._dataset, self._options, self._notes, self._meshes = dataset, options, notes, meshes

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Mask
+from ..core.arrays import Field, Mask
 
 SINGLE = 0.0
 """The level of a variable that has only one."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.grid_axes import tangent_components
-from wxaudit.physics.forecast.meshes import spherical, unit_vectors
+from ..core.arrays import Doubles, Field
+from ..core.geometry import Geometry
+from .grid_axes import tangent_components
+from .meshes import spherical, unit_vectors
 
 BOX_METRES = 100e3
 FEWEST_BOXES = 10
@@ -22,7 +22,7 @@ KEPT_SHARE = 0.85
 Vectors = NDArray[np.complex128]
 
 
-class Evidence(NamedTuple):
+class FrameFit(NamedTuple):
     """Shares of the wind's variance."""
 
     earth_misfit: float
@@ -84,18 +84,18 @@ class FrameTrial:
         self._samples.append((balanced[usable], wind[usable], (wind * self._turn)[usable]))
         return True
 
-    def evidence(self) -> Evidence | None:
+    def evidence(self) -> FrameFit | None:
         if not self._samples:
             return None
         for centred in (True, False):  # a uniform flow has nothing left once centred
             parts = [_misfits(*sample, centred) for sample in self._samples]
-            found = Evidence(*np.mean(parts, axis=0).tolist())
+            found = FrameFit(*np.mean(parts, axis=0).tolist())
             if found.is_decisive:
                 break
         return found
 
 
-def _misfits(balanced: Vectors, earth: Vectors, grid: Vectors, centred: bool) -> Evidence:
+def _misfits(balanced: Vectors, earth: Vectors, grid: Vectors, centred: bool) -> FrameFit:
     """Fitted twice: the second time without the boxes that neither reading fitted the first."""
     kept = np.ones(balanced.size, bool)
 
@@ -109,4 +109,4 @@ def _misfits(balanced: Vectors, earth: Vectors, grid: Vectors, centred: bool) ->
     least = np.minimum(errors(balanced, earth), errors(balanced, grid))
     kept = least <= np.quantile(least, KEPT_SHARE)
     pairs = ((balanced, earth), (balanced, grid), (earth, grid))
-    return Evidence(*(float(errors(*pair)[kept].sum()) for pair in pairs))
+    return FrameFit(*(float(errors(*pair)[kept].sum()) for pair in pairs))

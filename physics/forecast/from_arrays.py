@@ -6,18 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import AXES, ReadOptions
-from wxaudit.physics.core.variables import STATIC
-from wxaudit.physics.forecast.array_labels import Needed, chosen_labels
-from wxaudit.physics.forecast.array_slabs import VERSION_DIMENSION, ArraySlabs
-from wxaudit.physics.forecast.axes import Axes, Axis
-from wxaudit.physics.forecast.coordinates import Coordinates
-from wxaudit.physics.forecast.gaps import without_lost_fields
-from wxaudit.physics.forecast.meshes import Mesh, Meshes
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import (
+from ..core.errors import InputError
+from ..core.read_options import AXES, ReadOptions
+from ..core.variables import STATIC
+from ..formats import limits
+from ..formats.labelled import LabelledDataset, Variable
+from .array_labels import Needed, chosen_labels
+from .array_slabs import VERSION_DIMENSION, ArraySlabs
+from .axes import Axes, Axis
+from .coordinates import Coordinates
+from .gaps import without_lost_fields
+from .meshes import Mesh, Meshes
+from .notes import Notes
+from .producers import Producer
+from .quantities import (
     ALOFT,
     AT_HEIGHT,
     FLOWS,
@@ -25,15 +27,13 @@ from wxaudit.physics.forecast.quantities import (
     Meaning,
     is_state,
 )
-from wxaudit.physics.forecast.stacks import (
+from .stacks import (
     Labels,
     Slabs,
     Stack,
     check_field_count,
 )
-from wxaudit.physics.forecast.vocabulary import NAMES, by_name, recognise
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from .vocabulary import NAMES, by_name, recognise
 
 GIVEN_RANK = -(10**6)
 STATIC_CANDIDATES = 3  # the first may never have been written
@@ -46,7 +46,7 @@ class ArrayReader:
 
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: LabelledDataset,
         producer: Producer,
         options: ReadOptions,
         notes: Notes,

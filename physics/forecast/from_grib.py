@@ -5,23 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.read_options import AXES, ReadOptions
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.from_arrays import GIVEN_RANK
-from wxaudit.physics.forecast.grib_local_tables import look_up_local
-from wxaudit.physics.forecast.grib_parameters import look_up
-from wxaudit.physics.forecast.meshes import Mesh, Meshes
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import bris, icon
-from wxaudit.physics.forecast.quantities import ALOFT, AT_HEIGHT, FLOWS, ON_GROUND, Meaning
-from wxaudit.physics.forecast.stacks import LABELS, Slabs, Stack
-from wxaudit.physics.forecast.vertical import Coefficients, full_levels
-from wxaudit.physics.forecast.vocabulary import NAMES
-from wxaudit.physics.formats.grib_decoding import GribGrid, read_grid, read_values
-from wxaudit.physics.formats.grib_index import GribField, GribFile
-from wxaudit.physics.formats.grib_remote import RemoteMessages
-from wxaudit.physics.formats.storage import Location
+from ..core.arrays import Field
+from ..core.read_options import AXES, ReadOptions
+from ..formats.grib_decoding import GribGrid, read_grid, read_values
+from ..formats.grib_index import GribField, GribFile
+from ..formats.grib_remote import RemoteMessages
+from ..formats.storage import Location
+from . import times
+from .from_arrays import GIVEN_RANK
+from .grib_local_tables import look_up_local
+from .grib_parameters import look_up
+from .meshes import Mesh, Meshes
+from .notes import Notes
+from .producers import bris, icon
+from .quantities import ALOFT, AT_HEIGHT, FLOWS, ON_GROUND, Meaning
+from .stacks import LABELS, Slabs, Stack
+from .vertical import Coefficients, full_levels
+from .vocabulary import NAMES
 
 # GRIB 2 code table 4.5
 GROUND, TOP, ISOBARIC, SEA_LEVEL, ABOVE_SEA, ABOVE_GROUND, HYBRID = 1, 8, 100, 101, 102, 103, 105

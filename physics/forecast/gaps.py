@@ -15,16 +15,16 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.variables import CONDENSATE, UNITS
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import BECOMES, is_state
-from wxaudit.physics.forecast.stacks import Labels
-from wxaudit.physics.forecast.stored import Stored
-from wxaudit.physics.forecast.timeline import Timeline
-from wxaudit.physics.forecast.vocabulary import stem
-from wxaudit.physics.formats.labelled import Variable, numbers
+from ..core.arrays import Doubles, Field, Mask
+from ..core.variables import CONDENSATE, UNITS
+from ..formats.labelled import Variable, numbers
+from . import times
+from .notes import Notes, listed
+from .quantities import BECOMES, is_state
+from .stacks import Labels
+from .stored import Stored
+from .timeline import TimeIndex
+from .vocabulary import stem
 
 DIAGNOSTICS = frozenset(
     {"omega", "u10", "v10", "t2m", "d2m", "mslp", "surface_pressure", *CONDENSATE}
@@ -115,7 +115,7 @@ def without_lost_fields(
     return labels[absent < 1]
 
 
-def drop_empty_first_steps(states: Mapping[str, Stored], timeline: Timeline, notes: Notes) -> None:
+def drop_empty_first_steps(states: Mapping[str, Stored], timeline: TimeIndex, notes: Notes) -> None:
     """Marks as absent the diagnostics that are all NaN, or all zero, before a model has stepped."""
     runs = [
         run for run in timeline.runs() if len(run) > 1 and not timeline.moments[run[0]].lead_hours

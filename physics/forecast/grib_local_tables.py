@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from wxaudit.physics.forecast.grib_parameters import FIRST_LOCAL, Entry, by_short_name, look_up
-from wxaudit.physics.forecast.quantities import DIMENSIONS, FLOWS
-from wxaudit.physics.forecast.units import conversion
-from wxaudit.physics.forecast.vocabulary import LONG_NAMES
-from wxaudit.physics.formats.grib_decoding import local_parameter
-from wxaudit.physics.formats.grib_index import NCEP
+from ..formats.grib_decoding import local_parameter
+from ..formats.grib_index import NCEP
+from .grib_parameters import FIRST_LOCAL, Entry, by_short_name, look_up
+from .quantities import DIMENSIONS, FLOWS
+from .units import conversion
+from .vocabulary import LONG_NAMES
 
 ALADIN_TABLE = 253  # shared by the centres that run ALADIN, ALARO, AROME or HARMONIE
 NARR_TABLE = NCEP, 131  # of the North American Regional Reanalysis

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.formats.grib_index import ECMWF, NCEP
-from wxaudit.physics.formats.labelled import Variable, numbers
+from ..formats.grib_index import ECMWF, NCEP
+from ..formats.labelled import Variable, numbers
+from .quantities import Meaning
 
 Entry = tuple[str, Meaning]
 """A short name and its meaning, in the units that the table prescribes."""

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.meshes import Mesh, unit_vectors, wrapped
-from wxaudit.physics.formats.labelled import numbers
+from ..core.arrays import Doubles
+from ..core.geometry import Geometry
+from ..formats.labelled import numbers
+from .meshes import Mesh, unit_vectors, wrapped
 
 SMALLEST_BLOCK = 5
 

@@ -5,18 +5,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.forecast.fields import SINGLE
-from wxaudit.physics.forecast.gaps import DIAGNOSTICS
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import BECOMES
-from wxaudit.physics.forecast.stored import Stored
-from wxaudit.physics.forecast.timeline import Timeline
+from ..core.arrays import Doubles, Mask
+from ..core.variables import UNITS
+from .fields import SINGLE
+from .gaps import DIAGNOSTICS
+from .model import Moment
+from .notes import Notes, listed
+from .quantities import BECOMES
+from .stored import Stored
+from .timeline import TimeIndex
 
 
-def report_gaps(states: Mapping[str, Stored], timeline: Timeline, files: str, notes: Notes) -> None:
+def report_gaps(
+    states: Mapping[str, Stored], timeline: TimeIndex, files: str, notes: Notes
+) -> None:
     runs = timeline.runs()
     for quantity, stored in states.items():
         name = BECOMES.get(quantity, quantity)
@@ -46,7 +48,7 @@ def report_gaps(states: Mapping[str, Stored], timeline: Timeline, files: str, no
     _report_lost_steps(states, timeline, notes)
 
 
-def _report_lost_steps(states: Mapping[str, Stored], timeline: Timeline, notes: Notes) -> None:
+def _report_lost_steps(states: Mapping[str, Stored], timeline: TimeIndex, notes: Notes) -> None:
     """Steps with no field at all, which show only against other members or the run's own pace."""
     by_start = defaultdict(list)
     for run in timeline.runs():
@@ -96,7 +98,7 @@ def _files_at(states: Mapping[str, Stored], moment: int) -> str:
     )
 
 
-def _report_empty_members(states: Mapping[str, Stored], timeline: Timeline, notes: Notes) -> None:
+def _report_empty_members(states: Mapping[str, Stored], timeline: TimeIndex, notes: Notes) -> None:
     """A writer that never received a member leaves zeros, in fields that cannot be zero."""
     quantity = next(
         (q for q in ("temperature", "geopotential", "mslp", "t2m") if q in states), None

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.meshes import (
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from .meshes import (
     NEAR_DEGREES,
     Mesh,
     Positions,
@@ -20,16 +20,16 @@ from wxaudit.physics.forecast.meshes import (
     unit_vectors,
     wrapped,
 )
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import is_state
-from wxaudit.physics.forecast.stacks import Stack
+from .notes import Notes, listed
+from .quantities import is_state
+from .stacks import Stack
 
 MOST_PARTS = 16
 SMALLEST_COMMON_SIDE = 8
 
 
 @dataclass
-class Part:
+class GridPart:
     """The stacks that share a set of points."""
 
     geometry: Geometry
@@ -72,13 +72,13 @@ def supply_meshes(stacks: list[Stack], offered: list[Mesh], grid_file: str | Non
         )
 
 
-def find_parts(stacks: list[Stack], notes: Notes) -> list[Part]:
+def find_parts(stacks: list[Stack], notes: Notes) -> list[GridPart]:
     """One part, or several that fit together, the finest first."""
     by_mesh: dict[Mesh, list[Stack]] = defaultdict(list)
     for stack in sorted(stacks, key=lambda stack: (stack.vertical == "single", stack.file)):
         assert stack.mesh is not None
         by_mesh[stack.mesh].append(stack)
-    parts: list[Part] = []
+    parts: list[GridPart] = []
     for mesh, held in by_mesh.items():
         geometry, steps = arrange(mesh)
         for part in parts:
@@ -87,7 +87,7 @@ def find_parts(stacks: list[Stack], notes: Notes) -> list[Part]:
                 part.selections[mesh] = steps + more
                 break
         else:
-            parts.append(Part(geometry, mesh, held, {mesh: steps}))
+            parts.append(GridPart(geometry, mesh, held, {mesh: steps}))
             if len(parts) > MOST_PARTS and not mesh.moves:
                 raise _mismatch(parts[0], parts[-1], "there are too many grids")
     if len(parts) == 1:
@@ -97,7 +97,7 @@ def find_parts(stacks: list[Stack], notes: Notes) -> list[Part]:
     return _fitted_together(parts, notes)
 
 
-def joined_geometry(parts: list[Part]) -> Geometry:
+def joined_geometry(parts: list[GridPart]) -> Geometry:
     if len(parts) == 1:
         return parts[0].geometry
     latitude, longitude = np.concatenate([part.geometry.flat() for part in parts], axis=1)
@@ -142,8 +142,8 @@ def _lines_onto(source: np.ndarray, target: np.ndarray) -> Positions | None:
     return order if np.abs(wrapped(source[order] - target)).max() < NEAR_DEGREES else None
 
 
-def _mismatch(first: Part, second: Part, cause: str) -> InputError:
-    def side(part: Part) -> str:
+def _mismatch(first: GridPart, second: GridPart, cause: str) -> InputError:
+    def side(part: GridPart) -> str:
         return f"'{part.stacks[0].name}' in {part.stacks[0].file} has {describe(part.geometry)}"
 
     return InputError(
@@ -152,12 +152,12 @@ def _mismatch(first: Part, second: Part, cause: str) -> InputError:
     )
 
 
-def _times(part: Part) -> set[tuple[float, ...]]:
+def _times(part: GridPart) -> set[tuple[float, ...]]:
     states = [stack for stack in part.stacks if is_state(stack.quantity)]
     return {key for s in states for key in s.labels[["start", "valid", "member"]].tolist()}
 
 
-def _fitted_together(parts: list[Part], notes: Notes) -> list[Part]:
+def _fitted_together(parts: list[GridPart], notes: Notes) -> list[GridPart]:
     for part in parts[1:]:
         if not {s.quantity for s in part.stacks} & {s.quantity for s in parts[0].stacks}:
             raise _mismatch(parts[0], part, "they hold different variables")
@@ -183,7 +183,7 @@ def _fitted_together(parts: list[Part], notes: Notes) -> list[Part]:
     return ordered
 
 
-def _is_one_nest(parts: list[Part]) -> bool:
+def _is_one_nest(parts: list[GridPart]) -> bool:
     """WRF may write each position of a moving nest to a file of its own."""
     alike = all(part.producer == "WRF" and part.mesh.shape == parts[0].mesh.shape for part in parts)
     return alike and sum(len(_times(part)) for part in parts) == len(
@@ -191,7 +191,7 @@ def _is_one_nest(parts: list[Part]) -> bool:
     )
 
 
-def _common_area(parts: list[Part], notes: Notes) -> Part:
+def _common_area(parts: list[GridPart], notes: Notes) -> GridPart:
     """A nest moves by whole cells, so the cells that it never leaves are a fixed grid."""
     parts = sorted(parts, key=lambda part: min(_times(part), default=()))
     first = parts[0]
@@ -213,7 +213,9 @@ def _common_area(parts: list[Part], notes: Notes) -> Part:
     else:
         block = np.ix_(rows, columns)
         lines = first.geometry.latitude[block], first.geometry.longitude[block]
-    common_part = Part(Geometry(first.geometry.form, *lines, first.geometry.radius), first.mesh, [])
+    common_part = GridPart(
+        Geometry(first.geometry.form, *lines, first.geometry.radius), first.mesh, []
+    )
     for part, order in zip(parts, orders, strict=False):
         common_part.stacks += part.stacks
         crop = selection((part.geometry.size,), order[kept])

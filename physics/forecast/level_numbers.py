@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.stacks import Stack
-from wxaudit.physics.forecast.vertical import (
+from .notes import Notes, listed
+from .stacks import Stack
+from .vertical import (
     MOST_MODEL_LEVELS,
     USUAL_HIGH_LEVELS,
     are_model_levels,

@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.quantities import BECOMES, DIMENSIONS
-from wxaudit.physics.forecast.stacks import Stack
-from wxaudit.physics.forecast.times import HOUR
-from wxaudit.physics.forecast.units import SI, Conversion, by_metpy, conversion, normalised
-from wxaudit.physics.forecast.vocabulary import stem
+from ..core.constants import GRAVITY
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from .notes import Notes
+from .quantities import BECOMES, DIMENSIONS
+from .stacks import Stack
+from .times import HOUR
+from .units import SI, Conversion, by_metpy, conversion, normalised
+from .vocabulary import stem
 
 RIVALS = {
     "geopotential": ("m2/s2", "m", "dam"),
@@ -38,7 +38,7 @@ DRIZZLE_MM = 0.1  # as metres it is a cloudburst, which no 1% of a wide area has
 NEVER_DRY_DEGREES = 20  # of latitude
 
 
-class Sample(NamedTuple):
+class FieldMagnitude(NamedTuple):
     level: float | None  # hPa; 0 for a single level and None for a model level
     mean: float
     median: float
@@ -181,7 +181,7 @@ def _sign_of_evaporation(group: list[Stack], name: str, notes: Notes) -> int:
     return -1 if is_downward else 1
 
 
-def _samples(group: list[Stack], count: int | None = None) -> Iterator[Sample]:
+def _samples(group: list[Stack], count: int | None = None) -> Iterator[FieldMagnitude]:
     """A few early fields that are neither empty nor all zero."""
     options = []
     for number, stack in enumerate(group):
@@ -203,13 +203,13 @@ def _samples(group: list[Stack], count: int | None = None) -> Iterator[Sample]:
         if values.any():
             level = None if stack.vertical == "model" else float(stack.labels["level"][row])
             ranks = np.percentile(values.astype(np.float64), [50, 99, 100]).tolist()
-            yield Sample(level, float(values.mean(dtype=np.float64)), *ranks)
+            yield FieldMagnitude(level, float(values.mean(dtype=np.float64)), *ranks)
             found += 1
             if found == (count or (1 if stack.vertical == "single" else 2)):
                 return
 
 
-def _is_plausible(stack: Stack, sample: Sample, units: Conversion, is_rival: bool) -> bool:
+def _is_plausible(stack: Stack, sample: FieldMagnitude, units: Conversion, is_rival: bool) -> bool:
     level = sample.level
     median, high, highest = (value * units.scale + units.offset for value in sample[2:])
     match stack.quantity:

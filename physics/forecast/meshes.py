@@ -8,10 +8,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.geometry import Geometry
+from ..core.arrays import Doubles, Field
+from ..core.constants import EARTH_RADIUS
+from ..core.errors import InputError
+from ..core.geometry import Geometry
 
 SAME_DEGREES = 4e-5  # single precision holds a longitude to about this
 NEAR_DEGREES = 2e-3  # GRIB 1 rounds coordinates to a thousandth

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.geometry import Geometry
+from ..core.arrays import Field, Mask
+from ..core.geometry import Geometry
 
 
 class Moment(NamedTuple):

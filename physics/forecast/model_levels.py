@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, VIRTUAL_TEMPERATURE_FACTOR
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.forecast.fields import SINGLE, Fields
-from wxaudit.physics.forecast.vertical import Coefficients
+from ..core.arrays import Field, Mask
+from ..core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, VIRTUAL_TEMPERATURE_FACTOR
+from ..core.memory import Memory
+from .fields import SINGLE, Fields
+from .vertical import Coefficients
 
 STANDARD_LEVELS = (1000, 925, 850, 700, 600, 500, 400, 300, 250, 200, 150, 100, 50)
 LEAST_COVERAGE = 0.05

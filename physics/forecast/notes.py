@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from wxaudit.physics.forecast.model import Damage
+from .model import Damage
 
 
 @dataclass

@@ -7,39 +7,39 @@ from pathlib import Path
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.core.variables import CONDENSATE, STATIC
-from wxaudit.physics.forecast import repeated_points
-from wxaudit.physics.forecast.array_labels import Needed
-from wxaudit.physics.forecast.assembled import AssembledForecast
-from wxaudit.physics.forecast.canonical import Builder
-from wxaudit.physics.forecast.channels import split_channels
-from wxaudit.physics.forecast.fields import Fields, Joined
-from wxaudit.physics.forecast.from_arrays import GIVEN_RANK, ArrayReader
-from wxaudit.physics.forecast.from_grib import GribReader
-from wxaudit.physics.forecast.joining import Part, find_parts, joined_geometry, supply_meshes
-from wxaudit.physics.forecast.level_numbers import mark_model_levels
-from wxaudit.physics.forecast.magnitudes import settle_units
-from wxaudit.physics.forecast.meshes import Mesh, Meshes
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.forecast.model_levels import forget_columns
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.producers import Producer, producer_of
-from wxaudit.physics.forecast.quantities import ALOFT, BECOMES
-from wxaudit.physics.forecast.single_leads import settle_single_leads
-from wxaudit.physics.forecast.stacks import Stack, check_field_count, selected
-from wxaudit.physics.forecast.staggering import centre_winds
-from wxaudit.physics.forecast.timeline import Timeline, build_timeline
-from wxaudit.physics.forecast.units import Conversion, conversion
-from wxaudit.physics.forecast.wind_direction import one_form_of_wind
-from wxaudit.physics.formats.chunked import forget_chunks
-from wxaudit.physics.formats.containers import Contents, open_containers
-from wxaudit.physics.formats.damage import parsing
-from wxaudit.physics.formats.grib_index import GribFile
-from wxaudit.physics.formats.labelled import Dataset
-from wxaudit.physics.formats.sources import Source
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from ..core.read_options import ReadOptions
+from ..core.variables import CONDENSATE, STATIC
+from ..formats.chunked import forget_chunks
+from ..formats.containers import Contents, open_containers
+from ..formats.damage import parsing
+from ..formats.grib_index import GribFile
+from ..formats.labelled import LabelledDataset
+from ..formats.sources import Source
+from . import repeated_points
+from .array_labels import Needed
+from .assembled import AssembledForecast
+from .canonical import Builder
+from .channels import split_channels
+from .fields import Fields, Joined
+from .from_arrays import GIVEN_RANK, ArrayReader
+from .from_grib import GribReader
+from .joining import GridPart, find_parts, joined_geometry, supply_meshes
+from .level_numbers import mark_model_levels
+from .magnitudes import settle_units
+from .meshes import Mesh, Meshes
+from .model import Forecast
+from .model_levels import forget_columns
+from .notes import Notes, listed
+from .producers import Producer, producer_of
+from .quantities import ALOFT, BECOMES
+from .single_leads import settle_single_leads
+from .stacks import Stack, check_field_count, selected
+from .staggering import centre_winds
+from .timeline import TimeIndex, build_timeline
+from .units import Conversion, conversion
+from .wind_direction import one_form_of_wind
 
 
 def open_forecast(
@@ -138,7 +138,7 @@ class _Readers:
 
     def _adapted(
         self, contents: Contents, notes: Notes
-    ) -> dict[int, list[tuple[Dataset, Producer]]]:
+    ) -> dict[int, list[tuple[LabelledDataset, Producer]]]:
         """By the number of each container that is not GRIB, its datasets in the CF conventions."""
         adapted = {}
         for number, container in enumerate(contents.containers):
@@ -152,7 +152,7 @@ class _Readers:
             adapted[number] = [(dataset, producer) for dataset in datasets]
         return adapted
 
-    def _reader(self, dataset: Dataset, producer: Producer) -> ArrayReader:
+    def _reader(self, dataset: LabelledDataset, producer: Producer) -> ArrayReader:
         return ArrayReader(
             dataset, producer, self._options, self._notes, self._meshes, self._needed
         )
@@ -224,7 +224,7 @@ def _assemble(
 
 
 def _repeated_points(
-    parts: list[Part], geometry: Geometry, options: ReadOptions, notes: Notes, files: str
+    parts: list[GridPart], geometry: Geometry, options: ReadOptions, notes: Notes, files: str
 ) -> repeated_points.RepeatedPoints | None:
     """Those that the grid keeps. Stacks are told, in place, of the columns that it drops."""
     if options.repeated_points == "first":
@@ -244,7 +244,7 @@ def _read_last_fields(forecast: Forecast) -> None:
         forecast.read(name, forecast.moments[-1], levels[0] if levels else None)
 
 
-def _on_timeline(stacks: list[Stack], timeline: Timeline, notes: Notes) -> list[Stack]:
+def _on_timeline(stacks: list[Stack], timeline: TimeIndex, notes: Notes) -> list[Stack]:
     kept = [s for s in stacks if s.quantity in STATIC or (timeline.numbers(s) >= 0).any()]
     held = {stack.quantity for stack in kept}
     if lost := [f"'{stack.name}'" for stack in stacks if stack.quantity not in held]:

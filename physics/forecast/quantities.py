@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wxaudit.physics.core.variables import STATIC
+from ..core.variables import STATIC
 
 ALOFT = {
     "geopotential": "geopotential",

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.meshes import Mesh, Positions, arrange, wrapped
+from ..core.arrays import Field, Mask
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from .meshes import Mesh, Positions, arrange, wrapped
 
 STEPS_PER_DEGREE = 100_000  # about a metre
 ROUNDING = 1e-3  # of a field's range

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.axes import ROLE_NAMES, Axes, Axis
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.formats.damage import parsing
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from ..formats.damage import parsing
+from ..formats.labelled import LabelledDataset, Variable
+from .axes import ROLE_NAMES, Axes, Axis
+from .notes import Notes
 
 _BESIDE_A_START = re.compile(r"steps?|lead_?time|prediction_timedelta")
 """The names of cfgrib, FuXi, Earth2Studio and WeatherBench, whose `time` is the start."""
@@ -24,13 +24,15 @@ _BESIDE_A_START = re.compile(r"steps?|lead_?time|prediction_timedelta")
 class _Pair(NamedTuple):
     """A dataset's only date coordinate, and its lead of one value."""
 
-    dataset: Dataset
+    dataset: LabelledDataset
     time: Axis
     lead: Variable
     seconds: float | None  # None for a lead with no units
 
 
-def settle_single_leads(datasets: list[Dataset], options: ReadOptions, notes: Notes) -> None:
+def settle_single_leads(
+    datasets: list[LabelledDataset], options: ReadOptions, notes: Notes
+) -> None:
     """Gives a start, in place, to each dataset that has one lead and does not name its start."""
     pairs = _pairs(datasets, options, notes)
     if _give_units([pair for pair in pairs if pair.seconds is None], notes):
@@ -60,7 +62,7 @@ def settle_single_leads(datasets: list[Dataset], options: ReadOptions, notes: No
             )
 
 
-def _pairs(datasets: list[Dataset], options: ReadOptions, notes: Notes) -> list[_Pair]:
+def _pairs(datasets: list[LabelledDataset], options: ReadOptions, notes: Notes) -> list[_Pair]:
     pairs = []
     for dataset in datasets:
         with parsing(dataset.name, "its coordinates or attributes"):
@@ -69,7 +71,7 @@ def _pairs(datasets: list[Dataset], options: ReadOptions, notes: Notes) -> list[
     return pairs
 
 
-def _pair(dataset: Dataset, options: ReadOptions, notes: Notes) -> _Pair | None:
+def _pair(dataset: LabelledDataset, options: ReadOptions, notes: Notes) -> _Pair | None:
     def may_be_lead(variable: Variable) -> bool:
         name = variable.name.lower()
         return (

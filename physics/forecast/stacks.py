@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.meshes import Mesh
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.repeated_points import RepeatedPoints
-from wxaudit.physics.forecast.times import to_seconds
-from wxaudit.physics.forecast.vertical import Coefficients
-from wxaudit.physics.formats import limits
+from ..core.arrays import Doubles, Field, Mask
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from ..formats import limits
+from .meshes import Mesh
+from .quantities import Meaning
+from .repeated_points import RepeatedPoints
+from .times import to_seconds
+from .vertical import Coefficients
 
 LABELS = np.dtype(
     [

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.forecast.meshes import NEAR_DEGREES, Mesh, Positions, unit_vectors, wrapped
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import WINDS, is_state
-from wxaudit.physics.forecast.stacks import Slabs, Stack
+from ..core.arrays import Doubles, Field, Mask
+from .meshes import NEAR_DEGREES, Mesh, Positions, unit_vectors, wrapped
+from .notes import Notes, listed
+from .quantities import WINDS, is_state
+from .stacks import Slabs, Stack
 
 SLACK = 0.15  # of a cell
 SAME_PLACE = 1e-3  # of a cell
@@ -17,7 +17,7 @@ PADDING = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Shift:
+class AxisInterpolation:
     """Cubic interpolation along one axis, whose cells may differ in size."""
 
     before: Positions  # the padded, stored point before each wanted one
@@ -47,14 +47,16 @@ class Shift:
         return np.asarray(np.where(np.isnan(cubic), beside_gap, cubic))
 
 
-def _moved(values: Field, shifts: list[Shift]) -> Field:
+def _moved(values: Field, shifts: list[AxisInterpolation]) -> Field:
     rows, columns = shifts
     with np.errstate(all="ignore"):
         return columns.apply(rows.apply(values).T).T.flatten()
 
 
 class Centred(Slabs):
-    def __init__(self, source: Slabs, shape: tuple[int, ...], shifts: list[Shift]) -> None:
+    def __init__(
+        self, source: Slabs, shape: tuple[int, ...], shifts: list[AxisInterpolation]
+    ) -> None:
         self._source, self._shape, self._shifts = source, shape, shifts
 
     def read(self, slab: int) -> Field:
@@ -98,7 +100,7 @@ def centre_winds(stacks: list[Stack], notes: Notes) -> None:
         )
 
 
-def _is_staggered(shifts: list[Shift], in_one_file: bool) -> bool:
+def _is_staggered(shifts: list[AxisInterpolation], in_one_file: bool) -> bool:
     """Winds lie half a cell away, or less where only every n-th point was kept."""
     apart = [abs(shift.offset - round(shift.offset)) for shift in shifts]
     pairs = zip(apart, shifts, strict=True)
@@ -107,7 +109,7 @@ def _is_staggered(shifts: list[Shift], in_one_file: bool) -> bool:
     return in_one_file or all(min(cells, 0.5 - cells) < SLACK for cells in apart)
 
 
-def _shifts(winds: Mesh, centres: Mesh) -> list[Shift] | None:
+def _shifts(winds: Mesh, centres: Mesh) -> list[AxisInterpolation] | None:
     """None unless the winds' points are the others', moved by up to a cell along each axis."""
     if len(winds.shape) != 2 or len(centres.shape) != 2 or min(centres.shape) < 6:
         return None
@@ -150,7 +152,7 @@ def _distances(stored: Doubles, wanted: Doubles) -> tuple[Doubles, Doubles]:
     return np.degrees(along[near] + ahead), np.degrees(along)
 
 
-def _shift(stored: Doubles, wanted: Doubles, is_closed: bool) -> Shift | None:
+def _shift(stored: Doubles, wanted: Doubles, is_closed: bool) -> AxisInterpolation | None:
     """From coordinates in degrees. None unless the two sets of points keep in step."""
     if stored[-1] < stored[0]:
         stored, wanted = -stored, -wanted
@@ -174,7 +176,9 @@ def _shift(stored: Doubles, wanted: Doubles, is_closed: bool) -> Shift | None:
         for node in nodes
     ]
     cell = float(np.median(np.diff(stored)))
-    return Shift(before, places - before, np.array(weights, np.float32), is_closed, offset, cell)
+    return AxisInterpolation(
+        before, places - before, np.array(weights, np.float32), is_closed, offset, cell
+    )
 
 
 def _circles_the_globe(longitude: Doubles) -> bool:

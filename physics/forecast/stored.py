@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.variables import STATIC
-from wxaudit.physics.forecast.fields import Fields
-from wxaudit.physics.forecast.meshes import Mesh, Selection
-from wxaudit.physics.forecast.quantities import FLOWS, Meaning
-from wxaudit.physics.forecast.repeated_points import RepeatedPoints
-from wxaudit.physics.forecast.stacks import Slabs, Stack
-from wxaudit.physics.forecast.timeline import Timeline
-from wxaudit.physics.forecast.units import Conversion
-from wxaudit.physics.formats import limits
+from ..core.arrays import Field, Mask
+from ..core.errors import InputError
+from ..core.variables import STATIC
+from ..formats import limits
+from .fields import Fields
+from .meshes import Mesh, Selection
+from .quantities import FLOWS, Meaning
+from .repeated_points import RepeatedPoints
+from .stacks import Slabs, Stack
+from .timeline import TimeIndex
+from .units import Conversion
 
 
 class Origin(NamedTuple):
@@ -50,7 +50,7 @@ class Stored(Fields):
     def __init__(
         self,
         stacks: Sequence[Stack],
-        timeline: Timeline,
+        timeline: TimeIndex,
         conversions: Mapping[Stack, Conversion],
         selections: Mapping[Mesh | None, Sequence[Selection]],
     ) -> None:
@@ -76,7 +76,7 @@ class Stored(Fields):
                 self._enter(number, stack, timeline)
         self.present = self._origin >= 0
 
-    def _enter(self, number: int, stack: Stack, timeline: Timeline) -> None:
+    def _enter(self, number: int, stack: Stack, timeline: TimeIndex) -> None:
         columns = {level: column for column, level in enumerate(self.levels)}
         rows = stack.labels[["slab", "level", "since"]].tolist()
         for moment, (slab, level, since) in zip(
@@ -99,7 +99,9 @@ class Stored(Fields):
             if self.since.size:
                 self.since[moment] = since
 
-    def _compare(self, slot: tuple[int, int], rival: Origin, slab: int, timeline: Timeline) -> None:
+    def _compare(
+        self, slot: tuple[int, int], rival: Origin, slab: int, timeline: TimeIndex
+    ) -> None:
         holder, held = self.origins[self._origin[slot]], int(self._slab[slot])
         if holder.meaning.is_fixed:  # each step's file may repeat it
             return

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.constants import (
+from ..core.arrays import Field
+from ..core.constants import (
     DRY_AIR_GAS_CONSTANT,
     DRY_AIR_HEAT_CAPACITY,
     EARTH_RADIUS,
@@ -11,8 +11,8 @@ from wxaudit.physics.core.constants import (
     VIRTUAL_TEMPERATURE_FACTOR,
     ZERO_CELSIUS,
 )
-from wxaudit.physics.core.saturation import over_ice, over_water
-from wxaudit.physics.forecast.fields import Fields, first_moments
+from ..equations.saturation import over_ice, over_water
+from .fields import Fields, first_moments
 
 KAPPA = DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY
 MASS_RATIO = 1 / (1 + VIRTUAL_TEMPERATURE_FACTOR)  # of water vapour to dry air

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.core.variables import STATIC
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.quantities import is_state
-from wxaudit.physics.forecast.stacks import Stack
+from ..core.arrays import Doubles
+from ..core.errors import InputError
+from ..core.read_options import ReadOptions
+from ..core.variables import STATIC
+from . import times
+from .model import Moment
+from .notes import Notes, listed
+from .quantities import is_state
+from .stacks import Stack
 
 NO_MEMBER = -1
 EARLIEST, LATEST = -62_135_596_800, 253_370_764_800  # the years 1 and 9999
@@ -26,7 +26,7 @@ _MEMBER_IN_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimeIndex:
     moments: tuple[Moment, ...]
     start: Doubles  # by moment, in seconds
     valid: Doubles
@@ -51,7 +51,7 @@ class Timeline:
         return list(runs.values())
 
 
-def build_timeline(stacks: list[Stack], options: ReadOptions, notes: Notes) -> Timeline:
+def build_timeline(stacks: list[Stack], options: ReadOptions, notes: Notes) -> TimeIndex:
     """Completes the labels of `stacks` in place."""
     fixed = [stack for stack in stacks if stack.meaning.is_fixed]
     varying = [s for s in stacks if s.quantity not in STATIC and not s.meaning.is_fixed] or stacks
@@ -82,7 +82,7 @@ def build_timeline(stacks: list[Stack], options: ReadOptions, notes: Notes) -> T
         stack.labels = np.repeat(stack.labels[firsts], len(keep))
         for name, values in (("start", start), ("valid", valid), ("member", member)):
             stack.labels[name] = np.tile(values[keep], firsts.size)
-    return Timeline(kept, start[keep], valid[keep], member[keep], has_start)
+    return TimeIndex(kept, start[keep], valid[keep], member[keep], has_start)
 
 
 def _calendar(stacks: list[Stack], notes: Notes) -> str:

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.forecast.units import SECONDS, normalised
-from wxaudit.physics.formats.labelled import Variable
+from ..core.arrays import Doubles
+from ..core.errors import InputError
+from ..formats.labelled import Variable
+from .units import SECONDS, normalised
 
 EPOCH = datetime(1970, 1, 1)
 HOUR = 3600.0

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.forecast.array_slabs import ArraySlabs
-from wxaudit.physics.forecast.assembled import AssembledForecast
-from wxaudit.physics.forecast.fields import SINGLE, Alternatives, Fields, Joined
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.forecast.stored import Origin, Stored
-from wxaudit.physics.forecast.winds import Turned
-from wxaudit.physics.formats.labelled import Index
+from ..core.arrays import Field
+from ..formats.labelled import Index
+from .array_slabs import ArraySlabs
+from .assembled import AssembledForecast
+from .fields import SINGLE, Alternatives, Fields, Joined
+from .model import Forecast, Moment
+from .stored import Origin, Stored
+from .winds import Turned
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import math
 import re
 from typing import NamedTuple
 
-from wxaudit.physics.core.constants import GRAVITY, ZERO_CELSIUS
+from ..core.constants import GRAVITY, ZERO_CELSIUS
 
 
 class Conversion(NamedTuple):

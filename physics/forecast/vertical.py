@@ -5,11 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.units import conversion, normalised
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ..core.arrays import Doubles
+from ..core.errors import InputError
+from ..formats.labelled import LabelledDataset, Variable
+from .notes import Notes, listed
+from .units import conversion, normalised
 
 Coefficients = dict[float, tuple[float, float]]
 """Each model level's a and b, for p = a + b * surface pressure, in Pa."""
@@ -52,7 +52,12 @@ def are_model_levels(numbers: Collection[float]) -> bool:
 
 
 def level_values(
-    variable: Variable, kind: str, units: str, is_given: bool, dataset: Dataset, notes: Notes
+    variable: Variable,
+    kind: str,
+    units: str,
+    is_given: bool,
+    dataset: LabelledDataset,
+    notes: Notes,
 ) -> tuple[str, Doubles, Coefficients]:
     """The kind once the values are seen, and the levels: in hPa, in m or as they are numbered."""
     values = variable.values()
@@ -103,7 +108,7 @@ def _hectopascals(
     return np.reshape([float(f"{level:.5g}") for level in levels.flat], values.shape)
 
 
-def _coefficients(variable: Variable, levels: Doubles, dataset: Dataset) -> Coefficients:
+def _coefficients(variable: Variable, levels: Doubles, dataset: LabelledDataset) -> Coefficients:
     terms = dict(re.findall(r"(\w+): *(\S+)", variable.text("formula_terms")))
     words = f"{variable.name} {variable.text('standard_name')} {variable.text('long_name')}"
     if "orog" in terms or re.search("hybrid.height|sleve", words.lower()):
@@ -138,7 +143,7 @@ def _coefficients(variable: Variable, levels: Doubles, dataset: Dataset) -> Coef
     return {float(level): (a[row], b[row]) for level, row in zip(levels, rows, strict=True)}
 
 
-def _half_levels(dataset: Dataset) -> tuple[Doubles, Doubles] | None:
+def _half_levels(dataset: LabelledDataset) -> tuple[Doubles, Doubles] | None:
     """The coefficients that cfgrib copies from GRIB, when asked to."""
     for variable in dataset.variables.values():
         if "GRIB_pv" in variable.attrs:

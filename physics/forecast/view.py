@@ -1,7 +1,7 @@
 """The base of forecasts that are another one, seen through a change."""
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.forecast.model import Forecast, Moment
+from ..core.arrays import Field, Mask
+from .model import Forecast, Moment
 
 
 class View(Forecast):

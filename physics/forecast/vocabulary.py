@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from wxaudit.physics.core.variables import CONDENSATE
-from wxaudit.physics.forecast import grib_parameters
-from wxaudit.physics.forecast.level_numbers import HIGHEST_HEIGHT, NUMBERED, is_level
-from wxaudit.physics.forecast.quantities import ALOFT, AT_HEIGHT, DIMENSIONS, Meaning
-from wxaudit.physics.forecast.units import conversion, logarithm, normalised
-from wxaudit.physics.forecast.vertical import HIGHEST_HPA
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ..core.variables import CONDENSATE
+from ..formats.labelled import LabelledDataset, Variable
+from . import grib_parameters
+from .level_numbers import HIGHEST_HEIGHT, NUMBERED, is_level
+from .quantities import ALOFT, AT_HEIGHT, DIMENSIONS, Meaning
+from .units import conversion, logarithm, normalised
+from .vertical import HIGHEST_HPA
 
 
 def table(*rows: tuple[Meaning, str]) -> dict[str, Meaning]:
@@ -176,7 +176,7 @@ def stem(name: str) -> str:
 
 
 def recognise(
-    variable: Variable, dataset: Dataset, own_names: Mapping[str, Meaning]
+    variable: Variable, dataset: LabelledDataset, own_names: Mapping[str, Meaning]
 ) -> Meaning | None:
     """`own_names` are the producer's, and win over every label."""
     found, label = _identified(variable, dataset, own_names), variable.text("units")
@@ -194,7 +194,7 @@ def recognise(
 
 
 def _identified(
-    variable: Variable, dataset: Dataset, own_names: Mapping[str, Meaning]
+    variable: Variable, dataset: LabelledDataset, own_names: Mapping[str, Meaning]
 ) -> Meaning | None:
     if _EXTREME.search(variable.text("cell_methods")):
         return None
@@ -235,7 +235,9 @@ def _with_frame(meaning: Meaning, source: Meaning) -> Meaning:
     )
 
 
-def by_name(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]) -> Meaning | None:
+def by_name(
+    variable: Variable, dataset: LabelledDataset, names: Mapping[str, Meaning]
+) -> Meaning | None:
     name = variable.name.lower()[:200]
     if name in names:
         return names[name]
@@ -250,7 +252,9 @@ def by_name(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]) 
     return _numbered(variable, dataset, names)
 
 
-def _numbered(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]) -> Meaning | None:
+def _numbered(
+    variable: Variable, dataset: LabelledDataset, names: Mapping[str, Meaning]
+) -> Meaning | None:
     """The meaning of a name that ends in a level, such as `z500`, or in 2 for the screen."""
     match = NUMBERED.fullmatch(variable.name.lower()[:200])
     if not match or match[1] not in names or names[match[1]].quantity not in ALOFT:
@@ -270,7 +274,7 @@ def _numbered(variable: Variable, dataset: Dataset, names: Mapping[str, Meaning]
     return None
 
 
-def _as_level(variable: Variable, dataset: Dataset) -> Meaning | None:
+def _as_level(variable: Variable, dataset: LabelledDataset) -> Meaning | None:
     """A level's name that a table alone would misread or miss.
 
     `u10` and `t2` are near the ground in most files, but 10 and 2 hPa in Earth2Studio's. `h` is a

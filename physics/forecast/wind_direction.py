@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.forecast.fields import Computed, Fields
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.quantities import SPEED_AND_DIRECTION
-from wxaudit.physics.forecast.stacks import Stack
+from ..core.arrays import Field
+from .fields import Computed, Fields
+from .notes import Notes
+from .quantities import SPEED_AND_DIRECTION
+from .stacks import Stack
 
 
 def eastward_wind(level: float, speed: Field, direction: Field) -> Field:

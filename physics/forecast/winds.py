@@ -7,17 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.forecast.fields import SINGLE, Fields, any_of, first_moments
-from wxaudit.physics.forecast.frame_evidence import Evidence, FrameTrial
-from wxaudit.physics.forecast.grid_axes import leading_block, x_axis_angle
-from wxaudit.physics.forecast.joining import Part
-from wxaudit.physics.forecast.notes import Notes, listed
-from wxaudit.physics.forecast.producers import bris
-from wxaudit.physics.forecast.quantities import Meaning
+from ..core.arrays import Doubles, Field, Mask
+from ..core.errors import InputError
+from ..core.memory import Memory
+from ..core.read_options import ReadOptions
+from .fields import SINGLE, Fields, any_of, first_moments
+from .frame_evidence import FrameFit, FrameTrial
+from .grid_axes import leading_block, x_axis_angle
+from .joining import GridPart
+from .notes import Notes, listed
+from .producers import bris
+from .quantities import Meaning
 
 NEGLIGIBLE_DEGREES = 1.0  # the largest angle between the frames at which no test is made
 SMALL_DEGREES = 4.0  # the RMS angle below which an undecided test is no reason to refuse
@@ -75,7 +75,7 @@ class Turned(Fields):
 class WindFrames:
     """Settles the frame of each pair of wind components on one part of a grid."""
 
-    def __init__(self, part: Part, options: ReadOptions, notes: Notes) -> None:
+    def __init__(self, part: GridPart, options: ReadOptions, notes: Notes) -> None:
         self._part, self._options, self._notes = part, options, notes
         self._found_aloft: str | None = None
 
@@ -197,7 +197,7 @@ class WindFrames:
 
     def _evidence(
         self, height: Fields, u: Fields, v: Fields, levels: list[float]
-    ) -> Evidence | None:
+    ) -> FrameFit | None:
         shape = leading_block(self._part.geometry)
         if shape is None or min(shape) < 3 or self._angle is None:
             return None

@@ -13,10 +13,10 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import damaged, parsing
-from wxaudit.physics.formats.storage import Location
+from ..core.errors import InputError
+from . import limits
+from .damage import damaged, parsing
+from .storage import Location
 
 STREAMS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,

@@ -9,12 +9,12 @@ from threading import Event
 import numpy as np
 import xxhash
 
-from wxaudit.physics.formats import remote
-from wxaudit.physics.formats.in_memory import from_xarray
-from wxaudit.physics.formats.labelled import Array, MemoryArray
-from wxaudit.physics.formats.sources import InMemory, Source, find, store_files
-from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.zarr_store import MARKERS, open_zarr
+from . import remote
+from .in_memory import from_xarray
+from .labelled import Array, MemoryArray
+from .sources import InMemory, Source, find, store_files
+from .storage import Location
+from .zarr_store import MARKERS, open_zarr
 
 BLOCK = 2**18  # stays in the processor's cache between the read and the hash
 LAYOUT = "xxh3-128-layout"

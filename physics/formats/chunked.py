@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.memory import Memory, oldest
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.compression import Codec, blosc_range, decode
-from wxaudit.physics.formats.damage import damaged, parsing
-from wxaudit.physics.formats.labelled import Array, Index, slices
-from wxaudit.physics.formats.remote import RangesIgnored
-from wxaudit.physics.formats.storage import Bytes, Location
+from ..core.memory import Memory, oldest
+from . import limits
+from .compression import Codec, blosc_range, decode
+from .damage import damaged, parsing
+from .labelled import Array, Index, slices
+from .remote import RangesIgnored
+from .storage import Bytes, Location
 
 Position = tuple[int, ...]
 
@@ -29,7 +29,7 @@ IDLE_READS = 64
 PARTIAL_READ_BYTES = 2**18  # below this a field is cheaper to cut from a whole chunk
 
 
-class Extent(NamedTuple):
+class ByteRange(NamedTuple):
     """Where a chunk's bytes are."""
 
     location: Location
@@ -93,7 +93,7 @@ class ChunkedArray(Array):
         limits.check(location.name, what, self.chunk_bytes, limits.CHUNK_BYTES)
 
     @abstractmethod
-    def locate(self, position: Position) -> Extent | None:
+    def locate(self, position: Position) -> ByteRange | None:
         """None for a chunk that was never stored."""
 
     def read(self, index: Index) -> NDArray[Any]:
@@ -171,7 +171,7 @@ class ChunkedArray(Array):
             _cache.take(thread, key)
         return np.asarray(kept.values[slices(inner)])
 
-    def _partial(self, extent: Extent, inner: Index) -> NDArray[Any] | None:
+    def _partial(self, extent: ByteRange, inner: Index) -> NDArray[Any] | None:
         """One field of several, without decoding the others, where the codec allows."""
         shape = self._selected(self.chunks, inner)
         count = math.prod(shape) * self.dtype.itemsize

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats.storage import Bytes
+from ..core.errors import InputError
+from .storage import Bytes
 
 Codec = Mapping[str, Any]
 """A numcodecs configuration, with its `id`."""

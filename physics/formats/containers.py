@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.archives import Unpacker
-from wxaudit.physics.formats.damage import parsing
-from wxaudit.physics.formats.grib_index import GribFile, index_grib
-from wxaudit.physics.formats.in_memory import from_xarray
-from wxaudit.physics.formats.labelled import Dataset
-from wxaudit.physics.formats.netcdf3 import open_netcdf3
-from wxaudit.physics.formats.npz import open_npz
-from wxaudit.physics.formats.sources import Found, InMemory, Source, find, walk
-from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.zarr_store import open_zarr
+from ..core.errors import InputError
+from . import limits
+from .archives import Unpacker
+from .damage import parsing
+from .grib_index import GribFile, index_grib
+from .in_memory import from_xarray
+from .labelled import LabelledDataset
+from .netcdf3 import open_netcdf3
+from .npz import open_npz
+from .sources import Found, InMemory, Source, find, walk
+from .storage import Location
+from .zarr_store import open_zarr
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 SIGNATURES = {
@@ -42,7 +42,7 @@ COMPANION = re.compile(
 
 @dataclass
 class Contents:
-    containers: list[Dataset | GribFile] = field(default_factory=list)
+    containers: list[LabelledDataset | GribFile] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
 
@@ -88,14 +88,14 @@ def _open(item: Found, contents: Contents, unpacker: Unpacker, depth: int) -> No
     contents.containers += _read(location, kind)
 
 
-def _read(location: Location, kind: str | None) -> Sequence[Dataset | GribFile]:
+def _read(location: Location, kind: str | None) -> Sequence[LabelledDataset | GribFile]:
     match kind:
         case "zarr":
             return open_zarr(location)
         case "netcdf3":
             return [open_netcdf3(location)]
         case "hdf5":
-            from wxaudit.physics.formats.hdf5 import open_hdf5
+            from .hdf5 import open_hdf5
 
             return open_hdf5(location)
         case "npz":

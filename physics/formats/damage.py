@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wxaudit.physics.core.errors import InputError, Unreachable
-from wxaudit.physics.core.redaction import redact
+from ..core.errors import InputError, Unreachable
+from ..core.redaction import redact
 
 
 class Unsupported(ValueError):

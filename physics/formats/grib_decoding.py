@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import Unsupported, parsing
-from wxaudit.physics.formats.grib_index import signed
-from wxaudit.physics.formats.grib_remote import RemoteMessages
-from wxaudit.physics.formats.grib_validation import UNSUPPORTED, check_message
-from wxaudit.physics.formats.storage import Location, Span
+from ..core.arrays import Doubles, Field
+from ..core.errors import InputError
+from . import limits
+from .damage import Unsupported, parsing
+from .grib_index import signed
+from .grib_remote import RemoteMessages
+from .grib_validation import UNSUPPORTED, check_message
+from .storage import Location, Span
 
 MISSING = 3e38
 ALONG_THE_GRID = 0x08  # of the resolution and component flags, which every template has

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import damaged, parsing, truncated
-from wxaudit.physics.formats.grib_remote import RemoteHeaders
-from wxaudit.physics.formats.storage import Location, Read, Span
+from . import limits
+from .damage import damaged, parsing, truncated
+from .grib_remote import RemoteHeaders
+from .storage import Location, Read, Span
 
 SECONDS = {0: 60, 1: 3600, 2: 86400, 10: 10800, 11: 21600, 12: 43200}
 SECONDS_1, SECONDS_2 = SECONDS | {13: 900, 14: 1800, 254: 1}, SECONDS | {13: 1}

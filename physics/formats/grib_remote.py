@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakKeyDictionary
 
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.formats import limits, remote
-from wxaudit.physics.formats.storage import Bytes, Location, Span
+from ..core.memory import Memory
+from . import limits, remote
+from .storage import Bytes, Location, Span
 
 HEADER_BYTES = 2**12  # holds the labels of a message, with the coefficients of 137 hybrid levels
 LARGEST_GAP = 2**17  # unwanted bytes that cost less than another request

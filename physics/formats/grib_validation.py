@@ -6,9 +6,9 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import Unsupported
-from wxaudit.physics.formats.grib_index import signed
+from . import limits
+from .damage import Unsupported
+from .grib_index import signed
 
 SIMPLE, COMPLEX, DIFFERENCED, IEEE, JPEG, PNG, CCSDS = 0, 2, 3, 4, 40, 41, 42
 WIDEST = 32  # bits in a packed value

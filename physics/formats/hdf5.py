@@ -17,22 +17,22 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.chunked import ChunkedArray, Extent, Position
-from wxaudit.physics.formats.compression import Codec
-from wxaudit.physics.formats.damage import parsing
-from wxaudit.physics.formats.in_memory import NETCDF_LOCK
-from wxaudit.physics.formats.labelled import (
+from ..core.errors import InputError
+from . import limits
+from .chunked import ByteRange, ChunkedArray, Position
+from .compression import Codec
+from .damage import parsing
+from .in_memory import NETCDF_LOCK
+from .labelled import (
     Array,
-    Dataset,
     Index,
+    LabelledDataset,
     slices,
     unnamed_dims,
     with_default_fill,
 )
-from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.strided import StridedArray
+from .storage import Location
+from .strided import StridedArray
 
 FILTERS = {1: "zlib", 2: "shuffle", 3: "fletcher32", 307: "bz2", 32001: "blosc", 32015: "zstd"}
 BUILT_IN_FILTERS = {1, 2, 3, 4, 5, 6, 32000}
@@ -115,7 +115,7 @@ class _DirectArray(ChunkedArray):
         few = math.prod(self.counts) <= CHUNKS_KEPT_WITH_ARRAY
         self.table = _chunk_table(item, self.counts) if few else None
 
-    def locate(self, position: Position) -> Extent | None:
+    def locate(self, position: Position) -> ByteRange | None:
         table = self.table
         if table is None:
             table = _large_chunk_table(self.location, self.name, self.counts, self.token)
@@ -127,7 +127,7 @@ class _DirectArray(ChunkedArray):
             return None
         _, offset, size, skipped = table[:, column].tolist()
         codecs = [codec for bit, codec in enumerate(self.codecs) if not skipped >> bit & 1]
-        return Extent(self.location, offset, size, codecs)
+        return ByteRange(self.location, offset, size, codecs)
 
 
 def _chunk_table(item: Any, counts: Position) -> ChunkTable:
@@ -189,14 +189,14 @@ class _LibraryArray(Array):
         return 0.0 if self.is_written else 1.0
 
 
-def open_hdf5(location: Location) -> list[Dataset]:
+def open_hdf5(location: Location) -> list[LabelledDataset]:
     """One dataset for each group that holds variables. A group sees its parents' coordinates."""
     with _opened(location) as root:
         groups = _safe_items(root, location.name)
-        datasets: dict[str, Dataset] = {}
+        datasets: dict[str, LabelledDataset] = {}
         for path, items in sorted(groups.items()):
             name = f"{location.name}/{path}" if path else location.name
-            dataset = Dataset(name, {}, _attributes(root) | _attributes(root[path or "/"]))
+            dataset = LabelledDataset(name, {}, _attributes(root) | _attributes(root[path or "/"]))
             if parent := datasets.get(path.rpartition("/")[0]):
                 inherited = {k: v for k, v in parent.variables.items() if len(v.dims) <= 2}
                 dataset.variables.update(inherited)
@@ -231,7 +231,7 @@ def _safe_items(root: Any, file: str) -> dict[str, dict[str, Any]]:
     return groups
 
 
-def _add_variables(dataset: Dataset, location: Location, items: dict[str, Any]) -> None:
+def _add_variables(dataset: LabelledDataset, location: Location, items: dict[str, Any]) -> None:
     scales = {item.id: name for name, item in items.items()}
     dims = {name: _dimensions(name, item, scales) for name, item in items.items() if item.shape}
     # Along an unlimited dimension each variable is only as long as what was written to it.

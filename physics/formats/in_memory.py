@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.formats.damage import parsing
-from wxaudit.physics.formats.labelled import Array, Dataset, Index, MemoryArray, slices
+from .damage import parsing
+from .labelled import Array, Index, LabelledDataset, MemoryArray, slices
 
 if TYPE_CHECKING:
     import xarray
@@ -30,8 +30,8 @@ class _LazyArray(Array):
             )
 
 
-def from_xarray(source: "xarray.Dataset", name: str) -> Dataset:
-    dataset = Dataset(name, {}, dict(source.attrs), "xarray")
+def from_xarray(source: "xarray.Dataset", name: str) -> LabelledDataset:
+    dataset = LabelledDataset(name, {}, dict(source.attrs), "xarray")
     for key, variable in source.variables.items():
         attrs = {str(attribute): value for attribute, value in variable.attrs.items()}
         encoding = variable.encoding

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.formats import limits
+from . import limits
 
 Index = tuple[int | None, ...]
 """A position along each axis; None takes the whole axis."""
@@ -133,7 +133,7 @@ class Variable:
 
 
 @dataclass(eq=False)
-class Dataset:
+class LabelledDataset:
     name: str
     variables: dict[str, Variable]
     attrs: Mapping[str, Any] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """Limits, well above real use, that are tested before anything is allocated."""
 
-from wxaudit.physics.core.errors import InputError
+from ..core.errors import InputError
 
 FILES = 1_000_000  # in one dataset, or members of its archives
 UNPACKED_BYTES = 500 * 2**30

@@ -9,11 +9,11 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import damaged, parsing, truncated
-from wxaudit.physics.formats.labelled import Dataset, with_default_fill
-from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.strided import StridedArray, row_major_strides
+from . import limits
+from .damage import damaged, parsing, truncated
+from .labelled import LabelledDataset, with_default_fill
+from .storage import Location
+from .strided import StridedArray, row_major_strides
 
 TYPES = dict(enumerate(["i1", "S1", "i2", "i4", "f4", "f8", "u1", "u2", "u4", "i8", "u8"], 1))
 DIMENSIONS, VARIABLES, ATTRIBUTES = 10, 11, 12
@@ -86,13 +86,13 @@ class _Header:
         return entry
 
 
-def open_netcdf3(location: Location) -> Dataset:
+def open_netcdf3(location: Location) -> LabelledDataset:
     size = location.size() or 0
     with location.open() as file, parsing(location.name, "its NetCDF header"):
         header = _Header(file, location.name, size)
         records = header.integer()
         dimensions = [(header.text(), header.integer()) for _ in header.items(DIMENSIONS)]
-        dataset = Dataset(location.name, {}, header.attributes())
+        dataset = LabelledDataset(location.name, {}, header.attributes())
         entries = [header.entry(dimensions) for _ in header.items(VARIABLES)]
         _check_layout(location.name, entries, file.tell())
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import parsing, truncated
-from wxaudit.physics.formats.labelled import Array, Dataset, Index, slices, unnamed_dims
-from wxaudit.physics.formats.storage import Location
+from ..core.errors import InputError
+from . import limits
+from .damage import parsing, truncated
+from .labelled import Array, Index, LabelledDataset, slices, unnamed_dims
+from .storage import Location
 
 
 class _MemberArray(Array):
@@ -32,8 +32,8 @@ class _MemberArray(Array):
             return np.array(npy.read_array(member, allow_pickle=False)[slices(index)])
 
 
-def open_npz(location: Location) -> Dataset:
-    dataset = Dataset(location.name, {}, format="npz")
+def open_npz(location: Location) -> LabelledDataset:
+    dataset = LabelledDataset(location.name, {}, format="npz")
     with (
         location.open() as file,
         parsing(location.name, "the NumPy archive"),

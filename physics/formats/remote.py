@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from wxaudit.physics.core.errors import InputError, Unreachable
-from wxaudit.physics.core.public_sources import access_settings
-from wxaudit.physics.core.redaction import redact
-from wxaudit.physics.formats import limits
+from ..core.errors import InputError, Unreachable
+from ..core.public_sources import access_settings
+from ..core.redaction import redact
+from . import limits
 
 SCHEMES = ("s3", "gs", "https")
 PARTIAL, FORBIDDEN, NO_SUCH_RANGE = 206, 403, 416

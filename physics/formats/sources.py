@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits, remote
-from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.zarr_store import is_store
+from ..core.errors import InputError
+from . import limits, remote
+from .storage import Location
+from .zarr_store import is_store
 
 if TYPE_CHECKING:
     import xarray

@@ -9,9 +9,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import remote
-from wxaudit.physics.formats.damage import truncated
+from ..core.errors import InputError
+from . import remote
+from .damage import truncated
 
 Bytes = NDArray[np.uint8]
 Span = tuple[int, int]  # offset and length

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.formats.labelled import Array, Index
-from wxaudit.physics.formats.storage import Location
+from .labelled import Array, Index
+from .storage import Location
 
 LARGEST_SPAN = 64 * 2**20  # bytes read at once to pick out values that are not adjacent
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import remote
-from wxaudit.physics.formats.sources import Found, Source, find, store_files
-from wxaudit.physics.formats.storage import Location
-from wxaudit.physics.formats.zarr_store import file_count
+from ..core.errors import InputError
+from . import remote
+from .sources import Found, Source, find, store_files
+from .storage import Location
+from .zarr_store import file_count
 
 MOST_FILES = 200_000  # in a store; listing more would take longer than most audits
 REMOTE_MARKS = ("etag", "last-modified", "lastmodified", "generation", "content-md5", "digest")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.formats.labelled import Array, Index, Variable
+from .labelled import Array, Index, Variable
 
 
 class Picked(Array):

@@ -10,10 +10,10 @@ from zarr.abc.store import ByteRequest, OffsetByteRequest, RangeByteRequest, Sto
 from zarr.core.buffer import Buffer, BufferPrototype
 from zarr.storage import StorePath
 
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.damage import Unsupported
-from wxaudit.physics.formats.labelled import Index, slices
-from wxaudit.physics.formats.storage import Location
+from . import limits
+from .damage import Unsupported
+from .labelled import Index, slices
+from .storage import Location
 
 
 def open_array(folder: Location, metadata: dict[str, Any]) -> Any:

@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats import limits, remote
-from wxaudit.physics.formats.chunked import ChunkedArray, Extent, Position
-from wxaudit.physics.formats.compression import ALLOWED, Codec, check_codecs, decode
-from wxaudit.physics.formats.damage import damaged, parsing
-from wxaudit.physics.formats.labelled import Dataset, Index, unnamed_dims
-from wxaudit.physics.formats.storage import Location
+from ..core.errors import InputError
+from . import limits, remote
+from .chunked import ByteRange, ChunkedArray, Position
+from .compression import ALLOWED, Codec, check_codecs, decode
+from .damage import damaged, parsing
+from .labelled import Index, LabelledDataset, unnamed_dims
+from .storage import Location
 
 MARKERS = ("zarr.json", ".zgroup", ".zmetadata")
 RAW_LZMA = 3
@@ -37,7 +37,7 @@ class ZarrArray(ChunkedArray):
     index_codecs: tuple[Codec, ...] = ()
     index_at_end = True
 
-    def locate(self, position: Position) -> Extent | None:
+    def locate(self, position: Position) -> ByteRange | None:
         shard = self.shard or (1,) * len(position)
         outer = [str(at // count) for at, count in zip(position, shard, strict=True)]
         key = self.separator.join([self.prefix, *outer] if self.prefix else outer) or "0"
@@ -47,15 +47,15 @@ class ZarrArray(ChunkedArray):
             return None
         limits.check(file.name, "bytes", size // math.prod(shard), 2 * limits.CHUNK_BYTES)
         if self.shard is None:
-            return Extent(file, 0, size, self.codecs)
+            return ByteRange(file, 0, size, self.codecs)
         length = 16 * math.prod(shard)
         stored = length + 4 * len(self.index_codecs)
-        extent = Extent(file, max(size - stored, 0) if self.index_at_end else 0, stored, ())
+        extent = ByteRange(file, max(size - stored, 0) if self.index_at_end else 0, stored, ())
         with parsing(file.name, "the shard's index"):
             index = decode(extent.fetch(0, stored), self.index_codecs, length)
         inner = tuple(at % count for at, count in zip(position, shard, strict=True))
         offset, count = index.view("<u8").reshape(*shard, 2)[inner].tolist()
-        return None if offset == EMPTY_SHARD_ENTRY else Extent(file, offset, count, self.codecs)
+        return None if offset == EMPTY_SHARD_ENTRY else ByteRange(file, offset, count, self.codecs)
 
     def absent_share(self, index: Index) -> float:
         return 0.0 if self.location.is_remote else super().absent_share(index)
@@ -67,14 +67,14 @@ class LibraryArray(ZarrArray):
     metadata: Metadata
 
     def read(self, index: Index) -> NDArray[Any]:
-        from wxaudit.physics.formats.zarr_library import read_array  # zarr is slow to import
+        from .zarr_library import read_array  # zarr is slow to import
 
         with parsing(self.location.name, f"'{self.name}'"):
             return read_array(self.location.child(self.name), self.metadata, index)
 
-    def locate(self, position: Position) -> Extent | None:
+    def locate(self, position: Position) -> ByteRange | None:
         is_regular = self.metadata.get("chunk_grid", {}).get("name", "regular") == "regular"
-        return super().locate(position) if is_regular else Extent(self.location, 0, 0, ())
+        return super().locate(position) if is_regular else ByteRange(self.location, 0, 0, ())
 
 
 def _size(file: Location, token: str) -> int | None:
@@ -100,7 +100,9 @@ def file_count(store: Location) -> int:
     return count
 
 
-def open_zarr(store: Location, depth: int = 0, inherited: Metadata | None = None) -> list[Dataset]:
+def open_zarr(
+    store: Location, depth: int = 0, inherited: Metadata | None = None
+) -> list[LabelledDataset]:
     """One dataset for the store, and one for each group within it.
 
     `inherited` is a group's part of the consolidated metadata of the store that holds it.
@@ -124,7 +126,7 @@ def open_zarr(store: Location, depth: int = 0, inherited: Metadata | None = None
             return dict(known) if known is not None else _json(store, key)
 
         attrs = (described(".zattrs") if root is None else root.get("attributes")) or {}
-        datasets = [Dataset(store.name, {}, dict(attrs), "Zarr")]
+        datasets = [LabelledDataset(store.name, {}, dict(attrs), "Zarr")]
         for name in sorted(listed | _folders(store)):
             metadata = described(f"{name}/{'.zarray' if root is None else 'zarr.json'}")
             if metadata is not None and root is None:
@@ -178,7 +180,7 @@ def _consolidated_names(store: Location, keys: Metadata, root: Metadata | None) 
 
 
 def _add_version_2(
-    dataset: Dataset, store: Location, name: str, metadata: Metadata, attrs: Metadata
+    dataset: LabelledDataset, store: Location, name: str, metadata: Metadata, attrs: Metadata
 ) -> None:
     codecs = [*(metadata.get("filters") or []), *filter(None, [metadata.get("compressor")])]
     check_codecs(store.name, name, codecs)
@@ -201,7 +203,9 @@ def _add_version_2(
     _add(dataset, array, attrs.get("_ARRAY_DIMENSIONS"), attrs)
 
 
-def _add_version_3(dataset: Dataset, store: Location, name: str, metadata: Metadata) -> None:
+def _add_version_3(
+    dataset: LabelledDataset, store: Location, name: str, metadata: Metadata
+) -> None:
     shape, grid = _integers(metadata["shape"]), _codec(metadata["chunk_grid"])
     is_regular = grid["id"] == "regular"
     chunks = outer = _integers(grid["chunk_shape"]) if is_regular else (1,) * len(shape)
@@ -271,7 +275,9 @@ def _array(
     return array
 
 
-def _add(dataset: Dataset, array: ZarrArray, dims: list[str] | None, attrs: Metadata) -> None:
+def _add(
+    dataset: LabelledDataset, array: ZarrArray, dims: list[str] | None, attrs: Metadata
+) -> None:
     names = dims or unnamed_dims(array.shape)
     if len(names) != len(array.shape):
         raise damaged(dataset.name, f"the dimensions of '{array.name}' do not match its shape")

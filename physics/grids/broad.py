@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Indices, Mask
-from wxaudit.physics.core.pointwise import take
-from wxaudit.physics.grids.lattice import Lattice
+from ..core.arrays import Field, Indices, Mask
+from ..core.pointwise import take
+from .lattice import Lattice
 
 
 class Plane(NamedTuple):

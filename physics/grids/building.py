@@ -2,13 +2,13 @@
 
 from threading import Lock
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.grids.curvilinear import CurvilinearGrid
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.points import PointGrid
-from wxaudit.physics.grids.regular import RegularGrid
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from ..core.memory import Memory
+from .curvilinear import CurvilinearGrid
+from .grid import Grid
+from .points import PointGrid
+from .regular import RegularGrid
 
 GRIDS_KEPT = 3  # a forecast, its reference and the truth
 

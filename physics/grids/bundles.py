@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Field, Indices, plain
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.lanes import LANES, expect, load, pick, repeated, store
-from wxaudit.physics.core.pointwise import AHEAD
+from ..core.arrays import Field, Indices, plain
+from ..core.compiled import kernel
+from ..core.lanes import LANES, load, pick, prefetch, repeated, store
+from ..core.pointwise import AHEAD
 
 Bundle = NDArray[np.float32]
 """Flat: `FIELDS` values for each point in turn."""
@@ -69,8 +69,8 @@ def high_pass(
     for row in range(centres.size):
         centre, first = load(bundle, centres[row] * FIELDS, FIELDS), row * count
         for k in range(first + AHEAD, first + AHEAD + count, LANES):
-            expect(shares, k)
-            expect(flat, k)
+            prefetch(shares, k)
+            prefetch(flat, k)
         a = b = c = d = repeated(0, FIELDS)  # four sums, so that none waits for itself
         for k in range(first, first + count - 3, 4):
             a += pick(shares, k) * (centre - load(bundle, pick(flat, k) * FIELDS, FIELDS))

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.compiled import cache_folder, code_version
-from wxaudit.physics.core.geometry import Geometry
+from ..core.compiled import cache_folder, code_version
+from ..core.geometry import Geometry
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.fits import even_starts
-from wxaudit.physics.grids.rows import RowsAndColumns
-from wxaudit.physics.grids.sparse import SparseDerivatives
-from wxaudit.physics.grids.stencil import Stencil, stencil_arrays
+from ..core import sphere
+from ..core.geometry import Geometry
+from .cache import Arrays, cached
+from .fits import even_starts
+from .rows import RowsAndColumns
+from .sparse import SparseDerivatives
+from .stencil import Stencil, stencil_arrays
 
 
 class CurvilinearGrid(SparseDerivatives, RowsAndColumns):

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Indices, Mask
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.errors import InputError
+from ..core import sphere
+from ..core.arrays import Doubles, Indices, Mask
+from ..core.compiled import kernel
+from ..core.errors import InputError
 
 NEAREST = 12
 NUDGE = 1e-3  # of the distance to the nearest point

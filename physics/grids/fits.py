@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Indices
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.lanes import pick
+from ..core.arrays import Doubles, Indices
+from ..core.compiled import inlined, kernel
+from ..core.lanes import pick
 
 QUADRATIC_TERMS = 6  # 1, x, y, xx, xy, yy
 CUBIC_TERMS = 10

@@ -8,16 +8,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import EARTH_ROTATION
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.pointwise import filled, take
-from wxaudit.physics.grids.broad import BroadCells
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
+from ..core import sphere
+from ..core.arrays import Doubles, Field, Indices, Mask
+from ..core.compiled import kernel
+from ..core.constants import EARTH_ROTATION
+from ..core.geometry import Geometry
+from ..core.memory import Memory
+from ..core.pointwise import filled, take
+from .broad import BroadCells
+from .cache import Arrays, cached
+from .lattice import SIGMAS_PER_WAVELENGTH, Lattice, lattice_arrays
 
 GRID_BAND_SPACINGS = 6
 SYNOPTIC_WAVELENGTH = 1000e3

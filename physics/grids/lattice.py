@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.lanes import load, pick, repeated, store
-from wxaudit.physics.grids.cache import Arrays
+from ..core import sphere
+from ..core.arrays import Doubles, Field, Indices
+from ..core.compiled import inlined, kernel
+from ..core.lanes import load, pick, repeated, store
+from .cache import Arrays
 
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
 # Small cells let less alias through. They grow, within these bounds, to keep their number down.

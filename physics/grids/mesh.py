@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Indices, Mask
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.grids.delaunay import Nearby, delaunay
+from ..core.arrays import Doubles, Indices, Mask
+from ..core.compiled import kernel
+from .delaunay import Nearby, delaunay
 
 GAP_CIRCLES = 3.2  # a triangle whose circle is this many times its neighbours' spans a gap
 STRETCH_RATIO = 1.8  # quasi-uniform grids (octahedral, cubed sphere, HEALPix) stay under it
@@ -15,7 +15,7 @@ COINCIDENT = 1e-7  # radians, under a metre
 
 
 @dataclass(frozen=True)
-class Mesh:
+class Triangulation:
     adjacency: Any  # a SciPy sparse matrix
     area: Doubles  # steradians
     spacing: Doubles  # radians
@@ -41,7 +41,7 @@ def distinct_in_order(position: Doubles) -> Indices:
     return np.asarray(order[~repeated], np.int32)
 
 
-def triangulate(position: Doubles, nearby: Nearby) -> Mesh:
+def triangulate(position: Doubles, nearby: Nearby) -> Triangulation:
     from scipy.sparse import csr_array
 
     count, (triangles, circle) = len(position), delaunay(position, nearby)
@@ -59,7 +59,7 @@ def triangulate(position: Doubles, nearby: Nearby) -> Mesh:
     area = _cell_areas(position, triangles)
     edge |= area == 0
     spacing = np.maximum(np.sqrt(area), np.sqrt(2) * own)
-    return Mesh(adjacency, area, spacing, edge, _fine_points(own, triangles, edge))
+    return Triangulation(adjacency, area, spacing, edge, _fine_points(own, triangles, edge))
 
 
 @kernel

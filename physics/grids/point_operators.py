@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Indices, Mask
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.grids.cache import Arrays
-from wxaudit.physics.grids.delaunay import Nearby
-from wxaudit.physics.grids.fits import Surface, even_starts
-from wxaudit.physics.grids.grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
-from wxaudit.physics.grids.mesh import Mesh, distinct_in_order, triangulate
-from wxaudit.physics.grids.stencil import stencil_arrays
+from ..core import sphere
+from ..core.arrays import Doubles, Indices, Mask
+from ..core.errors import InputError
+from ..core.geometry import Geometry
+from .cache import Arrays
+from .delaunay import Nearby
+from .fits import Surface, even_starts
+from .grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
+from .mesh import Triangulation, distinct_in_order, triangulate
+from .stencil import stencil_arrays
 
 FEWEST_POINTS = 16
 DERIVATIVE_POINTS = 8
@@ -129,7 +129,7 @@ def _nearest_support(surface: Surface, nearby: Nearby) -> tuple[Any, Doubles]:
     return csr_array((np.ones(nearest.size, bool), nearest.ravel(), starts), (count, count)), gain
 
 
-def _derivative_support(mesh: Mesh, near: Any, gain: Doubles) -> tuple[Any, Mask]:
+def _derivative_support(mesh: Triangulation, near: Any, gain: Doubles) -> tuple[Any, Mask]:
     """Each point's neighbours, and the points whose neighbours lie on both meshes.
 
     The nearest eight serve where spacing is even. Beside a seam they would all lie on the fine

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field, Indices
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.grids.bundles import FIELDS, apart, bundles, high_pass
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.grid import SEAM, SmallScales
-from wxaudit.physics.grids.point_operators import Filter, filter_everywhere, point_operators
-from wxaudit.physics.grids.sparse import SparseDerivatives
-from wxaudit.physics.grids.stencil import Stencil
+from ..core.arrays import Field, Indices
+from ..core.geometry import Geometry
+from .bundles import FIELDS, apart, bundles, high_pass
+from .cache import Arrays, cached
+from .grid import SEAM, SmallScales
+from .point_operators import Filter, filter_everywhere, point_operators
+from .sparse import SparseDerivatives
+from .stencil import Stencil
 
 
 class PointGrid(SparseDerivatives):

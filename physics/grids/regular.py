@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.grids.fits import Surface, even_starts
-from wxaudit.physics.grids.rows import RowsAndColumns
-from wxaudit.physics.grids.stencil import Stencil, stencil_arrays
+from ..core import sphere
+from ..core.arrays import Doubles, Field
+from ..core.compiled import inlined, kernel
+from ..core.geometry import Geometry
+from .fits import Surface, even_starts
+from .rows import RowsAndColumns
+from .stencil import Stencil, stencil_arrays
 
 Plane = NDArray[np.float32]
 

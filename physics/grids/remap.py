@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Field, Indices, Mask
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.grid import Grid
+from ..core import sphere
+from ..core.arrays import Field, Indices, Mask
+from .cache import Arrays, cached
+from .grid import Grid
 
 CELL_REACH = 0.75  # spacings; the corner of a square cell is 0.71 from its centre
 SAME_PLACE = 0.02  # spacings

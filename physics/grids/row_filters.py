@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, plain
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.lanes import LANES, Lanes, every_third, load, repeated, store
+from ..core.arrays import Doubles, Field, Indices, plain
+from ..core.compiled import inlined, kernel
+from ..core.lanes import LANES, Lanes, every_third, load, repeated, store
 
 OCTAVE_STEP, THIRD = 2, 3
 WIDE = 4 * LANES  # several registers, so that a long chain of sums does not wait for itself

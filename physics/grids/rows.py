@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.grid import LARGEST_UNSAMPLED, Grid, SmallScales
-from wxaudit.physics.grids.row_filters import (
+from ..core.arrays import Doubles, Field, Indices
+from .cache import Arrays, cached
+from .grid import LARGEST_UNSAMPLED, Grid, SmallScales
+from .row_filters import (
     THIRD,
     Taps,
     high_pass,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Indices
-from wxaudit.physics.core.constants import GOLDEN
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.grid import Grid
+from ..core.arrays import Indices
+from ..core.constants import GOLDEN
+from ..core.memory import Memory
+from .cache import Arrays, cached
+from .grid import Grid
 
 POINTS = 256
 

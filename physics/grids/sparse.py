@@ -1,8 +1,8 @@
 """Grids whose derivatives are stored weights."""
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.stencil import Stencil
+from ..core.arrays import Field
+from .grid import Grid
+from .stencil import Stencil
 
 
 class SparseDerivatives(Grid):

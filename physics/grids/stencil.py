@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, plain
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.lanes import LANES, Lanes, gathered, load, repeated, store
-from wxaudit.physics.grids.cache import Arrays
+from ..core.arrays import Doubles, Field, Indices, plain
+from ..core.compiled import inlined, kernel
+from ..core.lanes import LANES, Lanes, gathered, load, repeated, store
+from .cache import Arrays
 
 
 @dataclass(frozen=True)

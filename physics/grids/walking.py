@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Indices, Mask
-from wxaudit.physics.grids.grid import Grid
+from ..core import sphere
+from ..core.arrays import Doubles, Indices, Mask
+from .grid import Grid
 
 ABSENT = -1
 LARGEST_MISS = 0.1  # of a step, between the next point of a row and where it was expected

@@ -3,13 +3,13 @@ from collections.abc import Iterable
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.features.levels import Layer, listed
-from wxaudit.physics.features.shapes.patches import extent, long_patches
-from wxaudit.physics.features.shapes.vapour import INPUTS, vapour_transport
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.errors import Unavailable
+from ..features.levels import Layer, listed
+from ..features.shapes.patches import extent, long_patches
+from ..features.shapes.vapour import INPUTS, vapour_transport
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime
 
 MOIST_LAYER = (850, 500)  # hPa; levels that do not span it miss most of the transport
 

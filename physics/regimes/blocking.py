@@ -3,18 +3,18 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Field as Values
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.features.days import Day, Days, daily, duration_note
-from wxaudit.physics.features.shapes.meridians import Meridians, meridians
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core import sphere
+from ..core.arrays import Field as Values
+from ..core.arrays import Mask
+from ..core.constants import GRAVITY
+from ..core.errors import Unavailable
+from ..core.memory import Memory
+from ..core.strict import StrictModel
+from ..features.days import Day, Days, daily, duration_note
+from ..features.shapes.meridians import Meridians, meridians
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime
 
 _blocked_days = Memory(16)
 

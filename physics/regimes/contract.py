@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.registry import Entry, declared
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.errors import Unavailable
+from ..core.registry import Entry, declared
+from ..core.strict import StrictModel
+from ..forecast.model import Forecast
+from ..snapshot.snapshot import Dataset, Snapshot
 
 Thresholds = TypeVar("Thresholds", bound=StrictModel)
 

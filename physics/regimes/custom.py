@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.custom_regimes import Condition, CustomRegime
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.places import along, inside, stamp
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.features.levels import listed
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.regimes.contract import Regime, all_regimes, require
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.custom_regimes import Condition, CustomRegime
+from ..core.errors import Unavailable
+from ..core.memory import Memory
+from ..core.places import along, inside, stamp
+from ..core.settings import Settings
+from ..features.levels import listed
+from ..grids.grid import Grid
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime, all_regimes, require
 
 TRACK_RADIUS_KM = 500.0
 _areas = Memory(32)

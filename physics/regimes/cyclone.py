@@ -1,10 +1,10 @@
 from collections.abc import Iterable
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.features.storms.criteria import CycloneThresholds, tracked_field
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
-from wxaudit.physics.snapshot.tracks import Centre
+from ..core.arrays import Mask
+from ..features.storms.criteria import CycloneThresholds, tracked_field
+from ..snapshot.snapshot import Dataset, Snapshot
+from ..snapshot.tracks import Centre
+from .contract import Regime
 
 
 def define(dataset: Dataset, thresholds: CycloneThresholds) -> str:

@@ -1,15 +1,15 @@
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.features.storms.criteria import (
+from ..core.arrays import Mask
+from ..core.errors import Unavailable
+from ..features.storms.criteria import (
     METRES_PER_HPA,
     ExplosiveThresholds,
     tracked_field,
 )
-from wxaudit.physics.features.storms.deepening import Deepening, deepenings
-from wxaudit.physics.regimes import cyclone
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
-from wxaudit.physics.snapshot.tracks import LONGEST_STEP_HOURS, Track, hours_between
+from ..features.storms.deepening import Deepening, deepenings
+from ..snapshot.snapshot import Dataset, Snapshot
+from ..snapshot.tracks import LONGEST_STEP_HOURS, Track, hours_between
+from . import cyclone
+from .contract import Regime
 
 
 def _window(dataset: Dataset, thresholds: ExplosiveThresholds) -> float:

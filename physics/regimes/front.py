@@ -1,11 +1,11 @@
 from pydantic import Field, PositiveFloat
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.features.levels import nearest_level
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.errors import Unavailable
+from ..core.strict import StrictModel
+from ..features.levels import nearest_level
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime
 
 INPUTS = ("temperature", "u", "v")
 LEVEL_TOLERANCE = 100  # hPa, but never as far as the surface layer

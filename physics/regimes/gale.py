@@ -1,11 +1,11 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.pointwise import mark_long
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.regimes.contract import Regime, require
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.pointwise import mark_long
+from ..core.strict import StrictModel
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime, require
 
 
 class GaleThresholds(StrictModel):

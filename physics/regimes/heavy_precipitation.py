@@ -3,12 +3,12 @@ from datetime import timedelta
 
 from pydantic import Field, PositiveFloat
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.regimes.contract import Regime, require
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.errors import Unavailable
+from ..core.strict import StrictModel
+from ..forecast.model import Moment
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime, require
 
 SLACK_HOURS = 1e-6
 

@@ -1,12 +1,12 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.pointwise import mark_long
-from wxaudit.physics.features.levels import Layer, listed
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..core.errors import Unavailable
+from ..core.pointwise import mark_long
+from ..features.levels import Layer, listed
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime
 
 
 class JetThresholds(Layer):

@@ -1,11 +1,11 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.regimes.contract import Regime, require
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Field, Mask
+from ..core.errors import Unavailable
+from ..core.strict import StrictModel
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime, require
 
 
 class PressureChangeThresholds(StrictModel):

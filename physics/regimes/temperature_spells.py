@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.constants import ZERO_CELSIUS
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.features.climatology.opening import describe_limits, limit_for
-from wxaudit.physics.features.days import (
+from ..core.arrays import Mask
+from ..core.constants import ZERO_CELSIUS
+from ..core.memory import Memory
+from ..features.climatology.opening import describe_limits, limit_for
+from ..features.days import (
     Day,
     Days,
     SpellThresholds,
@@ -15,8 +15,8 @@ from wxaudit.physics.features.days import (
     daily,
     duration_note,
 )
-from wxaudit.physics.regimes.contract import Regime, require
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Regime, require
 
 NIGHT = (22, 7)  # local solar hours
 NIGHT_COOLER = 5.0  # K: a night that stays above 25 C gives no relief from a day above 30 C

@@ -1,8 +1,8 @@
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.features.storms.criteria import TropicalThresholds, core_layer, tracked_field
-from wxaudit.physics.regimes import cyclone
-from wxaudit.physics.regimes.contract import Regime
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..core.arrays import Mask
+from ..features.storms.criteria import TropicalThresholds, core_layer, tracked_field
+from ..snapshot.snapshot import Dataset, Snapshot
+from . import cyclone
+from .contract import Regime
 
 
 def define(dataset: Dataset, thresholds: TropicalThresholds) -> str:

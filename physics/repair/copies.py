@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats.in_memory import NETCDF_LOCK
-from wxaudit.physics.formats.labelled import Index, slices
-from wxaudit.physics.repair.conversion import convert
+from ..core.arrays import Field
+from ..core.errors import InputError
+from ..formats.in_memory import NETCDF_LOCK
+from ..formats.labelled import Index, slices
+from .conversion import convert
 
 NETCDF_MARKS = (b"CDF", b"\x89HDF")
 ZARR_MARKS = ("zarr.json", ".zgroup")
@@ -91,7 +91,7 @@ def holding(copies: Mapping[str, Copy], file: str) -> Copy:
     return Group(copies[name or next(iter(copies))], file.removeprefix(name or ""))
 
 
-class InMemory(Copy):
+class MemoryCopy(Copy):
     def __init__(self, source: xr.Dataset) -> None:
         self.dataset, self._owned = source.copy(), set[str]()
 

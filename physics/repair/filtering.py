@@ -10,9 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
-from wxaudit.physics.grids.grid import FINE, SEAM, Grid
+from ..core import sphere
+from ..core.arrays import Doubles, Field, Indices, Mask
+from ..grids.grid import FINE, SEAM, Grid
 
 PASSES = (0, 1, 3, 9, 27, 54)  # of the smoother, between the bands: about 6 to 16 spacings
 RIM_NEIGHBOURS = 60

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Report, Row
-from wxaudit.physics.core.words import listed
+from ..checks.contract import all_checks
+from ..core.report import Report, Row
+from ..core.words import listed
 
 BALANCES = ("hydrostatic", "geostrophic", "thermal_wind", "nonlinear_balance")
 WORSE = 1.02  # times a residual or an error; less is rounding and sampling

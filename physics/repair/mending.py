@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.audit.running import Outcome
-from wxaudit.physics.audit.scene import Scene, looked_up
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.report import Finding
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.forecast.tracing import Piece, pieces
-from wxaudit.physics.repair.copies import Copy, holding
-from wxaudit.physics.repair.filtering import correction, meshes
+from ..audit.running import Outcome
+from ..audit.scene import Scene, looked_up
+from ..core.arrays import Field, Mask
+from ..core.report import Finding
+from ..forecast.model import Moment
+from ..forecast.tracing import Piece, pieces
+from .copies import Copy, holding
+from .filtering import correction, meshes
 
 FILTERED_KINDS = ("noise", "artefact")
 STEEP_SPECTRA = ("geopotential", "mslp")

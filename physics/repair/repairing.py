@@ -12,16 +12,16 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
-from wxaudit.physics.audit.running import Outcome, run
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.report import Report
-from wxaudit.physics.core.words import at_levels, listed
-from wxaudit.physics.repair import copies
-from wxaudit.physics.repair.conversion import write_dataset
-from wxaudit.physics.repair.harm import harms
-from wxaudit.physics.repair.mending import FILTERED_KINDS, Target, mend, targets
+from ..audit.request import Executor, Inputs, Progress, Source
+from ..audit.running import Outcome, run
+from ..core.errors import InputError
+from ..core.options import Options
+from ..core.report import Report
+from ..core.words import at_levels, listed
+from . import copies
+from .conversion import write_dataset
+from .harm import harms
+from .mending import FILTERED_KINDS, Target, mend, targets
 
 # Of the weather's small-scale variance. They are tried in turn, while noise or blur is left.
 KEPT = (0.55, 0.3, 0.85)
@@ -39,7 +39,7 @@ class Repair:
     """For each input, the path written or the dataset made."""
 
 
-class Attempt(NamedTuple):
+class FilteredCopy(NamedTuple):
     """One filtered copy of the inputs, and its audit."""
 
     paths: list[Path]
@@ -110,7 +110,7 @@ def _filter_copies(
                 copies.duplicate(source, path)
                 opened[name] = stack.enter_context(copies.editing(path))
             else:
-                opened[name] = copies.InMemory(source)
+                opened[name] = copies.MemoryCopy(source)
         changed, computed = mend(outcome, blamed, opened, kept)
         held = outcome.plan.forecast.forecast.variables
         filtered = {
@@ -125,7 +125,7 @@ def _filter_copies(
         for copy in opened.values():
             copy.note(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} wxaudit {version} repair: {done}")
     results = [
-        copy.dataset if isinstance(copy, copies.InMemory) else path
+        copy.dataset if isinstance(copy, copies.MemoryCopy) else path
         for copy, path in zip(opened.values(), paths, strict=True)
     ]
     return results, filtered, computed
@@ -137,8 +137,8 @@ def _badness(report: Report) -> tuple[int, int]:
 
 
 def _best_harmless(
-    before: Report, blamed: list[Target], attempt: Callable[[Sequence[Target], float], Attempt]
-) -> tuple[Attempt, dict[str, str]]:
+    before: Report, blamed: list[Target], attempt: Callable[[Sequence[Target], float], FilteredCopy]
+) -> tuple[FilteredCopy, dict[str, str]]:
     """The attempt that leaves the fewest findings, and the variables left alone, with the harm."""
     unfilterable = {finding.kind for finding in before.findings}.difference(OF_THE_FILTER)
     harmful: dict[str, str] = {}
@@ -208,15 +208,17 @@ def repair(
     ):
         numbers, before = count(), outcome.report
 
-        def attempt(blamed: Sequence[Target], kept: float) -> Attempt:
+        def attempt(blamed: Sequence[Target], kept: float) -> FilteredCopy:
             (folder := Path(scratch, str(next(numbers)))).mkdir()
             paths = [folder / name for name in _names(given, out)]
             results, filtered, computed = _filter_copies(outcome, sources, blamed, kept, paths)
             if not filtered:
-                return Attempt(paths, results, filtered, computed, before, [])
+                return FilteredCopy(paths, results, filtered, computed, before, [])
             copied = replace(inputs, forecast=Source(results, names))
             with run(copied, options, executor, progress) as again:
-                return Attempt(paths, results, filtered, computed, again.report, [*targets(again)])
+                return FilteredCopy(
+                    paths, results, filtered, computed, again.report, [*targets(again)]
+                )
 
         best, harmful = _best_harmless(before, list(targets(outcome)), attempt)
         unrepaired = list(_unrepaired(before, best.after, best.computed, harmful))

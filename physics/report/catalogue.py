@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.regimes.contract import all_regimes
+from ..checks.contract import all_checks
+from ..core.variables import IMPLIED_REGIMES
+from ..regimes.contract import all_regimes
 
 
 class MetricEntry(BaseModel):

@@ -5,8 +5,8 @@ from datetime import timedelta
 import numpy as np
 import xarray as xr
 
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.model import Forecast, Moment
+from ..core.geometry import Geometry
+from ..forecast.model import Forecast, Moment
 
 
 def cf_units(units: str) -> str:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.formats.containers import COMPANION, kind_of
-from wxaudit.physics.formats.remote import is_uri
-from wxaudit.physics.formats.sources import Found, find
+from ..core.errors import InputError
+from ..formats.containers import COMPANION, kind_of
+from ..formats.remote import is_uri
+from ..formats.sources import Found, find
 
 PathLike = str | os.PathLike[str]
 

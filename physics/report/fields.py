@@ -10,15 +10,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from wxaudit.physics.audit.residuals import main_residuals
-from wxaudit.physics.audit.running import Outcome
-from wxaudit.physics.audit.tally import in_step
-from wxaudit.physics.checks.contract import Check, Residual, all_checks
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.report import Report
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.report.cf import cf_units, horizontal, temporal
+from ..audit.residuals import main_residuals
+from ..audit.running import Outcome
+from ..audit.tally import in_step
+from ..checks.contract import Check, Residual, all_checks
+from ..core.arrays import Field
+from ..core.report import Report
+from ..core.variables import UNITS
+from ..grids.grid import Grid
+from .cf import cf_units, horizontal, temporal
 
 Layer = tuple[float, float | None]
 DIRECTIONS = ("eastward", "northward")

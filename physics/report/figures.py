@@ -16,16 +16,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from wxaudit.physics.audit.running import Outcome
-from wxaudit.physics.core.report import Report
-from wxaudit.physics.report.page import charts
-from wxaudit.physics.report.page.atlas import MapFigure
-from wxaudit.physics.report.page.document import Evidence, gather_pictures
-from wxaudit.physics.report.page.drawing import Key, styled
-from wxaudit.physics.report.page.focus import Rows
-from wxaudit.physics.report.page.gallery import Gallery
-from wxaudit.physics.report.page.plotting import Chart
-from wxaudit.physics.report.table import inert
+from ..audit.running import Outcome
+from ..core.report import Report
+from .page import charts
+from .page.atlas import MapFigure
+from .page.document import Illustrations, gather_pictures
+from .page.drawing import Key, styled
+from .page.focus import Rows
+from .page.gallery import Gallery
+from .page.plotting import Chart
+from .table import inert
 
 DPI = 200
 MOST_STORMS, MOST_CURVES, MOST_FIELDS = 5, 8, 3
@@ -108,8 +108,8 @@ def _write(picture: Chart | MapFigure, stem: Path) -> None:
         csv.writer(file, lineterminator="\n").writerows(map(inert, row) for row in _data(picture))
 
 
-def _more(outcome: Outcome, report: Report) -> Iterator[tuple[str, Evidence]]:
-    rows, by_lead, fields = Rows(report), Evidence(), Evidence()
+def _more(outcome: Outcome, report: Report) -> Iterator[tuple[str, Illustrations]]:
+    rows, by_lead, fields = Rows(report), Illustrations(), Illustrations()
     for focus in list(rows.headlines())[:MOST_CURVES]:
         by_lead.add_chart(charts.in_time, rows, focus)
     blamed = [
@@ -124,7 +124,7 @@ def _more(outcome: Outcome, report: Report) -> Iterator[tuple[str, Evidence]]:
     yield from (("by-lead", by_lead), ("difference", fields))
 
 
-def _sections(outcome: Outcome, report: Report) -> Iterable[tuple[str, Evidence]]:
+def _sections(outcome: Outcome, report: Report) -> Iterable[tuple[str, Illustrations]]:
     pictures = gather_pictures(outcome, report, MOST_STORMS)
     return [
         *((f"finding-{number}", evidence) for number, evidence in pictures["shown"].items()),

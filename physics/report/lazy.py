@@ -12,26 +12,26 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from wxaudit.physics.audit.describing import opened
-from wxaudit.physics.audit.mapping import mapper
-from wxaudit.physics.audit.plan import make_plan
-from wxaudit.physics.audit.request import Executor, Source
-from wxaudit.physics.audit.residuals import main_residuals
-from wxaudit.physics.audit.running import find_tracks
-from wxaudit.physics.audit.scene import Scene
-from wxaudit.physics.audit.tally import in_step
-from wxaudit.physics.checks.contract import Residual, all_checks
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.variables import QUIET
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.report.cf import horizontal, temporal
-from wxaudit.physics.report.fields import PRESSURE, Layer, components, flags, vertical_name
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ..audit.describing import opened
+from ..audit.mapping import mapper
+from ..audit.plan import make_plan
+from ..audit.request import Executor, Source
+from ..audit.residuals import main_residuals
+from ..audit.running import find_tracks
+from ..audit.scene import Scene
+from ..audit.tally import in_step
+from ..checks.contract import Residual, all_checks
+from ..core.options import Options
+from ..core.variables import QUIET
+from ..forecast.model import Moment
+from ..snapshot.snapshot import Snapshot
+from .cf import horizontal, temporal
+from .fields import PRESSURE, Layer, components, flags, vertical_name
 
 Planes = dict[tuple[str, Layer | None], NDArray[Any]]
 
 
-class Reader:
+class LazyResiduals:
     """Keeps unpacked archives for as long as any array may still be computed."""
 
     def __init__(self, source: Source, options: Options) -> None:
@@ -88,7 +88,7 @@ def _stacked(planes: Planes, name: str, layers: Sequence[Layer | None], blank: A
 
 
 def residual_dataset(source: Source, options: Options) -> xr.Dataset:
-    reader = Reader(source, options)
+    reader = LazyResiduals(source, options)
     plan, grid, present = reader.plan, reader.plan.forecast.grid, set(reader.forecast.moments)
     plane, places = horizontal(reader.forecast.geometry)
     sizes, times, moments = temporal(reader.forecast)

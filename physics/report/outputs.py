@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from wxaudit.physics.audit.running import Outcome
-from wxaudit.physics.core.report import Report
-from wxaudit.physics.report.table import write_csv
+from ..audit.running import Outcome
+from ..core.report import Report
+from .table import write_csv
 
 
 def write_outputs(
@@ -25,14 +25,14 @@ def write_outputs(
             write_csv(report, file)
     # Matplotlib and xarray are slow to import, and most audits need neither.
     if html:
-        from wxaudit.physics.report.page.document import render_page
+        from .page.document import render_page
 
         html.write_text(render_page(outcome, report), encoding="utf-8", errors="backslashreplace")
     if fields:
-        from wxaudit.physics.report.fields import write_fields
+        from .fields import write_fields
 
         write_fields(outcome, fields)
     if figures:
-        from wxaudit.physics.report.figures import write_figures
+        from .figures import write_figures
 
         write_figures(outcome, report, figures)

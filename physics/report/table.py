@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from wxaudit.physics.core.report import Report, Row
+from ..core.report import Report, Row
 
 COLUMNS = [
     *(name for name in Row.model_fields if name not in ("ratio_interval", "profile_value")),

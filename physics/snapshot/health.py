@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.variables import UPPER_AIR
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.snapshot import ALWAYS_ABOVE_GROUND, Snapshot, Survey
+from ..core.constants import GRAVITY
+from ..core.variables import UPPER_AIR
+from ..forecast.model import Moment
+from .snapshot import ALWAYS_ABOVE_GROUND, Snapshot, Survey
 
 # Each lies well beyond the extremes that have been observed.
 POSSIBLE = {

@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import constants
-from wxaudit.physics.core.arrays import Field, Mask
-from wxaudit.physics.core.memory import Memory, oldest
-from wxaudit.physics.core.pointwise import survey, virtual, weighted_sum
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.variables import UPPER_AIR
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.building import grid_for
-from wxaudit.physics.grids.grid import Grid, SmallScales
-from wxaudit.physics.snapshot.timeline import Timeline
-from wxaudit.physics.snapshot.tracks import Centre, Track
+from ..core import constants
+from ..core.arrays import Field, Mask
+from ..core.memory import Memory, oldest
+from ..core.pointwise import survey, virtual, weighted_sum
+from ..core.settings import Settings
+from ..core.variables import UPPER_AIR
+from ..forecast.model import Forecast, Moment
+from ..grids.building import grid_for
+from ..grids.grid import Grid, SmallScales
+from .timeline import Timeline
+from .tracks import Centre, Track
 
 MEMO_BYTES = 232 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from wxaudit.physics.forecast.model import Moment
+from ..forecast.model import Moment
 
 
 class Timeline:

@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.forecast.model import Moment
+from ..core import sphere
+from ..core.arrays import Doubles
+from ..core.constants import EARTH_RADIUS
+from ..forecast.model import Moment
 
 LONGEST_STEP_HOURS = 24
 LONGEST_LAPSE_HOURS = 12  # between two sightings of a low whose contour opened for a while

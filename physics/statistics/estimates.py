@@ -6,12 +6,12 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.metrics import Averages, Metric
-from wxaudit.physics.core.registry import declared
-from wxaudit.physics.statistics.histogram import percentile
-from wxaudit.physics.statistics.partition import POINTS, POSSIBLE, SQUARES, SUM, WEIGHT
-from wxaudit.physics.statistics.totals import GROUPS, Address, Totals
+from ..core.arrays import Doubles
+from ..core.metrics import Averages, Metric
+from ..core.registry import declared
+from .histogram import percentile
+from .partition import POINTS, POSSIBLE, SQUARES, SUM, WEIGHT
+from .totals import GROUPS, Address, Totals
 
 REPLICATES = 160
 FEWEST_GROUPS = 3.0  # effective; with fewer there is no interval
@@ -30,7 +30,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedEstimate:
     forecast: Estimate
     reference: Estimate
     groups: Doubles
@@ -157,7 +157,7 @@ class Estimates:
     def _sums(self, address: Address) -> Doubles:
         return _with_all_zones(self._totals.own[address])
 
-    def _compared(self, address: Address) -> Comparison | None:
+    def _compared(self, address: Address) -> PairedEstimate | None:
         if not self._totals.compared:
             return None
 
@@ -185,7 +185,7 @@ class Estimates:
             for side in (0, 1)
         ]
         errors = error(np.log(np.abs(value))), error(value), error(mean)
-        return Comparison(sides[0], sides[1], groups, *errors)
+        return PairedEstimate(sides[0], sides[1], groups, *errors)
 
 
 def _finish(

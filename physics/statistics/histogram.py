@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.compiled import kernel
+from ..core.arrays import Doubles
+from ..core.compiled import kernel
 
 SHIFT = 21  # leaves 4 bins to an octave of the square, so 8 to an octave of the magnitude
 BINS = 512

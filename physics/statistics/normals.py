@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import sqrt
 from typing import NamedTuple
 
-from wxaudit.physics.core.profile import Normal
-from wxaudit.physics.statistics.totals import Address
+from ..core.profile import Normal
+from .totals import Address
 
 DIGITS = 6
 

@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Components, Doubles, Field, Indices, Mask, plain
-from wxaudit.physics.core.compiled import inlined, kernel
-from wxaudit.physics.core.lanes import (
+from ..core.arrays import Components, Doubles, Field, Indices, Mask, plain
+from ..core.compiled import inlined, kernel
+from ..core.lanes import (
     LANES,
     Lanes,
     choose,
-    expect,
     lane_numbers,
     load,
+    prefetch,
     repeated,
     root,
     store,
     total,
 )
-from wxaudit.physics.core.pointwise import AHEAD
-from wxaudit.physics.statistics.histogram import BINS, FIRST_BIN, SHIFT, Histogram
+from ..core.pointwise import AHEAD
+from .histogram import BINS, FIRST_BIN, SHIFT, Histogram
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
 SUMMED = POSSIBLE  # the moments before it
@@ -173,10 +173,10 @@ def _with(
     weights, sums, squares, points = found
     value, w = load(x, at, LANES), load(weight, at, LANES)
     square = value * value
-    expect(x, at + AHEAD)
-    expect(weight, at + AHEAD)
+    prefetch(x, at + AHEAD)
+    prefetch(weight, at + AHEAD)
     if vector:
-        expect(y, at + AHEAD)
+        prefetch(y, at + AHEAD)
         square = square + load(y, at, LANES) * load(y, at, LANES)
         value = root(square)
     valid = (square < LARGEST_SQUARE) & (mark == mark)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.registry import declared
-from wxaudit.physics.core.report import Row
-from wxaudit.physics.statistics.histogram import Histogram
+from ..core.arrays import Doubles
+from ..core.registry import declared
+from ..core.report import Row
+from .histogram import Histogram
 
 GROUPS = 20
 """Tiles and days are dealt into this many groups, which the bootstrap resamples."""
@@ -83,7 +83,7 @@ class Views:
         self.spoilt: frozenset[tuple[str, float]] = frozenset()
         """The broken variables and levels, which would drown the other levels."""
         self.reported = {frozenset(view) for view in (*ALWAYS_REPORTED, *crossed)}
-        self.telling = frozenset({"level", "band", *varying})
+        self.distinguishing = frozenset({"level", "band", *varying})
         """The axes that have more than one value to tell apart."""
         self.judged = {frozenset({"level", "band", *more}) for more in ((), *zip(varying))}
 

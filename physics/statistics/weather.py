@@ -9,8 +9,8 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.forecast.model import Moment
+from ..core.arrays import Doubles
+from ..forecast.model import Moment
 
 OTHER_WEATHER = (
     0.08,

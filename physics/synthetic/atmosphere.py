@@ -13,16 +13,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import (
+from ..core.arrays import Doubles, Field
+from ..core.constants import (
     DRY_AIR_GAS_CONSTANT,
     GRAVITY,
     STANDARD_LAPSE_RATE,
     VIRTUAL_TEMPERATURE_FACTOR,
     ZERO_CELSIUS,
 )
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.synthetic.sphere import Points
+from ..core.variables import UNITS
+from .sphere import Points
 
 BASE_HPA = 1000.0  # the level that surface fields are extrapolated from
 LAPSE_EXPONENT = DRY_AIR_GAS_CONSTANT * STANDARD_LAPSE_RATE / GRAVITY  # T ~ p ** this

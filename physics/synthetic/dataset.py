@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from wxaudit.physics.core.variables import STATIC, UNITS
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.report.cf import cf_units, horizontal, temporal
+from ..core.variables import STATIC, UNITS
+from ..forecast.model import Forecast
+from ..report.cf import cf_units, horizontal, temporal
 
 _STANDARD_NAMES = {
     "geopotential": "geopotential",

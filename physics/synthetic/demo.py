@@ -4,15 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.dataset import to_dataset
-from wxaudit.physics.synthetic.faults import Planted, height_noise
-from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
-from wxaudit.physics.synthetic.forecasts import ErrorGrowth, SampledForecast
-from wxaudit.physics.synthetic.geometries import Stretched, lambert, octahedral, stretched
-from wxaudit.physics.synthetic.places import Around, Place
-from wxaudit.physics.synthetic.waves import Disc, Weather
+from ..forecast.model import Forecast
+from .atmosphere import Atmosphere
+from .dataset import to_dataset
+from .faults import Planted, height_noise
+from .features import HotRegion, Jet, Vortex
+from .forecasts import ErrorGrowth, SampledForecast
+from .geometries import Stretched, lambert, octahedral, stretched
+from .places import Around, Place
+from .waves import Disc, Weather
 
 LEADS = (0.0, 6.0, 12.0, 18.0)
 STORM = Vortex(

@@ -9,20 +9,20 @@ from typing import Protocol
 import numpy as np
 from scipy import ndimage
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.variables import STATIC, UNITS
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.forecast.view import View
-from wxaudit.physics.synthetic.places import Place, Track
-from wxaudit.physics.synthetic.smoothing import (
+from ..core.arrays import Doubles, Field
+from ..core.constants import GRAVITY
+from ..core.geometry import Geometry
+from ..core.variables import STATIC, UNITS
+from ..forecast.model import Forecast, Moment
+from ..forecast.view import View
+from .places import Place, Track
+from .smoothing import (
     Resampler,
     blur_rows_and_columns,
     closes,
     local_spacing,
 )
-from wxaudit.physics.synthetic.sphere import Points
+from .sphere import Points
 
 WINDS = ("u", "v", "u10", "v10")
 CHANGING = tuple(name for name in UNITS if name not in STATIC)
@@ -48,7 +48,7 @@ class Request:
         return generator.standard_normal(self.source.geometry.size)
 
 
-class Fault(Protocol):
+class PlantedFault(Protocol):
     @property
     def variables(self) -> Collection[str]: ...
 
@@ -57,7 +57,7 @@ class Fault(Protocol):
 
 
 class Planted(View):
-    def __init__(self, source: Forecast, fault: Fault, place: Place | None = None) -> None:
+    def __init__(self, source: Forecast, fault: PlantedFault, place: Place | None = None) -> None:
         super().__init__(source)
         if not set(fault.variables) & set(source.variables):
             raise ValueError(f"the forecast has none of {', '.join(fault.variables)}")

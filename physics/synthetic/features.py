@@ -8,16 +8,16 @@ from typing import Literal
 import numpy as np
 from scipy.special import erf
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.constants import (
+from ..core.arrays import Doubles
+from ..core.constants import (
     DRY_AIR_GAS_CONSTANT,
     EARTH_RADIUS,
     EARTH_ROTATION,
     STANDARD_PRESSURE,
     STANDARD_TEMPERATURE,
 )
-from wxaudit.physics.synthetic.atmosphere import BASE_HPA, LAPSE_EXPONENT, Profile, Term, bell
-from wxaudit.physics.synthetic.sphere import Points, coriolis, dot, unit_vector
+from .atmosphere import BASE_HPA, LAPSE_EXPONENT, Profile, Term, bell
+from .sphere import Points, coriolis, dot, unit_vector
 
 
 def balanced(

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.core.variables import ON_LEVELS
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.synthetic.atmosphere import Atmosphere, State
-from wxaudit.physics.synthetic.sphere import Points
-from wxaudit.physics.synthetic.waves import Weather
+from ..core.arrays import Field
+from ..core.geometry import Geometry
+from ..core.variables import ON_LEVELS
+from ..forecast.model import Forecast, Moment
+from .atmosphere import Atmosphere, State
+from .sphere import Points
+from .waves import Weather
 
 EPOCH = datetime(2024, 1, 1)
 """Hour 0 of every atmosphere."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.synthetic.sphere import Points, coordinates, unit_vector
+from ..core.arrays import Doubles, Mask
+from ..core.constants import EARTH_RADIUS
+from ..core.geometry import Geometry
+from .sphere import Points, coordinates, unit_vector
 
 
 def regular(step: float) -> Geometry:

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.synthetic.sphere import Points
+from ..core.arrays import Doubles, Mask
+from ..core.geometry import Geometry
+from ..forecast.model import Forecast, Moment
+from .sphere import Points
 
 Track = Mapping[datetime, tuple[float, float]]
 """Latitude and longitude at each valid time."""

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.constants import EARTH_RADIUS, EARTH_ROTATION
-from wxaudit.physics.core.geometry import Geometry
+from ..core.arrays import Doubles
+from ..core.constants import EARTH_RADIUS, EARTH_ROTATION
+from ..core.geometry import Geometry
 
 
 def unit_vector(latitude: Doubles | float, longitude: Doubles | float) -> Doubles:

@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.forecast.view import View
-from wxaudit.physics.synthetic.smoothing import (
+from ..core.arrays import Field
+from ..core.geometry import Geometry
+from ..forecast.model import Forecast, Moment
+from ..forecast.view import View
+from .smoothing import (
     Resampler,
     blur_rows_and_columns,
     closes,
     local_spacing,
 )
-from wxaudit.physics.synthetic.sphere import Points
+from .sphere import Points
 
 
 class Subset(View):

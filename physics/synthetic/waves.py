@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.synthetic.atmosphere import BASE_HPA, Term, bell
-from wxaudit.physics.synthetic.sphere import Points, dot, unit_vector
+from ..core.arrays import Doubles
+from .atmosphere import BASE_HPA, Term, bell
+from .sphere import Points, dot, unit_vector
 
 LARGEST_KM = 4000.0
 MESOSCALE_KM = 400.0  # where the k^-5/3 part of the spectrum overtakes the k^-3 part

@@ -4,33 +4,33 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import CONTRADICTIONS
-from wxaudit.physics.verdict import effects
-from wxaudit.physics.verdict.departures import Departure, Docket
-from wxaudit.physics.verdict.effects import Effect, Fault
-from wxaudit.physics.verdict.locating import blows_up
-from wxaudit.physics.verdict.witnesses import by_culprit
+from ..checks.evidence import Evidence
+from ..checks.readings import CONTRADICTIONS
+from . import effects
+from .departures import Departure, Results
+from .effects import Effect, Fault
+from .locating import blows_up
+from .witnesses import by_culprit
 
 Groups = Iterator[tuple[list[Departure], set[str], str]]
 """For each finding: its signs, the variables to blame, and why."""
-Split = Callable[[Sequence[Departure], Docket], Groups]
+Split = Callable[[Sequence[Departure], Results], Groups]
 
 
 def _variables(signs: Sequence[Departure]) -> set[str]:
     return {name for sign in signs for name in sign.variables}
 
 
-def together(signs: Sequence[Departure], _: Docket) -> Groups:
+def together(signs: Sequence[Departure], _: Results) -> Groups:
     yield list(signs), _variables(signs), ""
 
 
-def as_measured(signs: Sequence[Departure], _: Docket) -> Groups:
+def as_measured(signs: Sequence[Departure], _: Results) -> Groups:
     """The variables that it was measured in, and not those that it was held against."""
     yield list(signs), {sign.address.variable for sign in signs if sign.address.variable}, ""
 
 
-def by_check(signs: Sequence[Departure], _: Docket) -> Groups:
+def by_check(signs: Sequence[Departure], _: Results) -> Groups:
     groups = defaultdict(list)
     for sign in signs:
         groups[
@@ -39,14 +39,14 @@ def by_check(signs: Sequence[Departure], _: Docket) -> Groups:
     return ((group, _variables(group), "") for group in groups.values())
 
 
-def by_variable(signs: Sequence[Departure], _: Docket) -> Groups:
+def by_variable(signs: Sequence[Departure], _: Results) -> Groups:
     groups = defaultdict(list)
     for sign in signs:
         groups[sign.reading.variables].append(sign)
     return ((group, set(variables), "") for variables, group in groups.items())
 
 
-def by_place(signs: Sequence[Departure], _: Docket) -> Groups:
+def by_place(signs: Sequence[Departure], _: Results) -> Groups:
     """Variables share a finding if one has the fault at most of the other's levels."""
     each = defaultdict(list)
     for sign in signs:
@@ -167,7 +167,7 @@ CAUSES = (
 """The symptoms that name their cause most surely come first. Any other is a kind of its own."""
 
 
-def diagnose(docket: Docket, evidence: Evidence) -> list[tuple[Cause, Fault]]:
+def diagnose(docket: Results, evidence: Evidence) -> list[tuple[Cause, Fault]]:
     left = _in_quiet_weather(docket.departures)
     named = {name for cause in CAUSES for name in cause.shown_by}
     others = dict.fromkeys(d.symptom.name for d in left if d.symptom.name not in named)

@@ -9,11 +9,11 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.checks.readings import Reading, Symptom
-from wxaudit.physics.core import report
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
+from ..checks.readings import Reading, Symptom
+from ..core import report
+from ..core.arrays import Mask
+from ..statistics.totals import TIME_AXES, Address
+from .yardsticks import Expectation, Yardstick
 
 STATUSES: tuple[report.Status, ...] = ("not_assessed", "pass", "warn", "fail")
 UNJUDGED, PASS, WARN, FAIL = range(4)
@@ -78,7 +78,7 @@ class Departure:
 
 
 @dataclass
-class Docket:
+class Results:
     """Every reading that some yardstick covered, and the departures among them."""
 
     regimes: Sequence[str]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import sqrt
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
-from wxaudit.physics.statistics.estimates import metric_of
-from wxaudit.physics.verdict.departures import Departure
+from ..checks.contract import all_checks
+from ..checks.evidence import Evidence
+from ..grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
+from ..statistics.estimates import metric_of
+from .departures import Departure
 
 # The variance that small-scale noise can put into a band of a residual, for each unit that it puts
 # into the grid band. Ripples of 12 spacings lie mostly in `meso`; white noise hardly reaches

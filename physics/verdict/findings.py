@@ -4,24 +4,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import Reading
-from wxaudit.physics.core.report import Finding, Growth, Intervention
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import at_levels, in_order, listed, within
-from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict import wording
-from wxaudit.physics.verdict.causes import CAUSES, Cause, diagnose
-from wxaudit.physics.verdict.departures import FAIL, Departure, Docket, Grades
-from wxaudit.physics.verdict.effects import Fault
-from wxaudit.physics.verdict.locating import Location, growth, headline, locate
-from wxaudit.physics.verdict.yardsticks import Yardstick
+from ..checks.contract import all_checks
+from ..checks.evidence import Evidence
+from ..checks.readings import Reading
+from ..core.report import Finding, Growth, Intervention
+from ..core.variables import UNITS
+from ..core.words import at_levels, in_order, listed, within
+from ..statistics.totals import Address
+from . import wording
+from .causes import CAUSES, Cause, diagnose
+from .departures import FAIL, Departure, Grades, Results
+from .effects import Fault
+from .locating import FaultLocation, growth, headline, locate
+from .yardsticks import Yardstick
 
 LIKE_RMSE = 1.1  # times the reference's
 KINDS_IN_ORDER = [*dict.fromkeys(cause.kind for cause in CAUSES if not cause.aspect)]
 
-Trial = Callable[[Fault, Departure, Location], tuple[Intervention, str] | None]
+Trial = Callable[[Fault, Departure, FaultLocation], tuple[Intervention, str] | None]
 """Tests a suspicion of noise on the data, and says what came of it."""
 
 
@@ -38,14 +38,14 @@ class Judgement:
     findings: list[Finding]
     statuses: Mapping[Address, Grades]
     assumptions: list[str]
-    docket: Docket
+    docket: Results
     blamed: list[Blame]
 
 
 def judge(
     evidence: Evidence, readings: Sequence[Reading], yardsticks: Sequence[Yardstick], trial: Trial
 ) -> Judgement:
-    docket = Docket(evidence.regimes, evidence.zones)
+    docket = Results(evidence.regimes, evidence.zones)
     docket.hear(readings, yardsticks)
     findings, excuses, upheld, blamed = [], [], [], []
     for cause, fault in diagnose(docket, evidence):
@@ -69,7 +69,7 @@ def _blamed(fault: Fault) -> list[str]:
     return in_order(fault.variables.difference(derived) or fault.variables, UNITS)
 
 
-def _blanks(fault: Fault, location: Location) -> dict[str, str]:
+def _blanks(fault: Fault, location: FaultLocation) -> dict[str, str]:
     variables = _blamed(fault)
     every = max((fault.evidence.dataset.levels(name) for name in variables), key=len, default=[])
     where = within(location.regimes, location.zones) + at_levels(fault.levels, every)
@@ -121,7 +121,7 @@ def finding(
     signs: Sequence[Departure],
     effects: Sequence[Departure],
     variables: list[str],
-    location: Location,
+    location: FaultLocation,
     *,
     intervention: Intervention | None = None,
     trend: Growth | None = None,

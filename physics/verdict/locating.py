@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import FEWEST_POINTS, Evidence
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.report import Growth
-from wxaudit.physics.statistics.totals import TIME_AXES, Address
-from wxaudit.physics.verdict.departures import Departure
-from wxaudit.physics.verdict.effects import Fault
+from ..checks.evidence import FEWEST_POINTS, Evidence
+from ..core.arrays import Doubles
+from ..core.report import Growth
+from ..statistics.totals import TIME_AXES, Address
+from .departures import Departure
+from .effects import Fault
 
 SMALL_SCALE = ("noise", "artefact")
 CLEAR_OF_FRICTION = 850  # hPa
@@ -24,7 +24,7 @@ BLOW_UP, STILL_GROWING = 10.0, 1.5  # times the first value, and the one before 
 MOST_OF_THE_EXCESS, MOST_OF_THE_AREA = 0.6, 0.9
 
 
-class Location(NamedTuple):
+class FaultLocation(NamedTuple):
     regimes: list[str]
     zones: list[str]
     members: list[int]
@@ -34,7 +34,7 @@ class Location(NamedTuple):
         return sign.regime == self.regimes[0] and sign.zone == self.zones[0]
 
 
-def headline(departures: Sequence[Departure], location: Location | None = None) -> Departure:
+def headline(departures: Sequence[Departure], location: FaultLocation | None = None) -> Departure:
     """The sign to quote: at the cause's place, over all times, unfiltered, and the worst."""
     return max(
         departures,
@@ -50,7 +50,7 @@ def headline(departures: Sequence[Departure], location: Location | None = None) 
     )
 
 
-def locate(fault: Fault) -> Location:
+def locate(fault: Fault) -> FaultLocation:
     evidence, signs = fault.evidence, fault.signs
     meshes = sorted({sign.zone for sign in signs} & {"fine", "coarse"})
     zones = ["seam"] if fault.kind == "seam" else meshes if len(meshes) == 1 else ["all"]
@@ -69,7 +69,9 @@ def locate(fault: Fault) -> Location:
             regimes = [name for name in evidence.regimes if name in flagged]
     members = sorted({sign.address.member for sign in signs if sign.address.member is not None})
     everyone = {key[2] for key in evidence.snapshots} - {None}
-    return Location(regimes, zones, [] if {*members} == everyone else members, fault.first_lead)
+    return FaultLocation(
+        regimes, zones, [] if {*members} == everyone else members, fault.first_lead
+    )
 
 
 def _added_power(

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.core import options
-from wxaudit.physics.core.report import NotAssessed, Row
-from wxaudit.physics.core.words import BANDS, literal, number, within
-from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
+from ..checks.readings import Limits, Reading, Symptom, WarnFail
+from ..core import options
+from ..core.report import NotAssessed, Row
+from ..core.words import BANDS, literal, number, within
+from ..statistics.totals import Address
+from .yardsticks import Expectation, Yardstick
 
 AXES = ("check", "metric", "regime", "zone", "band", "level_hpa")
 
 
-class Policy(Yardstick):
+class PolicyYardstick(Yardstick):
     name = "policy"
 
     def __init__(self, policy: options.Policy, rows: Sequence[Row], absent: set[str]) -> None:
@@ -65,7 +65,7 @@ def _tests(limit: options.Limit, row: Row) -> Iterator[tuple[Reading, Limits]]:
         for bound, sign, word in ((low, -1, "minimum"), (high, 1, "maximum")):
             if bound is None:
                 continue
-            steps = Steps(bound, bound if limit.severity == "fail" else sign * np.inf)
+            steps = WarnFail(bound, bound if limit.severity == "fail" else sign * np.inf)
             breach = f"for {row.variable} " if row.variable else ""
             breach += f"is {number(value, 3)}{units}, beyond the policy's {word} of {bound:g}"
             reading = row_reading(row, value, symptom, {"breach": breach})

@@ -6,26 +6,26 @@ from functools import cache, reduce
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import TAIL, Evidence
-from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps
-from wxaudit.physics.core import profile as stored
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.report import Row
-from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.statistics.estimates import metric_of
-from wxaudit.physics.statistics.normals import Key, Normals, Spread, timeless
-from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick, around
+from ..checks.evidence import TAIL, Evidence
+from ..checks.readings import Allowance, Limits, Pair, Reading, WarnFail
+from ..core import profile as stored
+from ..core.arrays import Doubles
+from ..core.report import Row
+from ..core.variables import IMPLIED_REGIMES
+from ..statistics.estimates import metric_of
+from ..statistics.normals import Key, Normals, Spread, timeless
+from ..statistics.totals import Address
+from .yardsticks import Expectation, Yardstick, around
 
 SAMPLES_A_DAY = 2  # a balance forgets its weather in about half a day
 WHOLE_CLIMATE_DAYS = 30  # a shorter archive has not seen all that its weather can do
 DAYS_FOR_A_REGIME = 10  # storms differ from one another more than days do
 GROSS_TAIL = 0.005
 OTHER_SEASON = 2.0  # times the spread, in a season that the archive lacks
-BEYOND_THE_ARCHIVE = Steps(1.25, 1.6)  # times its worst, where that breaks a built-in limit
+BEYOND_THE_ARCHIVE = WarnFail(1.25, 1.6)  # times its worst, where that breaks a built-in limit
 
 
-class Profile(Yardstick):
+class ProfileYardstick(Yardstick):
     name = "profile"
 
     def __init__(self, profile: stored.Profile, evidence: Evidence) -> None:
@@ -78,12 +78,12 @@ class Profile(Yardstick):
         if allowance and not (allowance.of_climate and self._days < WHOLE_CLIMATE_DAYS):
             limits = around(self._pair(reading, allowance, samples, mean, deviation), allowance)
             limits = Limits(
-                Steps(*(np.maximum(step, greatest) for step in limits.above)),
-                Steps(*(np.minimum(step, least) for step in limits.below)),
+                WarnFail(*(np.maximum(step, greatest) for step in limits.above)),
+                WarnFail(*(np.minimum(step, least) for step in limits.below)),
             )
             known &= (mean > 0) | (not allowance.ratios)
             if not self._has_season:  # it may only warn, so the built-in limit must stay to fail
-                limits = Limits(Steps(limits.above.warn), Steps(limits.below.warn, -np.inf))
+                limits = Limits(WarnFail(limits.above.warn), WarnFail(limits.below.warn, -np.inf))
         elif reading.limits:
             limits, known = _widened(reading.limits, least, greatest), known & breaks
         else:
@@ -145,9 +145,9 @@ class Profile(Yardstick):
 
 
 def _widened(limits: Limits, least: Doubles, greatest: Doubles) -> Limits:
-    def beyond(worst: Doubles, steps: Steps, sign: int) -> Steps:
+    def beyond(worst: Doubles, steps: WarnFail, sign: int) -> WarnFail:
         further = (worst + sign * (times - 1) * np.abs(worst) for times in BEYOND_THE_ARCHIVE)
-        return Steps(
+        return WarnFail(
             *(sign * np.maximum(sign * a, sign * b) for a, b in zip(further, steps, strict=True))
         )
 

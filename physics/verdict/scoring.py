@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Finding, NotAssessed, Row, Status, Verdict
-from wxaudit.physics.statistics.totals import Address
-from wxaudit.physics.verdict.departures import PASS, STATUSES, Grades
+from ..checks.contract import all_checks
+from ..core.report import Finding, NotAssessed, Row, Status, Verdict
+from ..statistics.totals import Address
+from .departures import PASS, STATUSES, Grades
 
 Scorecard = dict[str, dict[str, Status]]
 

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import Limits, Numbers, Reading, Steps
-from wxaudit.physics.core.arrays import Mask
-from wxaudit.physics.core.options import Waiver
-from wxaudit.physics.core.words import within
-from wxaudit.physics.verdict.yardsticks import BuiltIn, Expectation
+from ..checks.evidence import Evidence
+from ..checks.readings import Limits, Numbers, Reading, WarnFail
+from ..core.arrays import Mask
+from ..core.options import Waiver
+from ..core.words import within
+from .yardsticks import BuiltIn, Expectation
 
 
-def _loosened(steps: Steps, factor: Numbers, sign: int) -> Steps:
+def _loosened(steps: WarnFail, factor: Numbers, sign: int) -> WarnFail:
     """Away from the sound side, whichever side of zero a limit is on."""
-    return Steps(*(np.where(sign * step > 0, step * factor, step / factor) for step in steps))
+    return WarnFail(*(np.where(sign * step > 0, step * factor, step / factor) for step in steps))
 
 
 class Waived(BuiltIn):

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import in_order, listed
-from wxaudit.physics.verdict.departures import Departure, Docket
+from ..core.variables import UNITS
+from ..core.words import in_order, listed
+from .departures import Departure, Results
 
 Party = frozenset[str]
 VECTORS = (frozenset({"u", "v"}), frozenset({"u10", "v10"}))
@@ -35,7 +35,7 @@ def _accusers(party: Party, departures: Sequence[Departure]) -> set[frozenset[Pa
 
 
 def _witnesses(
-    party: Party, rivals: set[Party], unexplained: Sequence[Departure], docket: Docket
+    party: Party, rivals: set[Party], unexplained: Sequence[Departure], docket: Results
 ) -> set[Party]:
     """Those that it agrees with at the same levels, in a test that would have shown the fault."""
     against = [departure for departure in unexplained if party in parties(departure.variables)]
@@ -65,7 +65,7 @@ def _witnesses(
 
 
 def by_culprit(
-    departures: Sequence[Departure], docket: Docket
+    departures: Sequence[Departure], docket: Results
 ) -> Iterator[tuple[list[Departure], set[str], str]]:
     """The departures that each culprit explains, its variables, and the reason in words."""
     left = list(departures)

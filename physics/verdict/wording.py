@@ -5,13 +5,13 @@ from string import Template
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.core.report import Growth
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import BANDS, in_order, listed, number, quantity, within
-from wxaudit.physics.statistics.estimates import metric_of
-from wxaudit.physics.statistics.weather import BETWEEN_SYSTEMS
-from wxaudit.physics.verdict.departures import Departure
+from ..checks.evidence import Evidence
+from ..core.report import Growth
+from ..core.variables import UNITS
+from ..core.words import BANDS, in_order, listed, number, quantity, within
+from ..statistics.estimates import metric_of
+from ..statistics.weather import BETWEEN_SYSTEMS
+from .departures import Departure
 
 SOURCES = {
     "reference": "in the reference",

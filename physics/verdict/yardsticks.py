@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.readings import Allowance, Limits, Numbers, Pair, Reading, Steps
-from wxaudit.physics.core import report
-from wxaudit.physics.core.arrays import Mask
+from ..checks.readings import Allowance, Limits, Numbers, Pair, Reading, WarnFail
+from ..core import report
+from ..core.arrays import Mask
 
 GROSS = 1.5  # failing departures, on a log scale for a ratio
 
@@ -58,10 +58,10 @@ def around(pair: Pair, allowance: Allowance) -> Limits:
         return np.where(np.isinf(reach), sign * np.inf, further)
 
     above, below = allowance.above, allowance.below
-    return Limits(Steps(*(limit(s, 1) for s in above)), Steps(*(limit(s, -1) for s in below)))
+    return Limits(WarnFail(*(limit(s, 1) for s in above)), WarnFail(*(limit(s, -1) for s in below)))
 
 
-class Reference(Yardstick):
+class ReferenceYardstick(Yardstick):
     """A trusted model or analysis for the same times."""
 
     name = "reference"
@@ -75,7 +75,7 @@ class Reference(Yardstick):
         return Expectation(pair.ours, around(pair, allowance), pair.theirs, judged, settles)
 
 
-class Start(Yardstick):
+class StartYardstick(Yardstick):
     """The forecast's own first time. Weather passes and a fault stays, so it must last."""
 
     name = "start"

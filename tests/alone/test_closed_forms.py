@@ -14,9 +14,8 @@ from tests.audit.support import AREA, storm
 from tests.budgets.auditing import audited, kinds, reason, value
 from wxaudit.physics.checks.agreement.sea_level import pressure_below
 from wxaudit.physics.checks.patterns import edges, peaks
-from wxaudit.physics.checks.shared.sun import warming
 from wxaudit.physics.checks.sharpness import _differences
-from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.equations.sun import cos_zenith_angle
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.faults import Planted, Scale
 from wxaudit.physics.synthetic.features import Jet, Vortex
@@ -55,7 +54,7 @@ def test_the_reduction_to_sea_level_gives_the_standard_atmosphere():
 
 def test_the_ground_is_warmed_most_two_hours_after_the_sun_is_overhead():
     latitude, longitude = np.array([23.44, 23.44, 90]), np.array([0.0, 180, 0])
-    heights = warming(latitude, longitude, Moment(datetime(2025, 6, 21), 14))
+    heights = cos_zenith_angle(latitude, longitude, datetime(2025, 6, 21, 14), lag=2)
     assert heights == pytest.approx([1, 0, np.sin(np.radians(23.44))], abs=1e-3)
 
 

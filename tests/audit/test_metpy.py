@@ -8,8 +8,8 @@ from metpy.units import units
 
 import wxaudit
 from tests.audit.support import row
-from wxaudit.physics.core import saturation
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, EARTH_ROTATION, GRAVITY
+from wxaudit.physics.equations import saturation
 from wxaudit.physics.forecast.opening import open_forecast
 
 CYCLONE = "real/gfs_cyclone_20101026_1deg.nc"

@@ -11,7 +11,7 @@ from dask.local import get_sync
 
 from tests.service.forecasts import QUICK, write_forecast
 from wxaudit.physics.audit import checkpoints as saving
-from wxaudit.physics.audit.checkpoints import Checkpoints, Part
+from wxaudit.physics.audit.checkpoints import Checkpoints, PartialResult
 from wxaudit.physics.audit.mapping import Work, mapper
 from wxaudit.physics.audit.request import Executor, Inputs, Source
 from wxaudit.physics.audit.running import run
@@ -57,7 +57,7 @@ def test_branches_run_whole_merge_alike_and_leave_out_what_was_saved(tmp_path):
 
     ran, checkpoints = [], Checkpoints(tmp_path, seconds=0)
     single = result(work(None).graph())
-    checkpoints.keep((2, 3), Part(2))
+    checkpoints.keep((2, 3), PartialResult(2))
     ran.clear()
     graph = work(checkpoints).graph(grain=6, copies=True)
     assert (result(graph), max(graph.sizes.values())) == (single, 6)
@@ -122,12 +122,12 @@ def test_sums_of_other_code_or_of_a_straggling_task_are_not_read(tmp_path, monke
 
     first = stage("inputs")
     first.read()
-    first.keep((0, 1), Part(1))
+    first.keep((0, 1), PartialResult(1))
     assert list(stage("inputs").read()) == [(0, 1)]
     monkeypatch.setattr(saving, "code_version", lambda: "next release")
     second = stage("inputs")
     assert not list(tmp_path.glob("a/*"))
-    first.keep((1, 2), Part(1))
+    first.keep((1, 2), PartialResult(1))
     assert second.read() == {}
 
 
@@ -140,6 +140,6 @@ def test_only_our_own_files_are_deleted(tmp_path):
         path.write_text("theirs")
     checkpoints = Checkpoints(tmp_path, seconds=0)
     for identity in ("one", "another"):
-        checkpoints.claim(identity).of("a").keep((0, 2), Part(1))
+        checkpoints.claim(identity).of("a").keep((0, 2), PartialResult(1))
     assert checkpoints.claim(None) is None
     assert {path for path in tmp_path.rglob("*") if path.is_file()} == set(theirs)

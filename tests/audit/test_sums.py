@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from wxaudit.physics.core.pointwise import survey
-from wxaudit.physics.statistics.estimates import Comparison, Estimates
+from wxaudit.physics.statistics.estimates import Estimates, PairedEstimate
 from wxaudit.physics.statistics.histogram import percentile
 from wxaudit.physics.statistics.partition import Partition, regime_bits
 from wxaudit.physics.statistics.totals import GROUPS, Address, Totals, add_into
@@ -87,7 +87,7 @@ def test_a_95_percent_interval_holds_the_truth_that_often(groups):
 
 @pytest.mark.parametrize(("groups", "tail"), [(20, 0.025), (6, 0.025), (20, 0.001), (8, 0.001)])
 def test_students_t_matches_scipy(groups, tail):
-    comparison = Comparison(None, None, np.array(float(groups)), None, None, None)
+    comparison = PairedEstimate(None, None, np.array(float(groups)), None, None, None)
     assert comparison.errors_spanning(tail) == pytest.approx(
         stats.t.isf(tail, groups - 1), rel=0.02
     )

@@ -10,7 +10,7 @@ from scipy import stats
 
 import wxaudit
 from tests.audit.support import in_memory, kinds, storm
-from wxaudit.physics.statistics.estimates import Comparison
+from wxaudit.physics.statistics.estimates import PairedEstimate
 from wxaudit.physics.synthetic.faults import (
     Blur,
     Constant,
@@ -85,5 +85,5 @@ def test_coarse_packing_excuses_its_noise_but_not_reversed_winds():
 
 @pytest.mark.parametrize("groups", [3.0, 4.5, 20.0])
 def test_intervals_take_students_t(groups):
-    comparison = Comparison(None, None, np.array([groups]), None, None, None)
+    comparison = PairedEstimate(None, None, np.array([groups]), None, None, None)
     assert comparison.errors_spanning(0.025) == pytest.approx(stats.t.ppf(0.975, groups - 1))

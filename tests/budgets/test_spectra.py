@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from tests.budgets.auditing import audited, kinds, reason, row, value
-from wxaudit.physics.checks.spectra import spectrum as spectral
-from wxaudit.physics.checks.spectra.measuring import spectra_of
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.constants import EARTH_RADIUS
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.core.options import Options
+from wxaudit.physics.features.spectra import spectrum as spectral
+from wxaudit.physics.features.spectra.transforms import spectra_of
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.synthetic import geometries as g
 from wxaudit.physics.synthetic.atmosphere import Atmosphere

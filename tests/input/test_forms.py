@@ -11,7 +11,7 @@ import xarray as xr
 import wxaudit
 from tests.input.samples import ALOFT, TIMES, box, globe, plain, written
 from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.saturation import over_water
+from wxaudit.physics.equations.saturation import over_water
 from wxaudit.physics.formats.checksums import checksums
 
 NAMES = {

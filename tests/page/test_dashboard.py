@@ -14,7 +14,7 @@ from tests.service.forecasts import QUICK, small_forecast
 from tests.service.harness import PATIENCE, until
 from tests.workflows.models import archive, model
 from wxaudit.app.service import Service
-from wxaudit.app.settings import Settings
+from wxaudit.app.settings import ServiceSettings
 from wxaudit.app.store.tables import Audit
 from wxaudit.physics.synthetic.dataset import to_dataset
 
@@ -264,7 +264,7 @@ def test_a_schedule_is_looked_after_by_keyboard_on_a_phone(page, service):
 @pytest.fixture
 def nights(service):
     """Runs of `bris`: a gap after the fifth, another grid from the eighth, and the last warns."""
-    store, ids = Service(Settings(data_dir=service.data_dir)), []
+    store, ids = Service(ServiceSettings(data_dir=service.data_dir)), []
     today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     for night in (1, 2, 3, 4, 5, 8, 9, 10, 11, 12):
         audit = rows.queued(store, team="default", model="bris", status="cancelled")

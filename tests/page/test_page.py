@@ -25,8 +25,8 @@ from wxaudit.physics.report.page.atlas import Atlas
 from wxaudit.physics.report.page.document import render_page
 from wxaudit.physics.report.page.drawing import styled
 from wxaudit.physics.report.page.focus import Rows
-from wxaudit.physics.report.page.maps import Scale
-from wxaudit.physics.report.page.projection import Raster, View
+from wxaudit.physics.report.page.maps import ColourScale
+from wxaudit.physics.report.page.projection import MapProjection, Raster
 from wxaudit.physics.report.page.scorecard import Cell, scorecard
 from wxaudit.physics.report.page.seam import across_seam
 from wxaudit.physics.synthetic import geometries
@@ -193,7 +193,7 @@ def test_any_numbers_can_be_charted(noisy, pairs):
 
 @given(st.lists(st.floats(width=32), max_size=5), st.sampled_from(["signed", "magnitude", "plain"]))
 def test_any_values_get_a_rising_colour_scale(values, kind):
-    scale = Scale.fitting([np.array(values)], "K", kind)
+    scale = ColourScale.fitting([np.array(values)], "K", kind)
     assert len(scale.colours) + 1 == len(scale.bounds) == len(scale.labels) > 1
     assert (np.diff(scale.bounds) > 0).all()
 
@@ -209,7 +209,7 @@ def test_any_values_get_a_rising_colour_scale(values, kind):
 )
 def test_each_pixel_shows_the_point_that_lies_there(geometry):
     grid = grid_for(geometry)
-    view = View.of(grid)
+    view = MapProjection.of(grid)
     raster = Raster(view, grid)
     pixels = sphere.unit_vectors(*(axis[raster.inside] for axis in view.places))
     apart = grid.radius * sphere.angle(pixels, grid.position[raster.nearest[raster.inside]])
@@ -222,7 +222,7 @@ def test_each_pixel_shows_the_point_that_lies_there(geometry):
 )
 def test_coastlines_lie_on_coasts(place, is_coast):
     """Lindesnes, Cape Agulhas and the open Atlantic."""
-    assert (np.nanmin(np.hypot(*View.around(*place, 1e6).coast)) < 15e3) == is_coast
+    assert (np.nanmin(np.hypot(*MapProjection.around(*place, 1e6).coast)) < 15e3) == is_coast
 
 
 def test_a_stretched_grid_is_shown_zone_by_zone(data):

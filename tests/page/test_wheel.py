@@ -17,28 +17,16 @@ import pytest
 from tests.service.forecasts import write_forecast
 from tests.service.harness import end_process
 from tests.service.servers import program
+from tests.test_manual import examples
 
 CHECKOUT = Path(__file__).parents[2]
-# As the manual of release c926393 gave it.
-OLD_CHECK = """
-from physics.checks.contract import Check, Metric, Residual, Tolerance
+PLUGIN = """
+[project]
+name = "rossby"
+version = "1"
 
-
-def evaluate(snapshot):
-    for level in snapshot.levels("u", "v"):
-        yield Residual((snapshot.vorticity(level) / snapshot.grid.coriolis,), level)
-
-
-ROSSBY = Check(
-    name="rossby",
-    rank=125,
-    title="The Rossby number",
-    equation="vorticity / f",
-    citation="",
-    inputs=("u", "v"),
-    metrics={"main": Metric("Relative over planetary vorticity", "1", tolerance=Tolerance(1.5, 2))},
-    evaluate=evaluate,
-)
+[tool.setuptools]
+py-modules = ["rossby"]
 """
 USERS_SCRIPT = """
 import physics, wxaudit
@@ -90,44 +78,49 @@ def elsewhere(tmp_path):
 
 
 def docker_context(folder):
-    """What the Dockerfile copies into its build stage. COPY keeps a link as a link."""
+    """What the Dockerfile copies into its build stage."""
     for line in re.findall(r"^COPY (?!--)(.*)", (CHECKOUT / "Dockerfile").read_text(), re.M):
         *sources, target = line.split()
         for source in sources:
             if (CHECKOUT / source).is_dir():
                 skipped = shutil.ignore_patterns("__pycache__")
-                shutil.copytree(CHECKOUT / source, folder / target, symlinks=True, ignore=skipped)
+                shutil.copytree(CHECKOUT / source, folder / target, ignore=skipped)
             else:
                 shutil.copy(CHECKOUT / source, folder / target)
     return folder
 
 
-@pytest.mark.parametrize("source", ["source archive", "checkout", "Dockerfile"])
+@pytest.mark.parametrize("source", ["source archive", "Dockerfile"])
 def test_a_wheel_holds_every_file_under_the_one_name(uv, venv, tmp_path, source):
     folder = venv.parent
     if source != "source archive":
-        project = CHECKOUT if source == "checkout" else docker_context(tmp_path)
+        project = docker_context(tmp_path)
         folder = tmp_path / "built"
         subprocess.run([uv, "build", "--wheel", "--out-dir", folder, project], check=True)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         held = {Path(name) for name in wheel.namelist() if ".dist-info/" not in name}
-    walked = os.walk(CHECKOUT / "wxaudit", followlinks=True)
-    found = (Path(place, name) for place, _, names in walked for name in names)
-    assert held == {p.relative_to(CHECKOUT) for p in found if "__pycache__" not in p.parts}
+    found = [
+        p for top in ("wxaudit", "app", "physics", "workers") for p in (CHECKOUT / top).rglob("*")
+    ]
+    assert not any(path.is_symlink() for path in found)
+    files = [p.relative_to(CHECKOUT) for p in found if p.is_file() and "__pycache__" not in p.parts]
+    assert held == {p if p.parts[0] == "wxaudit" else "wxaudit" / p for p in files}
 
 
-def test_a_users_modules_and_a_check_of_the_last_release_work_side_by_side(
-    venv, elsewhere, tmp_path
+def test_the_manuals_check_loads_from_its_own_package_beside_a_users_modules(
+    uv, venv, elsewhere, tmp_path
 ):
     for name in ("app", "physics", "workers"):
         (tmp_path / f"{name}.py").write_text("OWNER = 'user'")
     write_forecast(tmp_path / "f.nc")
-    check = next(venv.glob("lib/*/site-packages/wxaudit/physics/checks")) / "rossby.py"
-    check.write_text(OLD_CHECK)
+    (package := tmp_path / "package").mkdir()
+    (package / "rossby.py").write_text(examples("docs/architecture.md", "python")[0])
+    (package / "pyproject.toml").write_text(PLUGIN + examples("docs/architecture.md", "toml")[0])
+    subprocess.run([uv, "pip", "install", "--python", venv, package], check=True)
     try:
         said = subprocess.check_output([venv / "bin" / "python", "-c", USERS_SCRIPT], **elsewhere)
     finally:
-        check.unlink()
+        subprocess.run([uv, "pip", "uninstall", "--python", venv, "rossby"], check=True)
     assert said == "pass rossby\nuser user user\n"
 
 

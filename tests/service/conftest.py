@@ -3,7 +3,7 @@ import pytest
 from tests.service import servers
 from tests.service.forecasts import write_forecast
 from wxaudit.app.service import Service
-from wxaudit.app.settings import Settings
+from wxaudit.app.settings import ServiceSettings
 from wxaudit.app.store import teams
 from wxaudit.app.store.tables import Table
 
@@ -19,7 +19,7 @@ def open_service():
     opened = []
 
     def open_one(**settings):
-        opened.append(Service(Settings(**settings)))
+        opened.append(Service(ServiceSettings(**settings)))
         return opened[-1]
 
     yield open_one

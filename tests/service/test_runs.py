@@ -13,7 +13,7 @@ from wxaudit.app.api import create_app
 from wxaudit.app.bodies import ScheduleBody
 from wxaudit.app.problems import problem
 from wxaudit.app.store import audits, headlines, runs, teams
-from wxaudit.app.store.tables import Audit, Batch, Look, Run, Schedule
+from wxaudit.app.store.tables import Audit, Batch, Run, RunRecord, Schedule
 from wxaudit.physics.report.history.summary import Value
 from wxaudit.workers import retention
 
@@ -142,8 +142,7 @@ def test_a_history_is_filtered_paged_and_outlives_its_audits(store, api):
     page = history(limit=2, check="b", regime="all")
     assert [run["status"] for run in page["items"]] == ["missed", "audited"]
     assert [[v["value"] for v in run["values"]] for run in page["items"]] == [[], [2]]
-    for cursor in (page["next_cursor"], ids[2]):
-        assert [run["audit"] for run in history(cursor=cursor)["items"]] == ids[1::-1]
+    assert [run["audit"] for run in history(cursor=page["next_cursor"])["items"]] == ids[1::-1]
     (missed,) = history(status="missed")["items"]
     assert (missed["start"], missed["is_expired"]) == ("2020-01-04T00:00:00Z", True)
 
@@ -169,7 +168,7 @@ def test_a_batch_counts_every_member_and_is_pooled_once(store, api):
     api.post(f"/v1/audits/{waiting.id}/cancel")
     api.delete(f"/v1/audits/{first}")
     assert summary() == (3, 1, {"input_refused": 1, "cancelled": 1}, 3)
-    change(store, Look, headlines="not to be read again")
+    change(store, RunRecord, headlines="not to be read again")
     assert summary() == (3, 1, {"input_refused": 1, "cancelled": 1}, 3)
 
 

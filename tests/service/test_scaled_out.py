@@ -14,7 +14,7 @@ from tests.service.comparison import largest_difference
 from tests.service.conformance import one_of_everything, reach_across_teams
 from tests.service.forecasts import QUICK, write_forecast
 from tests.service.harness import PATIENCE, Deployment, end_process, until
-from wxaudit.app.settings import Settings
+from wxaudit.app.settings import ServiceSettings
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker-compose.yml"
 SECRETS = {"POSTGRES_PASSWORD": "first", "REDIS_PASSWORD": "second"}
@@ -39,7 +39,9 @@ def test_the_compose_file_has_no_default_secret(left_out):
 
 def test_the_compose_file_passes_on_every_setting_and_limits_dask():
     its_own = {"host", "port", "data_dir", "database_url", "broker_url"}
-    given = {f"WXAUDIT_{name.upper()}": name for name in Settings.model_fields.keys() - its_own}
+    given = {
+        f"WXAUDIT_{name.upper()}": name for name in ServiceSettings.model_fields.keys() - its_own
+    }
     services = json.loads(compose_config(SECRETS | given).stdout)["services"]
     for role in ("api", "worker", "scheduler"):
         assert given.items() <= services[role]["environment"].items()

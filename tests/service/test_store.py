@@ -20,7 +20,16 @@ from wxaudit.app.problems import Refusal
 from wxaudit.app.sources import SourceRoots
 from wxaudit.app.store import audits, datasets, garbage, schedules, spool
 from wxaudit.app.store.folders import work_folder
-from wxaudit.app.store.tables import Audit, Dataset, Delivery, Look, Run, Schedule, Table, new_id
+from wxaudit.app.store.tables import (
+    Audit,
+    Delivery,
+    Run,
+    RunRecord,
+    Schedule,
+    StoredDataset,
+    Table,
+    new_id,
+)
 from wxaudit.workers import arrival, leases, retention, timekeeping, webhooks
 
 
@@ -128,7 +137,7 @@ def test_retention_spares_a_dataset_in_use_and_a_models_history(store, tmp_path)
     store.storage.put(source, f"{old.output_prefix}/report.json")
 
     retention.clean(store)
-    kept = [row.id for table in (Dataset, Audit, Look) for row in every(store, table)]
+    kept = [row.id for table in (StoredDataset, Audit, RunRecord) for row in every(store, table)]
     assert kept == [used.id, fresh.id, waiting.id, old.id]
     assert [run.audit for run in every(store, Run)] == [old.id]
     folders = {path.name for path in (tmp_path / "data/files").glob("*/*")}

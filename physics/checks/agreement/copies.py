@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.climbing import Key, each_field
-from wxaudit.physics.checks.shared.scores import Score, summary_of
-from wxaudit.physics.checks.shared.sketches import FEWEST_POINTS
-from wxaudit.physics.checks.shared.tables import at_level
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.scattered import scattered
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Field
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...grids.scattered import scattered
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from ..readings import Symptom
+from ..shared.levels import Key, each_field
+from ..shared.point_samples import FEWEST_POINTS
+from ..shared.scores import Score, summary_of
+from ..shared.tables import at_level
 
 # Surface and sea-level pressure are rightly the same at sea, so `terrain` judges those.
 ALIKE = {
@@ -44,11 +44,11 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable("needs two fields in the same units")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     points = snapshot.grid.sample[np.concatenate(list(scattered(snapshot.grid).values()))]
     groups: dict[str, dict[Key, Field]] = defaultdict(dict)
     for name, level in each_field(snapshot, ALIKE):
-        yield Reached(level)
+        yield LevelBarrier(level)
         values = snapshot.field(name, level)[points]
         if np.unique(values[np.isfinite(values)]).size >= FEWEST_VALUES:
             groups[ALIKE[name]][name, level] = values

@@ -10,23 +10,23 @@ from functools import partial
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import (
+from ...core.arrays import Doubles, Field, Mask
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...equations import saturation
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Metric, Residual
+from ..ranges import GLOBE, Range, Scope, within
+from ..readings import Symptom
+from .sampling import (
     NAN,
     Sums,
     correlation,
     flag,
     variance,
 )
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.ranges import GLOBE, Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.core import saturation
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
 
 CLOUD_LEVELS = 870, 480  # hPa
 ICE_FORMS, ICE_GAIN = 263, np.float32(0.01)  # K, and the share that each kelvin less adds
@@ -59,7 +59,7 @@ def _mean_of(fields: list[Field]) -> Field:
     return np.asarray(sum(np.nan_to_num(field) for field in fields) / known, np.float32)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     hours = None
     if snapshot.has("precipitation"):
         hours = snapshot.forecast.accumulation_hours("precipitation", snapshot.moment)
@@ -69,7 +69,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
     humid, rising = [], []
     for level in sorted({*snapshot.levels(*AIR), *snapshot.levels("omega")}, reverse=True):
         if CLOUD_LEVELS[1] <= level <= CLOUD_LEVELS[0]:
-            yield Reached(level)
+            yield LevelBarrier(level)
             if level in snapshot.levels(*AIR):
                 humid.append(_relative_humidity(snapshot, level))
                 for name in (name for name in CLOUDS if level in snapshot.levels(name)):

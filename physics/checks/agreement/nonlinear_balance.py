@@ -12,15 +12,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import NAN, Sums
-from wxaudit.physics.checks.contract import Check, Metric, Residual
-from wxaudit.physics.checks.ranges import GLOBE, Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.balance import require_coriolis
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import EARTH_ROTATION
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field, Mask
+from ...core.compiled import kernel
+from ...core.constants import EARTH_ROTATION
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, Metric, Residual
+from ..ranges import GLOBE, Range, Scope, within
+from ..readings import Symptom
+from ..shared.balance import require_coriolis
+from .sampling import NAN, Sums
 
 LATITUDES = 15, 75  # nearer the equator heights are flat; nearer the pole east turns too fast
 LEVELS = 900, 50  # hPa

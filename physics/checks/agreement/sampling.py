@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Averages, Reached
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.constants import STANDARD_PRESSURE
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field, Mask
+from ...core.constants import STANDARD_PRESSURE
+from ...snapshot.snapshot import Snapshot
+from ..contract import Averages, LevelBarrier
 
 Sums = Mapping[str, Averages]
 NAN = np.float32(np.nan)
@@ -41,7 +41,7 @@ class Air(NamedTuple):
 
 def lowest_air(
     snapshot: Snapshot, variables: tuple[str, ...], clearance: float, depth: float
-) -> Generator[Reached, None, Air]:
+) -> Generator[LevelBarrier, None, Air]:
     """At each point's lowest level that is `clearance` to `depth` hPa above ground; else NaN."""
     floor = ground(snapshot) / 100
     found = [np.full(floor.size, NAN) for _ in range(1 + len(variables))]
@@ -49,7 +49,7 @@ def lowest_air(
         wanted = np.isnan(found[0]) & (floor - level <= depth)
         if not wanted.any():
             break
-        yield Reached(level)
+        yield LevelBarrier(level)
         values = [snapshot.sampled(variable, level) for variable in variables]
         wanted &= (floor - level >= clearance) & ~np.isnan(values[0])
         found[0][wanted] = 100 * level

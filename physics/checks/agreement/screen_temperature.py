@@ -9,15 +9,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement import sampling
-from wxaudit.physics.checks.agreement.sampling import NAN, Sums, flag, variance
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.ranges import Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.sun import warming
-from wxaudit.physics.core import constants
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core import constants
+from ...core.arrays import Doubles, Mask
+from ...equations.sun import HEATING_LAG, cos_zenith_angle
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Metric, Residual
+from ..ranges import Range, Scope, within
+from ..readings import Symptom
+from . import sampling
+from .sampling import NAN, Sums, flag, variance
 
 GAS = constants.DRY_AIR_GAS_CONSTANT
 USUAL = np.float32(GAS * constants.STANDARD_LAPSE_RATE / constants.GRAVITY)
@@ -31,7 +31,7 @@ PRESCRIBED = 1.0  # K; land that varies less has no ground under it, as in an id
 BOTH = ("t2m", "temperature")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     if not snapshot.has("t2m"):
         return
     screen, ground = snapshot.sampled("t2m"), sampling.ground(snapshot)
@@ -53,7 +53,12 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
         yield Residual((np.where(mixed, excess, NAN),), metric="in_wind", sampled=True)
     if water is not None:
         grid = snapshot.grid
-        sun = warming(grid.sampled(grid.latitude), grid.sampled(grid.longitude), snapshot.moment)
+        sun = cos_zenith_angle(
+            grid.sampled(grid.latitude),
+            grid.sampled(grid.longitude),
+            snapshot.moment.valid,
+            HEATING_LAG,
+        )
         parts = {"sun": (sun,), "product": (sun * excess,)}
         yield Residual((np.where(water, NAN, excess),), metric="land", parts=parts, sampled=True)
 

@@ -10,19 +10,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import NAN, lowest_air, terrain, variance
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.ranges import WEATHER_REGIMES, Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_LAPSE_RATE
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.statistics.totals import Address
+from ...core.arrays import Doubles, Field
+from ...core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_LAPSE_RATE
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ...statistics.totals import Address
+from ..contract import Check, LevelBarrier, Metric, Residual
+from ..evidence import Evidence
+from ..ranges import WEATHER_REGIMES, Range, Scope, within
+from ..readings import Symptom
+from .sampling import NAN, lowest_air, terrain, variance
 
 HIGHEST_TERRAIN = 300.0  # m
 DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
@@ -51,7 +51,7 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable(f"needs geopotential and temperature at {LOWEST_LEVEL} hPa or below")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     if not snapshot.has("mslp"):
         return
     mslp, height = snapshot.sampled("mslp"), terrain(snapshot)

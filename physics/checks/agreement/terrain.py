@@ -10,7 +10,19 @@ from typing import Literal
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import (
+from ...core import constants
+from ...core.arrays import Doubles, Field, Mask
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ...statistics.totals import Address
+from ..contract import Check, LevelBarrier, Metric, Residual
+from ..evidence import Evidence
+from ..ranges import GLOBE, Range, Scope, within
+from ..readings import Symptom
+from .sampling import (
     NAN,
     SEA_LEVEL,
     Sums,
@@ -19,18 +31,6 @@ from wxaudit.physics.checks.agreement.sampling import (
     over_water,
     variance,
 )
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.ranges import GLOBE, Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.core import constants
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.statistics.totals import Address
 
 LAPSE, GRAVITY = np.float32(constants.STANDARD_LAPSE_RATE), np.float32(constants.GRAVITY)
 EXPONENT = np.float32(constants.DRY_AIR_GAS_CONSTANT * LAPSE / GRAVITY)
@@ -62,7 +62,7 @@ def _drop(upper: Field, temperature: Field, lower: Field) -> Field:
     return np.asarray(temperature / LAPSE * ((lower / upper) ** EXPONENT - 1))
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     orography = snapshot.sampled("orography") if snapshot.has("orography") else None
     if orography is not None and snapshot.has("land_fraction"):
         raised = np.where(np.asarray(over_water(snapshot)), flag(orography > HIGHEST_LAKES), NAN)

@@ -9,16 +9,16 @@ from math import log
 
 import numpy as np
 
-from wxaudit.physics.checks import hydrostatic
-from wxaudit.physics.checks.agreement.sampling import Sums, variance
-from wxaudit.physics.checks.contract import Check, Metric, Residual
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.ranges import Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.statistics.totals import Address
+from ...core.arrays import Doubles, Mask
+from ...core.constants import DRY_AIR_GAS_CONSTANT
+from ...snapshot.snapshot import Snapshot
+from ...statistics.totals import Address
+from .. import hydrostatic
+from ..contract import Check, Metric, Residual
+from ..evidence import Evidence
+from ..ranges import Range, Scope, within
+from ..readings import Symptom
+from .sampling import Sums, variance
 
 HIGHEST_LEVEL = 50  # hPa
 DEEPEST_LAYER = 0.75  # in ln p

@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import Sums
-from wxaudit.physics.checks.contract import Check, Metric, Residual
-from wxaudit.physics.checks.ranges import Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.balance import require_derivatives
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Mask
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, Metric, Residual
+from ..ranges import Range, Scope, within
+from ..readings import Symptom
+from ..shared.balance import require_derivatives
+from .sampling import Sums
 
 DEEPEST_LAYER = 260  # hPa; a deeper one holds both the inflow and the outflow
 HIGHEST_LEVEL = 100  # hPa

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import NAN, Sums, lowest_air, over_water
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.ranges import Range, Scope, within
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Mask
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Metric, Residual
+from ..ranges import Range, Scope, within
+from ..readings import Symptom
+from .sampling import NAN, Sums, lowest_air, over_water
 
 ABOVE_GROUND = 30.0, 200.0  # hPa
 LEAST_WIND = 5.0  # m/s; under weaker winds, breezes go their own way
@@ -22,7 +22,7 @@ SHEARED = 0.85  # 3 m/s a km, over the half km from there to 850 hPa, in a wind 
 BOTH = (*SURFACE, "u", "v")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     if not snapshot.has(*SURFACE):
         return
     u10, v10 = (snapshot.sampled(name) for name in SURFACE)

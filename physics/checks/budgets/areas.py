@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.checks.budgets.columns import VAPOUR_ABOVE_TOP, surface_pressure
-from wxaudit.physics.checks.contract import Measurement, Reached
-from wxaudit.physics.checks.shared.cells import evenly
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.grids.grid import FINE, Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field, Indices, Mask
+from ...core.constants import GRAVITY
+from ...grids.grid import FINE, Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import LevelBarrier, Measurement
+from ..shared.cells import evenly
+from .columns import VAPOUR_ABOVE_TOP, surface_pressure
 
 AIR = "air"
 MOST_INSIDE, MOST_FOR_REGIMES = 6000, 1500  # columns
@@ -26,7 +26,7 @@ FEWEST_INSIDE = 25
 LOWEST_WIND, HIGHEST_WIND = 850, 400  # hPa; fewer levels miss most of what crosses the rim
 
 
-class Window(NamedTuple):
+class OpenArea(NamedTuple):
     zone: str
     inside: Indices
     weight: Doubles
@@ -47,7 +47,7 @@ class OpenStock(NamedTuple):
     window_hours: float | None = None
 
 
-class Columns(NamedTuple):
+class RegimeColumns(NamedTuple):
     """The same few columns at every time, so that any time's regime can be followed back."""
 
     content: Doubles
@@ -56,7 +56,7 @@ class Columns(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def window_of(grid: Grid) -> Window | None:
+def window_of(grid: Grid) -> OpenArea | None:
     """The fine zone if there is one, or else all of a region."""
     if grid.is_global and grid.kind != "stretched":
         return None
@@ -71,7 +71,7 @@ def window_of(grid: Grid) -> Window | None:
     points = evenly(np.flatnonzero(inside).astype(np.int32), MOST_INSIDE)
     weight = grid.area[points].astype(float)
     weight *= grid.area[inside].sum(dtype=float) / weight.sum()
-    return Window(zone, points, weight, rim, slope[:, rim] * grid.area[rim].astype(float))
+    return OpenArea(zone, points, weight, rim, slope[:, rim] * grid.area[rim].astype(float))
 
 
 @lru_cache(maxsize=4)
@@ -120,11 +120,11 @@ class Column:
 
 def _gathered(
     snapshot: Snapshot, wanted: Sequence[tuple[Indices, Collection[str]]]
-) -> Generator[Reached, None, list[Column]]:
+) -> Generator[LevelBarrier, None, list[Column]]:
     found: list[dict[str, dict[float, Doubles]]] = [{n: {} for n in names} for _, names in wanted]
     levels = {name: snapshot.levels(name) for fields in found for name in fields}
     for level in sorted({level for own in levels.values() for level in own}, reverse=True):
-        yield Reached(level)
+        yield LevelBarrier(level)
         for (points, names), fields in zip(wanted, found, strict=True):
             for name in (name for name in names if level in levels[name]):
                 fields[name][level] = snapshot.field(name, level)[points].astype(float)
@@ -132,7 +132,7 @@ def _gathered(
     return [Column(ground[at], fields) for (at, _), fields in zip(wanted, found, strict=True)]
 
 
-def _inflow(rim: Column, window: Window, terms: Mapping[str, float]) -> tuple[float, float]:
+def _inflow(rim: Column, window: OpenArea, terms: Mapping[str, float]) -> tuple[float, float]:
     """Per day: the net inflow, and the mass of air that enters."""
     u, v = rim.fields["u"], rim.fields["v"]
     inward = {p: 86400 * (u[p] * window.normal[0] + v[p] * window.normal[1]) for p in u if p in v}
@@ -147,7 +147,7 @@ def open_budget(
     snapshot: Snapshot,
     terms: Mapping[str, float],
     sources: tuple[Mapping[str, float], float | None] | None = None,
-) -> Generator[Measurement | Reached, None, None]:
+) -> Generator[Measurement | LevelBarrier, None, None]:
     """`terms` are variables, or `AIR` itself, with their factors in what a kilogram holds.
 
     `sources` are fields with the factors that make them a supply per day, and their period.
@@ -161,7 +161,7 @@ def open_budget(
     columns = yield from _gathered(snapshot, wanted)
     masks = snapshot.regimes.items()
     regimes = {name: np.flatnonzero(mask[followed]).astype(np.int16) for name, mask in masks}
-    yield Measurement("columns", Columns(columns[0].content(terms), regimes, weight))
+    yield Measurement("columns", RegimeColumns(columns[0].content(terms), regimes, weight))
     if not window:
         return
     total, air = (float(columns[1].content(of) @ window.weight) for of in (terms, {AIR: 1.0}))

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measured, Measurement, Metric, Series, Summary
-from wxaudit.physics.checks.readings import Allowance, Pair, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.report import Row
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.timeline import Timeline
-from wxaudit.physics.snapshot.tracks import hours_between
-from wxaudit.physics.statistics.weather import weather_share
+from ...core.report import Row
+from ...forecast.model import Moment
+from ...snapshot.timeline import Timeline
+from ...snapshot.tracks import hours_between
+from ...statistics.weather import weather_share
+from ..contract import Measured, Measurement, Metric, Series, Summary
+from ..readings import Allowance, Pair, Reading, Symptom, WarnFail
+from ..shared import tables
 
 METRICS = {
     "inflow": Metric("What the wind carries into a region or a fine zone", "%/day", "mean"),
@@ -28,7 +28,7 @@ LEAST_UNCLOSED = 20.0  # %/day; the winds of a few pressure levels misjudge an i
 LONGEST_STEP = 0.5  # of the time that air takes to cross; a longer step misses whole air masses
 
 
-class Step(NamedTuple):
+class BudgetStep(NamedTuple):
     """From one time to the next, in %/day."""
 
     main: float
@@ -47,7 +47,7 @@ def _in_turn(series: Series, name: str) -> Iterator[tuple[Moment, float, Any, An
             yield moment, hours_between(before, moment) / 24, found[before], found[moment]
 
 
-def _steps(series: Series) -> dict[Moment, Step]:
+def _steps(series: Series) -> dict[Moment, BudgetStep]:
     steps = {}
     for moment, days, before, now in _in_turn(series, "open"):
         per_cent = 200 / (before.total + now.total)
@@ -57,24 +57,24 @@ def _steps(series: Series) -> dict[Moment, Step]:
         )
         rates = np.array([change, inflow, change - inflow - (now.supply if supplied else 0)])
         net, carried, rest = (per_cent * rates).tolist()
-        steps[moment] = Step(net, carried, rest, 24 * days, now.crossing_hours, supplied)
+        steps[moment] = BudgetStep(net, carried, rest, 24 * days, now.crossing_hours, supplied)
     return steps
 
 
-def _in_regimes(series: Series) -> dict[str, dict[Moment, Step]]:
+def _in_regimes(series: Series) -> dict[str, dict[Moment, BudgetStep]]:
     """The change of the columns that are in a regime at the end of each step."""
-    steps: dict[str, dict[Moment, Step]] = defaultdict(dict)
+    steps: dict[str, dict[Moment, BudgetStep]] = defaultdict(dict)
     for moment, days, before, now in _in_turn(series, "columns"):
         for regime, inside in now.regimes.items():
             inside = inside[np.isfinite(before.content[inside] + now.content[inside])]
             was, total = (side.content[inside] @ now.weight[inside] for side in (before, now))
             if inside.size >= FEWEST_COLUMNS and was + total > 0:
-                steps[regime][moment] = Step(200 * (total - was) / (total + was) / days)
+                steps[regime][moment] = BudgetStep(200 * (total - was) / (total + was) / days)
     return steps
 
 
 def _rows(
-    check: str, metric: str, sides: Sequence[dict[Moment, Step]], **place: Any
+    check: str, metric: str, sides: Sequence[dict[Moment, BudgetStep]], **place: Any
 ) -> Iterator[Row]:
     own, ours, theirs = (
         {m: value for m, step in side.items() if isfinite(value := getattr(step, metric))}
@@ -106,11 +106,11 @@ def _reading(row: Row, noun: str, variables: Sequence[str], measured: Measured) 
     chance = usual * weather_share(closable, measured.weather_distance)
     pair = Pair(pairs[:, 0].mean(), pairs[:, 1].mean(), error=chance, spans=(2, 2))
     reading = tables.reading(row, Symptom("open_budget", words), None, suspects=(*variables,))
-    allowance = Allowance(Steps(usual), Steps(usual), ratios=False, scatter=usual)
+    allowance = Allowance(WarnFail(usual), WarnFail(usual), ratios=False, scatter=usual)
     return replace(reading, pair=pair, from_reference=allowance)
 
 
-def _honestly(steps: Sequence[Step], zone: str) -> str:
+def _honestly(steps: Sequence[BudgetStep], zone: str) -> str:
     where = "the fine zone" if zone == "fine" else "the region"
     if not (crossings := [step.crossing_hours for step in steps if isfinite(step.crossing_hours)]):
         return f"Without winds from 850 to 400 hPa, the budgets of {where} have no inflow."

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measurement, Reached
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import GRAVITY, STANDARD_PRESSURE
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Field
+from ...core.compiled import kernel
+from ...core.constants import GRAVITY, STANDARD_PRESSURE
+from ...core.memory import Memory
+from ...snapshot.snapshot import Snapshot
+from ..contract import LevelBarrier, Measurement
 
 MOST_MISSING = 0.02  # of the mass; the rest of a level stands in for its missing points
 VAPOUR_ABOVE_TOP = 0.25  # humidity falls about as p^3, so its mean above a level is a quarter
@@ -25,7 +25,9 @@ class Integrand(NamedTuple):
     squared: bool = False
 
 
-def together(parts: Iterable[Iterator[Measurement | Reached]]) -> Iterator[Measurement | Reached]:
+def together(
+    parts: Iterable[Iterator[Measurement | LevelBarrier]],
+) -> Iterator[Measurement | LevelBarrier]:
     """Climbs with several integrals at once, so that each level is read once."""
     return merge(*parts, key=lambda item: -item.level if item.level else 0)
 
@@ -41,7 +43,7 @@ def over_area(snapshot: Snapshot, field: Field) -> float:
 
 def over_mass(
     snapshot: Snapshot, integrands: Sequence[Integrand]
-) -> Generator[Reached, None, list[float]]:
+) -> Generator[LevelBarrier, None, list[float]]:
     """Each integral in kg times the variable's units; NaN where too much is missing.
 
     A level stands for the air halfway to its neighbours, the lowest one above ground for the air
@@ -51,7 +53,7 @@ def over_mass(
     levels = [snapshot.dataset.levels(integrand.variable) for integrand in integrands]
     sums = np.zeros((len(integrands), 3))  # the integral, the mass, and the mass that is missing
     for level in sorted({level for own in levels for level in own}, reverse=True):
-        yield Reached(level)
+        yield LevelBarrier(level)
         for (variable, squared), own, total in zip(integrands, levels, sums, strict=True):
             if level not in own:
                 continue

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.budgets.areas import window_of
-from wxaudit.physics.checks.budgets.closing import open_summary
-from wxaudit.physics.checks.contract import Measured, Measurement, Series, Summary
-from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Curve, NotAssessed, Row
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.timeline import Timeline
+from ...core.arrays import Doubles
+from ...core.errors import Unavailable
+from ...core.report import Curve, NotAssessed, Row
+from ...forecast.model import Forecast, Moment
+from ...grids.grid import Grid
+from ...snapshot.timeline import Timeline
+from ..contract import Measured, Measurement, Series, Summary
+from ..readings import Allowance, Limits, Pair, Reading, Symptom, WarnFail
+from ..shared import tables
+from .areas import window_of
+from .closing import open_summary
 
 FEWEST_LEVELS = 3
 LOWEST_LEVEL = 700  # hPa: a column must reach down at least this far
@@ -38,9 +38,9 @@ class DriftLimits:
     scatter: float  # %: a whole change no larger than this is not a drift
     sampling: float = 0.0  # %, added to `scatter` for each (1000 km)^2 of a grid cell
 
-    def steps(self, days: float, spacing: float) -> Steps:
+    def steps(self, days: float, spacing: float) -> WarnFail:
         wobble = (self.scatter + self.sampling * (spacing / 1e6) ** 2) / days
-        return Steps(max(self.warn, wobble), max(self.fail, wobble))
+        return WarnFail(max(self.warn, wobble), max(self.fail, wobble))
 
     def widened(self, rate: float, scatter: float) -> "DriftLimits":
         return replace(self, warn=self.warn + rate, fail=self.fail + rate, scatter=scatter)
@@ -96,7 +96,7 @@ def measured_stock(stock: Stock) -> Iterator[Measurement]:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunTotals:
     """One start and member, at two times or more."""
 
     moments: list[Moment]
@@ -131,18 +131,20 @@ class Run:
         return residual / covered if covered else np.nan, covered
 
 
-def _runs(series: Series) -> dict[Moment, Run]:
+def _runs(series: Series) -> dict[Moment, RunTotals]:
     """By each of their moments."""
 
     stocks = {moment: found.value for moment, found in series}
-    runs = [Run(run, [stocks[m] for m in run]) for run in Timeline(list(stocks)).runs if run[1:]]
+    runs = [
+        RunTotals(run, [stocks[m] for m in run]) for run in Timeline(list(stocks)).runs if run[1:]
+    ]
     return {moment: run for run in runs for moment in run.moments}
 
 
 class Rate(NamedTuple):
     """Of one run."""
 
-    run: Run
+    run: RunTotals
     value: float
     days: float
     compared: tuple[float, float] | None = None
@@ -150,7 +152,7 @@ class Rate(NamedTuple):
     """Whether the reference has most of the run, and so excuses the drift that it shares."""
 
 
-def _drifts(runs: list[Run], measured: Measured) -> Iterator[Rate]:
+def _drifts(runs: list[RunTotals], measured: Measured) -> Iterator[Rate]:
     shared = {m for m, _ in measured.compared} & {m for m, _ in measured.reference}
     ours, theirs = (
         _runs([entry for entry in series if entry[0] in shared])
@@ -175,7 +177,7 @@ def _rate_rows(check: str, metric: str, rates: list[Rate], points: int) -> Itera
         yield tables.row(check, metric, value, mean=tables.number(value), **fields)
 
 
-def _by_lead(runs: list[Run]) -> dict[float, tuple[float, float]]:
+def _by_lead(runs: list[RunTotals]) -> dict[float, tuple[float, float]]:
     """The mean change since each run's first time, and the mean rate of it."""
     found: dict[float, list[tuple[float, float]]] = {}
     for run in runs:
@@ -185,7 +187,7 @@ def _by_lead(runs: list[Run]) -> dict[float, tuple[float, float]]:
     return {lead: tuple(np.mean(found[lead], axis=0).tolist()) for lead in sorted(found)}
 
 
-def _curves(check: str, runs: list[Run], dataset: str) -> Iterator[Curve]:
+def _curves(check: str, runs: list[RunTotals], dataset: str) -> Iterator[Curve]:
     if leads := _by_lead(runs):
         x = np.array([min(run.moments[0].lead_hours for run in runs), *leads])
         y = np.array([0, *(change for change, _ in leads.values())])
@@ -208,7 +210,7 @@ def _reading(budget: Budget, metric: str, rate: Rate, limits: DriftLimits, grid:
         return reading
     # Drifting less than the reference is no fault.
     above, below = (
-        Steps(*(s + max(0, sign * rate.compared[1]) for s in steps)) for sign in (-1, 1)
+        WarnFail(*(s + max(0, sign * rate.compared[1]) for s in steps)) for sign in (-1, 1)
     )
     allowance = Allowance(above, below, ratios=False)
     return replace(reading, pair=Pair(*rate.compared), from_reference=allowance)

@@ -2,29 +2,29 @@
 
 from collections.abc import Collection, Iterator
 
-from wxaudit.physics.checks.budgets import closing, drift
-from wxaudit.physics.checks.budgets.areas import AIR, open_budget
-from wxaudit.physics.checks.budgets.columns import (
+from ...core.constants import GRAVITY
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import (
+    Check,
+    LevelBarrier,
+    Measured,
+    Measurement,
+    Metric,
+    Summary,
+)
+from . import closing, drift
+from .areas import AIR, open_budget
+from .columns import (
     Integrand,
     over_area,
     over_mass,
     surface_pressure,
     together,
 )
-from wxaudit.physics.checks.contract import (
-    Check,
-    Measured,
-    Measurement,
-    Metric,
-    Reached,
-    Summary,
-)
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
 
 LIMITS = drift.DriftLimits(warn=0.02, fail=0.04, scatter=0.01, sampling=0.04)
 FROM_SEA_LEVEL = LIMITS.widened(0.014, scatter=0.03)
@@ -37,7 +37,7 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable("needs surface_pressure or mslp")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
 
     if snapshot.ground is None or not snapshot.has(_pressure(snapshot.forecast)):
         return
@@ -47,7 +47,9 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     yield from together(parts + [_of_the_globe(snapshot, terms)] * snapshot.grid.is_global)
 
 
-def _of_the_globe(snapshot: Snapshot, terms: Collection[str]) -> Iterator[Measurement | Reached]:
+def _of_the_globe(
+    snapshot: Snapshot, terms: Collection[str]
+) -> Iterator[Measurement | LevelBarrier]:
     vapour = yield from over_mass(snapshot, [Integrand(name) for name in terms])
     total = over_area(snapshot, surface_pressure(snapshot)) / GRAVITY - sum(vapour)
     yield from drift.measured_stock(drift.Stock(total))

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.budgets import closing, drift
-from wxaudit.physics.checks.budgets.areas import open_budget
-from wxaudit.physics.checks.budgets.columns import (
+from ...core.constants import DRY_AIR_HEAT_CAPACITY, LATENT_HEAT
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import (
+    Check,
+    LevelBarrier,
+    Measured,
+    Measurement,
+    Metric,
+    Summary,
+)
+from . import closing, drift
+from .areas import open_budget
+from .columns import (
     Integrand,
     over_area,
     over_mass,
     surface_pressure,
     together,
 )
-from wxaudit.physics.checks.contract import (
-    Check,
-    Measured,
-    Measurement,
-    Metric,
-    Reached,
-    Summary,
-)
-from wxaudit.physics.core.constants import DRY_AIR_HEAT_CAPACITY, LATENT_HEAT
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
 
 COLUMN_UP_TO = 300  # hPa
 BUDGET = drift.Budget(
@@ -57,7 +57,7 @@ def _present(forecast: Forecast) -> list[str]:
     return [name for name, (_, up_to) in TERMS.items() if drift.spans_column(forecast, name, up_to)]
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     names = _present(snapshot.forecast)
     fluxes = {name: 86400.0 * sign for name, sign in FLUX_SIGNS.items()}
     sources = (fluxes, None) if snapshot.has(*fluxes) else None
@@ -68,7 +68,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
 
 def _of_the_globe(
     snapshot: Snapshot, names: list[str], fluxes: dict[str, float]
-) -> Iterator[Measurement | Reached]:
+) -> Iterator[Measurement | LevelBarrier]:
     total = 0.0
     if (terrain := snapshot.terrain_height()) is not None:
         total = over_area(snapshot, terrain * surface_pressure(snapshot))

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.budgets import closing, drift
-from wxaudit.physics.checks.budgets.areas import open_budget
-from wxaudit.physics.checks.budgets.columns import Integrand, over_area, over_mass, together
-from wxaudit.physics.checks.contract import (
+from ...core.constants import LATENT_HEAT
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import (
     Check,
+    LevelBarrier,
     Measurement,
     Metric,
-    Reached,
 )
-from wxaudit.physics.core.constants import LATENT_HEAT
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from . import closing, drift
+from .areas import open_budget
+from .columns import Integrand, over_area, over_mass, together
 
 HUMID_UP_TO = 500  # hPa
 BUDGET = drift.Budget(
@@ -51,12 +51,12 @@ def _sources(snapshot: Snapshot) -> tuple[dict[str, float], float] | None:
     return None
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     parts = [open_budget(snapshot, {"specific_humidity": 1.0}, sources=_sources(snapshot))]
     yield from together(parts + [_of_the_globe(snapshot)] * snapshot.grid.is_global)
 
 
-def _of_the_globe(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def _of_the_globe(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     fluxes, window = _sources(snapshot) or ({}, None)
     supply = sum(factor * over_area(snapshot, snapshot.field(n)) for n, factor in fluxes.items())
     (total,) = yield from over_mass(snapshot, [Integrand("specific_humidity")])

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from wxaudit.physics.checks.contract import (
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import (
     Check,
     Measured,
     Measurement,
     Metric,
     Summary,
 )
-from wxaudit.physics.checks.ensembles.members import members_led_by, require_members
-from wxaudit.physics.checks.ensembles.reliability import spread_sums, summary_of
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from .members import members_led_by, require_members
+from .reliability import spread_sums, summary_of
 
 ALOFT = {"geopotential": 500, "temperature": 850, "u": 250, "v": 250}  # each at its nearest level
 AT_THE_SURFACE = ("mslp", "t2m", "u10", "v10")

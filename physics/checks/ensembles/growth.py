@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measured, Series, Summary
-from wxaudit.physics.checks.ensembles.members import EVERYWHERE, Region, added, region_weights
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.shared.balance import balanced_wind
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Curve, NotAssessed, Row
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field
+from ...core.report import Curve, NotAssessed, Row
+from ...forecast.model import Moment
+from ...snapshot.snapshot import Snapshot
+from ..contract import Measured, Series, Summary
+from ..readings import Limits, Reading, Symptom, WarnFail
+from ..shared import tables
+from ..shared.balance import balanced_wind
+from .members import EVERYWHERE, Region, added, region_weights
 
 CHECK = "perturbation_growth"
 SHORTEST_SPAN, SURE_SPAN = 24, 48  # hours
@@ -79,7 +79,7 @@ def differences(
 
 
 @dataclass(frozen=True)
-class Course:
+class EnergyByLead:
     """The difference energy of one start, lead by lead."""
 
     series: Series
@@ -114,7 +114,7 @@ class Course:
                 f"blow up: their difference kinetic energy reaches {energies.max():.3g} m2/s2"
                 f"{since}, where unrelated weather gives about 400"
             )
-            most = Limits(Steps(IMPOSSIBLE_ENERGY, IMPOSSIBLE_ENERGY))
+            most = Limits(WarnFail(IMPOSSIBLE_ENERGY, IMPOSSIBLE_ENERGY))
             yield self._reading("instability", what, energies.max(), most)
 
     def _reading(self, kind: str, what: str, value: float, limits: Limits) -> Reading:
@@ -123,11 +123,11 @@ class Course:
         symptom = Symptom(kind, f"The members{tables.at_level(found.level)} {what}.")
         return tables.reading(row, symptom, limits, suspects=found.value.variables)
 
-    def _tests(self) -> Iterator[tuple[str, float, Steps]]:
+    def _tests(self) -> Iterator[tuple[str, float, WarnFail]]:
         """What the members would be doing, a value, and the least that it may be."""
         leads, energies = self.leads, self.energies
         if not energies.any() and leads[-1] > 0:
-            yield f"are still identical at +{leads[-1]:g} h", 0, Steps(1, 1)
+            yield f"are still identical at +{leads[-1]:g} h", 0, WarnFail(1, 1)
         apart = np.flatnonzero(energies)
         if apart.size < 2:
             return
@@ -143,13 +143,17 @@ class Course:
         must_grow = self.is_forecast and not saturated and span >= SHORTEST_SPAN
         # Two energies can agree by chance, but hardly three.
         if (spread := energies.max() / energies.min()) < FLAT and (must_grow or leads.size > 2):
-            yield f"do not diverge: {course}", spread, Steps(FLAT, FLAT)
+            yield f"do not diverge: {course}", spread, WarnFail(FLAT, FLAT)
         elif span >= SHORTEST_SPAN:
             left = energies[-1] / energies.max() if energies[-1] < energies[0] else 1
-            yield f"converge: {course}", left, Steps(VANISHED, VANISHED if self.wide else -np.inf)
+            yield (
+                f"converge: {course}",
+                left,
+                WarnFail(VANISHED, VANISHED if self.wide else -np.inf),
+            )
             if must_grow and self.wide and left >= VANISHED:
                 least = 2 ** min(span / SLOWEST_DOUBLING, 1)
-                steps = Steps(least, least if span >= SURE_SPAN else -np.inf)
+                steps = WarnFail(least, least if span >= SURE_SPAN else -np.inf)
                 yield f"hardly diverge: {course}", energies[1:].max() / energies[0], steps
 
 
@@ -167,7 +171,7 @@ def _energies(series: Series) -> dict[tuple[tuple[str, Any], ...], Doubles]:
     return found
 
 
-def _rows(measured: Measured, courses: dict[Any, Course]) -> Iterator[Row]:
+def _rows(measured: Measured, courses: dict[Any, EnergyByLead]) -> Iterator[Row]:
     shared = {m for m, _ in measured.compared} & {m for m, _ in measured.reference}
     ours, theirs = (
         _energies([entry for entry in series if entry[0] in shared])
@@ -209,7 +213,7 @@ def _curves(series: Series, dataset: str) -> Iterator[Curve]:
 def summary_of(measured: Measured) -> Summary:
     is_forecast = measured.forecast.has_start
     courses = {
-        address["start"]: Course(group, measured.grid.total_area > WIDE_AREA, is_forecast)
+        address["start"]: EnergyByLead(group, measured.grid.total_area > WIDE_AREA, is_forecast)
         for address, group in tables.pools(measured.own, ["start"])
         if address
     }

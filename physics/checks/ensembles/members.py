@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field, Indices
+from ...core.errors import Unavailable
+from ...forecast.model import Forecast, Moment
+from ...snapshot.snapshot import Snapshot
 
 Region = tuple[str, str]
 """A regime and a zone."""

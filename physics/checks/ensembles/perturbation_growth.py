@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import (
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import (
     Check,
+    LevelBarrier,
     Measured,
     Measurement,
     Metric,
-    Reached,
     Summary,
 )
-from wxaudit.physics.checks.ensembles.growth import differences, summary_of
-from wxaudit.physics.checks.ensembles.members import members_led_by, require_members
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.shared.balance import require_coriolis
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..shared import tables
+from ..shared.balance import require_coriolis
+from .growth import differences, summary_of
+from .members import members_led_by, require_members
 
 LEVEL = 300  # hPa, where differences are largest
 
@@ -40,12 +40,12 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         require_coriolis(forecast, grid, options)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
 
     variables, level = _source(snapshot.dataset)
     if members := members_led_by(snapshot, variables, level):
         if level is not None:
-            yield Reached(level)
+            yield LevelBarrier(level)
         if found := differences(snapshot, members, variables, level):
             yield Measurement("differences", found, level)
 

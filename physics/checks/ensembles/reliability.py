@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measured, Series, Summary
-from wxaudit.physics.checks.ensembles.members import Region, added, region_weights
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.report import Curve, Row
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field
+from ...core.report import Curve, Row
+from ...core.variables import UNITS
+from ...forecast.model import Moment
+from ...snapshot.snapshot import Snapshot
+from ..contract import Measured, Series, Summary
+from ..readings import Limits, Reading, Symptom, WarnFail
+from ..shared import tables
+from .members import Region, added, region_weights
 
 CHECK = "ensemble_spread"
 MOST_VALUES = 12_000_000  # of all members together; a larger grid is thinned
@@ -120,7 +120,7 @@ class Reliability:
         }
         row = tables.row(CHECK, "main", self.ratio, variable=self.variable, **self.address)
         return tables.reading(
-            row, NARROW, Limits(below=Steps(warn, fail)), basis="truth", notes=notes
+            row, NARROW, Limits(below=WarnFail(warn, fail)), basis="truth", notes=notes
         )
 
     @property

@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
-from wxaudit.physics.checks.evolution import drivers, steps
-from wxaudit.physics.checks.evolution.tides import Setting
-from wxaudit.physics.checks.shared.climbing import Key, each_field, require_any
-from wxaudit.physics.checks.shared.scores import Score, summary_of
-from wxaudit.physics.checks.shared.sketches import Course, Sketch, runs, sketch_points
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.variables import UPPER_AIR
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.timeline import Timeline
+from ...core.arrays import Field
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...core.variables import UPPER_AIR
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ...snapshot.timeline import Timeline
+from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from ..shared.levels import Key, each_field, require_any
+from ..shared.point_samples import FieldHistory, PointSample, runs, sketch_points
+from ..shared.scores import Score, summary_of
+from . import drivers, steps
+from .tides import Setting
 
 VARIABLES = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10", "precipitation")
 STEADY = (
@@ -31,18 +31,18 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable("needs two or more times of one run")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     places = sketch_points(snapshot.forecast, snapshot.grid)
     points = {zone: snapshot.grid.sample[own] for zone, own in places.items()}
     fields: dict[str, dict[Key, Field]] = defaultdict(dict)
     carrying = drivers.Carrying(snapshot)
     for key in each_field(snapshot, VARIABLES):
-        yield Reached(key[1])
+        yield LevelBarrier(key[1])
         carrying.take(key)
         for zone, own in points.items():
             fields[zone][key] = snapshot.field(*key)[own]
     for zone, taken in fields.items():
-        yield Measurement("sketch", Sketch.of(zone, taken | carrying.advection(places[zone])))
+        yield Measurement("sketch", PointSample.of(zone, taken | carrying.advection(places[zone])))
 
 
 def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Score]:
@@ -51,7 +51,7 @@ def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Score]:
     for zone, courses in runs(measured.forecast, measured.own):
         points = grid.sample[places[zone]]
         setting = Setting(zone, grid.zone_area[zone], grid.latitude[points], grid.longitude[points])
-        by_variable: dict[str, list[Course]] = defaultdict(list)
+        by_variable: dict[str, list[FieldHistory]] = defaultdict(list)
         for (name, _), course in courses.items():
             by_variable[name] += [course] if name in VARIABLES else []
         if drivers.is_steady(courses):

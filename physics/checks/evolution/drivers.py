@@ -8,19 +8,19 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from wxaudit.physics.checks.evolution.tides import TIDES, Setting
-from wxaudit.physics.checks.ranges import SYSTEM
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.balance import COARSEST_SPACING
-from wxaudit.physics.checks.shared.climbing import Key
-from wxaudit.physics.checks.shared.scores import Score
-from wxaudit.physics.checks.shared.sketches import FEWEST_POINTS, Course
-from wxaudit.physics.checks.shared.sun import warming
-from wxaudit.physics.checks.shared.tables import nearest_level
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.constants import EARTH_ROTATION
-from wxaudit.physics.grids.broad import Plane
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field, Indices
+from ...core.constants import EARTH_ROTATION
+from ...equations.sun import HEATING_LAG, cos_zenith_angle
+from ...grids.broad import Plane
+from ...snapshot.snapshot import Snapshot
+from ..ranges import SYSTEM
+from ..readings import Symptom
+from ..shared.balance import COARSEST_SPACING
+from ..shared.levels import Key
+from ..shared.point_samples import FEWEST_POINTS, FieldHistory
+from ..shared.scores import Score
+from ..shared.tables import nearest_level
+from .tides import TIDES, Setting
 
 STEERING = 600  # hPa
 CARRIED = {"temperature": 700, "specific_humidity": 700, "u": 500, "v": 500, "geopotential": 1000}
@@ -102,7 +102,7 @@ class Carrying:
         return found
 
 
-def is_steady(courses: Mapping[Key, Course]) -> bool:
+def is_steady(courses: Mapping[Key, FieldHistory]) -> bool:
     """Nothing changes, and nothing should."""
     crossings = [
         (courses.get((name.replace(CROSSING, ADVECTION), level)), course)
@@ -134,7 +134,9 @@ def _correlation(change: Doubles, driver: Doubles, least_change: float) -> float
     return float(np.mean((change * driver)[known]) / _rms(change[known]) / _rms(driver[known]))
 
 
-def _limits(course: Course, setting: Setting, by_area: tuple[float, ...]) -> tuple[float, float]:
+def _limits(
+    course: FieldHistory, setting: Setting, by_area: tuple[float, ...]
+) -> tuple[float, float]:
     """Half a day of one weather system may go either way."""
     days = max(course.hours.sum() / 24, 0.25)
     limit = setting._replace(area=setting.area * days).by_area(*by_area)
@@ -142,7 +144,9 @@ def _limits(course: Course, setting: Setting, by_area: tuple[float, ...]) -> tup
     return limit, limit - MARGIN
 
 
-def _carried(course: Course, rates: Sequence[Course], setting: Setting) -> Iterator[Score]:
+def _carried(
+    course: FieldHistory, rates: Sequence[FieldHistory], setting: Setting
+) -> Iterator[Score]:
     (name, level), short = course.key, course.hours <= LONGEST_STEP
     change, least = np.diff(course.values, axis=0)[short], TIDES[name].increment
     carried, drifted = (
@@ -164,7 +168,7 @@ def _carried(course: Course, rates: Sequence[Course], setting: Setting) -> Itera
     yield Score("downwind", name, value, limits, BACKWARDS, None, level, setting.zone)
 
 
-def scores(courses: Mapping[Key, Course], setting: Setting) -> Iterator[Score]:
+def scores(courses: Mapping[Key, FieldHistory], setting: Setting) -> Iterator[Score]:
     for (name, level), course in courses.items():
         found = (courses.get((kind + name, level)) for kind in (ADVECTION, DRIFT))
         rates = [rate for rate in found if rate and rate.moments == course.moments]
@@ -172,7 +176,10 @@ def scores(courses: Mapping[Key, Course], setting: Setting) -> Iterator[Score]:
         if len(rates) == 2 and setting.area >= (5 * SYSTEM if name in ("u", "v") else SYSTEM):
             yield from _carried(course, rates, setting)
     if screen := courses.get(("t2m", None)):
-        sun = [warming(setting.latitude, setting.longitude, moment) for moment in screen.moments]
+        sun = [
+            cos_zenith_angle(setting.latitude, setting.longitude, moment.valid, HEATING_LAG)
+            for moment in screen.moments
+        ]
         if _rms(rise := np.diff(np.array(sun, np.float64), axis=0)) > LEAST_SUNSHINE:
             value = _correlation(np.diff(screen.values, axis=0), rise, TIDES["t2m"].increment)
             # Only a warning, since it may be the labels that are wrong.

@@ -6,14 +6,14 @@ from statistics import median
 
 import numpy as np
 
-from wxaudit.physics.checks.evolution.tides import TIDES, Setting
-from wxaudit.physics.checks.ranges import SYSTEM
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.scores import Score
-from wxaudit.physics.checks.shared.sketches import Course
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import quantity
+from ...core.arrays import Doubles
+from ...core.variables import UNITS
+from ...core.words import quantity
+from ..ranges import SYSTEM
+from ..readings import Symptom
+from ..shared.point_samples import FieldHistory
+from ..shared.scores import Score
+from .tides import TIDES, Setting
 
 SAME = 2e-5, 1e-5  # of a field's spread; a minute of weather changes it more
 FEWEST_VALUES = 12  # coarse packing, or a dry day, repeats a field by chance
@@ -67,7 +67,7 @@ JUMPS = Symptom(
 )
 
 
-def distances(course: Course) -> Doubles:
+def distances(course: FieldHistory) -> Doubles:
     """The RMS difference between each two times."""
     values = course.known
     values = values - values.mean(axis=0)
@@ -76,7 +76,7 @@ def distances(course: Course) -> Doubles:
     return np.asarray(np.sqrt(np.abs(squares[:, None] + squares - 2 * products)))
 
 
-def scores(levels: Sequence[Course], setting: Setting) -> Iterator[Score]:
+def scores(levels: Sequence[FieldHistory], setting: Setting) -> Iterator[Score]:
     """Of one variable."""
     apart = [distances(course) for course in levels]
     for course, own in zip(levels, apart, strict=True):
@@ -95,7 +95,7 @@ def scores(levels: Sequence[Course], setting: Setting) -> Iterator[Score]:
 
 
 def _pooled(
-    courses: Sequence[Course], apart: Sequence[Doubles], setting: Setting
+    courses: Sequence[FieldHistory], apart: Sequence[Doubles], setting: Setting
 ) -> tuple[Doubles, Doubles]:
     """The distances, and the steps less what tides account for. All levels count alike."""
     squares, steps = np.zeros_like(apart[0]), np.zeros(len(apart[0]) - 1)
@@ -107,7 +107,7 @@ def _pooled(
     return np.sqrt(squares), np.sqrt(steps)
 
 
-def _repeats(course: Course, apart: Doubles, setting: Setting) -> Iterator[Score]:
+def _repeats(course: FieldHistory, apart: Doubles, setting: Setting) -> Iterator[Score]:
     (name, level), values = course.key, course.known
     varied = (np.diff(np.sort(values, axis=1), axis=1) > 0).sum(axis=1) >= FEWEST_VALUES
     spread, pace = values.std(axis=1), np.diag(apart, 1) / course.hours
@@ -130,7 +130,7 @@ def _repeats(course: Course, apart: Doubles, setting: Setting) -> Iterator[Score
                 yield Score("stall", name, ratio, STALL, STALLS, moment, level, setting.zone)
 
 
-def _zigzag(course: Course, setting: Setting) -> Iterator[Score]:
+def _zigzag(course: FieldHistory, setting: Setting) -> Iterator[Score]:
     count, (name, level) = course.hours.size // 2 * 2, course.key
     hours = course.hours[-count:]
     if count < 4 or np.ptp(hours) > 0:
@@ -147,20 +147,22 @@ def _zigzag(course: Course, setting: Setting) -> Iterator[Score]:
     yield Score("zigzag", name, swing / background, (limit, FAILING * limit), ZIGZAGS, *place)
 
 
-def _limit(metric: str, course: Course, setting: Setting) -> float:
+def _limit(metric: str, course: FieldHistory, setting: Setting) -> float:
     by_step = [setting.by_area(*limits) for limits in LIMITS[metric]]
     return float(np.interp(course.hours.max(), STEP_HOURS, by_step))
 
 
 def _score(
-    metric: str, value: float, limit: float, course: Course, step: int, setting: Setting
+    metric: str, value: float, limit: float, course: FieldHistory, step: int, setting: Setting
 ) -> Score:
     symptom = {"jump": JUMPS, "detour": DETOURS, "excursion": STRAYS}[metric]
     place = course.moments[step + 1], None, setting.zone
     return Score(metric, course.key[0], float(value), (limit, FAILING * limit), symptom, *place)
 
 
-def _jumps(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> Iterator[Score]:
+def _jumps(
+    course: FieldHistory, apart: Doubles, step: Doubles, setting: Setting
+) -> Iterator[Score]:
     hours, limit = course.hours, _limit("jump", course, setting)
     for now in range(step.size if step.size > 1 else 0):
         usual = (np.diag(apart, 1) * np.maximum(hours[now] / hours, 1)).tolist()
@@ -171,7 +173,9 @@ def _jumps(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> I
         yield _score("jump", value, limit * lenience, course, now, setting)
 
 
-def _order(course: Course, apart: Doubles, step: Doubles, setting: Setting) -> Iterator[Score]:
+def _order(
+    course: FieldHistory, apart: Doubles, step: Doubles, setting: Setting
+) -> Iterator[Score]:
     detour, excursion = (_limit(name, course, setting) for name in ("detour", "excursion"))
     for now in range(step.size if step.size > 1 else 0):
         near = slice(max(now - 2 * AROUND, 0), now + 2 * AROUND + 2)

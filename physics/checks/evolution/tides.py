@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.ranges import by_area
-from wxaudit.physics.checks.shared.climbing import Key
-from wxaudit.physics.core.arrays import Doubles
+from ...core.arrays import Doubles
+from ..ranges import by_area
+from ..shared.levels import Key
 
 STRATOSPHERE = 100  # hPa; from here up, tides grow as the air thins
 HEATED = (

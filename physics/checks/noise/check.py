@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Metric, Reached, Residual
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.noise import ripples
-from wxaudit.physics.checks.noise.seam import step_reading
-from wxaudit.physics.checks.noise.small_scales import AMPLITUDES, SmallScales
-from wxaudit.physics.checks.readings import Reading
-from wxaudit.physics.checks.shared.climbing import each_level, require_any
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Field
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Metric, Residual
+from ..evidence import Evidence
+from ..readings import Reading
+from ..shared.levels import each_level, require_any
+from . import ripples
+from .seam import step_reading
+from .small_scales import AMPLITUDES, SmallScales
 
 WIND_COMPONENTS = {name for winds in ripples.WINDS.values() for name in winds.components}
 
@@ -22,9 +22,9 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     require_any(forecast, AMPLITUDES)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     for level, names in each_level(snapshot, AMPLITUDES):
-        yield Reached(level)
+        yield LevelBarrier(level)
         for name, scales in zip(names, snapshot.small_scales_of(names, level), strict=True):
             yield from _residuals(snapshot, name, level, *scales)
 

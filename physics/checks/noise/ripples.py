@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.noise.small_scales import POINTS_TO_CONVICT, thin_air
-from wxaudit.physics.checks.ranges import WEATHER_REGIMES
-from wxaudit.physics.checks.readings import Limits, Numbers, Reading, Steps, Symptom
-from wxaudit.physics.statistics.totals import Address
+from ...statistics.totals import Address
+from ..evidence import Evidence
+from ..ranges import WEATHER_REGIMES
+from ..readings import Limits, Numbers, Reading, Symptom, WarnFail
+from .small_scales import POINTS_TO_CONVICT, thin_air
 
 FAILING = 1.2
 IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
@@ -99,7 +99,7 @@ def readings(
             address.of(metric),
             value,
             RIPPLES,
-            limits=Limits(Steps(limit, FAILING * limit)),
+            limits=Limits(WarnFail(limit, FAILING * limit)),
             suspects=(variable, *components),
             notes={"variable": variable, "spacings": band.spacings, "km": km},
         )

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import FEWEST_POINTS, Evidence
-from wxaudit.physics.checks.readings import Allowance, Limits, Reading, Steps, Symptom
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.statistics.totals import Address
+from ...core.constants import GRAVITY
+from ...statistics.totals import Address
+from ..evidence import FEWEST_POINTS, Evidence
+from ..readings import Allowance, Limits, Reading, Symptom, WarnFail
 
 PER_METRE = {"geopotential": GRAVITY, "mslp": 12.0}  # what one metre of height comes to
-STEP = Steps(1.5, 3.0)  # m; 3 m across 30 km is a false wind of 10 m/s
+STEP = WarnFail(1.5, 3.0)  # m; 3 m across 30 km is a false wind of 10 m/s
 STEADY = 0.7  # mean over RMS: weather along a seam has steps of both signs
 SYMPTOM = Symptom(
     "seam",

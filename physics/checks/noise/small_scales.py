@@ -10,11 +10,11 @@ from functools import cache
 
 import numpy as np
 
-from wxaudit.physics.checks.evidence import MANY_GROUPS, Evidence
-from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Reading, Steps, Symptom
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.statistics.estimates import Comparison, Estimate
-from wxaudit.physics.statistics.totals import Address
+from ...core.arrays import Doubles, Field, Mask
+from ...statistics.estimates import Estimate, PairedEstimate
+from ...statistics.totals import Address
+from ..evidence import MANY_GROUPS, Evidence
+from ..readings import Allowance, Limits, Pair, Reading, Symptom, WarnFail
 
 TYPICAL_CORIOLIS = 1e-4  # 1/s
 FEWEST_POINTS = 100
@@ -26,10 +26,10 @@ SQUARE_GRID_RATIO = 2.4  # crowded columns raise white noise's ratio, but hardly
 PACKING_MARGIN = 1.6  # over the RMS error of rounding
 FASTEST_WAVE = 80.0  # m/s; no small-scale motion has more geopotential than this per unit of wind
 STRATOSPHERE = 100  # hPa; from here up, short gravity waves grow as the air thins
-WHITER = Steps(1.3, 2.0)  # times the reference under 3.5 spacings, where the excess is white
-ROUGHER = Steps(2.5, 5.0)  # times the reference in the grid band, whatever its spectrum
-SMOOTHER = Steps(1 / 0.62, 1 / 0.45)  # a blur of one cell leaves about half
-INTERMITTENT_WHITER, INTERMITTENT_ROUGHER = Steps(3.0), Steps(5.0)
+WHITER = WarnFail(1.3, 2.0)  # times the reference under 3.5 spacings, where the excess is white
+ROUGHER = WarnFail(2.5, 5.0)  # times the reference in the grid band, whatever its spectrum
+SMOOTHER = WarnFail(1 / 0.62, 1 / 0.45)  # a blur of one cell leaves about half
+INTERMITTENT_WHITER, INTERMITTENT_ROUGHER = WarnFail(3.0), WarnFail(5.0)
 SELECTIVE = 1.2, 0.9  # noise and blur change the grid band by this much more than the next octave
 BETWEEN_SYSTEMS = 2.0  # the factor by which two weather systems differ at small scales
 FALSE_WINDS = (0.3, 1.0, 2.0)  # m/s that height noise implies: harmless, warn and fail
@@ -102,7 +102,7 @@ def thin_air(level: float | None) -> float:
     return float(np.sqrt(2 * STRATOSPHERE / level)) if level and level <= STRATOSPHERE else 1.0
 
 
-def _added(both: Comparison) -> Doubles:
+def _added(both: PairedEstimate) -> Doubles:
     """The RMS of what would have to be added to the smaller."""
     added: Doubles = np.sqrt(np.abs(both.forecast.value**2 - both.reference.value**2))
     return added
@@ -183,16 +183,16 @@ class SmallScales:
         excuse = np.hypot(floor, beneath), COARSE_PACKING if coarse else ROUNDING
         return replace(reading, excuse=excuse) if floor else reading
 
-    def _limits(self, address: Address, small: Estimate, ratio: Doubles) -> Steps:
+    def _limits(self, address: Address, small: Estimate, ratio: Doubles) -> WarnFail:
         _, warn, fail = self.thresholds(address)
         flat = ratio > WHITE * self.white * (1 + 2 / np.sqrt(small.points))
         if address.variable != "geopotential":
-            return Steps(warn, fail).only(flat)
+            return WarnFail(warn, fail).only(flat)
         # Near the ground, what is extrapolated under terrain is as rough as the terrain.
         if self.evidence.near_ground(address):
-            return Steps(warn).only(flat)
+            return WarnFail(warn).only(flat)
         windless = self._windless(address, small) & (ratio > SHALLOW * self.white)
-        return Steps(warn, fail).only(flat | windless)
+        return WarnFail(warn, fail).only(flat | windless)
 
     def _windless(self, address: Address, small: Estimate) -> Mask:
         """Height ripples without the winds that any wave or eddy would have."""
@@ -203,17 +203,17 @@ class SmallScales:
         windless: Mask = small.value > fastest * np.hypot(u.value, v.value)
         return windless
 
-    def _pair(self, address: Address, both: Comparison) -> Pair:
+    def _pair(self, address: Address, both: PairedEstimate) -> Pair:
         pair = self.evidence.pair(address, both, both.log_ratio_error)
         return replace(pair, judged=pair.judged & self.meshes)
 
     def _compared(
         self,
         alone: Reading,
-        limit: Steps,
-        small: Comparison,
-        finest: Comparison,
-        middle: Comparison,
+        limit: WarnFail,
+        small: PairedEstimate,
+        finest: PairedEstimate,
+        middle: PairedEstimate,
     ) -> Iterator[Reading]:
         address = alone.address
         sizes, harmless = AMPLITUDES[address.variable or ""], self.thresholds(address)[0]
@@ -240,7 +240,7 @@ class SmallScales:
         warns, fails = (matters & (alone.value > step) for step in limit)
         if warns.any():
             # Noise in one storm fills too few tiles for an interval, but its spectrum still tells.
-            steps = Steps(WHITER.fail, np.where(fails, WHITER.fail, np.inf)).only(warns)
+            steps = WarnFail(WHITER.fail, np.where(fails, WHITER.fail, np.inf)).only(warns)
             sure = replace(finest_pair, error=0.0, spans=(2, 2))
             yield Reading(
                 address,
@@ -261,7 +261,7 @@ class SmallScales:
             lost = ~(small.ratio > SELECTIVE[1] * next_ratio) & ~flat
             yield self._blur(address, small, pair, lost & (pair.theirs > sizes.harmless / 10))
 
-    def _blur(self, address: Address, small: Comparison, pair: Pair, lost: Mask) -> Reading:
+    def _blur(self, address: Address, small: PairedEstimate, pair: Pair, lost: Mask) -> Reading:
         gross: Doubles | float = SMOOTHER.fail
         if len(lost) > 1:  # a weaker storm is smoother too, so quiet weather must agree
             shows = lost & (small.ratio <= 1 / SMOOTHER.warn)
@@ -289,4 +289,4 @@ class SmallScales:
 
 def _remark(address: Address, holds: Mask, symptom: Symptom) -> Reading:
     """Something for the assumptions; it judges nothing where it does not hold."""
-    return Reading(address, np.where(holds, 1.0, np.nan), symptom, limits=Limits(Steps(0)))
+    return Reading(address, np.where(holds, 1.0, np.nan), symptom, limits=Limits(WarnFail(0)))

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
-from wxaudit.physics.checks.patterns import finding, imprint
-from wxaudit.physics.checks.patterns.finding import LEAST, Pattern
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.shared.climbing import each_field, require_any
-from wxaudit.physics.checks.shared.scores import summary_of
-from wxaudit.physics.core.report import Curve
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.sheets import sheets
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.report import Curve
+from ...core.settings import Settings
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...grids.index_blocks import index_blocks
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from ..shared import tables
+from ..shared.levels import each_field, require_any
+from ..shared.scores import summary_of
+from . import finding, imprint
+from .finding import LEAST, Pattern
 
 HIGHEST_LEVEL = 50  # hPa; above it, trains of gravity waves are real
 NO_ROWS = (
@@ -26,13 +26,13 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
     require_any(forecast, LEAST)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     prints = imprint.Prints(snapshot)
     found: list[Pattern] = []
     for name, level in each_field(snapshot, LEAST):
         if level and level < HIGHEST_LEVEL:
             break
-        yield Reached(level)
+        yield LevelBarrier(level)
         found += finding.patterns_in(snapshot, name, level)
         prints.take(name, level)
     yield Measurement("patterns", finding.worth_keeping(found))
@@ -52,7 +52,7 @@ def summarise(measured: Measured) -> Summary:
     scores += imprint.scores(measured.forecast, grid, series.get("prints", ()))
     summary = summary_of("patterns", measured.forecast, scores)
     summary.curves += _drawn(found)
-    with_rows = {sheet.zone for sheet in sheets(grid) if not sheet.is_strip}
+    with_rows = {block.zone for block in index_blocks(grid) if not block.is_strip}
     for zone in sorted({*grid.zones} - with_rows - {"seam"}):
         if grid.geometry.form == "points":
             summary.assumptions.append(NO_ROWS.format("grid" if zone == "all" else f"{zone} zone"))

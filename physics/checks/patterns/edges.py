@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.pointwise import take_into
-from wxaudit.physics.grids.sheets import some_rows
+from ...core.arrays import Doubles, Field, Indices
+from ...core.compiled import kernel
+from ...core.pointwise import take_into
+from ...grids.index_blocks import some_rows
 
 FEWEST_CROSSINGS = 24
 STANDS_OUT = 1.5  # times the jumps on the four nearest lines
@@ -21,7 +21,7 @@ LONGEST_PERIOD, FEWEST_REPEATS = 64, 4
 MOST_REPEATED = 0.4  # of the differences; with more zeros, values were repeated or coarsely packed
 
 
-class Profile(NamedTuple):
+class LineJumps(NamedTuple):
     """For the line between each column and the next."""
 
     share: Doubles
@@ -76,7 +76,7 @@ def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
     return out, zeros / points.size
 
 
-def profile(field: Field, points: Indices, least: float, *, closed: bool) -> Profile | None:
+def profile(field: Field, points: Indices, least: float, *, closed: bool) -> LineJumps | None:
     """Jumps under `least` do not count."""
     sums, repeated = _jumps(field, points, least)
     wins, total, counted = sums.astype(np.float64)
@@ -84,10 +84,10 @@ def profile(field: Field, points: Indices, least: float, *, closed: bool) -> Pro
         return None
     own = slice(3, -3) if closed else slice(None)
     share = np.where(counted >= FEWEST_CROSSINGS, wins / np.maximum(counted, 1), np.nan)
-    return Profile(share[own], (total / np.maximum(wins, 1))[own], counted[own])
+    return LineJumps(share[own], (total / np.maximum(wins, 1))[own], counted[own])
 
 
-class Lattice(NamedTuple):
+class PeriodicLines(NamedTuple):
     period: int
     phase: int
     contrast: float
@@ -119,7 +119,7 @@ def _fold(share: Doubles, points: Doubles, longest: int) -> tuple[int, int, floa
     return best
 
 
-def lattice(found: Profile) -> Lattice | None:
+def lattice(found: LineJumps) -> PeriodicLines | None:
     """The period and phase whose lines stand out most surely."""
     longest = min(LONGEST_PERIOD, found.share.size // FEWEST_REPEATS)
     period, phase, between, chance = _fold(found.share, found.points, longest)
@@ -129,4 +129,4 @@ def lattice(found: Profile) -> Lattice | None:
     if (count := np.count_nonzero(lines == lines)) < FEWEST_REPEATS:
         return None
     # By the middle line, since a rim's two sides do not make a lattice.
-    return Lattice(period, phase, lines.item((count - 1) // 2) - between, chance)
+    return PeriodicLines(period, phase, lines.item((count - 1) // 2) - between, chance)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.patterns import edges, peaks
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.scores import Score
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import number, place_name, quantity
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.sheets import Sheet, sheets
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Doubles, Field, Indices
+from ...core.memory import Memory
+from ...core.variables import UNITS
+from ...core.words import number, place_name, quantity
+from ...grids.grid import Grid
+from ...grids.index_blocks import IndexBlock, index_blocks
+from ...snapshot.snapshot import Snapshot
+from ..readings import Symptom
+from ..shared.scores import Score
+from . import edges, peaks
 
 LEAST = {
     "geopotential": 3.0,
@@ -110,36 +110,36 @@ def patterns_in(snapshot: Snapshot, name: str, level: float | None) -> Iterator[
     least = max(LEAST[name], PACKING_STEPS * forecast.precision(name, moment, level))
     look = Looking(grid, snapshot.field(name, level), name, level, least)
     turn = moment.valid.toordinal() % 89 + moment.valid.hour + round((level or 0) / 25)
-    for number_, sheet in enumerate(sheets(grid)):
-        for along in ("column",) if sheet.is_strip else ("column", "row"):
-            points = sheet.points if along == "column" else sheet.points.T
-            closed = sheet.closed and along == "column"
+    for number_, block in enumerate(index_blocks(grid)):
+        for along in ("column",) if block.is_strip else ("column", "row"):
+            points = block.points if along == "column" else block.points.T
+            closed = block.closed and along == "column"
             rows = _crossings.recall(
                 grid,
                 (number_, along),
                 lambda: edges.crossings(points, closed=closed),  # noqa: B023
             )
             if found := edges.profile(look.field, rows, least, closed=closed):
-                yield from _edges(look, sheet, along, points[len(points) // 2], found)
-        if not sheet.is_strip:
-            yield from _wave(look, sheet, turn)
-        if sheet.closed:
-            yield from _poles(look, sheet)
+                yield from _edges(look, block, along, points[len(points) // 2], found)
+        if not block.is_strip:
+            yield from _wave(look, block, turn)
+        if block.closed:
+            yield from _poles(look, block)
 
 
 def _edges(
-    look: Looking, sheet: Sheet, along: str, middle: Indices, found: edges.Profile
+    look: Looking, block: IndexBlock, along: str, middle: Indices, found: edges.LineJumps
 ) -> Iterator[Pattern]:
     share = 100 * found.share
     independent = found.points
     if along == "row" and look.grid.kind == "regular":  # near a pole, a row is a short circle
-        across = np.cos(np.radians(look.grid.latitude[middle[:-1]])) * sheet.points.shape[1]
+        across = np.cos(np.radians(look.grid.latitude[middle[:-1]])) * block.points.shape[1]
         independent = np.minimum(independent, across)
     limit = (
         LINE[0] + LINE[1] / np.sqrt(independent) + COASTS * ((look.level or np.inf) >= NEAR_GROUND)
     )
     excess = np.nan_to_num(share - limit, nan=-np.inf, neginf=-np.inf)
-    line = share.size // 2 if sheet.is_strip else int(np.argmax(excess))
+    line = share.size // 2 if block.is_strip else int(np.argmax(excess))
     drawing = (
         np.arange(0.5, share.size, dtype=np.float64),
         share,
@@ -147,7 +147,7 @@ def _edges(
         "share of the line with a step (%)",
     )
     limits = limit.item(line), limit.item(line) + FAILING
-    score = look.score("line", share.item(line), limits, STEP, sheet.zone)
+    score = look.score("line", share.item(line), limits, STEP, block.zone)
     if score.excess > 0:
         notes = {
             "size": look.size(found.size[line]),
@@ -156,10 +156,10 @@ def _edges(
         }
         score = score._replace(notes=notes)
     yield Pattern(score, drawing, (along, int(middle[line])))
-    if sheet.is_strip or not (best := edges.lattice(found)):
+    if block.is_strip or not (best := edges.lattice(found)):
         return
     warn = LATTICE[0] + LATTICE[1] * best.chance
-    score = look.score("lattice", 100 * best.contrast, (warn, warn + FAILING), PATCHES, sheet.zone)
+    score = look.score("lattice", 100 * best.contrast, (warn, warn + FAILING), PATCHES, block.zone)
     if score.excess > 0:
         lines = slice(best.phase, None, best.period)
         size = np.average(found.size[lines], weights=np.nan_to_num(share[lines]))
@@ -169,16 +169,16 @@ def _edges(
     yield Pattern(score, drawing)
 
 
-def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
-    points = peaks.window(sheet.points, turn)
-    spacing = look.grid.zone_spacing[look.grid.zones.index(sheet.zone)]
+def _wave(look: Looking, block: IndexBlock, turn: int) -> Iterator[Pattern]:
+    points = peaks.window(block.points, turn)
+    spacing = look.grid.zone_spacing[look.grid.zones.index(block.zone)]
     if points is None or not (
         peak := peaks.highest_peak(look.field, points, LEAST_WAVE * look.least, spacing)
     ):
         return
     warn = PEAK * (WAVE_TRAINS if (look.level or np.inf) <= STRATOSPHERE else 1)
     limits = warn, warn * FAILING_PEAK
-    score = look.score("main", peak.height, limits, WAVE, sheet.zone)
+    score = look.score("main", peak.height, limits, WAVE, block.zone)
     if score.excess <= 0:
         yield Pattern(score)
         return
@@ -201,7 +201,7 @@ def _wave(look: Looking, sheet: Sheet, turn: int) -> Iterator[Pattern]:
     yield Pattern(score._replace(notes=notes), drawing, (abs(peak.across), abs(peak.up)))
 
 
-def _poles(look: Looking, sheet: Sheet) -> Iterator[Pattern]:
+def _poles(look: Looking, block: IndexBlock) -> Iterator[Pattern]:
     def spreads(rows: Indices) -> list[float]:
         """A wind's components turn once round the pole."""
         waves = np.fft.rfft(look.field[rows].astype(float))[:, 2 if look.name[0] in "uv" else 1 :]
@@ -209,11 +209,11 @@ def _poles(look: Looking, sheet: Sheet) -> Iterator[Pattern]:
         return found
 
     for pole, at, beside in (("south", 0, 1), ("north", -1, -2)):
-        row = sheet.points[at]
+        row = block.points[at]
         if abs(look.grid.latitude[row]).min() > 90 - 1e-4:
-            at_pole, nearby = spreads(sheet.points[[at, beside]])
+            at_pole, nearby = spreads(block.points[[at, beside]])
             limit = float(np.fmax(POLE[0] * nearby, POLE[1] * look.least))
-            score = look.score("pole", at_pole, (limit, 1.2 * limit), MANY_POLES, sheet.zone)
+            score = look.score("pole", at_pole, (limit, 1.2 * limit), MANY_POLES, block.zone)
             values = look.field[row].astype(float)
             drawing = look.grid.longitude[row] % 360, values, "longitude", UNITS[look.name]
             yield Pattern(score._replace(notes={"pole": pole}), drawing)

@@ -8,19 +8,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.checks.agreement.sampling import over_water
-from wxaudit.physics.checks.contract import Series
-from wxaudit.physics.checks.patterns.finding import LEAST
-from wxaudit.physics.checks.readings import Symptom
-from wxaudit.physics.checks.shared.climbing import Key
-from wxaudit.physics.checks.shared.scores import Score
-from wxaudit.physics.checks.shared.sketches import Sketch, runs, sketch_points
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import quantity
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Field
+from ...core.variables import UNITS
+from ...core.words import quantity
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..agreement.sampling import over_water
+from ..contract import Series
+from ..readings import Symptom
+from ..shared.levels import Key
+from ..shared.point_samples import PointSample, runs, sketch_points
+from ..shared.scores import Score
+from .finding import LEAST
 
 CLEAR_OF_TERRAIN = 500  # hPa
 FEEL_COASTS = ("surface_pressure", "t2m")  # and the sea's own fronts, which hardly move
@@ -57,8 +57,8 @@ class Prints:
                     detail[~self._water[places]] = np.nan
                 self._fields[zone][name, level] = detail
 
-    def sketches(self) -> Iterator[Sketch]:
-        return (Sketch.of(zone, fields) for zone, fields in self._fields.items())
+    def sketches(self) -> Iterator[PointSample]:
+        return (PointSample.of(zone, fields) for zone, fields in self._fields.items())
 
 
 def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Score]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.constants import GOLDEN
-from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS
+from ...core.arrays import Doubles, Field, Indices
+from ...core.constants import GOLDEN
+from ...grids.grid import GRID_BAND_SPACINGS
 
 WINDOW = 98  # points a side, of which the Laplacian leaves 96
 SMALLEST_WINDOW = 32

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Indices, Mask
-from wxaudit.physics.core.constants import GOLDEN
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Indices, Mask
+from ...core.constants import GOLDEN
+from ...snapshot.snapshot import Snapshot
 
 
 def evenly(points: Indices, most: int) -> Indices:

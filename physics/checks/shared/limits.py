@@ -2,7 +2,7 @@
 
 from math import log
 
-from wxaudit.physics.checks.contract import Place
+from ..contract import Place
 
 HIGHEST_JUDGED = 10  # hPa; above it tides and breaking gravity waves set their own rules
 STORM_AREA = 6e11  # m2; a smaller area may be all eye wall, or one mountain wave

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from math import isfinite
 from typing import Any, NamedTuple
 
-from wxaudit.physics.checks.contract import Summary, all_checks
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.statistics.totals import Address
+from ...core.variables import UNITS
+from ...forecast.model import Forecast, Moment
+from ...statistics.totals import Address
+from ..contract import Summary, all_checks
+from ..readings import Limits, Reading, Symptom, WarnFail
+from . import tables
 
 
 class Score(NamedTuple):
@@ -67,7 +67,7 @@ def summary_of(check: str, forecast: Forecast, scores: Iterable[Score]) -> Summa
         if moment := score.moment:
             start = moment.start if several_starts else None
             address = address._replace(lead=moment.lead_hours, start=start, member=moment.member)
-        steps = Steps(*score.limits)
+        steps = WarnFail(*score.limits)
         summary.readings.append(
             Reading(
                 address,

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import isfinite
 from typing import Any
 
-from wxaudit.physics.checks.contract import Measurement, Series, all_checks
-from wxaudit.physics.checks.readings import Limits, Reading, Symptom
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.report import Curve, Row, Status
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.statistics import totals
+from ...core.arrays import Doubles
+from ...core.report import Curve, Row, Status
+from ...forecast.model import Moment
+from ...statistics import totals
+from ..contract import Measurement, Series, all_checks
+from ..readings import Limits, Reading, Symptom
 
 Address = dict[str, Any]
 """The axes of a row that are not pooled."""

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.pointwise import blank_below_ground
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.timeline import Timeline
+from ...core.arrays import Field
+from ...core.errors import Unavailable
+from ...core.pointwise import blank_below_ground
+from ...forecast.model import Forecast, Moment
+from ...snapshot.snapshot import Snapshot
+from ...snapshot.timeline import Timeline
 
 BOUNDARY_LAYER = 150  # hPa
 

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 
-from wxaudit.physics.checks.contract import (
+from ...core.errors import Unavailable
+from ...core.settings import Settings
+from ...features.spectra.cosines import FEWEST_SPACINGS
+from ...features.spectra.transforms import spectra_of
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import (
     Check,
+    LevelBarrier,
     Measured,
     Measurement,
     Metric,
-    Reached,
     Residual,
     Summary,
 )
-from wxaudit.physics.checks.shared.tables import nearest_level
-from wxaudit.physics.checks.spectra import scales
-from wxaudit.physics.checks.spectra.cosines import FEWEST_SPACINGS
-from wxaudit.physics.checks.spectra.measuring import spectra_of
-from wxaudit.physics.checks.spectra.reporting import summary_of
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ..shared.tables import nearest_level
+from . import scales
+from .reporting import summary_of
 
 LEVELS = (500, 250)  # clear of nearly all terrain, and at the jet
 ALOFT = {"wind": ("u", "v"), "geopotential": ("geopotential",)}
@@ -49,11 +49,11 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable("needs u and v, geopotential, u10 and v10, or mslp")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached | Residual]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier | Residual]:
     fields = _fields(snapshot.dataset)
     for quantity, names, level in fields:
         if level is not None:
-            yield Reached(level)
+            yield LevelBarrier(level)
         if all(snapshot.forecast.has(name, snapshot.moment, level) for name in names):
             for spectrum in spectra_of(snapshot, names, level):
                 yield Measurement(quantity, spectrum, level)

@@ -6,8 +6,8 @@ from math import exp, sqrt
 
 import numpy as np
 
-from wxaudit.physics.checks.readings import Allowance, Limits, Pair, Steps
-from wxaudit.physics.checks.spectra.spectrum import (
+from ...core import sphere
+from ...features.spectra.spectrum import (
     EDGES,
     MODES_PER_AREA,
     WIND,
@@ -15,16 +15,16 @@ from wxaudit.physics.checks.spectra.spectrum import (
     Spectrum,
     retained_wavelength,
 )
-from wxaudit.physics.core import sphere
-from wxaudit.physics.statistics.weather import weather_error
+from ...statistics.weather import weather_error
+from ..readings import Allowance, Limits, Pair, WarnFail
 
 TAIL, SHORT_WAVES, NEXT_OCTAVE = (2.5, 5.0), (4.0, 8.0), (8.0, 16.0)  # wavelengths in spacings
 NEGLIGIBLE = {WIND: 0.05, "geopotential": 0.5, "mslp": 0.5}  # RMS: m/s, m2/s2 and Pa
 PACKING_MARGIN = 4.0
 WHITE_SLOPE, SHALLOW_SLOPE = 0.3, -0.5
 COARSEST_TAIL = 120e3  # m; coarser output is mostly thinned out, which folds in a white floor
-EXCESS = Steps(4.0, 10.0)  # times the reference's variance, in a tail shallower than weather
-GROSS_EXCESS = Steps(30.0, 1000.0)  # likewise, whatever the slope or the transform
+EXCESS = WarnFail(4.0, 10.0)  # times the reference's variance, in a tail shallower than weather
+GROSS_EXCESS = WarnFail(30.0, 1000.0)  # likewise, whatever the slope or the transform
 LEAST_KEPT = 0.25  # of the short waves' variance, as a geometric mean over the bins
 FAILING_SHARES = (0.2, 0.7)  # of the variance of the short waves, and of the next octave
 MODES_PER_SAMPLE = 4  # weather comes in patches, so its modes are not independent
@@ -76,7 +76,7 @@ def tail_limit(spectrum: Spectrum, quantity: str, days: int) -> Limits | None:
         return None
     tail = spacings(spectrum, TAIL)
     error = _log_error(spectrum, tail, days) * sqrt(12) / np.log(TAIL[1] / TAIL[0])
-    steepest = Steps(max(WHITE_SLOPE, SIGMAS * error - 5 / 3))
+    steepest = WarnFail(max(WHITE_SLOPE, SIGMAS * error - 5 / 3))
     return Limits(steepest.only(_counts(spectrum, quantity, tail)))
 
 
@@ -123,9 +123,9 @@ class Spectra:
         slope = self.forecast.slope(band)
         steps, ratio = GROSS_EXCESS, self.ratio(band)
         if not self.forecast.domain.exact:  # carrying values to another grid adds some of its own
-            steps = Steps(GROSS_EXCESS.fail)
+            steps = WarnFail(GROSS_EXCESS.fail)
         elif slope > SHALLOW_SLOPE and waves == TAIL:
-            steps = Steps(EXCESS.warn, EXCESS.fail if slope > 0 else GROSS_EXCESS.fail)
+            steps = WarnFail(EXCESS.warn, EXCESS.fail if slope > 0 else GROSS_EXCESS.fail)
         counts = _counts(self.forecast, self.quantity, band)
         # A gross excess that is too faint to matter is let go, but it has not passed.
         pair = replace(self._pair(band, ratio), judged=counts or not ratio > GROSS_EXCESS.warn)
@@ -139,7 +139,7 @@ class Spectra:
         kept = np.exp(np.log(ratios).mean()) if ratios.size else np.nan
         is_weather = self.reference.slope(short) < SHALLOW_SLOPE
         deep = self.ratio(short) < FAILING_SHARES[0] and self.ratio(longer) < FAILING_SHARES[1]
-        steps = Steps(1 / LEAST_KEPT, 1 / LEAST_KEPT if deep else np.inf)
+        steps = WarnFail(1 / LEAST_KEPT, 1 / LEAST_KEPT if deep else np.inf)
         matters = is_weather and _counts(self.reference, self.quantity, short)
         return self._pair(short, kept), Allowance(below=steps.only(matters))
 

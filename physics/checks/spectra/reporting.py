@@ -7,13 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measured, Series, Summary
-from wxaudit.physics.checks.readings import Reading, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.shared.tables import Address
-from wxaudit.physics.checks.spectra import judging
-from wxaudit.physics.checks.spectra.judging import NEXT_OCTAVE, SHORT_WAVES, TAIL, Spectra
-from wxaudit.physics.checks.spectra.spectrum import (
+from ...core.report import Curve, Row
+from ...core.variables import UNITS
+from ...features.spectra.spectrum import (
     CENTRES,
     EDGES,
     WIND,
@@ -22,10 +18,14 @@ from wxaudit.physics.checks.spectra.spectrum import (
     effective_resolution,
     mean,
 )
-from wxaudit.physics.core.report import Curve, Row
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
-from wxaudit.physics.statistics.weather import weather_share
+from ...grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
+from ...statistics.weather import weather_share
+from ..contract import Measured, Series, Summary
+from ..readings import Reading, Symptom
+from ..shared import tables
+from ..shared.tables import Address
+from . import judging
+from .judging import NEXT_OCTAVE, SHORT_WAVES, TAIL, Spectra
 
 CHECK = "spectra"
 AXES = ("level_hpa", *tables.TIME_AXES)
@@ -49,7 +49,7 @@ DEFICIT = Symptom(
 
 
 @dataclass(frozen=True)
-class Pool:
+class MeanSpectrum:
     """The mean spectrum of one quantity at one address."""
 
     quantity: str
@@ -74,7 +74,7 @@ def summary_of(measured: Measured) -> Summary:
     )
 
 
-def _pools(measured: Measured) -> Iterator[Pool]:
+def _pools(measured: Measured) -> Iterator[MeanSpectrum]:
     """The wind comes first, and the fine zone before the sphere."""
     own, compared = _by_kind(measured.own), _by_kind(measured.compared)
     theirs: dict[Any, list[Spectrum]] = {}
@@ -99,7 +99,9 @@ def _pools(measured: Measured) -> Iterator[Pool]:
                 weather = weather_share(moments, measured.weather_distance)
                 pair = Spectra(mean(ours), mean(others), kind[0], days, weather)
             spectrum = mean([found.value for _, found in series])
-            yield Pool(kind[0], address, spectrum, pair, len({m.valid.date() for m, _ in series}))
+            yield MeanSpectrum(
+                kind[0], address, spectrum, pair, len({m.valid.date() for m, _ in series})
+            )
 
 
 def _by_kind(series: Series) -> dict[tuple[str, str], Series]:
@@ -110,7 +112,7 @@ def _by_kind(series: Series) -> dict[tuple[str, str], Series]:
     }
 
 
-def _headlines(pools: list[Pool]) -> Iterator[Row]:
+def _headlines(pools: list[MeanSpectrum]) -> Iterator[Row]:
     """The effective resolution of the first quantity."""
     for pool in (pool for pool in pools if pool.quantity == pools[0].quantity):
         spectrum, pair = pool.spectrum, pool.pair
@@ -127,7 +129,7 @@ def _headlines(pools: list[Pool]) -> Iterator[Row]:
             yield tables.row(CHECK, "main", value, zone=pool.zone, **fields)
 
 
-def _rows(pool: Pool) -> Iterator[Row]:
+def _rows(pool: MeanSpectrum) -> Iterator[Row]:
     spectrum, pair, quantity = pool.spectrum, pool.pair, pool.quantity
     variable = None if quantity == WIND else quantity
     place = pool.address | {"variable": variable, "zone": pool.zone}
@@ -171,7 +173,7 @@ def _rows(pool: Pool) -> Iterator[Row]:
                 yield row("divergent_share", spectrum.parts[1, band].sum() / variance, band=name)
 
 
-def _curves(pool: Pool) -> Iterator[Curve]:
+def _curves(pool: MeanSpectrum) -> Iterator[Curve]:
     """By level; a field without levels has only its pooled spectrum."""
     on_levels = pool.spectrum.on_levels
     if set(pool.address) != ({"level_hpa"} if on_levels else set()):
@@ -195,7 +197,7 @@ def _curves(pool: Pool) -> Iterator[Curve]:
             )
 
 
-def _readings(pool: Pool) -> Iterator[Reading]:
+def _readings(pool: MeanSpectrum) -> Iterator[Reading]:
     spectrum, spectra, quantity = pool.spectrum, pool.pair, pool.quantity
     wind = ("u", "v") if spectrum.on_levels else ("u10", "v10")
     place = pool.address | {"variable": None if quantity == WIND else quantity, "zone": pool.zone}
@@ -228,7 +230,7 @@ def _readings(pool: Pool) -> Iterator[Reading]:
         yield reading("tail_slope", RISING, tail, value=spectrum.slope(tail), limits=limits)
 
 
-def _notes(pools: list[Pool], measured: Measured) -> Iterator[str]:
+def _notes(pools: list[MeanSpectrum], measured: Measured) -> Iterator[str]:
     domains = {pool.zone: pool.spectrum.domain for pool in reversed(pools)}
     yield from map(_method, domains.values())
     if measured.reference and not any(pool.pair for pool in pools):

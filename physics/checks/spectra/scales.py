@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Metric, Residual, Tolerance
-from wxaudit.physics.checks.evidence import Evidence
-from wxaudit.physics.checks.readings import NEVER, Reading, Symptom
-from wxaudit.physics.checks.standard import against_reference
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...snapshot.snapshot import Snapshot
+from ..contract import Metric, Residual, Tolerance
+from ..evidence import Evidence
+from ..readings import NEVER, Reading, Symptom
+from ..standard import against_reference
 
 VARIATION = Metric("RMS departure from the domain's mean, by regime, zone and band", None)
 # A weaker storm is smoother too, and sound models differ, so this is at most a warning.

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from math import inf, isfinite, sqrt
 from statistics import median
 
-from wxaudit.physics.checks.readings import NEVER, Limits, Steps, Symptom
-from wxaudit.physics.checks.storms.measures import DEEPENING_HOURS, MEASURES, Sighting
+from ..readings import NEVER, Limits, Symptom, WarnFail
+from .measures import DEEPENING_HOURS, MEASURES, Sighting
 
 # Friction leaves 0.6 to 0.8 of the gradient wind at 10 m over the sea, and half as much over land.
-OVER_SEA, ANYWHERE, ALOFT = Steps(0.45, 0.3), Steps(0.1, -0.1), Steps(0.45, 0.3)
-TOO_FAST, TOO_FAST_ALOFT = Steps(1.2, 1.5), Steps(1.5, 2.0)
+OVER_SEA, ANYWHERE, ALOFT = WarnFail(0.45, 0.3), WarnFail(0.1, -0.1), WarnFail(0.45, 0.3)
+TOO_FAST, TOO_FAST_ALOFT = WarnFail(1.2, 1.5), WarnFail(1.5, 2.0)
 OPEN_SEA = 0.9  # of the storm's area
 SEA_ICE = 60.0  # degrees; ice is as rough as land
 FEWEST_SPACINGS = 4  # in 500 km; a coarser grid misjudges the slope of a storm's pressure
 COARSE_LENIENCE = 1.4
 # Holland's (1980) profiles with B from 1 to 2.5 span 0.7 to 1.3 of Atkinson and Holliday's wind.
-WEAK_PEAK, STRONG_PEAK = Steps(0.55, 0.4), Steps(2.2, 3.0)
+WEAK_PEAK, STRONG_PEAK = WarnFail(0.55, 0.4), WarnFail(2.2, 3.0)
 EYE_WALL_KM = 50  # a wider spacing cuts the peak wind, by about the cube root of the ratio
 # A low's depth changes by a tenth up to 900 hPa, and the density of its air by as much.
-SHALLOWER, DEEPER = Steps(0.7, 0.6), Steps(1.6, 2.0)
+SHALLOWER, DEEPER = WarnFail(0.7, 0.6), WarnFail(1.6, 2.0)
 FILLS_THE_COLUMN = 15.0  # hPa; a weaker low may be half gone by that level
 RECORD_FALL = 120.0  # hPa in a day; hurricanes Wilma and Patricia fell about 100
 BALANCED_DEPTH = 8.0  # hPa; a shallower low may be a heat low or a lee trough, which barely turns
@@ -50,7 +50,7 @@ COLD_CORE = Symptom(
 )
 
 
-def _between(low: Steps, high: Steps, lenience: float = 1.0) -> Limits:
+def _between(low: WarnFail, high: WarnFail, lenience: float = 1.0) -> Limits:
     return Limits(high.times(lenience), low.times(1 / lenience))
 
 
@@ -86,7 +86,7 @@ def impossibilities(life: Sequence[Sighting]) -> Iterator[tuple[str, float, Symp
         resolved = min(1.0, EYE_WALL_KM / life[0].storm.spacing) ** (1 / 3)
         # On the rim, the eye wall itself may be outside.
         inside = not any(seen.storm.centre.on_the_rim for seen in tropical)
-        weak = WEAK_PEAK.times(resolved) if inside else Steps(-inf, -inf)
+        weak = WEAK_PEAK.times(resolved) if inside else WarnFail(-inf, -inf)
         yield "wind_pressure", median(shares), PEAK, Limits(STRONG_PEAK, weak)
 
     # Under unknown mountains both are extrapolations, so there only a shortfall is believed.
@@ -104,11 +104,11 @@ def impossibilities(life: Sequence[Sighting]) -> Iterator[tuple[str, float, Symp
 
     if falling := [seen for seen in life if isfinite(seen.deepening)]:
         fastest = max(falling, key=lambda seen: seen.deepening / record(seen))
-        yield "deepening", fastest.deepening, FALL, Limits(Steps(1, 1.5).times(record(fastest)))
+        yield "deepening", fastest.deepening, FALL, Limits(WarnFail(1, 1.5).times(record(fastest)))
     hurricane = [
         seen
         for seen in life
         if abs(seen.storm.centre.lat) < TROPICS and seen.storm.centre.depth >= HURRICANE_DEPTH
     ]
     if cores := known("warm_core", hurricane):
-        yield "warm_core", median(cores), COLD_CORE, Limits(NEVER, Steps(0.2, -inf))
+        yield "warm_core", median(cores), COLD_CORE, Limits(NEVER, WarnFail(0.2, -inf))

@@ -7,21 +7,21 @@ from math import isfinite, log
 from statistics import fmean
 from typing import Any
 
-from wxaudit.physics.checks.contract import Check, Measured, Measurement, Metric, Reached, Summary
-from wxaudit.physics.checks.readings import Limits, Reading, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.storms import alone
-from wxaudit.physics.checks.storms.compared import RULES, against_twins, comparable
-from wxaudit.physics.checks.storms.measures import MEASURES, Sighting, paired, sightings
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Row
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.words import place_name
-from wxaudit.physics.features.storms.criteria import tracked_field
-from wxaudit.physics.features.storms.structure import TILT_LEVEL, Examiner
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.errors import Unavailable
+from ...core.report import Row
+from ...core.settings import Settings
+from ...core.words import place_name
+from ...features.storms.criteria import tracked_field
+from ...features.storms.structure import TILT_LEVEL, Examiner
+from ...forecast.model import Forecast
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from ..readings import Limits, Reading, Symptom
+from ..shared import tables
+from . import alone
+from .compared import RULES, against_twins, comparable
+from .measures import MEASURES, Sighting, paired, sightings
 
 NAME = "storm_structure"
 MOST_STORMS = 10  # at one time, the deepest
@@ -36,7 +36,7 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable(f"needs a spacing under {COARSEST / 1e3:g} km, to see a storm's shape")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     now = {track.number: track.centres[snapshot.moment] for track in snapshot.tracks}
     tracks = [
         track
@@ -46,7 +46,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
     ]
     if not tracks:
         return
-    yield Reached(TILT_LEVEL)
+    yield LevelBarrier(TILT_LEVEL)
     # Hurricanes are shallow on a coarse grid, but they are what is asked about first.
     tracks.sort(key=lambda t: -now[t.number].depth * (1 + now[t.number].warm_core))
     structures = map(Examiner(snapshot).structure, tracks[:MOST_STORMS])

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from math import hypot, inf, log, sqrt
 from statistics import fmean
 
-from wxaudit.physics.checks.readings import NEVER, Allowance, Pair, Steps, Symptom
-from wxaudit.physics.checks.storms.alone import OPEN_SEA, is_balanced
-from wxaudit.physics.checks.storms.measures import Sighting, paired
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.statistics.weather import weather_share
+from ...forecast.model import Moment
+from ...statistics.weather import weather_share
+from ..readings import NEVER, Allowance, Pair, Symptom, WarnFail
+from .alone import OPEN_SEA, is_balanced
+from .measures import Sighting, paired
 
 SIGMAS = 3.0
 MANY_STORMS = 5
@@ -29,7 +29,7 @@ UNLIKE_LENIENCE = 1.15  # of the balance, where the two grids differ
 
 @dataclass(frozen=True)
 class Rule:
-    steps: Steps
+    steps: WarnFail
     scatter: float
     """Between two sound forecasts of one storm that have parted: a factor, or a difference."""
     floor: float
@@ -44,11 +44,13 @@ class Rule:
 
 
 RULES: Mapping[str, Rule] = {
-    "main": Rule(Steps(1.15, 1.3), 1.2, 0.04, "", "wind"),
-    "peak_wind": Rule(Steps(1.2, 1.35), 1.25, 2.5, "The peak $wind of $storm is $measure.", "wind"),
-    "depth": Rule(Steps(1.25, 1.4), 1.4, 3.0, "The depth of $storm is $measure."),
+    "main": Rule(WarnFail(1.15, 1.3), 1.2, 0.04, "", "wind"),
+    "peak_wind": Rule(
+        WarnFail(1.2, 1.35), 1.25, 2.5, "The peak $wind of $storm is $measure.", "wind"
+    ),
+    "depth": Rule(WarnFail(1.25, 1.4), 1.4, 3.0, "The depth of $storm is $measure."),
     "max_wind_radius": Rule(
-        Steps(1.6, 2.0),
+        WarnFail(1.6, 2.0),
         1.6,
         50.0,
         "The radius of the strongest wind of $storm is $measure.",
@@ -56,7 +58,7 @@ RULES: Mapping[str, Rule] = {
         floor_spacings=1.5,
     ),
     "gale_radius": Rule(
-        Steps(150, 250),
+        WarnFail(150, 250),
         100,
         0,
         "The radius of the gales of $storm is $measure.",
@@ -65,10 +67,15 @@ RULES: Mapping[str, Rule] = {
         floor_spacings=1.5,
     ),
     "warm_core": Rule(
-        Steps(1.5, 3), 1.5, 0, "The warmth of the core of $storm is $measure.", "air", ratios=False
+        WarnFail(1.5, 3),
+        1.5,
+        0,
+        "The warmth of the core of $storm is $measure.",
+        "air",
+        ratios=False,
     ),
     "tilt": Rule(
-        Steps(150, 300),
+        WarnFail(150, 300),
         120,
         0,
         "The low at 500 hPa lies off the centre of $storm by $measure.",
@@ -77,7 +84,11 @@ RULES: Mapping[str, Rule] = {
         floor_spacings=1.5,
     ),
     "deepening": Rule(
-        Steps(8, 15), 6, 0, "In up to a day, the pressure of $storm falls $measure.", ratios=False
+        WarnFail(8, 15),
+        6,
+        0,
+        "In up to a day, the pressure of $storm falls $measure.",
+        ratios=False,
     ),
 }
 
@@ -126,7 +137,7 @@ def against_twins(
     error = parted * (log(scatter) if rule.ratios else scatter) / sqrt(storms)
     steps = rule.steps
     if metric != "main" and storms < MANY_STORMS:
-        steps = Steps(steps.warn, inf)
+        steps = WarnFail(steps.warn, inf)
     if not all(map(_alike, among)):
         steps = steps.times(UNLIKE_LENIENCE)
     floor = max(rule.floor, rule.floor_spacings * max(seen.storm.spacing for seen in among))

@@ -7,10 +7,10 @@ from math import isfinite, nan
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measured, Series
-from wxaudit.physics.features.storms.structure import Structure
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.tracks import distances, hours_between, pair_off, positions
+from ...features.storms.structure import Structure
+from ...forecast.model import Moment
+from ...snapshot.tracks import distances, hours_between, pair_off, positions
+from ..contract import Measured, Series
 
 LEAST_GRADIENT_WIND = 8.0  # m/s; round a weaker low, breezes and terrain rule the wind
 LEAST_DEFICIT = 10.0  # hPa; a shallower low's peak wind is that of the flow around it

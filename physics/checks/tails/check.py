@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Check, Measured, Metric, Series, Summary
-from wxaudit.physics.checks.readings import Allowance, Reading, Symptom
-from wxaudit.physics.checks.shared import tables
-from wxaudit.physics.checks.tails import judging
-from wxaudit.physics.checks.tails.judging import RULES, Extent
-from wxaudit.physics.checks.tails.measuring import METRICS, evaluate, quantities
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.report import Row
-from wxaudit.physics.core.settings import Settings
-from wxaudit.physics.core.variables import IMPLIED_REGIMES
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Dataset
-from wxaudit.physics.statistics.weather import OTHER_FEATURES, OTHER_WEATHER, weather_share
+from ...core.arrays import Doubles
+from ...core.errors import Unavailable
+from ...core.report import Row
+from ...core.settings import Settings
+from ...core.variables import IMPLIED_REGIMES
+from ...forecast.model import Forecast, Moment
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Dataset
+from ...statistics.weather import OTHER_FEATURES, OTHER_WEATHER, weather_share
+from ..contract import Check, Measured, Metric, Series, Summary
+from ..readings import Allowance, Reading, Symptom
+from ..shared import tables
+from . import judging
+from .judging import RULES, Extent
+from .measuring import METRICS, evaluate, quantities
 
 NAME = "tails"
 QUANTITIES = {
@@ -67,7 +67,7 @@ class Mean:
 
 
 @dataclass(frozen=True)
-class Pool:
+class PooledTails:
     key: Key
     when: tables.Address
     own: Mean
@@ -121,7 +121,7 @@ def _times(moments: list[Moment]) -> Iterator[tuple[tables.Address, list[Moment]
         yield from (({axis: at}, group) for at, group in groups.items() if at is not None)
 
 
-def _pools(measured: Measured) -> Iterator[Pool]:
+def _pools(measured: Measured) -> Iterator[PooledTails]:
     ours, theirs = _by_cell(measured.compared), _by_cell(measured.reference)
     for key, own in _by_cell(measured.own).items():
         sides = ours.get(key, {}), theirs.get(key, {})
@@ -135,7 +135,9 @@ def _pools(measured: Measured) -> Iterator[Pool]:
                 pair = first, second
             hours = max(own[moment][1] or 0 for moment in moments)
             weather = weather_share(shared, measured.weather_distance, span)
-            yield Pool(key, when, Mean.of([own[m][0] for m in moments]), hours, pair, weather)
+            yield PooledTails(
+                key, when, Mean.of([own[m][0] for m in moments]), hours, pair, weather
+            )
 
 
 def summarise(measured: Measured) -> Summary:

@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import hypot, inf, log, sqrt
 
-from wxaudit.physics.checks.readings import NEVER, Allowance, Limits, Pair, Steps, Symptom
-from wxaudit.physics.checks.shared.limits import CONTINENT_AREA
-from wxaudit.physics.statistics.weather import weather_error
+from ...statistics.weather import weather_error
+from ..readings import NEVER, Allowance, Limits, Pair, Symptom, WarnFail
+from ..shared.limits import CONTINENT_AREA
 
 SIGMAS = 3.0
 LIKE_SPACING = 1.35
 GLOBE_AREA = 2e14  # m2; most of the globe, which always holds deserts and subtropical highs
 # Models drizzle more than nature, but in a day even they leave a fifth of the globe dry.
-ALWAYS_WET = Steps(0.93, 0.98)
+ALWAYS_WET = WarnFail(0.93, 0.98)
 LONGEST_WINDOW = 24  # hours; in longer ones, everywhere gets some rain
-CLIPPED, FEWEST_CLIPPED = Steps(0.003, 0.03), 12  # share of the area, and points
+CLIPPED, FEWEST_CLIPPED = WarnFail(0.003, 0.03), 12  # share of the area, and points
 ENOUGH_POINTS = 1000  # with fewer, the top 1% is a handful of points
 
 
 @dataclass(frozen=True)
 class Rule:
-    steps: Steps
+    steps: WarnFail
     scatter: float
     """Between two weather systems: a factor, or a difference."""
     words: str
@@ -42,14 +42,14 @@ WET = "Rain of 0.1 mm a day or more falls$cell on $percent."
 _DRIZZLE = "Drizzle, of 0.1 to 2.4 mm a day, falls$cell on $percent."
 # Sound models differ by a tenth in their strongest winds, and by half in their heaviest rain.
 RULES: Mapping[tuple[str, str], Rule] = {
-    ("wind", "main"): Rule(Steps(1.18, 1.35), 1.4, _TOP, 1, floor=2.0),
-    ("rain", "main"): Rule(Steps(1.6, 2.5), 2.2, _TOP, 1, floor=5.0),
-    ("rain", "wet_share"): Rule(Steps(0.2, 0.35), 0.25, WET, -1, ratios=False, shows="wet_area"),
+    ("wind", "main"): Rule(WarnFail(1.18, 1.35), 1.4, _TOP, 1, floor=2.0),
+    ("rain", "main"): Rule(WarnFail(1.6, 2.5), 2.2, _TOP, 1, floor=5.0),
+    ("rain", "wet_share"): Rule(WarnFail(0.2, 0.35), 0.25, WET, -1, ratios=False, shows="wet_area"),
     ("rain", "drizzle_share"): Rule(
-        Steps(0.2, 0.35), 0.15, _DRIZZLE, -1, ratios=False, shows="wet_area"
+        WarnFail(0.2, 0.35), 0.15, _DRIZZLE, -1, ratios=False, shows="wet_area"
     ),
-    ("air", "main"): Rule(Steps(2.5, 5.0), 4.0, _WARM, 1, ratios=False),
-    ("air", "low"): Rule(Steps(3.5, 7.0), 5.0, _COLD, -1, ratios=False),
+    ("air", "main"): Rule(WarnFail(2.5, 5.0), 4.0, _WARM, 1, ratios=False),
+    ("air", "low"): Rule(WarnFail(3.5, 7.0), 5.0, _COLD, -1, ratios=False),
 }
 CEILING = Symptom(
     "clipping",
@@ -72,7 +72,7 @@ def against_reference(
     scatter = log(rule.scatter) if rule.ratios else rule.scatter
     few_points = 1 / sqrt(min(ours.points, theirs.points))
     error = scatter * hypot(float(weather_error(weather, ours.area)), few_points)
-    steps = rule.steps if ours.points >= ENOUGH_POINTS else Steps(rule.steps.warn, inf)
+    steps = rule.steps if ours.points >= ENOUGH_POINTS else WarnFail(rule.steps.warn, inf)
     above = below = steps
     if abs(finer := log(theirs.spacing / ours.spacing)) > log(LIKE_SPACING):
         above, below = (NEVER, steps) if finer * rule.sharper > 0 else (steps, NEVER)
@@ -85,8 +85,8 @@ def against_reference(
 def wet_limits(extent: Extent, hours: float) -> Limits | None:
     if extent.area < CONTINENT_AREA or hours > LONGEST_WINDOW:
         return None
-    return Limits(ALWAYS_WET if extent.area >= GLOBE_AREA else Steps(ALWAYS_WET.fail))
+    return Limits(ALWAYS_WET if extent.area >= GLOBE_AREA else WarnFail(ALWAYS_WET.fail))
 
 
 def ceiling_limits(extent: Extent) -> Limits:
-    return Limits(Steps(*(max(step, FEWEST_CLIPPED / extent.points) for step in CLIPPED)))
+    return Limits(WarnFail(*(max(step, FEWEST_CLIPPED / extent.points) for step in CLIPPED)))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.checks.contract import Measurement, Reached
-from wxaudit.physics.checks.shared.cells import cells
-from wxaudit.physics.checks.shared.tables import nearest_level
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from ...core.arrays import Doubles, Field
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import LevelBarrier, Measurement
+from ..shared.cells import cells
+from ..shared.tables import nearest_level
 
 MOST_POINTS, FEWEST_POINTS = 4000, 30  # of a cell; the top 1% of the most is 40 points
 LOW_LEVEL = 850  # hPa; it stands in for a missing surface field
@@ -62,11 +62,11 @@ def statistics(values: Field, weight: Field, *, is_rain: bool) -> Doubles:
     return np.array([*quantiles, *rain, weight[weight.size - piled :].sum() / weight.sum()])
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | Reached]:
+def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     grid, chosen = snapshot.grid, list(cells(snapshot, MOST_POINTS))
     for names, level in quantities(snapshot.dataset):
         if level is not None:
-            yield Reached(level)
+            yield LevelBarrier(level)
         if not all(snapshot.forecast.has(name, snapshot.moment, level) for name in names):
             continue
         is_rain = names == ("precipitation",)

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from datetime import datetime
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.geometry import Geometry
+from ...core.arrays import Field
+from ...core.geometry import Geometry
 
 
 class Climatology(ABC):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError, Unavailable
-from wxaudit.physics.core.strict import unknown
-from wxaudit.physics.features.days import SpellThresholds, Statistic
-from wxaudit.physics.forecast.units import conversion, normalised
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...core.errors import InputError, Unavailable
+from ...core.strict import unknown
+from ...forecast.units import conversion, normalised
+from ...formats.labelled import LabelledDataset, Variable
+from ..days import SpellThresholds, Statistic
 
 RANK_NAMES = ("quantile", "quantiles", "percentile", "percentiles", "pctl")
 _RANK_IN_NAME = re.compile(
@@ -30,7 +30,7 @@ _DAILY_RECORDS: dict[Statistic, tuple[str, ...]] = {
 class Labelled(NamedTuple):
     """A variable that holds a percentile, at `position` along any axis of percentiles."""
 
-    container: Dataset
+    container: LabelledDataset
     variable: Variable
     percentile: float
     position: dict[str, int]
@@ -45,7 +45,7 @@ def _percent(name: str, value: float) -> float:
     return round(100 * value if name.startswith("quantile") and value <= 1 else value, 4)
 
 
-def _percentiles_of(container: Dataset, variable: Variable) -> Iterator[Labelled]:
+def _percentiles_of(container: LabelledDataset, variable: Variable) -> Iterator[Labelled]:
     """By an axis, else an attribute, else the name, else a scalar coordinate."""
     axes = [container.variables[name] for name in RANK_NAMES if name in container.variables]
     for axis in axes:
@@ -62,7 +62,7 @@ def _percentiles_of(container: Dataset, variable: Variable) -> Iterator[Labelled
         yield Labelled(container, variable, stated[0], {})
 
 
-def labelled_percentiles(containers: Sequence[Dataset]) -> list[Labelled]:
+def labelled_percentiles(containers: Sequence[LabelledDataset]) -> list[Labelled]:
     """Of the variables that may be temperatures."""
     return [
         labelled
@@ -82,7 +82,7 @@ def _statistic_of(name: str) -> Statistic | None:
     return next(found, None)
 
 
-def choose(containers: Sequence[Dataset], wanted: SpellThresholds) -> Labelled | None:
+def choose(containers: Sequence[LabelledDataset], wanted: SpellThresholds) -> Labelled | None:
     """None if the files hold no percentiles, and so may be a record."""
     offered = labelled_percentiles(containers)
     if name := wanted.variable:
@@ -117,7 +117,7 @@ def choose(containers: Sequence[Dataset], wanted: SpellThresholds) -> Labelled |
     return suited[0]
 
 
-def daily_record(containers: Sequence[Dataset], statistic: Statistic) -> str | None:
+def daily_record(containers: Sequence[LabelledDataset], statistic: Statistic) -> str | None:
     """The name of a variable that already holds the daily statistic."""
     names = {name.lower(): name for container in containers for name in container.variables}
     return next((names[name] for name in _DAILY_RECORDS.get(statistic, ()) if name in names), None)

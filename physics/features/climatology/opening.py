@@ -12,22 +12,22 @@ from pathlib import Path
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.errors import InputError, Unavailable
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.features.climatology.contract import Climatology
-from wxaudit.physics.features.climatology.labels import choose, daily_record
-from wxaudit.physics.features.climatology.percentiles import Percentiles
-from wxaudit.physics.features.climatology.record import Record
-from wxaudit.physics.features.days import Days, SpellThresholds
-from wxaudit.physics.forecast.opening import open_forecast
-from wxaudit.physics.formats.containers import open_containers
-from wxaudit.physics.formats.labelled import Dataset as Container
-from wxaudit.physics.formats.sources import Found, find
-from wxaudit.physics.grids.building import grid_for
-from wxaudit.physics.grids.remap import Remap
-from wxaudit.physics.snapshot.snapshot import Dataset
+from ...core.arrays import Field
+from ...core.errors import InputError, Unavailable
+from ...core.memory import Memory
+from ...core.read_options import ReadOptions
+from ...forecast.opening import open_forecast
+from ...formats.containers import open_containers
+from ...formats.labelled import LabelledDataset as Container
+from ...formats.sources import Found, find
+from ...grids.building import grid_for
+from ...grids.remap import Remap
+from ...snapshot.snapshot import Dataset
+from ..days import Days, SpellThresholds
+from .contract import Climatology
+from .labels import choose, daily_record
+from .percentiles import Percentiles
+from .record import Record
 
 _opened, _remaps, _limits = Memory(2), Memory(2), Memory(16)
 

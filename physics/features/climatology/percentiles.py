@@ -7,17 +7,17 @@ from datetime import datetime
 import cftime
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.errors import InputError, Unavailable
-from wxaudit.physics.core.read_options import ReadOptions
-from wxaudit.physics.features.climatology.contract import Climatology, middle, ordinal
-from wxaudit.physics.features.climatology.labels import Labelled
-from wxaudit.physics.features.days import Statistic, daily
-from wxaudit.physics.forecast.coordinates import Coordinates
-from wxaudit.physics.forecast.meshes import Meshes, arrange
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.units import conversion, normalised
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...core.arrays import Doubles, Field
+from ...core.errors import InputError, Unavailable
+from ...core.read_options import ReadOptions
+from ...forecast.coordinates import Coordinates
+from ...forecast.meshes import Meshes, arrange
+from ...forecast.notes import Notes
+from ...forecast.units import conversion, normalised
+from ...formats.labelled import LabelledDataset, Variable
+from ..days import Statistic, daily
+from .contract import Climatology, middle, ordinal
+from .labels import Labelled
 
 AXES = {
     "day of year": ("dayofyear", "day_of_year", "doy", "yday"),
@@ -29,7 +29,7 @@ LONGEST_STEPS = {"day of year": 31, "month": 1, "hour": 12}
 COLDEST, HOTTEST = 170.0, 345.0  # K
 
 
-class Axis:
+class CalendarAxis:
     """A cycle of the calendar, of which a file may hold only some steps."""
 
     def __init__(self, kind: str, dim: str, values: Doubles) -> None:
@@ -117,7 +117,7 @@ def _refusal(variable: Variable, cause: str, cure: str) -> InputError:
     return InputError(f"{variable.file}: the climatology's '{variable.name}' {cause}. {cure}.")
 
 
-def _axis(container: Dataset, variable: Variable, dim: str) -> Axis | None:
+def _axis(container: LabelledDataset, variable: Variable, dim: str) -> CalendarAxis | None:
     """None for an axis of one step that is no part of the calendar."""
     size, coordinate = variable.sizes[dim], container.variables.get(dim)
     kind = next((kind for kind, names in AXES.items() if dim.lower() in names), None)
@@ -125,9 +125,9 @@ def _axis(container: Dataset, variable: Variable, dim: str) -> Axis | None:
         values, (first, last) = coordinate.values(), RANGES[kind]
         if values.shape != (size,) or not size or not ((values >= first) & (values <= last)).all():
             raise _refusal(variable, f"has a '{dim}' outside {first} to {last}", "Renumber it")
-        return Axis(kind, dim, values)
+        return CalendarAxis(kind, dim, values)
     if kind and size in {"day of year": (365, 366), "month": (12,), "hour": (24,)}[kind]:
-        return Axis(kind, dim, np.arange(size, dtype=np.float64) + RANGES[kind][0])
+        return CalendarAxis(kind, dim, np.arange(size, dtype=np.float64) + RANGES[kind][0])
     if size == 1:
         return None
     if coordinate and " since " in coordinate.text("units"):
@@ -139,7 +139,7 @@ def _axis(container: Dataset, variable: Variable, dim: str) -> Axis | None:
     )
 
 
-def _dated_axis(variable: Variable, time: Variable) -> Axis:
+def _dated_axis(variable: Variable, time: Variable) -> CalendarAxis:
     """As CDO writes them: one step for each month or date, in any year."""
     try:
         dates = cftime.num2date(
@@ -149,10 +149,10 @@ def _dated_axis(variable: Variable, time: Variable) -> Axis:
     except (ValueError, OverflowError, AttributeError, TypeError) as error:
         raise _refusal(variable, f"has unreadable times ({error})", "Use dayofyear") from error
     if len({day.month for day in days}) == len(days):
-        return Axis("month", time.name, np.array([day.month for day in days], np.float64))
+        return CalendarAxis("month", time.name, np.array([day.month for day in days], np.float64))
     if len(set(days)) < len(days):
         raise _refusal(variable, "has a date more than once", "Give one field for each date")
     numbers = np.array([day.timetuple().tm_yday for day in days], np.float64)
     if 60 not in numbers:  # no 29 February
         numbers -= numbers > 60
-    return Axis("day of year", time.name, numbers)
+    return CalendarAxis("day of year", time.name, numbers)

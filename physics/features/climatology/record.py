@@ -10,12 +10,12 @@ from statistics import median_low
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core.arrays import Field, Indices
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.errors import InputError, Unavailable
-from wxaudit.physics.features.climatology.contract import Climatology, middle, ordinal
-from wxaudit.physics.features.days import DAY, SpellThresholds, daily
-from wxaudit.physics.forecast.model import Forecast, Moment
+from ...core.arrays import Field, Indices
+from ...core.compiled import kernel
+from ...core.errors import InputError, Unavailable
+from ...forecast.model import Forecast, Moment
+from ..days import DAY, SpellThresholds, daily
+from .contract import Climatology, middle, ordinal
 
 FEWEST_DAYS = 30  # behind one percentile
 FEWEST_YEARS = 2

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Field, Indices
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.grid import Grid
+from ...core import sphere
+from ...core.arrays import Field, Indices
+from ...core.compiled import kernel
+from ...core.memory import Memory
+from ...grids.cache import Arrays, cached
+from ...grids.grid import Grid
 
 TIE_BREAK = 1.37e-4  # degrees; a place midway between two points must not depend on their order
 

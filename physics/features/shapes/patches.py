@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.grids.grid import Grid
+from ...core.arrays import Doubles, Field, Indices, Mask
+from ...core.compiled import kernel
+from ...grids.grid import Grid
 
 
 def long_patches(grid: Grid, mask: Mask, length: float) -> Mask:

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Field
+from ...core.compiled import kernel
+from ...core.constants import GRAVITY
+from ...snapshot.snapshot import Snapshot
 
 INPUTS = ("specific_humidity", "u", "v")
 

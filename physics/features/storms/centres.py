@@ -6,22 +6,22 @@ from itertools import islice
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.features.shapes.contours import closed_lows, enclosed
-from wxaudit.physics.features.storms.criteria import (
+from ...core import sphere
+from ...core.arrays import Doubles, Field, Indices
+from ...core.constants import GRAVITY
+from ...core.errors import Unavailable
+from ...grids.grid import Grid
+from ...snapshot.snapshot import Snapshot
+from ...snapshot.tracks import Centre, distances, positions
+from ..shapes.contours import closed_lows, enclosed
+from .criteria import (
     METRES_PER_HPA,
     CycloneThresholds,
     TropicalThresholds,
     core_layer,
     tracked_field,
 )
-from wxaudit.physics.features.storms.edges import centre_beyond
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.tracks import Centre, distances, positions
+from .edges import centre_beyond
 
 CORE_SIGMAS = 2.0  # how far smoothing can move a lopsided minimum
 RIM_CONTOURS = 2  # half a contour is easier to close than a whole one, so it must be higher

@@ -2,11 +2,11 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.core.strict import StrictModel
-from wxaudit.physics.features.levels import Layer, nearest_level
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.snapshot.snapshot import Dataset
+from ...core.errors import Unavailable
+from ...core.strict import StrictModel
+from ...forecast.model import Forecast
+from ...snapshot.snapshot import Dataset
+from ..levels import Layer, nearest_level
 
 LEVEL_TOLERANCE = 50  # hPa
 HIGHEST_PROXY_LEVEL = 700  # hPa; a low above it need not reach the ground

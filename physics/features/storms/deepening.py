@@ -5,9 +5,9 @@ from bisect import bisect_right
 from datetime import timedelta
 from typing import NamedTuple
 
-from wxaudit.physics.features.storms.criteria import ExplosiveThresholds
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.snapshot.tracks import Track, hours_between
+from ...forecast.model import Moment
+from ...snapshot.tracks import Track, hours_between
+from .criteria import ExplosiveThresholds
 
 REFERENCE_SINE = math.sin(math.radians(60))
 

@@ -6,9 +6,9 @@ it, which is to say that the lines of steepest descent meet nearby.
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.grids.grid import Grid
+from ...core import sphere
+from ...core.arrays import Field
+from ...grids.grid import Grid
 
 LOOKED_AT = 300e3  # m around the lowest point: the circular core of a storm
 FEWEST_SPACINGS, FEWEST_POINTS = 4, 8  # on a coarse grid, so that there is a curve to see

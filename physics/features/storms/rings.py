@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import EARTH_ROTATION
-from wxaudit.physics.core.pointwise import take
-from wxaudit.physics.snapshot.snapshot import Snapshot
-from wxaudit.physics.snapshot.tracks import Centre
+from ...core import sphere
+from ...core.arrays import Doubles, Field
+from ...core.constants import EARTH_ROTATION
+from ...core.pointwise import take
+from ...snapshot.snapshot import Snapshot
+from ...snapshot.tracks import Centre
 
 NARROWEST_RING = 10e3  # m
 MAX_LOPSIDEDNESS = 0.45  # length of a ring's mean direction: 0 if whole, 0.64 for a half

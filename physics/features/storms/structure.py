@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_TEMPERATURE
-from wxaudit.physics.features.levels import nearest_level
-from wxaudit.physics.features.storms.criteria import METRES_PER_HPA, tracked_field
-from wxaudit.physics.features.storms.rings import Rings
-from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
-from wxaudit.physics.snapshot.tracks import Centre, Track
+from ...core import sphere
+from ...core.arrays import Doubles, Field
+from ...core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_TEMPERATURE
+from ...snapshot.snapshot import Dataset, Snapshot
+from ...snapshot.tracks import Centre, Track
+from ..levels import nearest_level
+from .criteria import METRES_PER_HPA, tracked_field
+from .rings import Rings
 
 GALE = 17.2  # m/s, Beaufort 8
 FEWEST_RINGS = 3

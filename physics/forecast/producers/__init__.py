@@ -6,20 +6,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats.labelled import LabelledDataset, Variable
+from ..notes import Notes
+from ..quantities import Meaning
 
 
 @dataclass(frozen=True)
 class Producer:
     name: str
-    wrote: Callable[[Dataset], bool]
+    wrote: Callable[[LabelledDataset], bool]
     names: Mapping[str, Meaning] = field(default_factory=dict)
     """Its own names, in lower case and without their levels. They win over every label."""
-    adapt: Callable[[Dataset, Notes], list[Dataset] | None] = lambda dataset, notes: None
+    adapt: Callable[[LabelledDataset, Notes], list[LabelledDataset] | None] = (
+        lambda dataset, notes: None
+    )
     """Brings a dataset to the CF conventions in place, or returns others that replace it."""
-    amend: Callable[[Meaning, Variable, Dataset], Meaning] = lambda meaning, *_: meaning
+    amend: Callable[[Meaning, Variable, LabelledDataset], Meaning] = lambda meaning, *_: meaning
     """Corrects what was recognised."""
     is_source: bool = False
     """Its marks survive in files that others write from its data, so it is tried last."""
@@ -35,5 +37,5 @@ def producers() -> tuple[Producer, ...]:
     return tuple(sorted(found, key=lambda producer: producer.is_source))
 
 
-def producer_of(dataset: Dataset) -> Producer:
+def producer_of(dataset: LabelledDataset) -> Producer:
     return next((producer for producer in producers() if producer.wrote(dataset)), UNKNOWN)

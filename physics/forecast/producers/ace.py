@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.vocabulary import RAIN_RATE, table
-from wxaudit.physics.formats.labelled import Dataset
+from ...formats.labelled import LabelledDataset
+from ..notes import Notes
+from ..quantities import Meaning
+from ..vocabulary import RAIN_RATE, table
+from . import Producer
 
 # Each is a mean over the step.
 NAMES = table(
@@ -25,7 +25,7 @@ NAMES = table(
 )
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     names = dataset.variables
     if any(re.fullmatch(r"specific_total_water_\d+", name) for name in names):
         return True
@@ -33,7 +33,7 @@ def _wrote(dataset: Dataset) -> bool:
     return bool(has_its_names) and "init_time" in names
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     """`sample` runs over starts and members alike, so a start that repeats is another member."""
     start = dataset.variables.get("init_time")
     if start is None or start.dims != ("sample",):

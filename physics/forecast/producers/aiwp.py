@@ -1,7 +1,7 @@
 """NOAA's archive of machine-learning forecasts (AIWP)."""
 
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
+from ..quantities import Meaning
+from . import Producer
 
 PRODUCER = Producer(
     "NOAA AIWP",

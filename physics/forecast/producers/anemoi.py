@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.formats.labelled import Dataset, Variable, numbers
-from wxaudit.physics.formats.views import picked
+from ...core.errors import InputError
+from ...formats.labelled import LabelledDataset, Variable, numbers
+from ...formats.views import picked
+from .. import times
+from ..notes import Notes
+from ..quantities import Meaning
+from . import Producer
 
 USUAL_STEPS_HOURS = (6.0, 1.0)
 LONGEST_LEAD = 60 * 86400  # seconds; a time origin further back is an epoch, not a start
 
 
-def _is_training_store(dataset: Dataset) -> bool:
+def _is_training_store(dataset: LabelledDataset) -> bool:
     return {"data", "latitudes", "longitudes"} <= set(dataset.variables)
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     latitude = dataset.variables.get("latitude")
     if any(name.startswith("field_") for name in dataset.variables) or _is_training_store(dataset):
         return "latitudes" in dataset.variables
@@ -28,7 +28,7 @@ def _wrote(dataset: Dataset) -> bool:
     return latitude is not None and latitude.dims == ("values",) and not from_cfgrib
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> list[Dataset] | None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> list[LabelledDataset] | None:
     if _is_training_store(dataset):
         return [_from_training_store(dataset, notes)]
     for name in [name for name in dataset.variables if name.startswith("field_")]:
@@ -41,7 +41,7 @@ def _adapt(dataset: Dataset, notes: Notes) -> list[Dataset] | None:
     return None
 
 
-def _skip_spare_steps(dataset: Dataset, time: Variable, notes: Notes) -> None:
+def _skip_spare_steps(dataset: LabelledDataset, time: Variable, notes: Notes) -> None:
     """A store has room for every step of the model, even if `output_frequency` saves fewer.
 
     A run that stopped early looks the same, so the model's step must come out as a usual one.
@@ -72,7 +72,7 @@ def _skip_spare_steps(dataset: Dataset, time: Variable, notes: Notes) -> None:
             return
 
 
-def _add_start(dataset: Dataset, time: Variable, notes: Notes) -> None:
+def _add_start(dataset: LabelledDataset, time: Variable, notes: Notes) -> None:
     units = time.text("units")
     if not units.startswith("seconds since") or time.array.dtype.kind not in "iuf":
         return
@@ -91,7 +91,7 @@ def _add_start(dataset: Dataset, time: Variable, notes: Notes) -> None:
     notes.assume("The start was taken from the origin of the time axis.")
 
 
-def _from_training_store(store: Dataset, notes: Notes) -> Dataset:
+def _from_training_store(store: LabelledDataset, notes: Notes) -> LabelledDataset:
     data, names = store.variables["data"], store.attrs.get("variables")
     if names is None and (index := store.attrs.get("name_to_index")):
         names = sorted(index, key=index.get)
@@ -103,7 +103,7 @@ def _from_training_store(store: Dataset, notes: Notes) -> Dataset:
     is_trajectory = len(data.dims) == 5
     time = "base_dates" if is_trajectory else "dates"
     dims = (time, "variable", "ensemble", *["steps"] * is_trajectory, "cell")
-    dataset = Dataset(store.name, {}, store.attrs, store.format)
+    dataset = LabelledDataset(store.name, {}, store.attrs, store.format)
     for name, dim in {
         time: time,
         "steps": "steps",
@@ -119,13 +119,13 @@ def _from_training_store(store: Dataset, notes: Notes) -> Dataset:
     return dataset
 
 
-def _leave_out(dataset: Dataset, time: str, missing: list[str], notes: Notes) -> None:
+def _leave_out(dataset: LabelledDataset, time: str, missing: list[str], notes: Notes) -> None:
     dates = times.dates(dataset.variables[time], dataset.variables[time].text("units"), "")
     dataset.skipped[time] = np.isin(dates, [times.parse_date(date) for date in missing])
     notes.assume(f"{len(missing)} date(s) that the store lists as missing are left out.")
 
 
-def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
+def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Meaning:
     """Winds follow the training data, which is east and north unless it was a regional model's."""
     window = meaning.accumulation or _stated_window(variable, dataset)
     # A total covers one step of the model, which only some stores reveal.
@@ -139,7 +139,7 @@ def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
     )
 
 
-def _stated_window(variable: Variable, dataset: Dataset) -> float | None:
+def _stated_window(variable: Variable, dataset: LabelledDataset) -> float | None:
     """A training store gives the hours of a total as its first and last step."""
     described = dataset.attrs.get("variables_metadata") or {}
     period = described.get(variable.name, {}).get("period") or []

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats.labelled import LabelledDataset, Variable
+from ..quantities import Meaning
+from . import Producer
 
 SHORT_NAMES = {
     "geopotential": "z",
@@ -14,7 +14,7 @@ SHORT_NAMES = {
 }
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     held = dataset.variables
     is_named = any(
         held[n].text("short_name") == short for n, short in SHORT_NAMES.items() if n in held
@@ -22,7 +22,7 @@ def _wrote(dataset: Dataset) -> bool:
     return is_named and "prediction_timedelta" not in held
 
 
-def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
+def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Meaning:
     """Totals cover the hour before, also in the copies that keep every sixth hour."""
     sign = -1 if variable.text("short_name") == "e" else meaning.sign
     return replace(meaning, likely_accumulation=1.0, over_ice=True, sign=sign)

@@ -1,16 +1,16 @@
 """Aurora, as `Batch.to_netcdf` writes it."""
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.vocabulary import NAMES as KNOWN
-from wxaudit.physics.formats.labelled import Dataset
-from wxaudit.physics.formats.views import picked
+from ...formats.labelled import LabelledDataset
+from ...formats.views import picked
+from ..notes import Notes
+from ..vocabulary import NAMES as KNOWN
+from . import Producer
 
 GROUPS = {"atmos": "z t u v q w", "surf": "2t 2d 10u 10v msl sp", "static": "z lsm"}
 NAMES = {f"{group}_{name}": KNOWN[name] for group in GROUPS for name in GROUPS[group].split()}
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     """`time` has a dimension of its own, but belongs to the last history of each batch."""
     for name, variable in list(dataset.variables.items()):
         if name == "time" and variable.dims:

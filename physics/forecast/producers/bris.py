@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import WINDS, Meaning
-from wxaudit.physics.forecast.vocabulary import table
-from wxaudit.physics.formats.grib_decoding import GribGrid
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats.grib_decoding import GribGrid
+from ...formats.labelled import LabelledDataset, Variable
+from ..notes import Notes
+from ..quantities import WINDS, Meaning
+from ..vocabulary import table
+from . import Producer
 
 TURNED_LEVELS = frozenset({50, 100, 150, 200, 250, 300, 400, 500, 700, 850, 925, 1000})
 """Where Bris turns winds to the grid, it turns only these levels and the 10 m wind."""
@@ -32,7 +32,7 @@ NAMES = table(
 )
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     variables = dataset.variables
     referenced = any(v.text("grid_mapping") == "projection" for v in variables.values())
     has_its_names = any(
@@ -44,7 +44,7 @@ def _wrote(dataset: Dataset) -> bool:
     return is_marked or (has_its_names and (referenced or is_adapted))
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     """An interpolated file does not name the grid whose axes its winds may follow."""
     projection, latitude = dataset.variables.get("projection"), dataset.variables.get("latitude")
     longitude = dataset.variables.get("longitude")
@@ -65,7 +65,7 @@ def _lambert(parallel: float, meridian: float) -> dict[str, Any]:
     }
 
 
-def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
+def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Meaning:
     """Its winds are named x and y in either frame. With no projection they are never turned."""
     if meaning.quantity not in WINDS:
         return meaning

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats.labelled import LabelledDataset, Variable
+from ..quantities import Meaning
+from . import Producer
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     valid = dataset.variables.get("valid_time")
     is_new = valid is not None and valid.dims == ("valid_time",) and "GRIB_centre" in dataset.attrs
     return is_new or "grib_to_netcdf" in str(dataset.attrs.get("history"))
 
 
-def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
+def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Meaning:
     """Totals cover the hour before, however far apart the requested times are."""
     return replace(meaning, likely_accumulation=1.0, over_ice=True)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.vocabulary import table
-from wxaudit.physics.formats.labelled import Dataset
+from ...formats.labelled import LabelledDataset
+from ..notes import Notes
+from ..quantities import Meaning
+from ..vocabulary import table
+from . import Producer
 
 NAMES = table(
     (Meaning("geopotential", "m"), "h"),
@@ -16,7 +16,7 @@ NAMES = table(
 )
 
 
-def _has_stacked_faces(dataset: Dataset) -> bool:
+def _has_stacked_faces(dataset: LabelledDataset) -> bool:
     """The old form: six faces one above another, with counters labelled as degrees."""
     rows, columns = dataset.variables.get("lat"), dataset.variables.get("lon")
     if not rows or not columns or rows.dims != ("lat",) or rows.size != 6 * columns.size:
@@ -24,11 +24,11 @@ def _has_stacked_faces(dataset: Dataset) -> bool:
     return np.array_equal(rows.values(), np.arange(1, rows.size + 1))
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     return any("Xdim" in v.dims for v in dataset.variables.values()) or _has_stacked_faces(dataset)
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     false = ["lat", "lon"] if _has_stacked_faces(dataset) else ["Xdim", "Ydim"]
     for name in [*false, "corner_lats", "corner_lons"]:
         dataset.variables.pop(name, None)

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats import limits
+from ...formats.labelled import LabelledDataset, Variable
+from ..notes import Notes
+from . import Producer
 
 FINEST_LEVEL = 29
 CELL_NAMES = ("cell", "cells", "cell_ids", "healpix_index", "pixel", "value", "values")
 
 
-def _mapping(dataset: Dataset) -> Variable | None:
+def _mapping(dataset: LabelledDataset) -> Variable | None:
     for variable in dataset.variables.values():
         if "healpix_nside" in variable.attrs or variable.text("grid_mapping_name") == "healpix":
             return variable
     return None
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     import ducc0
 
     mapping = _mapping(dataset)
@@ -53,7 +53,7 @@ def _adapt(dataset: Dataset, notes: Notes) -> None:
     dataset.add("longitude", (dim,), longitude, units="degrees_east")
 
 
-def _cells(dataset: Dataset, side: int) -> tuple[str, np.ndarray | None]:
+def _cells(dataset: LabelledDataset, side: int) -> tuple[str, np.ndarray | None]:
     """The dimension of the cells, and their numbers: stored for a region, implied for the globe."""
     for variable in dataset.variables.values():
         is_index = variable.name in CELL_NAMES or variable.text("standard_name") == "healpix_index"

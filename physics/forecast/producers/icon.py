@@ -1,9 +1,9 @@
 """ICON in NetCDF. Its coordinates are often in a grid file of their own."""
 
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.vocabulary import table
-from wxaudit.physics.formats.labelled import Dataset
+from ...formats.labelled import LabelledDataset
+from ..quantities import Meaning
+from ..vocabulary import table
+from . import Producer
 
 LEVEL_HEIGHT = Meaning("geopotential", "m", rank=1, is_fixed=True)
 """Its gravity is constant, so a geometric height is a geopotential height."""
@@ -20,7 +20,7 @@ NAMES = table(
 )
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     on_cells = any("ncells" in variable.dims for variable in dataset.variables.values())
     has_heights = {"hhl", "z_ifc"} & set(map(str.lower, dataset.variables))
     is_regridded = bool(has_heights) and "rotated_pole" not in dataset.variables

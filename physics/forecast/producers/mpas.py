@@ -1,13 +1,13 @@
 """MPAS-Atmosphere diagnostics and history files."""
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.thermodynamics import temperature_at
-from wxaudit.physics.forecast.vocabulary import table
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset
-from wxaudit.physics.formats.views import Combined, Destaggered
+from ...formats import limits
+from ...formats.labelled import LabelledDataset
+from ...formats.views import Combined, Destaggered
+from ..notes import Notes
+from ..quantities import Meaning
+from ..thermodynamics import temperature_at
+from ..vocabulary import table
+from . import Producer
 
 MISSING = -9999.0
 NAMES = table(
@@ -26,11 +26,11 @@ NAMES = table(
 )
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     return any("nCells" in variable.dims for variable in dataset.variables.values())
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     held = dataset.variables
     for name, variable in list(held.items()):
         if {"nEdges", "nVertices"} & set(variable.dims):  # its own `u` is normal to the edges

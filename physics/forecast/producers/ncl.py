@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import ALOFT, Meaning
-from wxaudit.physics.forecast.units import SECONDS, normalised
-from wxaudit.physics.forecast.vocabulary import NAMES
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats.labelled import LabelledDataset, Variable
+from .. import times
+from ..notes import Notes
+from ..quantities import ALOFT, Meaning
+from ..units import SECONDS, normalised
+from ..vocabulary import NAMES
+from . import Producer
 
 # TMP_2_ISBL or T_GDS4_ISBL from GRIB 1, and TMP_P0_L100_GLL0 from GRIB 2.
 _NAME = re.compile(
@@ -23,12 +23,12 @@ SURFACES |= {"SFC": "ground", "L1": "ground", "MSL": "sea", "L101": "sea"}
 SURFACES |= {"HYBL": "model", "L105": "model"}
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     matches = filter(None, map(_NAME.fullmatch, dataset.variables))
     return any((match["one"] or match["two"]) in SURFACES for match in matches)
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     for name, variable in list(dataset.variables.items()):
         if name.startswith("forecast_time"):
             dataset.relabel(name, standard_name="forecast_period")
@@ -43,7 +43,7 @@ def _adapt(dataset: Dataset, notes: Notes) -> None:
             _add_times(dataset, variable)
 
 
-def _add_times(dataset: Dataset, variable: Variable) -> None:
+def _add_times(dataset: LabelledDataset, variable: Variable) -> None:
     """A start or a lead that has one value is an attribute of each variable."""
     with suppress(ValueError):
         start = times.to_seconds(
@@ -56,7 +56,7 @@ def _add_times(dataset: Dataset, variable: Variable) -> None:
         dataset.add("forecast_period", (), lead, units=units)
 
 
-def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
+def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Meaning:
     match = _NAME.fullmatch(variable.name)
     if not match:
         return meaning

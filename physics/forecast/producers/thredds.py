@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.vocabulary import table
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats.labelled import LabelledDataset, Variable
+from ..notes import Notes
+from ..quantities import Meaning
+from ..vocabulary import table
+from . import Producer
 
 NAMES = table(
     (Meaning("mslp"), "pressure_reduced_to_msl_msl"),
@@ -17,19 +17,19 @@ NAMES = table(
 _RAIN = re.compile(r"Total_precipitation_surface_\w+_Accumulation")
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     endings = ("_isobaric", "_height_above_ground", "_MSL_msl")
     return any(name[:1].isupper() and name.endswith(endings) for name in dataset.variables) or any(
         "Grib_Variable_Id" in variable.attrs for variable in dataset.variables.values()
     )
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     for name in list(filter(_RAIN.fullmatch, dataset.variables)):
         dataset.relabel(name, standard_name="precipitation_amount")
 
 
-def _amend(meaning: Meaning, variable: Variable, dataset: Dataset) -> Meaning:
+def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Meaning:
     return replace(meaning, over_ice=True, likely_accumulation="buckets")
 
 

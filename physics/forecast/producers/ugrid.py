@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from wxaudit.physics.forecast.meshes import spherical, unit_vectors
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Dataset, Variable
+from ...formats import limits
+from ...formats.labelled import LabelledDataset, Variable
+from ..meshes import spherical, unit_vectors
+from ..notes import Notes
+from . import Producer
 
 
-def _topologies(dataset: Dataset) -> list[Variable]:
+def _topologies(dataset: LabelledDataset) -> list[Variable]:
     return [v for v in dataset.variables.values() if v.text("cf_role") == "mesh_topology"]
 
 
-def _adapt(dataset: Dataset, notes: Notes) -> None:
+def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
     for mesh in _topologies(dataset):
         pairs = {
             place: _labelled_pair(dataset, mesh.text(f"{place}_coordinates").split())
@@ -25,7 +25,7 @@ def _adapt(dataset: Dataset, notes: Notes) -> None:
             notes.assume("Each face is placed at the mean of its nodes.")
 
 
-def _labelled_pair(dataset: Dataset, names: list[str]) -> list[Variable]:
+def _labelled_pair(dataset: LabelledDataset, names: list[str]) -> list[Variable]:
     """Latitude and longitude. Unless their labels say otherwise, longitude is listed first."""
     pair = [dataset.variables[name] for name in names[:2] if name in dataset.variables]
     if len(pair) < 2 or any(v.text("units") in ("m", "km") for v in pair):
@@ -39,7 +39,11 @@ def _labelled_pair(dataset: Dataset, names: list[str]) -> list[Variable]:
 
 
 def _add_face_centres(
-    dataset: Dataset, mesh: Variable, corners: Variable, latitude: Variable, longitude: Variable
+    dataset: LabelledDataset,
+    mesh: Variable,
+    corners: Variable,
+    latitude: Variable,
+    longitude: Variable,
 ) -> None:
     dim = mesh.text("face_dimension") or corners.dims[0]
     nodes = corners.values(4 * limits.POINTS) - (corners.number("start_index") or 0)

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
-from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.forecast import times
-from wxaudit.physics.forecast.meshes import NEAR_DEGREES
-from wxaudit.physics.forecast.notes import Notes
-from wxaudit.physics.forecast.producers import Producer
-from wxaudit.physics.forecast.quantities import Meaning
-from wxaudit.physics.forecast.thermodynamics import temperature_at
-from wxaudit.physics.formats import limits
-from wxaudit.physics.formats.labelled import Array, Dataset, Variable, numbers
-from wxaudit.physics.formats.views import Combined, Destaggered, midway, picked, total
+from ...core.arrays import Field
+from ...core.constants import DRY_AIR_GAS_CONSTANT
+from ...core.errors import InputError
+from ...formats import limits
+from ...formats.labelled import Array, LabelledDataset, Variable, numbers
+from ...formats.views import Combined, Destaggered, midway, picked, total
+from .. import times
+from ..meshes import NEAR_DEGREES
+from ..notes import Notes
+from ..quantities import Meaning
+from ..thermodynamics import temperature_at
+from . import Producer
 
 BASE_THETA = 300.0  # K
 RADIUS = 6_370_000.0  # m
@@ -42,7 +42,7 @@ NAMES = {
 _PROJECTIONS = {1: "lambert_conformal_conic", 2: "polar_stereographic"}
 
 
-def _wrote(dataset: Dataset) -> bool:
+def _wrote(dataset: LabelledDataset) -> bool:
     return "MAP_PROJ" in dataset.attrs and any(
         "south_north" in variable.dims for variable in dataset.variables.values()
     )
@@ -63,9 +63,9 @@ def _rain(bucket: float, tips: int, *terms: Field) -> Field:
     return total(*(bucket * term for term in terms[:tips]), *terms[tips:])
 
 
-def _adapt(source: Dataset, notes: Notes) -> list[Dataset]:
+def _adapt(source: LabelledDataset, notes: Notes) -> list[LabelledDataset]:
     held = source.variables
-    dataset = Dataset(source.name, {}, source.attrs, source.format)
+    dataset = LabelledDataset(source.name, {}, source.attrs, source.format)
 
     def add(name: str, like: Variable, array: Array, units: str, between: Any = midway) -> None:
         for axis, dim in enumerate(like.dims):
@@ -92,7 +92,7 @@ def _adapt(source: Dataset, notes: Notes) -> list[Dataset]:
     return _by_position(dataset)
 
 
-def _add_labels(dataset: Dataset, source: Dataset) -> None:
+def _add_labels(dataset: LabelledDataset, source: LabelledDataset) -> None:
     held, attrs = source.variables, source.attrs
     for name in {"XLAT", "XLONG", "Times" if "Times" in held else "XTIME"} & set(held):
         dataset.variables[name] = held[name]
@@ -113,7 +113,7 @@ def _add_labels(dataset: Dataset, source: Dataset) -> None:
     )
 
 
-def _by_position(dataset: Dataset) -> list[Dataset]:
+def _by_position(dataset: LabelledDataset) -> list[LabelledDataset]:
     """One dataset for each time if the nest moves; otherwise one, with fixed coordinates."""
     coordinates = [dataset.variables.get(name) for name in ("XLAT", "XLONG")]
     timed = [variable for variable in coordinates if variable and "Time" in variable.dims]
@@ -130,7 +130,7 @@ def _by_position(dataset: Dataset) -> list[Dataset]:
         for variable in timed:
             dataset.add(variable.name, *picked(variable, "Time", 0), **variable.attrs)
         return [dataset]
-    positions = [Dataset(dataset.name, {}, dataset.attrs, moves=True) for _ in range(count)]
+    positions = [LabelledDataset(dataset.name, {}, dataset.attrs, moves=True) for _ in range(count)]
     for number, position in enumerate(positions):
         for name, variable in dataset.variables.items():
             position.add(name, *picked(variable, "Time", number), **variable.attrs)

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from wxaudit.physics.audit.describing import opened
-from wxaudit.physics.audit.request import Executor, Inputs, Progress, Source
-from wxaudit.physics.audit.running import run
-from wxaudit.physics.core.errors import InputError
-from wxaudit.physics.core.options import Options
-from wxaudit.physics.core.profile import Profile
-from wxaudit.physics.report.comparison.choosing import compare_runs
-from wxaudit.physics.report.comparison.model import Comparison
-from wxaudit.physics.report.comparison.samples import Runs
+from ...audit.describing import opened
+from ...audit.request import Executor, Inputs, Progress, Source
+from ...audit.running import run
+from ...core.errors import InputError
+from ...core.options import Options
+from ...core.profile import Profile
+from .choosing import compare_runs
+from .model import Comparison
+from .samples import Runs
 
 MOST_CROSSED = 120  # snapshots; beyond it, a row for every start and lead costs too much
 TRUTH_AS_REFERENCE = "With no reference, the truth is the yardstick of the physics too."

@@ -6,11 +6,11 @@ from itertools import combinations
 from math import exp, log, sqrt
 from statistics import fmean
 
-from wxaudit.physics.core.report import Finding, Skill, Verdict
-from wxaudit.physics.core.words import listed
-from wxaudit.physics.report.comparison.differences import differences, distance
-from wxaudit.physics.report.comparison.model import ComparedModel, Comparison, Pooled
-from wxaudit.physics.report.comparison.samples import Runs, Sample, mean_and_reach
+from ...core.report import Finding, Skill, Verdict
+from ...core.words import listed
+from .differences import differences, distance
+from .model import ComparedModel, Comparison, Pooled
+from .samples import Runs, Sample, mean_and_reach
 
 BEST_FIRST: tuple[Verdict, ...] = ("pass", "warn", "inconclusive", "fail")
 CHANCE_WARNINGS = 0.1  # of a season's audits, which a sound model may draw

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from math import exp, hypot, log
 from typing import Any, Literal, NamedTuple
 
-from wxaudit.physics.report.comparison.model import Difference
-from wxaudit.physics.report.comparison.samples import Address, Runs, Sample, mean_and_reach
+from .model import Difference
+from .samples import Runs, Sample, SampleKey, mean_and_reach
 
 FEWEST_PAIRS = 3
 HOURS_A_SAMPLE = 24  # times that are nearer together share their weather
@@ -22,7 +22,7 @@ class Pairs(NamedTuple):
     independent: float
 
 
-def distance(sample: Sample, address: Address) -> float | None:
+def distance(sample: Sample, address: SampleKey) -> float | None:
     """From the yardstick, as a log ratio. A signed drift has no such scale."""
     if sample.yardstick is None or address.check in ("dry_mass", "water", "energy"):
         return None
@@ -51,7 +51,7 @@ def _reach(a: Sample, b: Sample, pairs: Pairs | None) -> float | None:
     return None if a.error is None or b.error is None else 2 * hypot(a.error, b.error)
 
 
-def _lead(a: Sample, b: Sample, pairs: Pairs | None, address: Address) -> float:
+def _lead(a: Sample, b: Sample, pairs: Pairs | None, address: SampleKey) -> float:
     """How much closer `a` is, where that is both material and beyond chance; or else 0."""
     ours, theirs = distance(a, address), distance(b, address)
     if ours is None or theirs is None or abs(theirs - ours) < MATERIAL:

@@ -4,20 +4,20 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from wxaudit.physics.core import report
-from wxaudit.physics.core.report import Finding, Part, Skill, Verdict
+from ...core import report
+from ...core.report import Finding, Part, Skill, Verdict
 
 Interval = tuple[float, float]
 
 
-class Addressed(report.Addressed):
+class PooledAddress(report.Addressed):
     """As a result row, with starts and members pooled."""
 
     start: None = None
     member: None = None
 
 
-class Pooled(Addressed):
+class Pooled(PooledAddress):
     """One model over all its runs."""
 
     value: float
@@ -40,7 +40,7 @@ class ComparedModel(Part):
     results: list[Pooled]
 
 
-class Difference(Addressed):
+class Difference(PooledAddress):
     a: str
     b: str
     a_value: float

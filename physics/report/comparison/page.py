@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import cycle
 from math import log
 
-from wxaudit.physics.report.comparison.model import Comparison, Difference, Pooled
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.drawing import BLUE, GREEN, MUTED, ORANGE, PINK, RED, SKY, styled
-from wxaudit.physics.report.page.focus import MAIN_CHECKS
-from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
-from wxaudit.physics.report.page.summary import render_template
+from ..page import wording
+from ..page.drawing import BLUE, GREEN, MUTED, ORANGE, PINK, RED, SKY, styled
+from ..page.focus import MAIN_CHECKS
+from ..page.plotting import Chart, PlotAxis, Series, plot
+from ..page.summary import render_template
+from .model import Comparison, Difference, Pooled
 
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 MOST_DIFFERENCES, MOST_CURVES = 40, 6
@@ -24,10 +24,10 @@ def _skill_against_consistency(comparison: Comparison) -> Chart | None:
         for model, colour in zip(comparison.models, cycle(COLOURS))
     ]
     wide = max((model.error or 1 for model in comparison.models), default=1) > 5
-    x = Axis("RMSE over the best model's", is_log=wide)
+    x = PlotAxis("RMSE over the best model's", is_log=wide)
     note = "Lower left is better; 1 is the yardstick itself"
     return plot(
-        "Skill against consistency", note, series, x, Axis("mean factor from the yardstick")
+        "Skill against consistency", note, series, x, PlotAxis("mean factor from the yardstick")
     )
 
 
@@ -65,8 +65,8 @@ def _by_lead(comparison: Comparison) -> Iterator[Chart | None]:
             title = wording.listed(
                 wording.check_title(check), variable and wording.variable(variable)
             )
-            y = Axis(wording.words(check), rows[0].units, from_zero=True)
-            yield plot(title, "By lead time", series, Axis("lead time", "h"), y)
+            y = PlotAxis(wording.words(check), rows[0].units, from_zero=True)
+            yield plot(title, "By lead time", series, PlotAxis("lead time", "h"), y)
 
 
 def where(row: Difference) -> str:

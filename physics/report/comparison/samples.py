@@ -8,12 +8,12 @@ from math import log, sqrt
 from statistics import fmean, stdev
 from typing import NamedTuple
 
-from wxaudit.physics.core.report import Finding, Report, Row, Skill, Verdict
+from ...core.report import Finding, Report, Row, Skill, Verdict
 
 METRICS = ("main", "gain", "wet_share", "peak_wind")
 
 
-class Address(NamedTuple):
+class SampleKey(NamedTuple):
     check: str
     metric: str
     variable: str | None
@@ -72,9 +72,9 @@ class Runs:
     skill: list[Skill] = field(default_factory=list)
     starts: set[datetime] = field(default_factory=set)
     grids: set[tuple[int, tuple[float, ...]]] = field(default_factory=set)
-    units: dict[Address, str] = field(default_factory=dict)
-    pooled: dict[Address, list[Sample]] = field(default_factory=lambda: defaultdict(list))
-    by_start: dict[Address, dict[datetime, Sample]] = field(
+    units: dict[SampleKey, str] = field(default_factory=dict)
+    pooled: dict[SampleKey, list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    by_start: dict[SampleKey, dict[datetime, Sample]] = field(
         default_factory=lambda: defaultdict(dict)
     )
     rmse: dict[datetime, dict[tuple[str, float | None], float]] = field(
@@ -102,15 +102,15 @@ class Runs:
             self.rmse[starts[0]] |= {(s.variable, s.level_hpa): s.rmse for s in pooled}
         for row in report.results:
             if row.metric in METRICS and row.member is None and (sample := Sample.of(row)):
-                address = Address(*(getattr(row, name) for name in Address._fields))
+                address = SampleKey(*(getattr(row, name) for name in SampleKey._fields))
                 self.units[address] = row.units
                 if row.start is None:
                     self.pooled[address].append(sample)
                 if start := row.start or (starts[0] if len(starts) == 1 else None):
                     self.by_start[address][start] = sample
 
-    def by_lead(self) -> dict[Address, dict[float, Sample]]:
-        courses: dict[Address, dict[float, Sample]] = defaultdict(dict)
+    def by_lead(self) -> dict[SampleKey, dict[float, Sample]]:
+        courses: dict[SampleKey, dict[float, Sample]] = defaultdict(dict)
         for address, samples in self.pooled.items():
             if address.lead_hours is not None:
                 courses[address._replace(lead_hours=None)][address.lead_hours] = Sample.mean(

@@ -8,18 +8,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.core.report import GridSummary, NotAssessed, Report, Row, Verdict
-from wxaudit.physics.report.history.shifts import LayerMeans
-from wxaudit.physics.report.history.summary import Address, RunSummary, address, is_tracked
-from wxaudit.physics.report.history.usual import MIN_RUNS, is_covered, usual_range, weather_systems
-from wxaudit.physics.verdict.departures import STATUSES, Docket, worst
-from wxaudit.physics.verdict.findings import finding
-from wxaudit.physics.verdict.locating import Location
-from wxaudit.physics.verdict.policy import row_reading
-from wxaudit.physics.verdict.wording import sentence
-from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
+from ...checks.contract import all_checks
+from ...checks.readings import Limits, Reading, Symptom, WarnFail
+from ...core.report import GridSummary, NotAssessed, Report, Row, Verdict
+from ...verdict.departures import STATUSES, Results, worst
+from ...verdict.findings import finding
+from ...verdict.locating import FaultLocation
+from ...verdict.policy import row_reading
+from ...verdict.wording import sentence
+from ...verdict.yardsticks import Expectation, Yardstick
+from .shifts import LayerMeans
+from .summary import RunSummary, SeriesKey, address, is_tracked
+from .usual import MIN_RUNS, is_covered, usual_range, weather_systems
 
 WINDOW = 30
 # A calm week says little of the next storm, so however steady the earlier runs were, a departure
@@ -52,7 +52,7 @@ class Baseline(Yardstick):
     name = "baseline"
 
     def __init__(self, report: Report, earlier: Sequence[RunSummary]) -> None:
-        series: dict[Address, list[float]] = defaultdict(list)
+        series: dict[SeriesKey, list[float]] = defaultdict(list)
         for value in (value for run in earlier for value in run.values):
             if value.value > 0 and _is_followed(value.check):
                 series[address(value)].append(math.log(value.value))
@@ -93,8 +93,8 @@ class Baseline(Yardstick):
             ratio = (self._rows[quiet].value or 0) / calm
             rises, falls = ratio > calm_reach**0.5, ratio < calm_reach**-0.5
         falls &= place.check not in FALL_WITH_WEATHER
-        above = Steps(usual * reach, usual * reach**2).only(rises)
-        below = Steps(usual / reach if falls else -math.inf, -math.inf)
+        above = WarnFail(usual * reach, usual * reach**2).only(rises)
+        below = WarnFail(usual / reach if falls else -math.inf, -math.inf)
         return Expectation(reading.value, Limits(above, below), usual)
 
 
@@ -125,7 +125,7 @@ def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
     results = [row.model_copy() if is_tracked(row) else row for row in report.results]
     scorecard = {check: dict(cells) for check, cells in report.scorecard.items()}
     judged = report.model_copy(update={"results": results, "scorecard": scorecard})
-    docket = Docket(
+    docket = Results(
         *(sorted({getattr(row, axis) for row in results}) for axis in ("regime", "zone"))
     )
     for yardstick in (Baseline(judged, earlier), LayerMeans(judged, earlier)):
@@ -141,7 +141,9 @@ def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
     message = sentence(signs[0], {})
     if others := list(dict.fromkeys(sign.address.check for sign in signs))[1:]:
         message += f" Also changed: {', '.join(others)}."
-    where = Location(sorted({s.regime for s in signs}), sorted({s.zone for s in signs}), [], None)
+    where = FaultLocation(
+        sorted({s.regime for s in signs}), sorted({s.zone for s in signs}), [], None
+    )
     variables = sorted({name for sign in signs for name in sign.variables})
     found = finding("regression", message, signs, [], variables, where)
     judged.findings = sorted([*report.findings, found], key=lambda each: each.severity != "fail")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from wxaudit.physics.core.report import Part, Verdict
-from wxaudit.physics.report.history.summary import Headline, RunSummary
+from ...core.report import Part, Verdict
+from .summary import Headline, RunSummary
 
 Interval = tuple[float, float]
 

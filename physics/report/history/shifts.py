@@ -9,19 +9,19 @@ from collections.abc import Iterator, Sequence
 from math import sqrt
 from statistics import median
 
-from wxaudit.physics.checks.readings import Limits, Reading, Steps, Symptom
-from wxaudit.physics.core.report import Report, Row
-from wxaudit.physics.report.history.summary import (
+from ...checks.readings import Limits, Reading, Symptom, WarnFail
+from ...core.report import Report, Row
+from ...verdict.policy import row_reading
+from ...verdict.yardsticks import Expectation, Yardstick
+from .summary import (
     NO_DATE,
-    Address,
     RunSummary,
+    SeriesKey,
     Value,
     address,
     is_tracked,
 )
-from wxaudit.physics.report.history.usual import MIN_RUNS, is_covered, weather_systems
-from wxaudit.physics.verdict.policy import row_reading
-from wxaudit.physics.verdict.yardsticks import Expectation, Yardstick
+from .usual import MIN_RUNS, is_covered, weather_systems
 
 LEAST_SHIFT = 0.25  # K beyond the earlier runs: half a kelvin on one level
 # Under one weather system the mean moves by this share of the RMS; over many, it averages out.
@@ -50,7 +50,7 @@ class LayerMeans(Yardstick):
         start = min(report.forecast.starts or report.forecast.times, default=NO_DATE)
         same_hour = [run for run in earlier if run.start.hour == start.hour]
         earlier = same_hour if len(same_hour) >= MIN_RUNS else earlier
-        self._earlier: dict[Address, list[Value]] = defaultdict(list)
+        self._earlier: dict[SeriesKey, list[Value]] = defaultdict(list)
         for value in (value for run in earlier for value in run.values if _is_layer(value)):
             self._earlier[address(value)].append(value)
         self._systems = weather_systems(report.forecast.grid)
@@ -87,5 +87,5 @@ class LayerMeans(Yardstick):
         if reading.row is None:
             return None
         low, usual, high = self._range(reading.row)
-        limits = Limits(*(Steps(end, usual + 2 * (end - usual)) for end in (high, low)))
+        limits = Limits(*(WarnFail(end, usual + 2 * (end - usual)) for end in (high, low)))
         return Expectation(reading.value, limits, usual)

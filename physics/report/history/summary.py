@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from wxaudit.physics.core.report import Part, Report, Row, Status, Time, Verdict
+from ...core.report import Part, Report, Row, Status, Time, Verdict
 
 NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
 """The start that a forecast with no dates is read as having."""
 
 
-class Address(NamedTuple):
+class SeriesKey(NamedTuple):
     check: str
     regime: str
     variable: str | None
@@ -70,8 +70,8 @@ class RunSummary(Part):
         return seen | {"reference" for value in self.values if value.ratio is not None}
 
 
-def address(row: Row | Value) -> Address:
-    return Address(*(getattr(row, name) for name in Address._fields))
+def address(row: Row | Value) -> SeriesKey:
+    return SeriesKey(*(getattr(row, name) for name in SeriesKey._fields))
 
 
 def is_tracked(row: Row) -> bool:
@@ -113,7 +113,7 @@ def merged(looks: Sequence[RunSummary]) -> RunSummary:
     """Several audits of one run as one. Where they overlap, the first counts."""
     if len(looks) == 1:
         return looks[0]
-    values: dict[Address, Value] = {}
+    values: dict[SeriesKey, Value] = {}
     for look in looks:
         for value in look.values:
             values.setdefault(address(value), value)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from wxaudit.physics.core.report import GridSummary, Row
+from ...core.report import GridSummary, Row
 
 MIN_RUNS = 5
 SIGMAS = 5.0

@@ -6,24 +6,24 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from wxaudit.physics.audit.residuals import grid_band, main_residuals
-from wxaudit.physics.audit.running import Outcome
-from wxaudit.physics.audit.scene import Scene
-from wxaudit.physics.checks.contract import Components, all_checks
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.core.report import Finding
-from wxaudit.physics.core.variables import QUIET, UNITS
-from wxaudit.physics.forecast.model import Moment
-from wxaudit.physics.grids.grid import COARSE, FINE, Grid
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.drawing import BLUE, MUTED, Key
-from wxaudit.physics.report.page.focus import MID_TROPOSPHERE, SEVERITY, Focus, Rows, badness
-from wxaudit.physics.report.page.maps import OUTLINES, Overlay, Scale, draw
-from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
-from wxaudit.physics.report.page.projection import ROWS, Raster, View
-from wxaudit.physics.report.page.seam import across_seam
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...audit.residuals import grid_band, main_residuals
+from ...audit.running import Outcome
+from ...audit.scene import Scene
+from ...checks.contract import Components, all_checks
+from ...core import sphere
+from ...core.arrays import Doubles, Field, Mask
+from ...core.report import Finding
+from ...core.variables import QUIET, UNITS
+from ...forecast.model import Moment
+from ...grids.grid import COARSE, FINE, Grid
+from ...snapshot.snapshot import Snapshot
+from . import wording
+from .drawing import BLUE, MUTED, Key
+from .focus import MID_TROPOSPHERE, SEVERITY, Focus, Rows, badness
+from .maps import OUTLINES, ColourScale, Overlay, draw
+from .plotting import Chart, PlotAxis, Series, plot
+from .projection import ROWS, MapProjection, Raster
+from .seam import across_seam
 
 CLOSE_UP_CELLS = 90
 HOT_SPOT_CELLS = 12
@@ -41,9 +41,9 @@ class MapFigure:
     panels: list[tuple[str, str]]
     """Each with its name and image."""
     aspect: float
-    scale: Scale
+    scale: ColourScale
     legend: list[Key]
-    view: View | None = None
+    view: MapProjection | None = None
     pixels: Sequence[Doubles] = field(default=(), compare=False)
     units: str = ""
 
@@ -210,7 +210,7 @@ class Atlas:
         scene = self._scene(self._moment(focus, None))
         subject = self._residual(scene, focus) if focus else None
         if subject := subject or variable_of(scene, list(scene.forecast.forecast.variables), None):
-            view = View.of(self.grid, self.grid.zone == FINE, margin=0.08)
+            view = MapProjection.of(self.grid, self.grid.zone == FINE, margin=0.08)
             yield self._plate(subject, "fine zone", view, self._outlined(scene.forecast, None))
 
     def across_seam(self, focus: Focus) -> Chart | None:
@@ -223,27 +223,29 @@ class Atlas:
                 series.append(Series(style[0], distance.tolist(), rms.tolist(), *style[1:]))
         title = wording.listed(subject.title, wording.layer(subject.level, subject.top))
         note = f"Across the seam, {subject.fields[0][0].moment.valid:%Y-%m-%d %H:%M} UTC"
-        x = Axis("fine \N{LEFTWARDS ARROW} from the seam \N{RIGHTWARDS ARROW} coarse", "km")
-        return plot(title, note, series, x, Axis("RMS", subject.units, from_zero=True))
+        x = PlotAxis("fine \N{LEFTWARDS ARROW} from the seam \N{RIGHTWARDS ARROW} coarse", "km")
+        return plot(title, note, series, x, PlotAxis("RMS", subject.units, from_zero=True))
 
     def _residual(self, scene: Scene, focus: Focus) -> Subject | None:
         reference = self.outcome.plan.reference
         compared = reference is not None and focus.check in reference.checks
         return _residual(scene, focus, compared=compared)
 
-    def _views(self, finding: Finding | None) -> list[tuple[str, View]]:
-        whole = "whole domain", View.of(self.grid)
+    def _views(self, finding: Finding | None) -> list[tuple[str, MapProjection]]:
+        whole = "whole domain", MapProjection.of(self.grid)
         if self.grid.kind != "stretched":
             return [whole]
         zones = {*finding.zones} if finding else set()
-        fine = "fine zone", View.of(self.grid, self.grid.zone == FINE, margin=0.08)
+        fine = "fine zone", MapProjection.of(self.grid, self.grid.zone == FINE, margin=0.08)
         if zones and zones <= {"fine", "seam"}:
             return [fine]
         # With no finding, the page's part on zones has the fine one.
         is_enough = finding is None or zones == {"coarse"} or fine[1] == whole[1]
         return [whole] if is_enough else [whole, fine]
 
-    def _close_up(self, subject: Subject, focus: Focus | None, finding: Finding | None) -> View:
+    def _close_up(
+        self, subject: Subject, focus: Focus | None, finding: Finding | None
+    ) -> MapProjection:
         grid, (snapshot, values) = self.grid, subject.fields[0]
         where = np.ones(grid.size, bool)
         if focus and focus.zone != "all":
@@ -263,7 +265,7 @@ class Atlas:
         if storms:
             point = max(storms, key=lambda centre: centre.depth).point
         place = float(grid.latitude[point]), float(grid.longitude[point])
-        return View.around(*place, CLOSE_UP_CELLS * max(cell, 1.0))
+        return MapProjection.around(*place, CLOSE_UP_CELLS * max(cell, 1.0))
 
     @staticmethod
     def _outlined(snapshot: Snapshot, finding: Finding | None) -> list[str]:
@@ -272,13 +274,18 @@ class Atlas:
         return [name for name in names if name in present][: len(OUTLINES)] or present[:1]
 
     def _plate(
-        self, subject: Subject, name: str, view: View, regimes: list[str], inset: View | None = None
+        self,
+        subject: Subject,
+        name: str,
+        view: MapProjection,
+        regimes: list[str],
+        inset: MapProjection | None = None,
     ) -> MapFigure:
         rasters = [self._raster(view, snapshot.grid) for snapshot, _ in subject.fields]
         images = [r.of(_size(v)) for r, (_, v) in zip(rasters, subject.fields, strict=True)]
         is_signed = any((image < 0).any() for image in images)
         kind = "plain" if subject.is_plain else "signed" if is_signed else "magnitude"
-        scale = Scale.fitting(images, subject.units, kind)
+        scale = ColourScale.fitting(images, subject.units, kind)
         panels, legend = [], []
         for role, raster, image, (snapshot, _) in zip(
             ("Forecast", "Reference", "Difference"), rasters, images, subject.fields, strict=False

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import cycle
 from math import sqrt
 
-from wxaudit.physics.core.report import Curve, Finding, Report, Row
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.drawing import BLUE, GREEN, MUTED, ORANGE, PINK, RED, SKY, Key
-from wxaudit.physics.report.page.focus import MID_TROPOSPHERE, SEVERITY, Focus, Rows
-from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
+from ...core.report import Curve, Finding, Report, Row
+from . import wording
+from .drawing import BLUE, GREEN, MUTED, ORANGE, PINK, RED, SKY, Key
+from .focus import MID_TROPOSPHERE, SEVERITY, Focus, Rows
+from .plotting import Chart, PlotAxis, Series, plot
 
 BANDS = ("synoptic", "meso", "grid")
 ZONE_COLOURS = {"fine": BLUE, "seam": ORANGE, "coarse": GREEN}
@@ -38,14 +38,14 @@ def _series(
     ]
 
 
-def _values(focus: Focus, rows: Sequence[Row]) -> Axis:
+def _values(focus: Focus, rows: Sequence[Row]) -> PlotAxis:
     """Logarithmic where a blow-up would flatten everything else."""
     values = [v for row in rows for v in (_shown(row), row.reference_value) if v is not None]
     is_log = bool(values) and 0 < 300 * min(values) < max(values)
     name = wording.words(focus.check if focus.metric == "main" else focus.metric)
     if focus.metric == "main" and "imbalance" in wording.check_title(focus.check):
         name = "RMS imbalance"
-    return Axis(name, rows[0].units, is_log=is_log, from_zero=True)
+    return PlotAxis(name, rows[0].units, is_log=is_log, from_zero=True)
 
 
 def _middle(row: Row) -> float:
@@ -74,12 +74,12 @@ def profile_by_zone(rows: Rows, focus: Focus) -> Chart | None:
     return plot(focus.title, "By level, in each zone", series, _values(focus, every), pressure)
 
 
-def _pressures(found: Sequence[Row]) -> Axis:
+def _pressures(found: Sequence[Row]) -> PlotAxis:
     span = _middle(found[-1]) / _middle(found[0])
     crowded = (850, 700, 400, 300) if span > 30 else (850, 400) if span > 8 else ()
     ticks = [p for p in PRESSURE_TICKS if p not in crowded] if span > 2 else map(_middle, found)
     labels = {level: f"{level:.0f}" for level in ticks}
-    return Axis("pressure", "hPa", is_log=True, is_reversed=True, ticks=labels)
+    return PlotAxis("pressure", "hPa", is_log=True, is_reversed=True, ticks=labels)
 
 
 def _interval(rows: Sequence[Row], at: Sequence[float | None]) -> Series:
@@ -100,7 +100,7 @@ def in_time(rows: Rows, focus: Focus) -> Chart | None:
     """By lead; by start for a series of analyses."""
     where, found = rows.nearest_along(focus, "lead")
     hours = {id(row): row.lead_hours or 0 for row in found}
-    axis, name = Axis("lead time", "h"), "lead time"
+    axis, name = PlotAxis("lead time", "h"), "lead time"
     if len(found) < 2:
         where, found = rows.nearest_along(focus, "start")
         starts = {id(row): row.start for row in found if row.start}
@@ -108,7 +108,7 @@ def in_time(rows: Rows, focus: Focus) -> Chart | None:
             return None
         first = min(starts.values())
         hours = {key: (start - first).total_seconds() / 3600 for key, start in starts.items()}
-        axis, name = Axis(f"time after {first:%Y-%m-%d %H:%M}", "h"), "start"
+        axis, name = PlotAxis(f"time after {first:%Y-%m-%d %H:%M}", "h"), "start"
     found.sort(key=lambda row: hours[id(row)])
     series = _series(found, lambda row: hours[id(row)])
     series.append(_interval(found, series[0].x))
@@ -120,7 +120,7 @@ def by_member(rows: Rows, focus: Focus) -> Chart | None:
     if len(found) < 2:
         return None
     found.sort(key=lambda row: row.member or 0)
-    series, axis = _series(found, lambda row: row.member), Axis("ensemble member", "number")
+    series, axis = _series(found, lambda row: row.member), PlotAxis("ensemble member", "number")
     return plot(focus.title, f"By member, {focus.where}", series, axis, _values(focus, found))
 
 
@@ -130,7 +130,7 @@ def by_scale(rows: Rows, focus: Focus) -> Chart | None:
     if len(found) < 2:
         return None
     series = _series(found, lambda row: BANDS.index(row.band))[:2]
-    bands = Axis("band of wavelengths", ticks=dict(enumerate(BANDS)))
+    bands = PlotAxis("band of wavelengths", ticks=dict(enumerate(BANDS)))
     note = f"By scale, {focus.where}"
     return plot(focus.title, note, series, bands, _values(focus, found), as_bars=True)
 
@@ -165,7 +165,7 @@ def against_skill(rows: Rows, focus: Focus, variables: Sequence[str] = ()) -> Ch
     )
     scored = wording.listed(wording.variable(field[0]), wording.layer(field[1]))
     note = f"{focus.title}, {focus.where}, by the RMSE of {scored}; a point for each lead"
-    rmse = Axis(f"RMSE against the {chosen.against}", chosen.units, from_zero=True)
+    rmse = PlotAxis(f"RMSE against the {chosen.against}", chosen.units, from_zero=True)
     return plot("RMSE against imbalance", note, [ours, theirs], rmse, _values(focus, found))
 
 
@@ -187,8 +187,8 @@ def ratios(rows: Rows, finding: Finding) -> Chart | None:
         Series("", range(1, len(names)), [row.ratio for row in failed], RED, "stem"),
     ]
     x, y = (
-        Axis("", ticks=dict(enumerate(names))),
-        Axis("forecast over reference", "ratio", is_log=True),
+        PlotAxis("", ticks=dict(enumerate(names))),
+        PlotAxis("forecast over reference", "ratio", is_log=True),
     )
     return plot("What RMSE misses", "Each measure in its worst row of the results", series, x, y)
 
@@ -213,9 +213,9 @@ def curve_groups(report: Report) -> dict[str, list[list[Curve]]]:
     return {check: found[:CURVE_CHARTS_OF_A_CHECK] for check, found in by_check.items()}
 
 
-def _labelled(label: str, *, is_log: bool, is_reversed: bool = False) -> Axis:
+def _labelled(label: str, *, is_log: bool, is_reversed: bool = False) -> PlotAxis:
     name, comma, units = label.rpartition(", ")
-    return Axis(name if comma else label, units if comma else "", is_log, is_reversed)
+    return PlotAxis(name if comma else label, units if comma else "", is_log, is_reversed)
 
 
 def curves(group: Sequence[Curve]) -> Chart | None:

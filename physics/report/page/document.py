@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from wxaudit.physics.audit.residuals import has_field
-from wxaudit.physics.audit.running import Outcome
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Curve, Finding, Report
-from wxaudit.physics.report.page import charts
-from wxaudit.physics.report.page.atlas import ABOUT_THE_FIELD, Atlas, MapFigure
-from wxaudit.physics.report.page.drawing import styled
-from wxaudit.physics.report.page.focus import Focus, Rows
-from wxaudit.physics.report.page.gallery import Gallery, storm_charts, storm_name
-from wxaudit.physics.report.page.plotting import Chart
-from wxaudit.physics.report.page.summary import render
+from ...audit.residuals import has_field
+from ...audit.running import Outcome
+from ...checks.contract import all_checks
+from ...core.report import Curve, Finding, Report
+from . import charts
+from .atlas import ABOUT_THE_FIELD, Atlas, MapFigure
+from .drawing import styled
+from .focus import Focus, Rows
+from .gallery import Gallery, storm_charts, storm_name
+from .plotting import Chart
+from .summary import render
 
 Curves = dict[str, list[list[Curve]]]
 
@@ -28,7 +28,7 @@ MOST_SEAM_PROFILES, MOST_STORMS = 2, 2
 
 
 @dataclass
-class Evidence:
+class Illustrations:
     plates: list[MapFigure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     same_as: int | None = None
@@ -64,12 +64,12 @@ def _noise(rows: Rows, finding: Finding) -> Focus | None:
     return rows.in_check(finding, "noise") if is_small else None
 
 
-def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Evidence]:
+def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Illustrations]:
     """By the finding's number. Takes the curves that it shows out of `curves`."""
-    shown: dict[int, Evidence] = {}
+    shown: dict[int, Illustrations] = {}
     first_with: dict[object, int] = {}
     for number, finding in enumerate(rows.report.findings[:MOST_CHARTED], 1):
-        focus, evidence = rows.of_finding(finding), Evidence()
+        focus, evidence = rows.of_finding(finding), Illustrations()
         is_of_field = finding.kind in ABOUT_THE_FIELD or focus is None
         subject = tuple(finding.variables) if is_of_field else focus
         first = first_with.setdefault(subject, number)
@@ -90,14 +90,14 @@ def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Evidenc
         for check in finding.checks:
             for group in curves.pop(check, ()):
                 evidence.add_chart(charts.curves, group)
-        if evidence != Evidence():
+        if evidence != Illustrations():
             shown[number] = evidence
     return shown
 
 
-def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Evidence]) -> Evidence:
+def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Illustrations]) -> Illustrations:
     """The state of the main balances, whether or not anything is wrong with them."""
-    overview, report = Evidence(), rows.report
+    overview, report = Illustrations(), rows.report
     headlines = list(rows.headlines())
     main = headlines[0] if headlines else None
     if not any(evidence.plates for evidence in shown.values()):
@@ -114,9 +114,9 @@ def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Evidence]) -> Evidence:
     return overview
 
 
-def _zones(rows: Rows, atlas: Atlas) -> Evidence:
+def _zones(rows: Rows, atlas: Atlas) -> Illustrations:
     """A stretched grid's fine zone and seam, which are small on a map of the whole."""
-    zones = Evidence()
+    zones = Illustrations()
     if rows.report.forecast.grid.kind != "stretched":
         return zones
     mappable = [focus for focus in rows.headlines() if has_field(all_checks()[focus.check])]
@@ -128,11 +128,11 @@ def _zones(rows: Rows, atlas: Atlas) -> Evidence:
     return zones
 
 
-def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Evidence]:
+def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Illustrations]:
     """By name. Of an ensemble's or a season's many, the deepest."""
     storms = {}
     for event in [event for event in report.events if event.profile and not event.fleeting][:most]:
-        storms[storm_name(event)] = evidence = Evidence()
+        storms[storm_name(event)] = evidence = Illustrations()
         evidence.add_plates(gallery.storm(event))
         evidence.add_charts(storm_charts(event))
     return storms
@@ -141,7 +141,7 @@ def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Evidence]:
 def gather_pictures(outcome: Outcome, report: Report, most_storms: int) -> dict[str, Any]:
     """The parts of the page, by their names in its template. Use it `styled`."""
     rows = Rows(report)
-    atlas, groups, curves = Gallery(outcome, rows), charts.curve_groups(report), Evidence()
+    atlas, groups, curves = Gallery(outcome, rows), charts.curve_groups(report), Illustrations()
     shown = _for_findings(rows, atlas, groups)
     parts = {
         "shown": shown,

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import log
 
-from wxaudit.physics.core.report import Finding, Report, Row
-from wxaudit.physics.report.page import wording
+from ...core.report import Finding, Report, Row
+from . import wording
 
 SEVERITY = {"not_assessed": 0, "pass": 0, "warn": 1, "fail": 2}
 MAIN_CHECKS = ("geostrophic", "hydrostatic", "surface_wind", "noise")

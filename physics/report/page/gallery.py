@@ -6,25 +6,25 @@ from datetime import datetime
 
 import numpy as np
 
-from wxaudit.physics.audit.scene import looked_up
-from wxaudit.physics.core.report import Event, RadialProfile, TrackPoint
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.atlas import Atlas, MapFigure, Subject, variable_of
-from wxaudit.physics.report.page.drawing import BLUE, MUTED
-from wxaudit.physics.report.page.plotting import Axis, Chart, Series, plot
-from wxaudit.physics.report.page.projection import View
+from ...audit.scene import looked_up
+from ...core.report import Event, RadialProfile, TrackPoint
+from ...core.variables import UNITS
+from . import wording
+from .atlas import Atlas, MapFigure, Subject, variable_of
+from .drawing import BLUE, MUTED
+from .plotting import Chart, PlotAxis, Series, plot
+from .projection import MapProjection
 
 STORM_VIEW = 2400e3  # m across
 STYLES = (("Forecast", BLUE, "solid"), ("Reference", MUTED, "dashed"))
 ALONG_THE_TRACK = {
-    "pressure_hpa": Axis("central pressure", "hPa"),
-    "depth_hpa": Axis("depth", "hPa", from_zero=True),
-    "peak_wind_ms": Axis("peak wind", "m/s", from_zero=True),
+    "pressure_hpa": PlotAxis("central pressure", "hPa"),
+    "depth_hpa": PlotAxis("depth", "hPa", from_zero=True),
+    "peak_wind_ms": PlotAxis("peak wind", "m/s", from_zero=True),
 }
 BY_RADIUS = {
-    "wind_ms": Axis("mean wind speed", "m/s", from_zero=True),
-    "pressure_rise_hpa": Axis("pressure above the centre's", "hPa", from_zero=True),
+    "wind_ms": PlotAxis("mean wind speed", "m/s", from_zero=True),
+    "pressure_rise_hpa": PlotAxis("pressure above the centre's", "hPa", from_zero=True),
 }
 
 
@@ -62,7 +62,11 @@ def storm_charts(event: Event) -> Iterator[Chart | None]:
         ]
         if name != spared:
             yield plot(
-                wording.sentence(axis.name), "By lead time", series, Axis("lead time", "h"), axis
+                wording.sentence(axis.name),
+                "By lead time",
+                series,
+                PlotAxis("lead time", "h"),
+                axis,
             )
     for name, axis in BY_RADIUS.items():
         series = [
@@ -70,7 +74,7 @@ def storm_charts(event: Event) -> Iterator[Chart | None]:
             for profile, (label, colour, shape) in zip(profiles, STYLES, strict=True)
             if profile
         ]
-        radius = Axis("radius", "km", from_zero=True)
+        radius = PlotAxis("radius", "km", from_zero=True)
         yield plot(wording.sentence(axis.name), "By radius, when deepest", series, radius, axis)
 
 
@@ -93,7 +97,7 @@ class Gallery(Atlas):
             title = "10 m wind speed" if at_ten_metres else "Wind speed"
             subject = Subject(title, UNITS["u"], fields, east.level)
         if subject:
-            view = View.around(point.lat, point.lon, STORM_VIEW)
+            view = MapProjection.around(point.lat, point.lon, STORM_VIEW)
             yield self._plate(subject, "around the storm", view, ["gale"])
 
     def beside_the_reference(self, variable: str, level: float | None) -> Iterator[MapFigure]:

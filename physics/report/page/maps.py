@@ -16,12 +16,12 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from wxaudit.physics.core.arrays import Doubles, Field, Mask
-from wxaudit.physics.grids.grid import COARSE
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.drawing import BLUE, GREEN, INK, MUTED, Key, data_uri
-from wxaudit.physics.report.page.projection import ROWS, Raster, View
-from wxaudit.physics.snapshot.tracks import Centre
+from ...core.arrays import Doubles, Field, Mask
+from ...grids.grid import COARSE
+from ...snapshot.tracks import Centre
+from . import wording
+from .drawing import BLUE, GREEN, INK, MUTED, Key, data_uri
+from .projection import ROWS, MapProjection, Raster
 
 ZOOM = 2  # lines and letters are drawn at twice the resolution of the field
 DPI = 150
@@ -35,7 +35,7 @@ _HALO = [withStroke(linewidth=2.4, foreground="white", alpha=0.85)]
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColourScale:
     """Classes of colour. The outermost also take the values beyond them."""
 
     bounds: list[float]
@@ -44,7 +44,7 @@ class Scale:
     units: str
 
     @classmethod
-    def fitting(cls, images: Sequence[Doubles], units: str, kind: str) -> "Scale":
+    def fitting(cls, images: Sequence[Doubles], units: str, kind: str) -> "ColourScale":
         """`kind` is `signed`, `magnitude` or `plain`."""
         shown = [pixels[np.isfinite(pixels)] for pixels in images]
         tails = CLIPPED_PERCENT, 100 - CLIPPED_PERCENT
@@ -86,7 +86,7 @@ class Overlay:
     tracks: Sequence[tuple[Sequence[Centre], Centre]] = ()
     """Each storm's life, and where it is now; the deepest first."""
     isolines: tuple[str, Field] | None = None
-    inset: View | None = None
+    inset: MapProjection | None = None
 
 
 def _smooth(pixels: Doubles, sigma: float) -> Doubles:
@@ -127,7 +127,7 @@ def _crossings(degrees: Doubles, step: float) -> list[tuple[int, float]]:
     return [(i, step * max(cell[i : i + 2])) for i in found if 22 < i < degrees.size - 22]
 
 
-def _graticule(axes: Axes, view: View) -> None:
+def _graticule(axes: Axes, view: MapProjection) -> None:
     (lat, lon), (x, y) = view.places, view.axes
     middle = view.centre[1] if view.centre else 0
     lon = middle + (lon - middle + 180) % 360 - 180
@@ -158,7 +158,7 @@ def _label(axes: Axes, x: float, y: float, text: str, align: str, weight: str = 
     axes.text(x, y, text, ha=align, va="center", size=9, color=INK, weight=weight, bbox=box)
 
 
-def _tracks(axes: Axes, view: View, overlay: Overlay) -> bool:
+def _tracks(axes: Axes, view: MapProjection, overlay: Overlay) -> bool:
     left, right, bottom, top = view.extent
     seen = 0
     for life, now in overlay.tracks:
@@ -175,7 +175,7 @@ def _tracks(axes: Axes, view: View, overlay: Overlay) -> bool:
     return seen > 0
 
 
-def _inset(axes: Axes, view: View, inset: View) -> None:
+def _inset(axes: Axes, view: MapProjection, inset: MapProjection) -> None:
     rim = (np.concatenate([a[0], a[:, -1], a[-1, ::-1], a[::-1, 0]]) for a in inset.places)
     axes.plot(*view.line(*rim), color=INK, linewidth=0.8, linestyle="dotted")
 
@@ -199,7 +199,9 @@ def _lines(axes: Axes, raster: Raster, overlay: Overlay) -> list[Key]:
     return legend
 
 
-def draw(raster: Raster, pixels: Doubles, scale: Scale, overlay: Overlay) -> tuple[str, list[Key]]:
+def draw(
+    raster: Raster, pixels: Doubles, scale: ColourScale, overlay: Overlay
+) -> tuple[str, list[Key]]:
     """The picture as a data URI, and the legend of what it shows."""
     view = raster.view
     size = ZOOM * view.columns, ZOOM * ROWS

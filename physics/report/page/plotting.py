@@ -7,7 +7,7 @@ from math import log10
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis as Drawn
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import (
@@ -19,9 +19,9 @@ from matplotlib.ticker import (
     NullLocator,
 )
 
-from wxaudit.physics.core.arrays import Doubles
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.drawing import BLUE, INK, MUTED, Key, data_uri
+from ...core.arrays import Doubles
+from . import wording
+from .drawing import BLUE, INK, MUTED, Key, data_uri
 
 MOST_MARKERS = 30
 BAR_WIDTH = 0.36
@@ -41,7 +41,7 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     name: str
     units: str = ""
     is_log: bool = False
@@ -53,8 +53,8 @@ class Axis:
 @dataclass(frozen=True)
 class Drawing:
     series: Sequence[Series]
-    x: Axis
-    y: Axis
+    x: PlotAxis
+    y: PlotAxis
     as_bars: bool
 
     def figure(self) -> Figure:
@@ -94,7 +94,7 @@ class Chart:
     drawing: Drawing | None = None
 
 
-def _numbers(values: Sequence[float | None], axis: Axis) -> Doubles:
+def _numbers(values: Sequence[float | None], axis: PlotAxis) -> Doubles:
     numbers = np.array(values, float)
     return np.where(numbers > 0, numbers, np.nan) if axis.is_log else numbers
 
@@ -103,7 +103,7 @@ def _decade(value: float, _: float) -> str:
     return wording.power_of_ten(round(log10(value)))
 
 
-def _mark(drawn: Drawn, axis: Axis) -> None:
+def _mark(drawn: Axis, axis: PlotAxis) -> None:
     low, high = sorted(drawn.get_view_interval())
     exponent = 0
     drawn.set_minor_locator(NullLocator())
@@ -153,7 +153,13 @@ def _draw(axes: Axes, series: Series, x: Doubles, y: Doubles, order: int) -> Non
 
 
 def plot(
-    title: str, note: str, series: Sequence[Series], x: Axis, y: Axis, *, as_bars: bool = False
+    title: str,
+    note: str,
+    series: Sequence[Series],
+    x: PlotAxis,
+    y: PlotAxis,
+    *,
+    as_bars: bool = False,
 ) -> Chart | None:
     """None if there is no point to draw."""
     points = [(one, _numbers(one.x, x), _numbers(one.y, y)) for one in series]

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pyproj import Proj
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Indices, Mask
-from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.remap import CELL_REACH
+from ...core import sphere
+from ...core.arrays import Doubles, Indices, Mask
+from ...core.constants import EARTH_RADIUS
+from ...grids.grid import Grid
+from ...grids.remap import CELL_REACH
 
 ROWS = 360
 NARROWEST, WIDEST = 1.3, 1.9  # width over height
@@ -23,7 +23,7 @@ _WORLD = (-17.4e6, 17.4e6, -8.55e6, 8.55e6)
 
 
 @dataclass(frozen=True)
-class View:
+class MapProjection:
     """Equal-area: Equal Earth for the world, and azimuthal about `centre` for a region."""
 
     centre: tuple[float, float] | None = None
@@ -31,12 +31,12 @@ class View:
     """Left, right, bottom and top, in metres."""
 
     @classmethod
-    def around(cls, latitude: float, longitude: float, height: float) -> "View":
+    def around(cls, latitude: float, longitude: float, height: float) -> "MapProjection":
         half = min(height / 2, EARTH_RADIUS)
         return cls((latitude, longitude), (-NARROWEST * half, NARROWEST * half, -half, half))
 
     @classmethod
-    def of(cls, grid: Grid, where: Mask | None = None, margin: float = 0.03) -> "View":
+    def of(cls, grid: Grid, where: Mask | None = None, margin: float = 0.03) -> "MapProjection":
         """The smallest view of a grid, or of some of its points."""
         points = np.arange(grid.size) if where is None else np.flatnonzero(where)
         if points.size > OUTLINE_POINTS:
@@ -140,7 +140,7 @@ def _nearest_anywhere(grid: Grid, lat: Doubles, lon: Doubles) -> tuple[Indices, 
 class Raster:
     """Each pixel takes its nearest point's value: averaging would hide grid-scale noise."""
 
-    def __init__(self, view: View, grid: Grid) -> None:
+    def __init__(self, view: MapProjection, grid: Grid) -> None:
         self.view, self.grid = view, grid
         lat, lon = view.places
         on_globe = np.isfinite(lat)

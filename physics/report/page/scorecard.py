@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from wxaudit.physics.core.report import Report, Row, Status
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.focus import SEVERITY, axes_of, badness
+from ...core.report import Report, Row, Status
+from . import wording
+from .focus import SEVERITY, axes_of, badness
 
 Axis = Literal["regime", "zone"]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.grids.grid import FINE, SEAM, Grid
+from ...core import sphere
+from ...core.arrays import Doubles, Field
+from ...grids.grid import FINE, SEAM, Grid
 
 REACH_CELLS = 8  # of the coarse mesh, on each side
 FINE_BINS = 16

@@ -5,10 +5,10 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Finding, NotAssessed, Report
-from wxaudit.physics.report.page import wording
-from wxaudit.physics.report.page.scorecard import scorecard
+from ...checks.contract import all_checks
+from ...core.report import Finding, NotAssessed, Report
+from . import wording
+from .scorecard import scorecard
 
 
 def whereabouts(finding: Finding) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from math import floor, log10
 
-from wxaudit.physics.checks.contract import all_checks
+from ...checks.contract import all_checks
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 MINUS, TIMES, DASH = "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}", "\N{EN DASH}"

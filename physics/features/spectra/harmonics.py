@@ -3,12 +3,12 @@
 import ducc0
 import numpy as np
 
-from wxaudit.physics.checks.spectra.reading import Carried, carried_arrays, reader
-from wxaudit.physics.checks.spectra.spectrum import Domain, binned
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field
-from wxaudit.physics.grids.cache import Arrays
-from wxaudit.physics.grids.grid import Grid
+from ...core import sphere
+from ...core.arrays import Doubles, Field
+from ...grids.cache import Arrays
+from ...grids.grid import Grid
+from .sampling import Extrapolated, carried_arrays, reader
+from .spectrum import Domain, binned
 
 SAME_ANGLE = 0.03  # of a step; files round their coordinates
 SHORTEST_SPACINGS = 2.25  # quadrature on evenly spaced rows loses accuracy nearer to 2
@@ -20,7 +20,7 @@ class Harmonics:
         self._grid, self._reader = grid, reader(arrays)
         self._rings = {name: arrays[name] for name in ("theta", "nphi", "phi0", "ringfactor")}
         self._rings["ringstart"] = np.cumsum(arrays["nphi"]) - arrays["nphi"]
-        spacing, exact = float(arrays["spacing"][0]), not isinstance(self._reader, Carried)
+        spacing, exact = float(arrays["spacing"][0]), not isinstance(self._reader, Extrapolated)
         shortest = spacing * (SHORTEST_SPACINGS if exact else SHORTEST_CARRIED_SPACINGS)
         self._top = top = int(2 * np.pi * grid.radius / shortest)
         self._degrees = np.concatenate([np.arange(order, top + 1) for order in range(top + 1)])

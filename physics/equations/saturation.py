@@ -8,7 +8,7 @@ of the vapour. MetPy takes seconds to import, so it is only the tests that call 
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Field
+from ..core.arrays import Field
 
 TRIPLE_POINT = 273.16  # K
 PRESSURE_AT_TRIPLE_POINT = 611.2  # Pa

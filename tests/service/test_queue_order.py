@@ -4,8 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.service.rows import LONG_AGO, add, change, day, queued, succeed
-from wxaudit.app.store import datasets, line
-from wxaudit.app.store.tables import Audit, Dataset
+from wxaudit.app.store import datasets, queue_order
+from wxaudit.app.store.tables import Audit, StoredDataset
 from wxaudit.workers import leases
 from wxaudit.workers.attempts import Attempt
 from wxaudit.workers.protocol import HistoryWanted, Interrupted
@@ -20,7 +20,7 @@ def test_another_teams_audit_takes_the_next_free_slot(store):
     assert claims(store, 1) == [bulk[0].id]
     other, own = queued(store, team="u"), queued(store)
     with store.database.read() as session:
-        places = line.places(session, {other.id, own.id, bulk[0].id, bulk[1].id})
+        places = queue_order.places(session, {other.id, own.id, bulk[0].id, bulk[1].id})
     assert places == {other.id: 1, own.id: 2, bulk[1].id: 3}
     succeed(store, bulk[0], day(0))
     assert claims(store, 3) == [other.id, own.id, bulk[1].id]
@@ -37,14 +37,14 @@ def test_racing_workers_share_their_slots_between_teams(store):
 def test_inspections_are_shared_too(store):
     ids = [add(store, datasets.of_uris(team, ["/a"])).id for team in "tttu"]
     queued(store, forecast=ids[0], is_bulk=True)
-    assert claims(store, 4, Dataset) == [ids[1], ids[3], ids[2], ids[0]]
+    assert claims(store, 4, StoredDataset) == [ids[1], ids[3], ids[2], ids[0]]
 
 
 def test_a_series_waits_to_learn_its_starts_and_then_goes_by_them(store):
     late, early = (queued(store, series="s", series_time=day(n)) for n in (2, 1))
     unknown = queued(store, series="s", forecast=add(store, datasets.of_uris("t", ["/a"])).id)
     assert claims(store, 1) == [None]
-    change(store, Dataset, status="rejected")
+    change(store, StoredDataset, status="rejected")
     assert claims(store, 3) == [unknown.id, early.id, late.id]
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from wxaudit.physics.core.errors import Unavailable
-from wxaudit.physics.forecast.model import Forecast
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.errors import Unavailable
+from ...forecast.model import Forecast
+from ...snapshot.snapshot import Snapshot
 
 Key = tuple[str, float | None]
 """A variable and its level."""

@@ -14,8 +14,8 @@ from typing import Any
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
-from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.tables import Audit, Dataset, Leased
+from .datasets import UNFINISHED
+from .tables import Audit, Leased, StoredDataset
 
 NEVER = datetime.min.replace(tzinfo=UTC)
 
@@ -37,12 +37,14 @@ def _shared(
 
 
 def of_inspections(session: Session) -> Iterator[str]:
-    is_bulk = select(Audit.id).where(Audit.forecast == Dataset.id, Audit.is_bulk).exists()
-    query = select(Dataset.team, Dataset.id).filter_by(status="inspecting", lease_until=None)
+    is_bulk = select(Audit.id).where(Audit.forecast == StoredDataset.id, Audit.is_bulk).exists()
+    query = select(StoredDataset.team, StoredDataset.id).filter_by(
+        status="inspecting", lease_until=None
+    )
     waiting = defaultdict(list)
-    for team, id in session.execute(query.order_by(is_bulk, Dataset.id)):
+    for team, id in session.execute(query.order_by(is_bulk, StoredDataset.id)):
         waiting[team].append(id)
-    return _shared(session, Dataset, waiting)
+    return _shared(session, StoredDataset, waiting)
 
 
 def of_audits(session: Session, *, startable: bool = True) -> Iterator[str]:
@@ -55,9 +57,9 @@ def of_audits(session: Session, *, startable: bool = True) -> Iterator[str]:
             Audit.series,
             Audit.series_time,
             Audit.next_look_at.is_not(None).label("awaits_files"),
-            (Dataset.status == "inspecting").label("is_uninspected"),
+            (StoredDataset.status == "inspecting").label("is_uninspected"),
         )
-        .outerjoin(Dataset, Dataset.id == Audit.forecast)
+        .outerjoin(StoredDataset, StoredDataset.id == Audit.forecast)
         .where(Audit.status == "queued", Audit.lacking.is_(None))
         .order_by(Audit.id)
     ).all()

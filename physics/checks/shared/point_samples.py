@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.checks.contract import Series
-from wxaudit.physics.checks.shared.climbing import Key
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.forecast.model import Forecast, Moment
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.scattered import POINTS, scattered
-from wxaudit.physics.snapshot.timeline import Timeline
+from ...core.arrays import Doubles, Field, Indices
+from ...forecast.model import Forecast, Moment
+from ...grids.grid import Grid
+from ...grids.scattered import POINTS, scattered
+from ...snapshot.timeline import Timeline
+from ..contract import Series
+from .levels import Key
 
 BUDGET = 12e6  # values, for all the snapshots of an audit
 FEWEST_POINTS = 30
@@ -28,7 +28,7 @@ def sketch_points(forecast: Forecast, grid: Grid) -> dict[str, Indices]:
     return {zone: points[:count] for zone, points in scattered(grid).items()}
 
 
-class Sketch(NamedTuple):
+class PointSample(NamedTuple):
     zone: str
     keys: tuple[Key, ...]
     scales: Doubles
@@ -36,7 +36,7 @@ class Sketch(NamedTuple):
     shapes: NDArray[np.float16]
 
     @classmethod
-    def of(cls, zone: str, fields: dict[Key, Field]) -> "Sketch":
+    def of(cls, zone: str, fields: dict[Key, Field]) -> "PointSample":
         values = np.array(list(fields.values()), np.float64)
         least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
         middle, reach = (most + least)[:, None] / 2, (most - least)[:, None] / 2
@@ -52,7 +52,7 @@ class Sketch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
+class FieldHistory:
     """One field through one run."""
 
     key: Key
@@ -71,9 +71,9 @@ class Course:
         return self.values[:, ~np.isnan(self.values[0])]
 
 
-def runs(forecast: Forecast, series: Series) -> Iterator[tuple[str, dict[Key, Course]]]:
+def runs(forecast: Forecast, series: Series) -> Iterator[tuple[str, dict[Key, FieldHistory]]]:
     """For each run and zone, the fields that it has at two times or more."""
-    by_moment: dict[Moment, list[Sketch]] = defaultdict(list)
+    by_moment: dict[Moment, list[PointSample]] = defaultdict(list)
     for moment, measurement in series:
         by_moment[moment].append(measurement.value)
     for run in Timeline(forecast.moments).runs:
@@ -88,5 +88,5 @@ def runs(forecast: Forecast, series: Series) -> Iterator[tuple[str, dict[Key, Co
                 values = np.array(list(times.values()))
                 always = np.isfinite(values).all(axis=0)
                 if len(times) > 1 and np.count_nonzero(always) >= FEWEST_POINTS:
-                    courses[key] = Course(key, list(times), np.where(always, values, np.nan))
+                    courses[key] = FieldHistory(key, list(times), np.where(always, values, np.nan))
             yield zone, courses

@@ -3,14 +3,14 @@
 import ducc0
 import numpy as np
 
-from wxaudit.physics.checks.spectra.reading import Carried, Singles, carried_arrays, reader
-from wxaudit.physics.checks.spectra.spectrum import Domain, binned
-from wxaudit.physics.checks.spectra.window import Window, window_in
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Indices, Mask
-from wxaudit.physics.grids.cache import Arrays
-from wxaudit.physics.grids.grid import Grid
-from wxaudit.physics.grids.walking import ABSENT, rows_under
+from ...core import sphere
+from ...core.arrays import Doubles, Field, Indices, Mask
+from ...grids.cache import Arrays
+from ...grids.grid import Grid
+from ...grids.walking import ABSENT, rows_under
+from .sampling import Extrapolated, Singles, carried_arrays, reader
+from .spectrum import Domain, binned
+from .window import Window, window_in
 
 FEWEST_SPACINGS = 12  # across the window
 MOST_UNEVEN = 3.0  # the longest step along an axis over the shortest
@@ -37,7 +37,7 @@ class Cosines:
             self._weight * float(steps.prod()),
             float(steps.max()),
             self._slots.size,
-            exact=not isinstance(self._reader, Carried),
+            exact=not isinstance(self._reader, Extrapolated),
         )
 
     def scalar(self, field: Field) -> Doubles:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles, Indices
-from wxaudit.physics.core.memory import Memory
-from wxaudit.physics.grids.cache import Arrays, cached
-from wxaudit.physics.grids.grid import FINE, Grid
-from wxaudit.physics.grids.rows import RowsAndColumns
-from wxaudit.physics.grids.walking import ABSENT, rows_under
+from ..core.arrays import Doubles, Indices
+from ..core.memory import Memory
+from .cache import Arrays, cached
+from .grid import FINE, Grid
+from .rows import RowsAndColumns
+from .walking import ABSENT, rows_under
 
 FEWEST_LINES, ROWS_LOOKED_AT = 16, 64
 STRIP = 8  # points on each side of a meridian
@@ -19,7 +19,7 @@ STRIP = 8  # points on each side of a meridian
 _kept = Memory(2)
 
 
-class Sheet(NamedTuple):
+class IndexBlock(NamedTuple):
     zone: str
     points: Indices
     """By row from the south, and by column from the west, as nearly as the grid has them."""
@@ -29,19 +29,19 @@ class Sheet(NamedTuple):
     """Only the step between its two middle columns is a line on the globe."""
 
 
-def sheets(grid: Grid) -> list[Sheet]:
+def index_blocks(grid: Grid) -> list[IndexBlock]:
     """Empty for a mesh with no rows."""
 
-    def load() -> list[Sheet]:
-        found = cached(grid.geometry, "sheets", lambda: _build(grid))
+    def load() -> list[IndexBlock]:
+        found = cached(grid.geometry, "index_blocks", lambda: _build(grid))
         closed = isinstance(grid, RowsAndColumns) and grid.closed
         return [
-            Sheet(name.partition("-")[0], points, closed, "-" in name)
+            IndexBlock(name.partition("-")[0], points, closed, "-" in name)
             for name, points in found.items()
             if min(points.shape) >= FEWEST_LINES
         ]
 
-    return _kept.recall(grid, "sheets", load)
+    return _kept.recall(grid, "index_blocks", load)
 
 
 def _build(grid: Grid) -> Arrays:
@@ -112,10 +112,10 @@ def runs_of_points(grid: Grid) -> dict[str, list[Indices]]:
 
     def build() -> Arrays:
         found = {
-            f"{sheet.zone}-{axis}": some_rows(points)
-            for sheet in sheets(grid)
-            if not sheet.is_strip
-            for axis, points in enumerate((sheet.points, sheet.points.T))
+            f"{block.zone}-{axis}": some_rows(points)
+            for block in index_blocks(grid)
+            if not block.is_strip
+            for axis, points in enumerate((block.points, block.points.T))
         }
         if not isinstance(grid, RowsAndColumns) and grid.is_global:
             strips = [_strip(grid, meridian) for meridian in range(10, 360, 20)]

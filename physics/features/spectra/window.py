@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Mask
-from wxaudit.physics.grids.grid import Grid
+from ...core import sphere
+from ...core.arrays import Doubles, Mask
+from ...grids.grid import Grid
 
 WIDEST_ANGLE = np.radians(60)  # from the centre; a plane distorts more distant waves too much
 FLAT_SHARE = 0.4  # of the radius

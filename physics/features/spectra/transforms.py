@@ -1,20 +1,19 @@
 """Chooses the transforms that suit a snapshot, and gives them fields without holes."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 
 import numpy as np
 import xxhash
 
-from wxaudit.physics.checks.spectra.cosines import Cosines, cosine_arrays
-from wxaudit.physics.checks.spectra.harmonics import Harmonics, harmonic_arrays
-from wxaudit.physics.checks.spectra.spectrum import Spectrum
-from wxaudit.physics.core.arrays import Field, Indices, Mask
-from wxaudit.physics.core.compiled import kernel
-from wxaudit.physics.grids.cache import cached
-from wxaudit.physics.grids.grid import FINE, Grid
-from wxaudit.physics.snapshot.snapshot import Snapshot
+from ...core.arrays import Field, Indices, Mask
+from ...core.compiled import kernel
+from ...grids.cache import cached
+from ...grids.grid import FINE, Grid
+from ...snapshot.snapshot import Snapshot
+from .cosines import Cosines, cosine_arrays
+from .harmonics import Harmonics, harmonic_arrays
+from .spectrum import Spectrum
 
 LARGEST_FILLED = 0.02  # share of the points; larger holes are kept outside the window
 FILLING_SWEEPS = 60
@@ -79,7 +78,7 @@ def _transforms(grid: Grid, packed: bytes, compared: bool) -> list[Transform]:
         transforms.append(_cosines(grid, usable & (grid.zone == FINE), fine=True))
     # A global reference has no fine zone, so a stretched forecast meets it on the sphere.
     if whole_globe and (compared or not any(transforms)):
-        name = f"harmonics-{_code_version()}"
+        name = "harmonics"
         transforms.append(
             Harmonics(grid, cached(grid.geometry, name, lambda: harmonic_arrays(grid)))
         )
@@ -89,13 +88,6 @@ def _transforms(grid: Grid, packed: bytes, compared: bool) -> list[Transform]:
 
 
 def _cosines(grid: Grid, usable: Mask, *, fine: bool) -> Cosines | None:
-    name = f"cosines-{_code_version()}-{xxhash.xxh3_64_hexdigest(usable.tobytes())}-{fine}"
+    name = f"cosines-{xxhash.xxh3_64_hexdigest(usable.tobytes())}-{fine}"
     arrays = cached(grid.geometry, name, lambda: cosine_arrays(grid, usable, fine))
     return Cosines(grid, arrays) if arrays else None
-
-
-@cache
-def _code_version() -> str:
-    return xxhash.xxh3_64_hexdigest(
-        b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
-    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wxaudit.physics.core.arrays import Doubles
+from ...core.arrays import Doubles
 
 BINS_PER_OCTAVE = 6
 EDGES = 80e6 * 2 ** (-np.arange(22 * BINS_PER_OCTAVE + 1) / BINS_PER_OCTAVE)  # m, longest first

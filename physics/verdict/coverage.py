@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.core.report import Examined, Yardstick
-from wxaudit.physics.core.variables import UNITS
-from wxaudit.physics.core.words import in_order
-from wxaudit.physics.verdict.departures import Docket
-from wxaudit.physics.verdict.witnesses import parties
+from ..checks.contract import all_checks
+from ..core.report import Examined, Yardstick
+from ..core.variables import UNITS
+from ..core.words import in_order
+from .departures import Results
+from .witnesses import parties
 
 _WIND = "geopotential on the same levels, over 600,000 km2 outside the tropics"
 _SURFACE_WIND = "mslp, or u and v near the ground, over 600,000 km2 or more"
@@ -34,7 +34,7 @@ PARTNERS = {
 }
 
 
-def examined(variables: Iterable[str], docket: Docket) -> list[Examined]:
+def examined(variables: Iterable[str], docket: Results) -> list[Examined]:
     others: dict[str, set[str]] = defaultdict(set)
     yardsticks: dict[str, set[Yardstick]] = defaultdict(set)
     checks: dict[str, set[str]] = defaultdict(set)

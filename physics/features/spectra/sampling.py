@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wxaudit.physics.core import sphere
-from wxaudit.physics.core.arrays import Doubles, Field, Indices
-from wxaudit.physics.grids.cache import Arrays
-from wxaudit.physics.grids.grid import Grid
+from ...core import sphere
+from ...core.arrays import Doubles, Field, Indices
+from ...grids.cache import Arrays
+from ...grids.grid import Grid
 
 Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
-class Picked:
+class OwnPoints:
     index: Indices
     turn: Singles | None = None
     """Each of the transform's two axes, in each point's east and north."""
@@ -31,7 +31,7 @@ class Picked:
 
 
 @dataclass(frozen=True)
-class Carried:
+class Extrapolated:
     """The nearest value, carried along its gradient. Unlike an average, this keeps noise."""
 
     index: Indices
@@ -66,7 +66,7 @@ def carried_arrays(grid: Grid, targets: Doubles, axes: tuple[Doubles, Doubles]) 
     }
 
 
-def reader(arrays: Arrays) -> Picked | Carried:
+def reader(arrays: Arrays) -> OwnPoints | Extrapolated:
     if "offset" in arrays:
-        return Carried(*(arrays[name] for name in ("index", "offset", "frames", "axes")))
-    return Picked(arrays["index"], arrays.get("turn"))
+        return Extrapolated(*(arrays[name] for name in ("index", "offset", "frames", "axes")))
+    return OwnPoints(arrays["index"], arrays.get("turn"))

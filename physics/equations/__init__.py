@@ -1,0 +1,1 @@
+"""The physics, as pure functions of arrays. Units are SI unless a docstring says otherwise."""
