@@ -17,12 +17,25 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Files are handed to the test processes in this order, so that the short ones even out the end.
-LONGEST_FIRST = ("service", "page", "audit", "input", "synthetic", "regimes", "budgets")
+LONGEST_FIRST = (
+    "app",
+    "workers",
+    "project",
+    "wxaudit",
+    "report",
+    "audit",
+    "verdict",
+    "formats",
+    "forecast",
+    "benchmarks",
+    "regimes",
+    "checks",
+)
 
 
 def pytest_collection_modifyitems(items):
     ranks = {folder: rank for rank, folder in enumerate(LONGEST_FIRST)}
-    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(LONGEST_FIRST) - 2))
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(LONGEST_FIRST)))
 
 
 def pytest_collection_finish():

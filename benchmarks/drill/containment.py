@@ -2,9 +2,9 @@
 
 import signal
 
-from tests.service.forecasts import QUICK
-from tests.service.harness import PATIENCE, subprocesses, until
-from tests.service.servers import fill, small_disk
+from tests.support.deployment import PATIENCE, subprocesses, until
+from tests.support.forecasts import QUICK
+from tests.support.servers import fill, small_disk
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.features import Jet

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from benchmarks.drill.stage import restart
-from tests.service import servers
-from tests.service.forecasts import QUICK, small_forecast
-from tests.service.harness import until
+from tests.support import servers
+from tests.support.deployment import until
+from tests.support.forecasts import QUICK, small_forecast
 from wxaudit.physics.synthetic.dataset import to_dataset
 
 MEMBERS, LEADS = 50, range(0, 240, 6)

@@ -11,9 +11,9 @@ import httpx
 import psutil
 
 from benchmarks.drill.stage import restart
-from tests.service.forecasts import QUICK
-from tests.service.harness import subprocesses, until
-from tests.service.servers import webhook_receiver
+from tests.support.deployment import subprocesses, until
+from tests.support.forecasts import QUICK
+from tests.support.servers import webhook_receiver
 
 # Paced by progress, so that a slow machine is hit as often as a fast one.
 AUDITS_BETWEEN_KILLS = (1, 6)

@@ -13,9 +13,9 @@ import psutil
 import xxhash
 
 from benchmarks.drill.stage import restart
-from tests.service.conformance import TUS
-from tests.service.forecasts import QUICK
-from tests.service.harness import until
+from tests.support.conformance import TUS
+from tests.support.deployment import until
+from tests.support.forecasts import QUICK
 from wxaudit.app.settings import ServiceSettings
 
 BLOCK = random.Random(0).randbytes(10**6 - 8)

@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.service import servers
-from tests.service.forecasts import write_forecast
-from tests.service.harness import Deployment
+from tests.support import servers
+from tests.support.deployment import Deployment
+from tests.support.forecasts import write_forecast
 from wxaudit.app.settings import ServiceSettings
 
 ROLES = ("api", "scheduler", "worker")

@@ -3,11 +3,11 @@
 import re
 import sys
 
-from tests.service import servers
-from tests.service.comparison import largest_difference
-from tests.service.conformance import fuzz, one_of_everything, reach_across_teams
-from tests.service.forecasts import QUICK, write_forecast
-from tests.service.harness import end_process
+from tests.support import servers
+from tests.support.comparison import largest_difference
+from tests.support.conformance import fuzz, one_of_everything, reach_across_teams
+from tests.support.deployment import end_process
+from tests.support.forecasts import QUICK, write_forecast
 
 
 def fuzz_and_teams(stage):

@@ -13,7 +13,7 @@ from statistics import median
 import psutil
 
 from benchmarks.history import years
-from tests.service.harness import Deployment
+from tests.support.deployment import Deployment
 
 PAGE = "/v1/models/m/history?limit=400"
 CROWD = 5

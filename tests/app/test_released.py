@@ -1,0 +1,101 @@
+"""What release c926393 stored opens whole. `released/make.py` had it write the folder."""
+
+import hashlib
+import json
+import tarfile
+from pathlib import Path
+
+import psycopg
+import pytest
+from alembic import command
+from alembic.config import Config
+from celery import Celery
+from fastapi.testclient import TestClient
+from sqlalchemy import MetaData, create_engine, select
+
+from tests.support.deployment import Deployment, until
+from wxaudit.app.api import create_app
+from wxaudit.app.store.database import MIGRATIONS
+
+MODELS, HISTORY = "/v1/models", "/v1/models/m/history"
+
+
+@pytest.fixture
+def told(tmp_path):
+    """What the release answered. Its data folder is then in `tmp_path`."""
+    with tarfile.open(Path(__file__).with_name("released") / "c926393.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return json.loads((tmp_path / "answers.json").read_text())
+
+
+def copy_to_postgres(file, server):
+    """The same rows, in the first revision's tables."""
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute("CREATE DATABASE released")
+    url = f"{server.rpartition('/')[0]}/released"
+    engines = [create_engine(u) for u in (f"sqlite:///{file}", url.replace(":", "+psycopg:", 1))]
+    with engines[0].connect() as source, engines[1].begin() as target:
+        config = Config(attributes={"connection": target})
+        config.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(config, "0001")
+        (tables := MetaData()).reflect(source, only=lambda name, _: name != "alembic_version")
+        for table in tables.sorted_tables:
+            for row in source.execute(select(table)).mappings():
+                target.execute(table.insert(), {k: v for k, v in row.items() if v is not None})
+    for engine in engines:
+        engine.dispose()
+    return url
+
+
+def assert_holds(now, before):
+    """Fields may have been added."""
+    if isinstance(before, dict):
+        for key, value in before.items():
+            assert_holds(now[key], value)
+    elif isinstance(before, list):
+        for pair in zip(now, before, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == before
+
+
+def test_every_answer_and_file_is_still_there(told, database_url, open_service, tmp_path):
+    url = database_url and copy_to_postgres(tmp_path / "data/state.sqlite", database_url)
+    api = TestClient(create_app(open_service(data_dir=tmp_path / "data", database_url=url)))
+
+    def get(path, team="north"):
+        return api.get(path, headers={"Authorization": f"Bearer {told['keys'][team]}"})
+
+    for path in told["json"].keys() - {MODELS, HISTORY}:
+        assert_holds(get(path).json(), told["json"][path])
+    assert len(told["sha256"]) == 9
+    for path, digest in told["sha256"].items():
+        assert hashlib.sha256(get(path).content).hexdigest() == digest
+        assert (get(path, "south").status_code, get(path, "gone").status_code) == (404, 401)
+
+    sound, fewer, warm = told["json"][HISTORY]["items"]
+    missed, made_up, twice = get(HISTORY).json()["items"]
+    assert (missed["start"], missed["status"]) == ("2024-01-03T00:00:00Z", "missed")
+    assert_holds(made_up, sound)
+    assert get(f"/v1/audits/{made_up['audits'][0]}").json()["made_up_by"] == sound["audit"]
+    assert (warm["verdict"], fewer["verdict"]) == ("fail", "pass")
+    assert_holds(twice, warm)
+    assert twice["audits"] == [warm["audit"], fewer["audit"]]
+    assert [model["latest_status"] for model in get(MODELS).json()["items"]] == ["missed"]
+
+
+def test_its_queued_audit_and_its_task_names_still_run(told, tmp_path):
+    """There is no scheduler, and the API calls another broker: only these wake the worker."""
+    with Deployment(tmp_path) as service:
+        service.http.headers["Authorization"] = f"Bearer {told['keys']['north']}"
+        service.start("worker")
+        service.start("api", broker_url=f"sqla+sqlite:///{tmp_path}/unheard.sqlite")
+        assert service.report(told["queued"])["verdict"] == "pass"
+
+        junk = service.call("POST", "/v1/datasets", 201, content=b"junk")["id"]
+        audit = service.audit(junk)
+        with Celery(broker=f"sqla+sqlite:///{service.data_dir}/broker.sqlite") as sender:
+            sender.send_task("wxaudit.run_audits", queue="wxaudit.work")
+            assert service.finished(audit)["status"] == "failed"
+            sender.send_task("wxaudit.inspect_datasets", queue="wxaudit.work")
+            until(lambda: service.get(f"/v1/datasets/{junk}")["status"] == "rejected")
