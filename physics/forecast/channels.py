@@ -14,23 +14,36 @@ from ..formats.labelled import LabelledDataset, Variable
 from ..formats.views import picked
 from .axes import ROLE_NAMES
 from .notes import Notes, listed
+from .quantities import Meaning
 from .vertical import level_kind
-from .vocabulary import NAMES, stem
+from .vocabulary import NAMES, recognise, stem
 
 _CHANNEL_DIMENSION = re.compile(r"(.*_)?(channel|variable|var|feature|field|param(eter)?)s?")
 _ABOUT_ONE_QUANTITY = {"units", "standard_name", "long_name", "description", "cell_methods"}
 
 
-def split_channels(dataset: LabelledDataset, options: ReadOptions, notes: Notes) -> None:
-    """Replaces each array of channels in `dataset` by one variable for each channel."""
+def split_channels(
+    dataset: LabelledDataset, own_names: Mapping[str, Meaning], options: ReadOptions, notes: Notes
+) -> None:
+    """Replaces each array of channels in `dataset` by one variable for each channel.
+
+    `own_names` are the variable names that are peculiar to the producer.
+    """
     arrays = [v for v in dataset.variables.values() if len(v.dims) > 1 and _is_numeric(v)]
     dims = dict.fromkeys(dim for array in arrays for dim in array.dims)
-    names = {dim: found for dim in dims if (found := _names(dataset, dim, arrays, options, notes))}
+    given = {name.lower() for name in options.names.values()}
+    recognised = {a.name for a in arrays if _is_one_quantity(a, dataset, own_names, given)}
+    names = {
+        dim: found
+        for dim in dims
+        if (found := _channel_names(dataset, dim, arrays, recognised, options, notes))
+    }
     source_of: dict[str, str] = {}
     for array in sorted(arrays, key=lambda array: array.name != options.array):
         dim = next((dim for dim in array.dims if dim in names), None)
         if dim is None:
-            _ask_for_names(array, notes)
+            if array.name not in recognised:
+                _ask_for_names(array, notes)
             continue
         if array.name == options.array:
             notes.applied.add("array")
@@ -56,7 +69,16 @@ def _is_numeric(variable: Variable) -> bool:
 
 
 def _is_known(name: str) -> bool:
-    return name.lower() in NAMES or stem(name) in NAMES
+    return name.lower() in NAMES or stem(name.lower()) in NAMES
+
+
+def _is_one_quantity(
+    array: Variable, dataset: LabelledDataset, own_names: Mapping[str, Meaning], given: set[str]
+) -> bool:
+    """Whether the array's name or attributes, or the option `names`, say what all of it holds."""
+    name = array.name.lower()
+    is_named = _is_known(name) or not given.isdisjoint({name, stem(name)})
+    return is_named or recognise(array, dataset, own_names) is not None
 
 
 def _add_channels(
@@ -80,8 +102,13 @@ def _add_channels(
         )
 
 
-def _names(
-    dataset: LabelledDataset, dim: str, arrays: list[Variable], options: ReadOptions, notes: Notes
+def _channel_names(
+    dataset: LabelledDataset,
+    dim: str,
+    arrays: list[Variable],
+    recognised: set[str],
+    options: ReadOptions,
+    notes: Notes,
 ) -> list[str]:
     """The names of the fields along a dimension; empty if it does not list fields."""
     if any(re.fullmatch(pattern, dim.lower()) for pattern in ROLE_NAMES.values()):
@@ -104,14 +131,14 @@ def _names(
             return options.channels
     given = {name.lower() for name in options.names.values()}
     if not is_named_so and any(
-        _is_known(array.name) or array.text("standard_name") or array.name.lower() in given
+        array.name in recognised or array.text("standard_name")
         for array in arrays
         if dim in array.dims
     ):
         # The array is one quantity, so `v1` and `v2` are its versions, while `u` and `v` are parts.
         offered = [names for names in offered if all(name.lower() in NAMES for name in names)]
     for names in offered:
-        if any(_is_known(name) or {name.lower(), stem(name)} & given for name in names):
+        if any(_is_known(name) or {name.lower(), stem(name.lower())} & given for name in names):
             return _with_levels(names, along)
     # Unknown names are still split, so that a refusal lists them for the option `names`.
     return offered[0] if offered and (is_named_so or len(holder.dims) > 2) else []
@@ -163,7 +190,7 @@ def _attribute_by_channel(dataset: LabelledDataset, dim: str, key: str) -> list[
 
 def _ask_for_names(array: Variable, notes: Notes) -> None:
     for dim, size in array.sizes.items():
-        if _CHANNEL_DIMENSION.fullmatch(dim.lower()) and size > 1 and not _is_known(array.name):
+        if _CHANNEL_DIMENSION.fullmatch(dim.lower()) and size > 1:
             notes.obstacles["channels"] = (
                 f"{array.file}: the {size} entries of the dimension '{dim}' of '{array.name}' have "
                 "no names. List them in order in the option channels, as in channels: [z500, t850]."

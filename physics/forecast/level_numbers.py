@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from .notes import Notes, listed
+from .quantities import Meaning
 from .stacks import Stack
 from .vertical import (
     MOST_MODEL_LEVELS,
@@ -20,9 +21,9 @@ from .vertical import (
 NUMBERED = re.compile(r"(.+?)(_?)(\d{1,4}(?:\.\d+)?)_?(hpa|mb)?")
 """A lower-case name's stem, separator, number and unit."""
 HIGHEST_HEIGHT = 200  # m; a larger number is a pressure
-_GEOPOTENTIAL = ("z", "gh", "h", "hgt", "zg", "geopotential")
-_TEMPERATURE = ("t", "tmp", "ta", "temperature", "air_temperature")
-_WIND = ("u", "v", "ws")
+_GEOPOTENTIAL = ("geopotential", "geometric_height")
+_SPEED_OR_DIRECTION = ("wind_speed", "wind_from_direction")
+_WIND = ("u", "v", *_SPEED_OR_DIRECTION)
 
 
 @lru_cache(maxsize=4)
@@ -34,32 +35,36 @@ def _numbers_by_stem(names: tuple[str, ...]) -> Mapping[str, set[float]]:
     return dict(found)
 
 
-def is_level(match: re.Match[str], names: tuple[str, ...]) -> bool:
+def is_level(match: re.Match[str], names: tuple[str, ...], meanings: Mapping[str, Meaning]) -> bool:
     """Whether the number of a name is a pressure or a model level, rather than a height.
 
-    `match` is of NUMBERED, and `names` are all those of the dataset.
+    `match` is of NUMBERED, `names` are all those of the dataset, and `meanings` are by stem.
     """
     stem, separator, number = match[1], match[2], float(match[3])
     if number > HIGHEST_HEIGHT:
         return True
     numbers = _numbers_by_stem(names)
     others = numbers.get(stem, set()) - {number}
+    quantity = meanings[stem].quantity
 
-    def held_by(stems: tuple[str, ...]) -> bool:
-        return any(number in numbers.get(other, ()) for other in stems if other != stem)
+    def held_by(*quantities: str) -> bool:
+        stems = (other for other in numbers if other != stem and number in numbers[other])
+        return any(other in meanings and meanings[other].quantity in quantities for other in stems)
 
     if number < 20 and not separator and not others:
         return False
     if number in (2, 10) and {number - 1, number + 1} & others:
         return True
-    if number == 2 and stem not in _GEOPOTENTIAL:
-        return held_by(_GEOPOTENTIAL) or _is_also_in_metres(stem, number, names)
-    if stem not in _WIND or held_by(_GEOPOTENTIAL + _TEMPERATURE):
+    if number == 2 and quantity not in _GEOPOTENTIAL:
+        return held_by(*_GEOPOTENTIAL) or _is_also_in_metres(stem, number, names)
+    if quantity not in _WIND or held_by(*_GEOPOTENTIAL, "temperature"):
         return True
     if number == 10 and not separator:
         return _is_also_in_metres(stem, number, names)
     if number == 10 and _is_also_in_metres(stem, number, names):
         return True
+    if quantity in _SPEED_OR_DIRECTION:  # these are seldom stored on pressure levels
+        return max(others, default=0) > HIGHEST_HEIGHT
     return any(max(held) > HIGHEST_HEIGHT for held in numbers.values())
 
 
@@ -83,8 +88,11 @@ def mark_model_levels(stacks: list[Stack], are_pressures: bool, notes: Notes) ->
         notes.applied.add("units.level")
         return
     pairs = [pair for held in series.values() for pair in held]
-    are_all = are_model_levels({number for number, _ in pairs})
     heights = {number for number, stack in pairs if stack.quantity == "geopotential"}
+    every = {number for number, _ in pairs}
+    are_all = max(every, default=0) <= MOST_MODEL_LEVELS and are_model_levels(
+        every - _round_pressures(every, heights)
+    )
     marked = []
     for held in series.values():
         numbers = {number for number, _ in held}
@@ -100,11 +108,16 @@ def mark_model_levels(stacks: list[Stack], are_pressures: bool, notes: Notes) ->
         )
 
 
+def _round_pressures(numbers: set[float], heights: Collection[float]) -> set[float]:
+    """The multiples of 5 that have a geopotential and are in no consecutive run, such as 25."""
+    return {n for n in numbers if n % 5 == 0 and n in heights and not {n - 1, n + 1} & numbers}
+
+
 def _model_levels(numbers: set[float], heights: Collection[float]) -> set[float]:
     """Of one variable's numbers. `heights` are those at which there is a geopotential."""
     small = {n for n in numbers if n % 1 == 0 and n <= MOST_MODEL_LEVELS}
     usual = USUAL_HIGH_LEVELS | ({25, 75} if 175 in numbers else set())  # NCEP's steps of 25 hPa
-    sure = small - usual
+    sure = small - usual - _round_pressures(numbers, heights)
     for number in [*sorted(small), *sorted(small, reverse=True)]:
         if {number - 1, number + 1} & sure:
             sure.add(number)

@@ -148,7 +148,7 @@ class _Readers:
                 producer = producer_of(container)
                 datasets = producer.adapt(container, notes) or [container]
                 for dataset in datasets:
-                    split_channels(dataset, self._options, notes)
+                    split_channels(dataset, producer.names, self._options, notes)
             adapted[number] = [(dataset, producer) for dataset in datasets]
         return adapted
 
@@ -298,7 +298,9 @@ def _check_obstacles(held: set[str], notes: Notes, files: str, options: ReadOpti
     families = {BECOMES.get(quantity, quantity) for quantity in held}
     for quantity, reason in notes.obstacles.items():
         if BECOMES.get(quantity, quantity) not in families:
-            if (quantity in ALOFT and quantity not in (*CONDENSATE, "wind_speed")) or not held:
+            is_needed = quantity in ALOFT and quantity not in (*CONDENSATE, "wind_speed")
+            may_be_upper_air = quantity == "channels" and held.isdisjoint(ALOFT)
+            if is_needed or may_be_upper_air or not held:
                 raise InputError(reason)
             notes.assume(f"Left out: {reason}")
     if not held:

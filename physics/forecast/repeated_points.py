@@ -23,11 +23,12 @@ class RepeatedPoints:
     first: Positions
     later: Positions
     at_pole: Mask
+    are_dropped: bool = False  # the grid leaves out `later`, so a NaN there loses nothing
 
     def check(self, values: Field, name: str, precision: float, is_wind: bool) -> None:
         """Refuses a field whose values differ at one place."""
         first, later = values[self.first], values[self.later]
-        differs = (first != later) & ~(np.isnan(first) & np.isnan(later))
+        differs = (first != later) & ~(np.isnan(later) & (self.are_dropped | np.isnan(first)))
         if is_wind:  # east and north turn with longitude at a pole
             differs &= ~self.at_pole
         if not differs.any():
@@ -78,4 +79,4 @@ def in_dropped_columns(mesh: Mesh) -> RepeatedPoints | None:
         distinct, groups = np.unique(values.flat[later], return_inverse=True)
         nearest.append(np.array([np.abs(wrapped(lines - at)).argmin() for at in distinct])[groups])
     first = kept.reshape(geometry.shape)[nearest[0], nearest[1]]
-    return RepeatedPoints(mesh.file, first, later, np.zeros(later.size, bool))
+    return RepeatedPoints(mesh.file, first, later, np.zeros(later.size, bool), are_dropped=True)

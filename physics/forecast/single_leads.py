@@ -46,7 +46,8 @@ def settle_single_leads(
         if options.names.get("time") == time.name or (time.is_stated and not lead.dims):
             _add_start(pair, seconds)
             continue
-        if len(if_start) != len(if_valid):
+        is_lead_axis = lead.dims and _BESIDE_A_START.fullmatch(lead.name.lower())
+        if len(if_start) != len(if_valid) and not is_lead_axis:
             is_valid, reason = len(if_valid) < len(if_start), "as the files then make whole runs"
         else:
             is_valid, reason = _by_labels(pair)

@@ -82,6 +82,13 @@ def centre_winds(stacks: list[Stack], notes: Notes) -> None:
     if centres is None:
         return
     files = {stack.file for stack in others if stack.mesh is centres}
+    # Another file that repeats a field of the centres is another grid, whatever its offset.
+    centred = {(s.vertical, s.quantity) for s in others if s.mesh is centres}
+    of_winds -= {
+        s.mesh
+        for s in others
+        if s.file not in files and is_state(s.quantity) and (s.vertical, s.quantity) in centred
+    }
     shifts_between, moved = cache(_shifts), []
     for stack in stacks:
         is_movable = stack.mesh in of_winds and is_state(stack.quantity)

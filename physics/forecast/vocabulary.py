@@ -1,6 +1,7 @@
 """Recognises a variable by standard name, GRIB identity, name, or long name and units."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -159,6 +160,7 @@ LONG_NAMES = {
     r"land (sea )?mask|land fraction": Meaning("land_fraction"),
     r"(total )?precipitation( amount| rate)?": Meaning("precipitation"),
 }
+_BARE_H = {"h": HEIGHT}  # a height only with a level after it
 _HEIGHT = re.compile(r"(.+?)_?(\d{1,3})_?m(?:aboveground)?")
 _PLACE = re.compile(r"(.+?)_(pl|ml|pres|isobaric|hybrid|height_above_ground|msl|meansealevel)")
 _GROUND = re.compile(r"(.+?)_?(surface|sfc)")
@@ -266,11 +268,11 @@ def _numbered(
         return replace(meaning, level_hpa=number)
     if number <= HIGHEST_HEIGHT and _height_in_words(variable) is not None:
         return None
-    if is_level(match, tuple(dataset.variables)):
+    if is_level(match, tuple(dataset.variables), ChainMap({match[1]: meaning}, NAMES, _BARE_H)):
         return replace(meaning, level_hpa=number)
-    if match[2] and (meaning.quantity, number) in AT_HEIGHT:
+    if (meaning.quantity, number) in AT_HEIGHT:
         note = f"'{variable.name}' is read as at {number:g} m, not {number:g} hPa."
-        return replace(meaning, height_m=number, note=note)
+        return replace(meaning, height_m=number, note=note, rank=meaning.rank + 1)
     return None
 
 
@@ -287,7 +289,7 @@ def _as_level(variable: Variable, dataset: LabelledDataset) -> Meaning | None:
             f"it. The option names.{NAMES[name].quantity} = {variable.name} overrules this."
         )
         return replace(found, note=note)
-    found = _numbered(variable, dataset, {"h": HEIGHT})
+    found = _numbered(variable, dataset, _BARE_H)
     return found if found and (found.level_hpa or 0) >= 10 else None
 
 

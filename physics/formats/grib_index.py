@@ -55,7 +55,7 @@ class GribFile:
     location: Location
     fields: list[GribField]
     skipped: frozenset[int] = frozenset()  # product templates that hold no state
-    stray: tuple[Span, ...] = ()  # what is no message, padding or heading
+    stray: tuple[Span, ...] = ()  # unexplained bytes before the first message or after the last
 
     @property
     def name(self) -> str:
@@ -86,7 +86,11 @@ class _Reader:
             raise damaged(self.name, f"the GRIB message that should end at byte {end:,} does not")
 
     def next_message(self, start: int) -> int | None:
-        """Passes over what lies between messages, as ecCodes does, unless it is a broken one."""
+        """The offset of the next message from `start` on; None if there is none.
+
+        Zero padding and short headings are passed over. Other bytes are passed over only before
+        the first message or after the last, since between two they may be a lost message.
+        """
         offset, window, found, not_zero, has_end = start, 16, None, 0, False
         while offset < self.size and not found:
             block = self.take(offset, min(window + 7, self.size - offset))
@@ -95,9 +99,13 @@ class _Reader:
             not_zero += len(gap) - gap.count(0)
             has_end |= END in block[: len(gap) + 3]
             offset, window = offset + len(gap), min(16 * window, 2**20)
-        if not_zero and self._is_broken_message(start, offset, has_end):
+        is_stray = has_end or not_zero > LONGEST_HEADING
+        is_between_messages = start > 0 and found is not None
+        if (is_stray and is_between_messages) or (
+            not_zero and self._is_broken_message(start, offset, has_end)
+        ):
             raise damaged(self.name, f"a GRIB message near byte {start:,} is cut or corrupt")
-        if has_end or not_zero > LONGEST_HEADING:
+        if is_stray:
             self.stray.append((start, offset - start))
         return offset if found else None
 

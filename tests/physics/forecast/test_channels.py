@@ -105,3 +105,24 @@ def test_named_members_are_not_channels(read, dim, name, names):
 def test_a_channel_option_that_fits_nothing_is_refused(read, options):
     with pytest.raises(InputError, match=f"the option {next(iter(options))}"):
         read(channels().to_dataset(name="fields"), **options)
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, lambda name: name + "hPa"])
+def test_a_model_dimension_is_not_channels(read, spell):
+    fields = channels(ground={}).to_dataset("channel")
+    fields = fields.rename({name: spell(name) for name in fields}).expand_dims(model=["pangu"])
+    fields["msl"] = channels().sel(channel="msl", drop=True)
+    box().check(read(fields), [*ALOFT, "mslp"])
+
+
+def test_a_model_dimension_on_a_field_known_by_its_long_name(read):
+    array = channels().sel(channel="msl", drop=True).expand_dims(model=["aifs"])
+    array.attrs = {"long_name": "Mean sea level pressure", "units": "Pa"}
+    box().check(read(array.to_dataset(name="var151")), ["mslp"])
+
+
+def test_unnamed_channels_may_be_left_out_only_if_the_upper_air_is_found(read):
+    fields, unnamed = channels().to_dataset("channel"), channels().drop_vars("channel")
+    with pytest.raises(InputError, match="'upper' have no names"):
+        read(fields[["msl", "t2m"]].assign(upper=unnamed))
+    assert assumed(read(fields.assign(upper=unnamed)), "'upper' have no names")

@@ -223,3 +223,13 @@ def test_mpas_model_levels(read):
         }
     )
     check(read(history), data.aps.values)
+
+
+def test_a_direction_that_crosses_north_between_model_levels(read):
+    data = hybrid()
+    u = data.u - wind(500e2)  # changes sign at 500 hPa, where the wind is from due north
+    data["wind_speed"] = np.hypot(u, 10)
+    data["wind_direction"] = np.degrees(np.arctan2(-u, 10)) % 360
+    forecast = read(data.drop_vars("u"))
+    np.testing.assert_allclose(forecast.read("u", forecast.moments[0], 500), 0, atol=1e-3)
+    np.testing.assert_allclose(forecast.read("v", forecast.moments[0], 500), -10, atol=1e-3)

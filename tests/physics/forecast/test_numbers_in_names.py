@@ -28,6 +28,11 @@ def named(names):
         ("TMP850 TMP10 " + " ".join(f"air_temperature_{n}" for n in range(16)), (850, 10)),
         ("TMP850 air_temperature_7", (850,)),
         ("t_500 t_1 t_2 t_3", (500,)),
+        ("t500 t100 t50 t25 z100 z50 z25", (500, 100, 50, 25)),
+        ("t100 t50 t25 z100 z50 z25", (100, 50, 25)),
+        ("t_500 t_80 t_60 z_80 z_60", (500, 80, 60)),
+        ("t_500 t_59 t_60 z_60", (500,)),
+        ("t_500 t_96 t_105 z_96 z_105", (500,)),
     ],
 )
 def test_only_pressures_become_levels(read, names, levels):
@@ -55,6 +60,10 @@ def test_the_user_may_say_that_the_numbers_are_pressures(read):
         ("u_10 10u u_500", "u10", "10u", (10, "u_10")),  # AIFS
         ("U10 U50 U500 T50 T500 T2M", "u10", "U10", None),  # FuXi
         ("u10 t500 t2m", "u10", "u10", None),
+        ("ugrd10 ugrd850 tmp850", "u10", "ugrd10", None),
+        ("ugrd10 ugrd100 msl", "u10", "ugrd10", None),
+        ("ugrd10 ugrd850 temp10", "u10", None, (10, "ugrd10")),
+        ("ugrd10 ugrd850 geopot10", "u10", None, (10, "ugrd10")),
         ("t2 t2m t10 t500", "t2m", "t2m", (2, "t2")),
         ("t2 t500", "t2m", "t2", None),
         ("t_2 t_65 t_500", "t2m", "t_2", None),  # neural-lam on MEPS

@@ -79,6 +79,14 @@ def test_the_column_at_360_degrees_must_equal_that_at_0(read):
         read(xr.concat([data, again + 5], "lon"))
 
 
+def test_a_column_of_nan_at_360_degrees_is_dropped_but_one_at_0_is_refused(read):
+    data = plain(globe())[["t"]]
+    again = data.isel(lon=[0]).assign_coords(lon=data.lon[:1] + 360)
+    globe().check(read(xr.concat([data, again * np.nan], "lon")), ["temperature"])
+    with pytest.raises(InputError, match="different value of 't'"):
+        read(xr.concat([data.where(data.lon != data.lon[0]), again], "lon"))
+
+
 def test_winds_may_differ_at_a_repeated_pole(read):
     data = plain(scattered())[["t", "u"]]
     pole = data.isel(cell=[0, 0]).assign_coords(lat=("cell", [90, 90]), lon=("cell", [0, 180]))
@@ -117,6 +125,15 @@ def test_one_file_goes_by_its_names_unless_told(read, date_is, lead_name, names)
     forecast = read(*step_files(date_is, lead_name, steps=[2]), names=names)
     assert [moment[:2] for moment in forecast.moments] == [(START, 12)]
     assert names or assumed(forecast, "overrules")
+
+
+def test_the_date_beside_a_lead_time_dimension_is_the_start(read):
+    """Read as valid times, these two runs would make one."""
+    files = [
+        plain()[["t"]].isel(time=[run]).expand_dims(lead_time=[(run + 1) * 6 * HOUR])
+        for run in (0, 1)
+    ]
+    assert [(m.start.hour, m.lead_hours) for m in read(*files).moments] == [(0, 6), (6, 12)]
 
 
 def test_bare_leads_that_differ_between_files_of_one_date_are_hours(read):

@@ -85,10 +85,10 @@ def test_one_fall_of_a_running_total_stays_a_fault(read):
     assert amounts(read(labelled(stored, "precipitation_amount_acc", units="mm")))[2].min() < -1
 
 
-def test_anemoi_totals_cover_one_step_of_the_model(read):
+def test_anemoi_totals_cover_the_time_between_fields(read):
     data = labelled(showers() / 1000, hours=24).stack(values=("lat", "lon")).reset_index("values")
     forecast = read(data.rename(lat="latitude", lon="longitude"))
-    assert forecast.accumulation_hours("precipitation", forecast.moments[2]) == 6
+    assert forecast.accumulation_hours("precipitation", forecast.moments[2]) == 24
 
 
 HOURLY = 0.05 + showers(1) / 50  # mm of evaporation in an hour

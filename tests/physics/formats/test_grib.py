@@ -194,11 +194,10 @@ def test_wind_as_speed_and_direction(read, tmp_path, edition):
 
 
 @pytest.mark.parametrize("edition", [1, 2])
-@pytest.mark.parametrize("place", [3, None])
-def test_the_tail_of_an_overwritten_file_is_passed_over(read, tmp_path, edition, place):
+def test_the_tail_of_an_overwritten_file_is_passed_over(read, tmp_path, edition):
     messages = upper_air(box(), ["temperature"], [6], edition=edition)
     tail = messages[0][-700:] + b"GRIB is only a word here" + messages[1][-300:]
-    messages.insert(place or len(messages), tail)
+    messages.append(tail)
     forecast = read(write(tmp_path / "run", messages))
     box().check(forecast, ["temperature"], leads=[6])
     assert "1,024 bytes that belong to no whole GRIB message" in " ".join(forecast.assumptions)
@@ -210,5 +209,14 @@ def test_the_tail_of_an_overwritten_file_is_passed_over(read, tmp_path, edition,
 def test_a_message_with_a_spoilt_beginning_is_refused(read, tmp_path, edition, place, at, spoilt):
     messages = upper_air(box(), ["temperature"], [6], edition=edition)
     messages[place] = messages[place][:at] + spoilt + messages[place][at + len(spoilt) :]
+    with pytest.raises(InputError, match="cut or corrupt"):
+        read(write(tmp_path / "run", messages))
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+@pytest.mark.parametrize("kept", [slice(64, None), slice(-100, None), slice(64, -64)])
+def test_what_is_left_of_a_message_between_two_others_is_refused(read, tmp_path, edition, kept):
+    messages = upper_air(box(), ["temperature"], [6], edition=edition)
+    messages[2] = b"\xa5" * 64 + messages[2][kept]
     with pytest.raises(InputError, match="cut or corrupt"):
         read(write(tmp_path / "run", messages))
