@@ -1,1 +1,1 @@
-"""The one function behind every entry point, and its stages."""
+"""Runs an audit: opening, storm tracking, checking and judging."""

@@ -1,4 +1,4 @@
-"""Partial results on disk, from which an interrupted audit goes on.
+"""Partial results on disk, from which an interrupted audit resumes.
 
 What is saved is a node of the tree of merges. The tree keeps its shape, so the sums are added in
 the same order and the report is the same. The files are pickles: keep their folder private.
@@ -19,7 +19,7 @@ from ..core.compiled import code_version
 Span = tuple[int, int]
 """The first task of a node, and the one after its last."""
 
-MOST_FILES = 4  # under one node, before they are saved again as one
+MAX_FILES_PER_NODE = 4  # under one node, before they are saved again as one
 # The folder may hold a user's files too. Only those with these names are ours to delete.
 _SUMS = re.compile(r"wxaudit-\w+-(\d+)-(\d+)\.sums")
 _DRAFT = re.compile(r"wxaudit-[0-9a-f]{32}\.draft")
@@ -27,6 +27,8 @@ _DRAFT = re.compile(r"wxaudit-[0-9a-f]{32}\.draft")
 
 @dataclass(frozen=True)
 class PartialResult:
+    """The merged result of some tasks, with its unsaved work and the files that hold the rest."""
+
     result: Any
     unsaved_seconds: float = 0.0
     files: int = 0
@@ -34,13 +36,16 @@ class PartialResult:
 
 @dataclass(frozen=True)
 class Checkpoints:
+    """The folder in which one audit's partial results are saved, and how often."""
+
     folder: Path
     seconds: float
     """A node is saved once it holds so much unsaved work."""
     key: str = "unclaimed"
-    """Stands for the inputs, the options and the code. Sums under another key are never read."""
+    """A hash of the inputs, the options and the code. Sums under another key are never read."""
 
     def of(self, stage: str) -> "Checkpoints":
+        """The checkpoints of one stage of the audit, in a subfolder."""
         return replace(self, folder=self.folder / stage)
 
     def _files(self) -> dict[Span, Path]:
@@ -48,6 +53,7 @@ class Checkpoints:
         return {(int(name[1]), int(name[2])): path for name, path in named if name}
 
     def read(self) -> dict[Span, bytes]:
+        """The pickled results that were saved, by the span of tasks that each covers."""
         self.folder.mkdir(exist_ok=True)
         saved = {}
         for span, path in self._files().items():
@@ -56,7 +62,8 @@ class Checkpoints:
         return saved
 
     def keep(self, span: Span, part: PartialResult) -> PartialResult:
-        if part.unsaved_seconds < self.seconds and part.files < MOST_FILES:
+        """Saves a result that holds enough work, in place of the smaller ones within it."""
+        if part.unsaved_seconds < self.seconds and part.files < MAX_FILES_PER_NODE:
             return part
         # A full disk, or a cluster's worker that cannot see the folder, costs only the resuming.
         with suppress(OSError):
@@ -68,7 +75,7 @@ class Checkpoints:
         return PartialResult(part.result, files=1)
 
     def claim(self, identity: object | None) -> "Checkpoints | None":
-        """Those of this audit alone. What other inputs, options or code have left is deleted.
+        """The checkpoints of this audit. Those of other inputs, options or code are deleted.
 
         `identity` must change with the inputs and options. If it is None, nothing is saved.
         """
@@ -84,7 +91,8 @@ class Checkpoints:
         return replace(self, key=key)
 
 
-def restored(content: bytes) -> PartialResult:
+def load_checkpoint(content: bytes) -> PartialResult:
+    """A partial result from the content of its file."""
     return PartialResult(pickle.loads(content), files=1)
 
 

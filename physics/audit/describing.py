@@ -24,6 +24,7 @@ GROUND_ASSUMPTIONS = {
 def opened(
     source: Source, options: ReadOptions | None, scratch: Path, needed: Needed | None = None
 ) -> Forecast:
+    """The Forecast of a source, which is opened unless it is one already."""
     if len(source.paths) == 1 and isinstance(source.paths[0], Forecast):
         return source.paths[0]
     from ..forecast.opening import open_forecast
@@ -32,6 +33,7 @@ def opened(
 
 
 def summarise(dataset: Dataset, more_assumptions: list[str]) -> DatasetSummary:
+    """A dataset's grid, levels, times, variables and assumptions, for the report."""
     forecast, grid = dataset.forecast, dataset.grid
     moments = forecast.moments
     return DatasetSummary(
@@ -85,6 +87,7 @@ def _assumed(dataset: Dataset) -> list[str]:
 
 
 def describe(source: Source, read_options: ReadOptions | None, scratch: Path) -> Description:
+    """Opens a source, and says what it holds and which checks and regimes could run on it."""
     forecast = opened(source, read_options, scratch, Needed())
     plan = make_plan(forecast, None, None, Options())
     return Description(

@@ -1,4 +1,4 @@
-"""Each storm's own summary."""
+"""Summarises each storm for the report, and matches it with the reference's."""
 
 import math
 from collections import defaultdict
@@ -29,8 +29,8 @@ from ..snapshot.tracks import (
 )
 
 LASTING_HOURS = 12
-NEVER_FLEETING = 10.0  # hPa deep; such a storm is brief only because the run or the grid ends
-SHAPE = {
+FLEETING_MAX_DEPTH = 10.0  # hPa deep; such a storm is brief only because the run or the grid ends
+STRUCTURE_FIELDS = {
     "peak_wind_ms": "peak_wind",
     "max_wind_radius_km": "max_wind_radius",
     "gale_radius_km": "gale_radius",
@@ -41,6 +41,8 @@ SHAPE = {
 
 @dataclass(frozen=True)
 class Storms:
+    """One dataset's cyclone tracks, with what was measured around them."""
+
     dataset: Dataset
     tracks: Sequence[Track]
     residuals: Mapping[int, Mapping[str, float]]
@@ -50,16 +52,16 @@ class Storms:
 
 
 def describe_events(forecast: Storms, reference: Storms | None) -> list[Event]:
-    """The deepest first, and the fleeting ones last."""
-    twins = _twins(forecast, reference) if reference else {}
+    """An Event for each of the forecast's storms: the deepest first, the fleeting ones last."""
+    matches = _matching_tracks(forecast, reference) if reference else {}
     events = []
     for track in sorted(forecast.tracks, key=lambda track: -_deepest(track)[1].depth):
         event = _describe(track, forecast)
-        yardstick: Mapping[str, float] = {}
-        if reference and (twin := twins.get(track.number)):
-            event.reference = _comparison(track, twin, reference)
-            yardstick = reference.residuals.get(twin.number, {})
-        event.residuals = _residuals(forecast.residuals.get(track.number, {}), yardstick)
+        reference_residuals: Mapping[str, float] = {}
+        if reference and (match := matches.get(track.number)):
+            event.reference = _comparison(track, match, reference)
+            reference_residuals = reference.residuals.get(match.number, {})
+        event.residuals = _residuals(forecast.residuals.get(track.number, {}), reference_residuals)
         events.append(event)
     return sorted(events, key=lambda event: event.fleeting)
 
@@ -76,7 +78,7 @@ def _is_fleeting(track: Track, dataset: Dataset) -> bool:
     run = dataset.timeline.run(first)
     could_last = hours_between(run[0], run[-1]) >= LASTING_HOURS
     brief = hours_between(first, last) < LASTING_HOURS
-    return could_last and brief and _deepest(track)[1].depth < NEVER_FLEETING
+    return could_last and brief and _deepest(track)[1].depth < FLEETING_MAX_DEPTH
 
 
 def _lowest(track: Track) -> Centre:
@@ -87,8 +89,8 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None or math.isnan(value) else round(value, 2)
 
 
-def _shape(structure: Structure | None) -> dict[str, Any]:
-    names = SHAPE.items() if structure else ()
+def _structure_fields(structure: Structure | None) -> dict[str, Any]:
+    names = STRUCTURE_FIELDS.items() if structure else ()
     return {key: _rounded(getattr(structure, name)) for key, name in names}
 
 
@@ -110,7 +112,7 @@ def _points(track: Track, storms: Storms) -> list[TrackPoint]:
             pressure_hpa=_rounded(centre.pressure_hpa),
             depth_hpa=_rounded(centre.depth),
             cut_by_edge=centre.cut_by_edge,
-            **_shape(storms.structures.get((track.number, moment.valid))),
+            **_structure_fields(storms.structures.get((track.number, moment.valid))),
         )
         for moment, centre in track.centres.items()
     ]
@@ -141,7 +143,7 @@ def _describe(track: Track, storms: Storms) -> Event:
 
 
 def _residuals(own: Mapping[str, float], reference: Mapping[str, float]) -> list[EventResidual]:
-    """A check whose units differ by variable has no one value."""
+    """Each check's residual, except where its units differ by variable."""
     return [
         EventResidual(
             check=name,
@@ -162,12 +164,12 @@ def _by_moment(tracks: Sequence[Track]) -> dict[Moment, list[Track]]:
     return alive
 
 
-def _twins(forecast: Storms, reference: Storms) -> dict[int, Track]:
+def _matching_tracks(forecast: Storms, reference: Storms) -> dict[int, Track]:
     """By track number, the reference's storm that stays nearest longest; one to one in a run."""
     reach = 1e3 * forecast.dataset.options.thresholds_of(CYCLONE.name).match_within_km
     ours, theirs = _by_moment(forecast.tracks), _by_moment(reference.tracks)
     numbered = {track.number: track for track in reference.tracks}
-    twins: dict[int, Track] = {}
+    matches: dict[int, Track] = {}
     for run in forecast.dataset.timeline.runs:
         closeness: dict[tuple[int, int], float] = defaultdict(float)
         for moment in run:
@@ -178,17 +180,17 @@ def _twins(forecast: Storms, reference: Storms) -> dict[int, Track]:
                 positions(track.centres[moment] for track in ours[moment]),
                 positions(track.centres[other] for track in theirs[other]),
             )
-            for own, twin in np.argwhere(apart < reach):
-                pair = ours[moment][own].number, theirs[other][twin].number
-                closeness[pair] += 1 - apart[own, twin] / reach
+            for own, match in np.argwhere(apart < reach):
+                pair = ours[moment][own].number, theirs[other][match].number
+                closeness[pair] += 1 - apart[own, match] / reach
         pairs = pair_off(sorted(closeness, key=closeness.__getitem__, reverse=True))
-        twins |= {own: numbered[twin] for own, twin in pairs.items()}
-    return twins
+        matches |= {own: numbered[match] for own, match in pairs.items()}
+    return matches
 
 
-def _comparison(track: Track, twin: Track, reference: Storms) -> EventMatch:
-    """Over the times that both have."""
-    at = {moment.valid: centre for moment, centre in twin.centres.items()}
+def _comparison(track: Track, match: Track, reference: Storms) -> EventMatch:
+    """The two tracks' mean distance and pressure difference, over the times that both have."""
+    at = {moment.valid: centre for moment, centre in match.centres.items()}
     pairs = [(c, at[moment.valid]) for moment, c in track.centres.items() if moment.valid in at]
     apart = np.diagonal(distances(*(positions(side) for side in zip(*pairs, strict=True))))
     differences = [
@@ -197,8 +199,8 @@ def _comparison(track: Track, twin: Track, reference: Storms) -> EventMatch:
         if own.pressure_hpa is not None and other.pressure_hpa is not None
     ]
     return EventMatch(
-        track=_points(twin, reference),
-        profile=_profile(twin, reference, _deepest(track)[0].valid),
+        track=_points(match, reference),
+        profile=_profile(match, reference, _deepest(track)[0].valid),
         mean_distance_km=round(float(apart.mean()) / 1e3, 1),
         pressure_difference_hpa=_rounded(fmean(differences)) if differences else None,
     )

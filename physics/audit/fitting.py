@@ -1,4 +1,4 @@
-"""Whether a profile can speak for a dataset."""
+"""Tests whether a profile applies to a dataset."""
 
 from math import dist, isclose
 
@@ -12,12 +12,14 @@ SAME_CENTRE = 1e-4  # of the Earth's radius; coordinates in float32 differ by fa
 
 
 def grid_of(grid: Grid) -> ProfileGrid:
+    """What a profile records to identify a grid."""
     x, y, z = grid.position.mean(axis=0).round(7).tolist()
     spacing = round(min(grid.zone_spacing) / 1e3, 3)
     return ProfileGrid(kind=grid.kind, points=grid.size, spacing_km=spacing, centre=(x, y, z))
 
 
 def require_fit(profile: Profile, plan: Plan) -> None:
+    """Raises InputError unless the profile is sound, and from this grid and `min_latitude`."""
     if fault := fault_in(profile):
         raise InputError(f"the profile cannot be used: {fault}")
     ours, theirs = grid_of(plan.forecast.grid), profile.grid
@@ -37,6 +39,7 @@ def require_fit(profile: Profile, plan: Plan) -> None:
 
 
 def require_usable(profile: Profile, plan: Plan) -> None:
+    """As `require_fit`, and the profile must also be from enough times."""
     require_fit(profile, plan)
     if profile.shortfall:
         raise InputError(f"the profile cannot be used: {profile.shortfall}")

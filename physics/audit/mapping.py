@@ -20,7 +20,7 @@ from uuid import uuid4
 
 from ..core.errors import InputError
 from ..core.process import tune_for_audits
-from .checkpoints import Checkpoints, PartialResult, Span, restored
+from .checkpoints import Checkpoints, PartialResult, Span, load_checkpoint
 from .request import Executor
 
 Result = TypeVar("Result")
@@ -30,11 +30,11 @@ Finished = Callable[[int], None]
 Key = tuple[str, int]
 
 # On a cluster every result is copied and may be sent, so a long audit gives each task several
-# snapshots, as long as each thread still gets so many turns.
-LARGEST_GRAIN, TURNS = 16, 8
+# snapshots, as long as each thread still gets `TASKS_PER_THREAD` tasks.
+MAX_BATCH, TASKS_PER_THREAD = 16, 8
 
 VALUES_WORTH_PROCESSES = 1e8  # below it, starting processes costs more than the GIL does
-# Of values. Its time goes to kernels, so two threads seldom wait, and they share one grid's memory.
+# Values in a snapshot so large that two threads seldom wait for the GIL. They share one grid.
 LARGE_SNAPSHOT = 5e7
 
 SINGLE_THREADED = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -43,6 +43,8 @@ WORKER_SETTINGS = SINGLE_THREADED | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 
 
 class Graph(NamedTuple):
+    """A Dask graph, with the key of its final result."""
+
     tasks: dict[Key, tuple[Any, ...]]
     sizes: dict[Key, int]
     """For each leaf, how many of the tasks it stands for."""
@@ -51,6 +53,8 @@ class Graph(NamedTuple):
 
 @dataclass(frozen=True)
 class Work:
+    """One stage of an audit: its tasks, and how their results are merged and saved."""
+
     name: str
     tasks: Sequence[Task]
     merge: Merge
@@ -61,10 +65,10 @@ class Work:
     def graph(
         self,
         place: Callable[[Task], Task] = lambda task: task,
-        grain: int = 1,
+        batch: int = 1,
         copies: bool = False,
     ) -> Graph:
-        """A leaf is a saved branch, or a branch of up to `grain` tasks, run where `place` says.
+        """The Dask graph. A leaf is a checkpoint, or up to `batch` tasks wrapped by `place`.
 
         With `copies`, a merge leaves its inputs as they were, so that it can be run twice.
         """
@@ -80,8 +84,8 @@ class Work:
         def branch(first: int, end: int) -> Key:
             span, key = (first, end), (f"{self.name}-{token}", top - first)
             if span in saved:
-                nodes[key], sizes[key] = (partial(restored, saved[span]),), end - first
-            elif end - first <= grain and not any(first <= a and b <= end for a, b in saved):
+                nodes[key], sizes[key] = (partial(load_checkpoint, saved[span]),), end - first
+            elif end - first <= batch and not any(first <= a and b <= end for a, b in saved):
                 task = partial(_run, self.checkpoints, self.merge, first, self.tasks[first:end])
                 nodes[key], sizes[key] = (place(task), shared), end - first
             else:
@@ -130,6 +134,8 @@ def _merged(
 
 @dataclass(frozen=True)
 class Mapper:
+    """Runs tasks on one scheduler, and merges their results in a fixed order."""
+
     compute: Callable[[Work, Finished], PartialResult]
     workers: int
     checkpoints: Checkpoints | None = None
@@ -160,7 +166,7 @@ class Mapper:
         return result
 
 
-def _fastest(workers: int, values: int, snapshots: int) -> str:
+def _fastest_scheduler(workers: int, values: int, snapshots: int) -> str:
     if workers == 1:
         return "synchronous"
     seldom_wait = workers == 2 and values > LARGE_SNAPSHOT * snapshots
@@ -169,7 +175,7 @@ def _fastest(workers: int, values: int, snapshots: int) -> str:
 
 @contextmanager
 def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapper]:
-    """`values` are what the tasks will read from files."""
+    """A Mapper on the executor's scheduler. `values` is how many the tasks will read from files."""
     import dask.local
     import dask.threaded
     from dask.system import CPU_COUNT
@@ -178,8 +184,8 @@ def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapp
         raise InputError(f"workers must be at least 1, not {executor.workers}")
     scheduler, workers = executor.scheduler, min(executor.workers or int(CPU_COUNT), snapshots)
     if scheduler == "auto":
-        scheduler = _fastest(workers, values, snapshots)
-    keeping = partial(Mapper, checkpoints=executor.checkpoints)
+        scheduler = _fastest_scheduler(workers, values, snapshots)
+    make_mapper = partial(Mapper, checkpoints=executor.checkpoints)
     with ExitStack() as stack:
 
         def on_threads(count: int) -> Callable[..., Any]:
@@ -188,9 +194,9 @@ def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapp
             return partial(dask.threaded.get, pool=threads)
 
         if scheduler == "synchronous":
-            yield keeping(partial(_here, dask.local.get_sync, None), 1)
+            yield make_mapper(partial(_compute_locally, dask.local.get_sync, None), 1)
         elif scheduler == "threads":
-            yield keeping(partial(_here, on_threads(workers), None), workers)
+            yield make_mapper(partial(_compute_locally, on_threads(workers), None), workers)
         elif scheduler == "processes":
             from loky import ProcessPoolExecutor
 
@@ -203,13 +209,15 @@ def mapper(executor: Executor, snapshots: int, values: int = 0) -> Iterator[Mapp
                 workers, initializer=_start_worker, initargs=(os.getpid(),), env=settings
             )
             stack.callback(pool.shutdown, kill_workers=True)
-            yield keeping(partial(_here, get, pool), workers)
+            yield make_mapper(partial(_compute_locally, get, pool), workers)
             pool.shutdown()  # a killed worker leaves its locks behind, and Python warns of them
         else:
             from distributed import Client
 
             client = stack.enter_context(Client(scheduler, set_as_default=False))
-            yield keeping(partial(_on_cluster, client), max(sum(client.nthreads().values()), 1))
+            yield make_mapper(
+                partial(_compute_on_cluster, client), max(sum(client.nthreads().values()), 1)
+            )
 
 
 def _in_place(merge: Merge, earlier: Any, later: Any) -> Any:
@@ -232,7 +240,7 @@ def _with_unpacked(task: Task, shared: bytes) -> Any:
 _unpacked = lru_cache(maxsize=1)(pickle.loads)
 
 
-def _here(
+def _compute_locally(
     get: Callable[..., PartialResult], pool: Any, work: Work, finished: Finished
 ) -> PartialResult:
     """Merges stay in this process, as sending sums to another costs more than adding them."""
@@ -250,36 +258,36 @@ def _here(
 
 
 def _start_worker(parent: int) -> None:
-    def leave_with_parent() -> None:
+    def exit_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(1)
         os._exit(1)
 
     tune_for_audits()
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _nothing(result: Any) -> None:
-    """A future of a task itself would keep its result on the cluster."""
+    """Marks a task as done. A future of the task itself would keep its result on the cluster."""
 
 
-def _on_cluster(client: Any, work: Work, finished: Finished) -> PartialResult:
+def _compute_on_cluster(client: Any, work: Work, finished: Finished) -> PartialResult:
     from distributed import KilledWorker, as_completed
 
     threads = max(sum(client.nthreads().values()), 1)
-    told, grain = 0, max(min(len(work.tasks) // (TURNS * threads), LARGEST_GRAIN), 1)
+    reported, batch = 0, max(min(len(work.tasks) // (TASKS_PER_THREAD * threads), MAX_BATCH), 1)
 
     def attempt() -> PartialResult:
-        nonlocal told
-        graph, count = work.graph(grain=grain, copies=True), 0
+        nonlocal reported
+        graph, count = work.graph(batch=batch, copies=True), 0
         leaves = {(f"done-{leaf[0]}", leaf[1]): leaf for leaf in graph.sizes}
         marks = {mark: (_nothing, leaf) for mark, leaf in leaves.items()}
         root, *done = client.get(graph.tasks | marks, [graph.root, *marks], sync=False)
         for future, _ in as_completed(done, loop=client.loop, with_results=True):
             count += graph.sizes[leaves[future.key]]
-            if count > told:
-                finished(count - told)
-                told = count
+            if count > reported:
+                finished(count - reported)
+                reported = count
         whole: PartialResult = root.result()
         return whole
 

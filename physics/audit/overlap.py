@@ -12,7 +12,7 @@ from ..grids.grid import COARSE, SEAM, SYNOPTIC_WAVELENGTH, Grid
 from ..grids.remap import Remap, remap
 from ..statistics.totals import GROUPS
 
-LIKE_RESOLUTION = 1.15  # spacings closer than this ratio are compared at every scale
+SAME_RESOLUTION_RATIO = 1.15  # spacings closer than this ratio are compared at every scale
 COMMON_SPACINGS = 10  # centred differences get 94% of the slope of a wave this long
 LARGEST_TILE = 500e3
 TILES_PER_ZONE = 2 * GROUPS
@@ -24,24 +24,27 @@ class Side:
 
     grid: Grid
     inward: Remap
-    """From the other dataset's grid."""
+    """The mapping from the other dataset's grid to this one."""
     zone: NDArray[np.uint8]
     tile: NDArray[np.uint32]
     cutoff: Field
-    """The shortest wavelength compared: 0 where resolutions are alike, NaN outside."""
+    """The shortest wavelength compared, in m: 0 where resolutions are alike, NaN outside."""
 
     def groups(self, day: int) -> NDArray[np.uint8]:
-        """Deals the tiles into groups, afresh each day."""
-        deal = np.random.default_rng(day).permutation(int(self.tile.max()) + 1) % GROUPS
-        return deal.astype(np.uint8)[self.tile]
+        """Each point's bootstrap group. Tiles are assigned to groups at random, anew each day."""
+        group_of_tile = np.random.default_rng(day).permutation(int(self.tile.max()) + 1) % GROUPS
+        return group_of_tile.astype(np.uint8)[self.tile]
 
     @property
     def alike(self) -> Mask:
+        """The points at which the two grids have about the same resolution."""
         alike: Mask = self.cutoff == 0
         return alike
 
 
 class Overlap:
+    """The area that two grids share, with a Side for the forecast and one for the reference."""
+
     def __init__(self, forecast: Grid, reference: Grid) -> None:
         inward, outward = remap(reference, forecast), remap(forecast, reference)
         self.identical = inward.identical
@@ -58,7 +61,7 @@ class Overlap:
                     (reference, inward.nearest[near], pair % 3),
                 )
             )
-            alike = spacings[1] < LIKE_RESOLUTION * spacings[0]
+            alike = spacings[1] < SAME_RESOLUTION_RATIO * spacings[0]
             cutoffs[pair] = 0 if alike else round(COMMON_SPACINGS * spacings[1], -3) or 1e3
         self.cutoffs = sorted({float(cutoff) for cutoff in cutoffs if cutoff >= 0})
         tile = _tiles(forecast, inward.inside)
@@ -72,6 +75,7 @@ class Overlap:
 
     @property
     def alike(self) -> bool:
+        """Whether the two grids have about the same resolution everywhere."""
         return self.cutoffs == [0]
 
     def common_scales(self, side: Side, field: Field, *, banded: bool) -> dict[str, Field]:
@@ -97,7 +101,7 @@ class Overlap:
 
 
 def _spacing(grid: Grid, points: NDArray[np.integer], zone: int) -> float:
-    """A seam resolves no more than its coarse side."""
+    """The median spacing of some points, in m. A seam counts as its coarse side."""
     return grid.zone_spacing[COARSE] if zone == SEAM else float(np.median(grid.spacing[points]))
 
 
@@ -112,4 +116,5 @@ def _tiles(grid: Grid, inside: Mask) -> NDArray[np.uint32]:
 
 @lru_cache(maxsize=1)
 def overlap_of(forecast: Grid, reference: Grid) -> Overlap:
+    """The cached Overlap of two grids."""
     return Overlap(forecast, reference)

@@ -1,4 +1,4 @@
-"""Turn the residual fields of one snapshot into sums."""
+"""Reduces the residual fields of one snapshot to sums."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,6 +30,7 @@ class BandFields(NamedTuple):
 
 
 def address_of(check: Check, residual: Residual, moment: Moment) -> Address:
+    """The address of one residual of a check at one moment, with no axis pooled but the band."""
     place = residual.level, residual.top, moment.lead_hours, moment.start, moment.member
     return Address(check.name, residual.metric, residual.variable, "all", *place)
 
@@ -48,7 +49,7 @@ def _by_band(split: list[dict[str, Field]]) -> dict[str, Components]:
 
 
 class Partitions:
-    """Of every point of a grid, and of its sample."""
+    """The Partition of every point of a grid (`whole`), and that of its sample."""
 
     def __init__(self, snapshot: Snapshot, slot: NDArray[Any], slots: int) -> None:
         self.grid = grid = snapshot.grid
@@ -68,6 +69,7 @@ class Partitions:
         return self._partition(weight * (self.grid.size / weight.size), bits, slot)
 
     def sums(self, series: BandFields) -> dict[str, Doubles]:
+        """Each term's sums, over the whole grid or its sample according to the fields' size."""
         partition = self.whole if series.where.size == self.grid.size else self.sample
         each = partition.sums_of_each(list(series.terms.values()), series.where)
         return dict(zip(series.terms, each, strict=True))
@@ -86,6 +88,8 @@ def _bands(
 
 
 class OwnReducer:
+    """Sums the forecast's residuals on their own, by regime, zone and band."""
+
     def __init__(self, snapshot: Snapshot, views: Views, totals: Totals) -> None:
         self._moment, self._views, self._totals = snapshot.moment, views, totals
         self.partitions = Partitions(snapshot, snapshot.grid.zone, len(snapshot.grid.zones))
@@ -93,7 +97,7 @@ class OwnReducer:
         self._to_filter: list[Field] = []
 
     def add(self, check: Check, residual: Residual) -> None:
-        """Call `finish` after the last."""
+        """Adds a residual to the totals. Call `finish` after the last."""
         address = address_of(check, residual, self._moment)
         grid, terms = self.partitions.grid, _terms(residual)
         # Filling bins does not vectorise, so histograms are of the sample alone.
@@ -143,6 +147,7 @@ class PairReducer:
         self._waiting: dict[Address, Residual] = {}
 
     def add(self, check: Check, side: int, residual: Residual) -> None:
+        """Takes a residual of side 0 (forecast) or 1 (reference), and sums once both have come."""
         if check.across_grids == "never" and 0 not in self._overlap.cutoffs:
             return
         address = address_of(check, residual, self._moment)
@@ -210,6 +215,7 @@ class StormReducer:
         self._partition = Partition(weight, np.ones_like(storm), 1, storm, len(discs))
 
     def add(self, check: Check, residual: Residual) -> None:
+        """Adds a check's main residual to the sums of each storm."""
         if (
             self._numbers
             and residual.metric == "main"

@@ -9,11 +9,13 @@ from ..core.profile import Profile
 from .checkpoints import Checkpoints
 
 Progress = Callable[[str, float], None]
-"""Told the stage, and the share of the whole audit that is done."""
+"""A callback that is given the stage, and the share of the whole audit that is done."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """Where one dataset comes from."""
+
     paths: Sequence[Any]
     """Paths, URIs or xarray datasets that make one dataset, or a single ready Forecast."""
     names: Sequence[str] | None = None
@@ -22,6 +24,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Inputs:
+    """The forecast to audit, and the reference, truth and profile to compare it with."""
+
     forecast: Source
     reference: Source | None = None
     truth: Source | None = None
@@ -35,6 +39,8 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Executor:
+    """Where and how an audit is computed."""
+
     scheduler: str = "auto"
     """`auto`, `synchronous`, `threads`, `processes`, or the address of a Dask cluster."""
     workers: int | None = None

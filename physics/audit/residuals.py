@@ -10,7 +10,7 @@ from ..snapshot.snapshot import Snapshot
 
 
 def has_field(check: Check) -> bool:
-    """A ratio of two sums has no value at a point."""
+    """Whether a check's main metric has a value at each point, unlike a ratio of two sums."""
     return check.metrics["main"].formula is None
 
 
@@ -22,7 +22,10 @@ def grid_band(grid: Grid, field: Field) -> Field:
 
 
 def main_residuals(snapshot: Snapshot, check: Check) -> Iterator[Residual]:
-    """From the ground up. Use it with floating-point warnings off."""
+    """A check's main residuals on the whole grid, from the ground up.
+
+    Use it with floating-point warnings off.
+    """
     grid = snapshot.grid
     for item in check.evaluate(snapshot) if has_field(check) else ():
         if not isinstance(item, Residual) or item.metric != "main":

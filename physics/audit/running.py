@@ -1,4 +1,4 @@
-"""The one function behind every entry point."""
+"""Runs an audit. The command line, the library and the service all call `run`."""
 
 import tempfile
 import time
@@ -56,6 +56,7 @@ class Outcome:
     blamed: Sequence[Blame]
 
     def scene(self, moment: Moment) -> Scene:
+        """The forecast, reference and truth at one moment, read again."""
         return Scene(self.plan, moment, self.tracks)
 
 
@@ -66,7 +67,7 @@ def run(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Outcome]:
-    """The inputs stay readable until the context ends."""
+    """Audits the inputs and yields the Outcome. They stay readable until the context ends."""
     executor = executor or Executor()
     options, progress = options or Options(), progress or (lambda *_: None)
     sources: dict[str, Source] = {role: s for role in ROLES if (s := getattr(inputs, role))}
@@ -87,7 +88,7 @@ def _audit(
     progress: Progress,
     scratch: Path,
 ) -> Outcome:
-    marks = {"start": time.perf_counter()}
+    stamps = {"start": time.perf_counter()}
     progress("opening", 0)
     forecasts: dict[str, Forecast] = {}
     for role, source in sources.items():
@@ -102,23 +103,25 @@ def _audit(
     plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
     if profile:
         require_usable(profile, plan)
-    marks["open"] = time.perf_counter()
+    stamps["open"] = time.perf_counter()
 
     if executor.checkpoints:
         own = executor.checkpoints.claim(_identity(sources, options))
         executor = replace(executor, checkpoints=own)
     values = values_to_read(sources.values(), forecast)
-    with mapper(executor, len(forecast.moments), values) as spread:
+    with mapper(executor, len(forecast.moments), values) as map_tasks:
         progress("tracking storms", 0.04)
-        tracks = find_tracks(plan, spread)
-        marks["tracks"] = time.perf_counter()
+        tracks = find_tracks(plan, map_tasks)
+        stamps["tracks"] = time.perf_counter()
 
         progress("checking", 0.1)
-        tally = _check(plan, tracks, spread, lambda share: progress("checking", 0.1 + 0.85 * share))
-        if spoilt := broken_levels(forecast, tally.defects):  # known only now, and seldom
-            plan = replace(plan, views=plan.views.without(spoilt))
-            tally = _check(plan, tracks, spread, lambda _: progress("checking again", 0.95))
-        marks["checks"] = time.perf_counter()
+        tally = _check(
+            plan, tracks, map_tasks, lambda share: progress("checking", 0.1 + 0.85 * share)
+        )
+        if broken := broken_levels(forecast, tally.defects):  # known only now, and seldom
+            plan = replace(plan, views=plan.views.without(broken))
+            tally = _check(plan, tracks, map_tasks, lambda _: progress("checking again", 0.95))
+        stamps["checks"] = time.perf_counter()
 
     if values > LARGE_AUDIT:
         return_freed_memory()
@@ -130,9 +133,9 @@ def _audit(
         timings={},
     )
     report, blamed = build_report(plan, tracks, tally, provenance, profile)
-    marks["verdict"] = time.perf_counter()
-    seconds = dict(zip(list(marks)[1:], np.diff(list(marks.values())), strict=True))
-    seconds["total"] = marks["verdict"] - marks["start"]
+    stamps["verdict"] = time.perf_counter()
+    seconds = dict(zip(list(stamps)[1:], np.diff(list(stamps.values())), strict=True))
+    seconds["total"] = stamps["verdict"] - stamps["start"]
     report.provenance.timings = {stage: round(float(spent), 3) for stage, spent in seconds.items()}
     progress("done", 1)
     return Outcome(report, plan, tracks, blamed)
@@ -140,24 +143,26 @@ def _audit(
 
 def _identity(sources: dict[str, Source], options: Options) -> object | None:
     """What the sums depend on; None if an input could have been rewritten without a trace."""
-    marks = []
+    stamps = []
     for role, source in sources.items():
         reading = getattr(options.input, role)
         grid = [reading.grid_file] if reading.grid_file else []
-        marks.append(versions([*source.paths, *grid], reading.anonymous))
-    marks.append(versions(options.climatology))
-    return None if None in marks else (list(sources), marks, options.model_dump_json())
+        stamps.append(versions([*source.paths, *grid], reading.anonymous))
+    stamps.append(versions(options.climatology))
+    return None if None in stamps else (list(sources), stamps, options.model_dump_json())
 
 
-def _check(plan: Plan, tracks: Tracks, spread: Mapper, progress: Callable[[float], None]) -> Tally:
+def _check(
+    plan: Plan, tracks: Tracks, map_tasks: Mapper, progress: Callable[[float], None]
+) -> Tally:
     moments = plan.forecast.forecast.moments
     tasks = [partial(tally_moment, moment=m, tracks=tracks.alive(plan, m)) for m in moments]
     name = "again" if plan.views.spoilt else "snapshot"
-    return spread(name, tasks, Tally.merge, progress, shared=[plan])
+    return map_tasks(name, tasks, Tally.merge, progress, shared=[plan])
 
 
 def values_to_read(sources: Iterable[Source], forecast: Forecast) -> int:
-    """Zero where another process could not read them."""
+    """How many values the forecast holds; 0 if another process could not read the sources."""
     fields = sum(max(len(levels), 1) for levels in forecast.variables.values())
     values = fields * forecast.geometry.size * len(forecast.moments)
     return values if all(map(_is_in_files, sources)) else 0
@@ -169,7 +174,7 @@ def _is_in_files(source: Source) -> bool:
 
 @contextmanager
 def _checksums(sources: dict[str, Source], options: Options) -> Iterator[Checksums]:
-    """Files are summed from the start, on the core that opening leaves idle."""
+    """Yields a function that gives the checksums. Those of files are computed in the background."""
     abandoned = Event()
 
     def of(role: str) -> dict[str, str]:
@@ -190,8 +195,8 @@ def _checksums(sources: dict[str, Source], options: Options) -> Iterator[Checksu
             abandoned.set()
 
 
-def find_tracks(plan: Plan, spread: Mapper) -> Tracks:
-    """The first pass, which reads one field of each snapshot."""
+def find_tracks(plan: Plan, map_tasks: Mapper) -> Tracks:
+    """The cyclone tracks of the forecast and the reference: the first pass over the snapshots."""
     regimes = chosen_regimes(plan.options)
     for_checks = any(all_checks()[name].uses_storms for name in plan.checks)
 
@@ -200,10 +205,10 @@ def find_tracks(plan: Plan, spread: Mapper) -> Tracks:
     ) -> list[Track]:
         if not (for_checks or any(regimes[name].uses_storms for name in names)):
             return []
-        size = min(MOMENTS_PER_SEARCH, -(-len(moments) // spread.workers))
+        size = min(MOMENTS_PER_SEARCH, -(-len(moments) // map_tasks.workers))
         batches = [moments[first : first + size] for first in range(0, len(moments), size)]
         searches = [partial(_centres, moments=batch) for batch in batches]
-        found = spread(f"storms_{role}_{size}", searches, dict.update, shared=[dataset])
+        found = map_tasks(f"storms_{role}_{size}", searches, dict.update, shared=[dataset])
         runs = [kept for run in dataset.timeline.runs if (kept := [m for m in run if m in found])]
         return link(runs, found, plan.options.thresholds_of("cyclone").fastest_track_kmh)
 

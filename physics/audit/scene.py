@@ -20,10 +20,13 @@ Lookup = Callable[[str, float | None], Field | None]
 
 @dataclass(frozen=True)
 class Tracks:
+    """The cyclone tracks of the forecast and of the reference."""
+
     forecast: Sequence[Track] = ()
     reference: Sequence[Track] = ()
 
     def alive(self, plan: Plan, moment: Moment) -> "Tracks":
+        """The tracks that have a centre at this moment."""
         other = plan.reference_moment(moment)
         return Tracks(
             [track for track in self.forecast if moment in track.centres],
@@ -32,7 +35,10 @@ class Tracks:
 
 
 class Scene:
-    """Build and use it with floating-point warnings off: faulty fields overflow."""
+    """The snapshots of the forecast, reference and truth at one moment, with their regimes.
+
+    Build and use it with floating-point warnings off, since faulty fields overflow.
+    """
 
     def __init__(self, plan: Plan, moment: Moment, tracks: Tracks) -> None:
         self.forecast = Snapshot(plan.forecast, moment, tracks.forecast)
@@ -68,7 +74,7 @@ class Scene:
 
 
 def looked_up(snapshot: Snapshot, grid: Grid) -> Lookup:
-    """A snapshot's fields on another grid."""
+    """A function that gives a snapshot's fields on another grid, or None for one that it lacks."""
 
     def lookup(variable: str, level: float | None) -> Field | None:
         if not snapshot.forecast.has(variable, snapshot.moment, level):

@@ -24,6 +24,7 @@ StartSums = dict[tuple[str, float | None, datetime], Doubles]
 def score(
     scene: Scene, partition: Partition, sums: SkillSums, *, has_truth: bool
 ) -> Iterator[LevelBarrier]:
+    """Adds one moment's errors to `sums`, from the ground up, and yields after each field."""
     snapshot = scene.forecast
     reference = looked_up(scene.reference, snapshot.grid) if scene.reference else None
     target = snapshot.truth if has_truth else reference
@@ -41,14 +42,14 @@ def score(
         return total
 
     for name, level in sorted(fields, key=lambda field: -(field[1] or np.inf)):
-        if (right := target(name, level)) is None:
+        if (true_values := target(name, level)) is None:
             continue
-        error = snapshot.field(name, level) - right
+        error = snapshot.field(name, level) - true_values
         found = np.zeros((3, 5))
         found[0] = pooled(error, error)
-        if has_truth and reference and (rival := reference(name, level)) is not None:
-            rival_error = rival - right
-            found[1:] = pooled(error, rival_error), pooled(rival_error, error)
+        if has_truth and reference and (reference_side := reference(name, level)) is not None:
+            reference_error = reference_side - true_values
+            found[1:] = pooled(error, reference_error), pooled(reference_error, error)
         for lead in (None, snapshot.moment.lead_hours):
             add_into(sums, (name, level, lead), found)
         yield LevelBarrier(level or np.inf)
@@ -78,6 +79,7 @@ def weather_distance(scene: Scene) -> float:
 
 
 def rms(sums: Doubles) -> float | None:
+    """The root mean square from weighted sums; None if they are empty."""
     return float(np.sqrt(sums[SQUARES] / sums[WEIGHT])) if sums[WEIGHT] > 0 else None
 
 
@@ -91,7 +93,7 @@ def offsets(sums: SkillSums) -> dict[tuple[str, float | None], float]:
 
 
 def rmse_ratio(sums: SkillSums, finding: Finding) -> float | None:
-    """The forecast's over the reference's, for a finding's variables and levels."""
+    """The forecast's RMSE over the reference's, for a finding's variables and levels."""
     ratios = [
         ours / theirs
         for (name, level, lead), errors in sums.items()
@@ -103,6 +105,8 @@ def rmse_ratio(sums: SkillSums, finding: Finding) -> float | None:
 
 
 def skill_rows(sums: SkillSums, *, has_truth: bool) -> list[Skill]:
+    """The report's RMSE and bias by variable and level: over all leads, then lead by lead."""
+
     def order(key: tuple[str, float | None, float | None]) -> tuple[bool, int, float, float]:
         return key[2] is not None, SCORED.index(key[0]), -(key[1] or 0), key[2] or 0
 
@@ -115,15 +119,16 @@ def skill_rows(sums: SkillSums, *, has_truth: bool) -> list[Skill]:
             units=UNITS[name],
             rmse=rmse,
             bias=error[SUM] / error[WEIGHT],
-            reference_rmse=rms(rival),
+            reference_rmse=rms(reference_side),
         )
         for name, level, lead in sorted(sums, key=order)
-        for error, _, rival in [sums[name, level, lead]]
+        for error, _, reference_side in [sums[name, level, lead]]
         if (rmse := rms(error)) is not None
     ]
 
 
 def start_rows(sums: StartSums) -> list[StartSkill]:
+    """The report's RMSE by variable, level and start."""
     return [
         StartSkill(variable=name, level_hpa=level, start=start, rmse=rmse)
         for (name, level, start), error in sums.items()

@@ -1,4 +1,4 @@
-"""The main pass: one snapshot in, mergeable sums out."""
+"""The main pass, which reduces one snapshot to sums that can be merged with others."""
 
 import heapq
 from collections.abc import Iterator, Mapping
@@ -25,6 +25,8 @@ Key = TypeVar("Key")
 
 @dataclass
 class Tally:
+    """All that the main pass gathers from one or more snapshots."""
+
     totals: Totals = field(default_factory=Totals)
     skill: SkillSums = field(default_factory=dict)
     skill_by_start: StartSums = field(default_factory=dict)
@@ -41,6 +43,7 @@ class Tally:
     weather_distance: dict[Moment, float] = field(default_factory=dict)
 
     def merge(self, other: "Tally") -> None:
+        """Adds the other's sums and lists, in place."""
         self.totals.merge(other.totals)
         for key, sums in other.skill.items():
             add_into(self.skill, key, sums)
@@ -59,7 +62,7 @@ class Tally:
 
 
 def in_step(streams: Mapping[Key, Iterator[Item]]) -> Iterator[tuple[Key, Item]]:
-    """Always advances the stream that is nearest the ground, so few levels are held at once."""
+    """Interleaves the streams, always advancing the lowest, so that few levels are held at once."""
     queue = [(-np.inf, order, key) for order, key in enumerate(streams)]
     while queue:
         height, order, key = heapq.heappop(queue)
@@ -70,6 +73,7 @@ def in_step(streams: Mapping[Key, Iterator[Item]]) -> Iterator[tuple[Key, Item]]
 
 @np.errstate(all="ignore")
 def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
+    """Runs every planned check on one moment, and sums the results."""
     scene, tally, checks = Scene(plan, moment, tracks), Tally(), all_checks()
     own = OwnReducer(scene.forecast, plan.views, tally.totals)
     snapshots = filter(None, (scene.forecast, scene.reference))
@@ -92,8 +96,8 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
                 own.add(checks[name], item)
             if pairs and roles != (OWN,):
                 pairs.add(checks[name], side, item)
-            spoilt = plan.views.is_spoilt(address_of(checks[name], item, moment))
-            if not spoilt and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
+            is_broken = plan.views.is_spoilt(address_of(checks[name], item, moment))
+            if not is_broken and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
                 storms[side].add(checks[name], item)
     own.finish()
 

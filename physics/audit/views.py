@@ -1,4 +1,4 @@
-"""Forecasts seen through a change."""
+"""Views of a forecast that hide some levels, or filter some variables."""
 
 from collections.abc import Collection, Mapping
 
@@ -9,7 +9,7 @@ from ..grids.building import grid_for
 
 
 class Narrowed(View):
-    """Offers only some of a forecast's variables and levels."""
+    """A forecast with only some of its variables and levels."""
 
     def __init__(self, source: Forecast, variables: Mapping[str, tuple[float, ...]]) -> None:
         super().__init__(source)
@@ -17,7 +17,7 @@ class Narrowed(View):
 
 
 class Filtered(View):
-    """Some variables without their grid band."""
+    """A forecast with the grid band removed from some variables."""
 
     def __init__(self, source: Forecast, suspects: Collection[str]) -> None:
         super().__init__(source)

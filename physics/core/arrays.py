@@ -15,7 +15,7 @@ Components = tuple[Field, ...]
 
 
 def plain(values: Field) -> Field:
-    """As float32, in one piece and writable: the one type that kernels are compiled for."""
+    """The values as contiguous, writable float32: the one type that kernels are compiled for."""
     return (
         values if values.dtype == np.float32 and values.flags.carray else values.astype(np.float32)
     )

@@ -28,6 +28,7 @@ _preparing = RLock()
 
 
 def cache_folder() -> Path:
+    """The folder for compiled kernels and grid operators: `WXAUDIT_CACHE_DIR`, or the user's."""
     return Path(os.environ.get("WXAUDIT_CACHE_DIR") or user_cache_dir("wxaudit"))
 
 
@@ -98,7 +99,7 @@ class _Kernel:
 
 
 def kernel(function: Function) -> Function:
-    """Compile once, release the GIL, and let sums vectorise without assuming away NaN.
+    """Compiles a function with Numba: cached, without the GIL, vectorised, and keeping NaN.
 
     Write `abs(x) < np.inf` in a kernel: `np.isfinite(x)` tests x - x, which may be cancelled.
     """
@@ -106,5 +107,5 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A part of kernels, which only they call. It makes no array and returns none."""
+    """Compiles a helper that only kernels call. It may neither make nor return an array."""
     return cast(Function, _Kernel(function, is_part=True))

@@ -10,7 +10,7 @@ from typing import Annotated, Self
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from .constants import GRAVITY, ZERO_CELSIUS
-from .places import Box, Fix, Polygon, stamp
+from .places import Box, Fix, Polygon, format_utc
 from .strict import StrictModel, unknown
 from .times import End, Time
 from .variables import ON_LEVELS, UNITS
@@ -29,6 +29,8 @@ PLAUSIBLE = {"K": (150, 350), "Pa": (20_000, 120_000), "kg/kg": (-0.1, 0.1)}
 
 
 class Condition(StrictModel):
+    """A threshold on one variable: it must be above a value, below one, or between two."""
+
     variable: str
     level_hpa: PositiveFloat | None = None
     above: float | None = None
@@ -37,6 +39,7 @@ class Condition(StrictModel):
 
     @property
     def inputs(self) -> tuple[str, ...]:
+        """The stored variables that it needs: two for a wind speed, and else one."""
         return SPEEDS.get(self.variable, (self.variable,))
 
     @property
@@ -44,6 +47,7 @@ class Condition(StrictModel):
         return UNITS[self.inputs[0]]
 
     def in_si(self, value: float) -> float:
+        """A value in the condition's units, converted to SI."""
         scale, offset = OTHER_UNITS.get(self.si_units, {}).get(self.units or "", (1, 0))
         return value * scale + offset
 
@@ -74,6 +78,8 @@ class Condition(StrictModel):
 
 
 class CustomRegime(StrictModel):
+    """A user's own regime: the points within a place, a threshold and a period, as given."""
+
     name: str = Field(min_length=1, max_length=64)
     box: Box | None = None
     polygon: Polygon | None = None
@@ -102,22 +108,26 @@ class CustomRegime(StrictModel):
         if self.radius_km and not self.track:
             raise ValueError("radius_km needs a track")
         if self.start and self.end and self.end < self.start:
-            raise ValueError(f"end ({stamp(self.end)}) is before start ({stamp(self.start)})")
+            raise ValueError(
+                f"end ({format_utc(self.end)}) is before start ({format_utc(self.start)})"
+            )
         for before, after in zip(self.track or (), (self.track or ())[1:], strict=False):
             if after.time <= before.time:
                 raise ValueError(
-                    f"a track's times must increase, but {stamp(after.time)} follows "
-                    f"{stamp(before.time)}"
+                    f"a track's times must increase, but {format_utc(after.time)} follows "
+                    f"{format_utc(before.time)}"
                 )
         return self
 
     @property
     def window(self) -> tuple[datetime, datetime]:
+        """The first and last valid time at which the regime applies."""
         first, last = self.start or datetime.min, self.end or datetime.max
         if self.track:
             return max(first, self.track[0].time), min(last, self.track[-1].time)
         return first, last
 
     def covers(self, valid: datetime) -> bool:
+        """Whether the regime applies at this valid time."""
         first, last = self.window
         return first <= valid <= last

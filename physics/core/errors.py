@@ -1,4 +1,4 @@
-"""Refusals: of an input, and of one check or regime."""
+"""The errors that wxaudit raises for an input, a server, or one check or regime."""
 
 
 class InputError(ValueError):

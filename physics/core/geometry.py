@@ -28,12 +28,14 @@ class Geometry:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """(rows, columns), or (points,) for a list of points."""
         if self.form == "regular":
             return (self.latitude.size, self.longitude.size)
         return self.latitude.shape
 
     @property
     def size(self) -> int:
+        """The number of points."""
         return prod(self.shape)
 
     def flat(self) -> tuple[Doubles, Doubles]:
@@ -45,6 +47,7 @@ class Geometry:
 
     @cached_property
     def fingerprint(self) -> str:
+        """A hash of the coordinates, which is equal only for identical grids."""
         digest = xxhash.xxh3_128(f"{self.form} {self.shape} {self.radius}".encode())
         for coordinate in (self.latitude, self.longitude):
             digest.update(np.ascontiguousarray(coordinate, np.float64).tobytes())

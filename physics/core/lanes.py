@@ -17,15 +17,17 @@ Lanes = NDArray[np.float32]
 
 
 def load(values: Field, at: Any, width: int) -> Lanes:
-    """`width` is a constant, and a power of two."""
+    """The `width` values from index `at` on. `width` is a constant, and a power of two."""
     return values[at : at + width].copy()
 
 
 def gathered(values: Field, places: Indices, at: Any, width: int) -> Lanes:
+    """The values at the `width` indices that `places` holds from `at` on."""
     return values[places[at : at + width]]
 
 
 def every_third(values: Field, at: Any, width: int) -> Lanes:
+    """`width` values, taken three apart from index `at` on."""
     return values[at : at + 3 * width : 3].copy()
 
 
@@ -34,26 +36,32 @@ def prefetch(values: NDArray[Any], at: Any) -> None:
 
 
 def store(values: Field, at: Any, lanes: Lanes) -> None:
+    """Writes the lanes into `values` from index `at` on."""
     values[at : at + lanes.size] = lanes
 
 
 def repeated(value: Any, width: int) -> Lanes:
+    """One value in each of `width` lanes."""
     return np.full(width, value, np.float32)
 
 
 def lane_numbers(width: int) -> Lanes:
+    """The numbers 0 to `width` - 1."""
     return np.arange(width, dtype=np.float32)
 
 
 def choose(holds: Mask, chosen: Lanes, other: Lanes) -> Lanes:
+    """`chosen` in the lanes where `holds` is true, and `other` in the rest."""
     return np.where(holds, chosen, other)
 
 
 def root(lanes: Lanes) -> Lanes:
+    """The square root of each lane."""
     return np.sqrt(lanes)
 
 
 def total(lanes: Lanes) -> np.float32:
+    """The sum of all lanes."""
     return np.float32(lanes.sum())
 
 

@@ -1,4 +1,4 @@
-"""Teaches Numba the operations of `lanes`, as LLVM's portable vector instructions."""
+"""Implements the operations of `lanes` for Numba, as LLVM's portable vector instructions."""
 
 import operator
 from collections.abc import Callable
@@ -18,6 +18,8 @@ COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ge": ">=", "gt": ">"}
 
 
 class Vector(types.Type):  # type: ignore[misc]
+    """Numba's type for `width` lanes of float32, or of booleans."""
+
     def __init__(self, width: int, of_flags: bool = False) -> None:
         self.width, self.of_flags = width, of_flags
         super().__init__(f"{'flags' if of_flags else 'lanes'}{width}")

@@ -1,4 +1,4 @@
-"""The one cache: what was last used, for as long as its owner lives."""
+"""A least-recently-used cache whose entries last as long as their owner does."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
@@ -8,16 +8,17 @@ from weakref import WeakKeyDictionary
 
 Value = TypeVar("Value")
 Choice = Callable[[Mapping[Any, Any]], Hashable | None]
-"""Of what is kept, least recently used first: the key to let go, or None to keep all for now."""
+"""Given the entries, least recently used first: the key to evict, or None to keep all."""
 
 
 def oldest(kept: Mapping[Any, Any]) -> Hashable:
+    """The least recently used key."""
     key: Hashable = next(iter(kept))
     return key
 
 
 class Memory:
-    """Values for each owner, such as a grid, a dataset or a thread. It is never pickled.
+    """A thread-safe cache for each owner, such as a grid or a dataset. It is never pickled.
 
     Each owner keeps `size` values, or values of that total weight. The newest is always kept.
     """
@@ -28,13 +29,18 @@ class Memory:
         self._weights: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
 
     def recall(
-        self, owner: object, key: Hashable, compute: Callable[[], Value], spare: Choice = oldest
+        self,
+        owner: object,
+        key: Hashable,
+        compute: Callable[[], Value],
+        choose_evicted: Choice = oldest,
     ) -> Value:
+        """The cached value, which is computed and stored if it is absent."""
         known: Value | None = self.find(owner, key)
-        return self.keep(owner, key, compute(), spare) if known is None else known
+        return self.keep(owner, key, compute(), choose_evicted) if known is None else known
 
     def find(self, owner: object, key: Hashable) -> Any:
-        """None if it is not kept."""
+        """The cached value; None if it is absent."""
         with self._lock:
             kept = self._kept.get(owner)
             if kept is None or key not in kept:
@@ -42,24 +48,28 @@ class Memory:
             kept.move_to_end(key)
             return kept[key]
 
-    def keep(self, owner: object, key: Hashable, value: Value, spare: Choice = oldest) -> Value:
+    def keep(
+        self, owner: object, key: Hashable, value: Value, choose_evicted: Choice = oldest
+    ) -> Value:
+        """Stores a value and returns it, evicting others to make room."""
         with self._lock:
             self._remove(owner, key)
             kept, weight = self._kept.setdefault(owner, OrderedDict()), self._weight(value)
             while kept and self.load(owner) + weight > self._size:
-                if (unwanted := spare(kept)) is None:
+                if (evicted := choose_evicted(kept)) is None:
                     break
-                self._remove(owner, unwanted)
+                self._remove(owner, evicted)
             kept[key] = value
             self._weights[owner] = self.load(owner) + weight
         return value
 
     def take(self, owner: object, key: Hashable) -> Any:
-        """Hands a value over and forgets it. None if it is not kept."""
+        """Removes a value and returns it; None if it is absent."""
         with self._lock:
             return self._remove(owner, key)
 
     def forget(self, owner: object) -> None:
+        """Removes all of an owner's values."""
         with self._lock:
             self._kept.pop(owner, None)
             self._weights.pop(owner, None)

@@ -69,6 +69,7 @@ class Limit(StrictModel):
 
     @property
     def axes(self) -> list[Axis]:
+        """The axes that the limit singles out, for which results must be kept apart."""
         named: dict[Axis, bool] = {
             "level": self.level_hpa is not None,
             "zone": self.zone != "all",
@@ -100,6 +101,8 @@ class Waiver(StrictModel):
 
 
 class Policy(StrictModel):
+    """A team's own rules: checks that must run, limits of its own, and waivers."""
+
     require: list[str] = Field([], description="If one cannot run, the verdict is inconclusive.")
     limits: list[Limit] = Field([])
     waivers: list[Waiver] = Field([])
@@ -112,16 +115,21 @@ class Policy(StrictModel):
 
     @property
     def required(self) -> set[str]:
+        """The checks that must run: those in `require`, and those that have a limit."""
         return {*self.require, *(limit.check for limit in self.limits)}
 
 
 class InputOptions(StrictModel):
+    """How to read each of the forecast, the reference and the truth."""
+
     forecast: ReadOptions = ReadOptions()
     reference: ReadOptions = ReadOptions()
     truth: ReadOptions = ReadOptions()
 
 
 class Options(StrictModel):
+    """Everything that a user can set about an audit."""
+
     checks: list[str] | None = Field(None, min_length=1, description="Default: all.")
     regimes: list[str] | None = Field(None, description="Default: all.")
     min_latitude: float = Field(20, ge=1, lt=90, description="For checks that divide by f.")
@@ -155,10 +163,12 @@ class Options(StrictModel):
         return self
 
     def wants(self, regime: str) -> bool:
+        """Whether a regime is selected, or is needed by a limit of the policy."""
         limited = any(limit.regime == regime for limit in self.policy.limits)
         return self.regimes is None or regime in self.regimes or limited
 
     def thresholds_of(self, regime: str) -> Any:
+        """A built-in regime's thresholds, or a custom regime's definition."""
         custom = {custom.name: custom for custom in self.custom_regimes}
         return custom.get(regime) or getattr(self.thresholds, regime)
 
@@ -169,6 +179,7 @@ class Options(StrictModel):
 
 
 def parse_options(given: Mapping[str, Any] | None, source: str = "options") -> Options:
+    """Validated options. Raises InputError, which begins with `source` and lists the problems."""
     try:
         return Options.model_validate(dict(given or {}))
     except ValidationError as error:
@@ -185,4 +196,5 @@ def parse_options(given: Mapping[str, Any] | None, source: str = "options") -> O
 
 
 def load_options(path: Path) -> Options:
+    """Validated options from a JSON, TOML or YAML file. Raises InputError."""
     return parse_options(read_mapping(path), str(path))

@@ -10,7 +10,7 @@ from .errors import InputError
 
 
 class RepeatedKey(ValueError):
-    """JSON's parsers would keep the last value and say nothing."""
+    """A key is given twice. JSON's parsers would keep the last value and say nothing."""
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -23,6 +23,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def parse_json(text: str | bytes) -> Any:
+    """Parses JSON, and raises RepeatedKey for a key that is given twice."""
     return json.loads(text, object_pairs_hook=_without_repeats)
 
 
@@ -48,6 +49,7 @@ _LANGUAGES: dict[str, tuple[str, Callable[[str], Any]]] = {
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
+    """The keys and values in an options file. Raises InputError."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:

@@ -16,7 +16,8 @@ from .times import Time
 SLACK = 5e-5  # degrees; a border includes its points, even with coordinates in single precision
 
 
-def stamp(moment: datetime) -> str:
+def format_utc(moment: datetime) -> str:
+    """A time as text, such as `2024-01-01 06:00 UTC`."""
     return f"{moment:%Y-%m-%d %H:%M} UTC"
 
 
@@ -25,7 +26,7 @@ Longitude = Annotated[float, Field(ge=-360, le=360)]
 
 
 class Keyed(StrictModel):
-    """Lists of numbers are refused: every tool orders latitude and longitude its own way."""
+    """A model that refuses a bare list, since tools order latitude and longitude differently."""
 
     @model_validator(mode="before")
     @classmethod
@@ -37,7 +38,7 @@ class Keyed(StrictModel):
 
 
 class Box(Keyed):
-    """Eastwards from `west` to `east`, so 170 to -170 crosses the date line."""
+    """A box in degrees, eastwards from `west` to `east`, so 170 to -170 crosses the date line."""
 
     south: Latitude
     north: Latitude
@@ -59,26 +60,33 @@ class Box(Keyed):
 
     @property
     def width(self) -> float:
+        """The degrees of longitude that the box spans."""
         return ((self.east or 0) - (self.west or 0)) % 360 or 360
 
     def describe(self) -> str:
+        """The box in words."""
         text = f"latitudes {self.south:g} to {self.north:g}"
         if self.width < 360:
             text += f", the {self.width:g} degrees eastwards from {self.west:g} to {self.east:g}"
         return text
 
     def contains(self, latitude: Doubles, longitude: Doubles) -> Mask:
+        """Which of the points lie in the box or on its border."""
         between = (longitude - (self.west or 0) + SLACK) % 360 <= self.width + 2 * SLACK
         between |= np.abs(latitude) > 90 - SLACK
         return between & (latitude >= self.south - SLACK) & (latitude <= self.north + SLACK)
 
 
 class Vertex(Keyed):
+    """A corner of a polygon, in degrees."""
+
     lat: Latitude
     lon: Longitude
 
 
 class Fix(Vertex):
+    """A position on a track, in degrees, and its time."""
+
     time: Time
 
 
@@ -110,9 +118,10 @@ Polygon = Annotated[
 
 
 def inside(polygon: Sequence[Vertex], latitude: Doubles, longitude: Doubles) -> Mask:
-    """By the parity of the sides that lie due north. Sides are straight in latitude and longitude.
+    """Which of the points lie in the polygon or on its border.
 
-    A polygon that circles the globe holds the pole that it is nearer to.
+    A point is inside if an odd number of sides lie due north of it. Sides are straight in latitude
+    and longitude. A polygon that circles the globe holds the pole that it is nearer to.
     """
     sides = lat, _, north, east = _sides(polygon)
     order = np.argsort(longitude % 360)
@@ -136,8 +145,8 @@ def inside(polygon: Sequence[Vertex], latitude: Doubles, longitude: Doubles) -> 
     return border
 
 
-def along(track: Sequence[Fix], when: datetime) -> tuple[float, float]:
-    """Where a track is at a time within it, along the great circle between two positions."""
+def track_position(track: Sequence[Fix], when: datetime) -> tuple[float, float]:
+    """A track's latitude and longitude at a time within it, interpolated on a great circle."""
     index = bisect_right(track, when, key=lambda fix: fix.time)
     before = track[index - 1]
     if index == len(track):

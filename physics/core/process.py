@@ -18,6 +18,7 @@ YOUNG_OBJECTS = 20_000  # between collections; imports and reports make many, an
 
 
 def tune_for_audits() -> None:
+    """Tunes this process's memory allocator, threads and garbage collector for audits."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle, they spin; read when NumPy loads
     keep_freed_memory()
     _use_huge_pages()
@@ -35,14 +36,14 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """Once no more fields are to be read. This changes no setting, so any process may call it."""
+    """Gives freed memory back to the system. It changes no setting, so any process may call it."""
     if sys.platform == "linux":
         with suppress(OSError, AttributeError):
             ctypes.CDLL(None).malloc_trim(0)
 
 
 def _use_huge_pages() -> None:
-    """A field is then 2 pages to fault in and look up, and not 1,000."""
+    """Backs the heap with huge pages, so that a field is 2 pages to fault in and not 1,000."""
     if sys.platform == "linux":
         with suppress(OSError, AttributeError):
             libc = ctypes.CDLL(None)

@@ -17,10 +17,13 @@ FEWEST_TIMES, FEWEST_DAYS = 8, 3
 
 
 def season_of(time: datetime) -> str:
+    """The season of a time: DJF, MAM, JJA or SON."""
     return SEASONS[time.month % 12 // 3]
 
 
 class ProfileGrid(Part):
+    """What identifies the grid that a profile was made on."""
+
     kind: str
     points: int
     spacing_km: float
@@ -32,13 +35,15 @@ class ProfileGrid(Part):
 
 
 class Season(Part):
+    """How much of an archive fell in one season."""
+
     snapshots: int = Field(0, ge=0)
     times: int = Field(0, ge=0)
     days: float = Field(0, ge=0, description="Of different weather.")
 
 
 class Normal(Part):
-    """One measurement, taken on one snapshot at a time."""
+    """The statistics of one measurement over an archive, taken one snapshot at a time."""
 
     check: str
     metric: str
@@ -53,6 +58,8 @@ class Normal(Part):
 
 
 class Profile(Part):
+    """What each measurement usually is in a trusted archive. `wxaudit calibrate` makes one."""
+
     profile_version: Literal[1] = 1
     made_by: str
     grid: ProfileGrid
@@ -64,14 +71,17 @@ class Profile(Part):
 
     @property
     def times(self) -> int:
+        """The number of valid times in all seasons."""
         return sum(season.times for season in self.seasons.values())
 
     @property
     def days(self) -> float:
+        """The number of days of different weather in all seasons."""
         return sum(season.days for season in self.seasons.values())
 
     @property
     def shortfall(self) -> str | None:
+        """Why the archive was too short for the profile to be used; None if it was not."""
         if self.times >= FEWEST_TIMES and self.days >= FEWEST_DAYS:
             return None
         return (
@@ -81,6 +91,7 @@ class Profile(Part):
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """The profile as plain data that can be written as JSON."""
         return self.model_dump(mode="json", exclude_none=True)
 
     def save(self, path: str | Path) -> None:
@@ -102,6 +113,7 @@ class Profile(Part):
 
 
 def load_profile(given: Profile | Mapping[str, Any] | str | Path) -> Profile:
+    """A profile from itself, its plain data or its JSON file. Raises InputError."""
     if isinstance(given, Profile):
         return given
     name = "the profile" if isinstance(given, Mapping) else str(given)

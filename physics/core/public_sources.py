@@ -8,7 +8,7 @@ _WITHOUT_CREDENTIALS: dict[str, dict[str, Any]] = {"s3": {"anon": True}, "gs": {
 
 
 def access_settings(uri: str, anonymous: bool = False) -> dict[str, Any]:
-    """For this address's own fsspec client, so that no other source or storage is touched."""
+    """The fsspec settings that read a public address without credentials; empty for any other."""
     prefixes = (prefix.strip().rstrip("/") for prefix in os.environ.get(VARIABLE, "").split(","))
     is_listed = any(prefix and f"{uri}/".startswith(f"{prefix}/") for prefix in prefixes)
     return _WITHOUT_CREDENTIALS.get(uri.partition("://")[0], {}) if anonymous or is_listed else {}

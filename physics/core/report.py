@@ -15,11 +15,13 @@ EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "warn": 0, "fail": 1, "inconclusiv
 
 
 class Part(BaseModel):
+    """The base of every part of a report. NaN and infinity are not allowed."""
+
     model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
 
 
 class Addressed(Part):
-    """As a result row: "all" or null means pooled."""
+    """What a result is about. "all" or null means pooled over that axis."""
 
     check: str
     metric: str = "main"
@@ -104,24 +106,28 @@ class LayerScore(Part):
 
 
 class NotAssessed(Part):
+    """A check or regime that could not be assessed, and why."""
+
     check: str | None = None
     regime: str | None = None
     reason: str
 
 
 class Examined(Part):
-    """What one variable was held against, and so what a pass says of it."""
+    """What one variable was compared with, and so what a pass says of it."""
 
     variable: str
     held_against: list[str]
-    """Other variables."""
+    """The other variables that it was compared with."""
     yardsticks: list[Yardstick]
     checks: list[str]
     needs: str | None = None
-    """What would let it be held against another variable, where it was not."""
+    """What would let it be compared with another variable, if it was not."""
 
 
 class RegimeSummary(Part):
+    """A regime's definition, whether it was found, and its share of the area (0 to 1)."""
+
     name: str
     status: Literal["found", "absent", "not_assessed"]
     definition: str
@@ -131,6 +137,8 @@ class RegimeSummary(Part):
 
 
 class TrackPoint(Part):
+    """A storm's position in degrees, strength and size at one time."""
+
     time: Time
     lat: float
     lon: float
@@ -172,6 +180,8 @@ class EventMatch(Part):
 
 
 class Event(Part):
+    """One storm: its track, its strength, and the checks' residuals around it."""
+
     kind: str
     track: list[TrackPoint]
     start: Time | None = None
@@ -184,12 +194,14 @@ class Event(Part):
     residuals: list[EventResidual] = []
     reference: EventMatch | None = None
     fleeting: bool = False
-    """Shallow, and gone within hours. Such events come last."""
+    """Whether it is shallow and gone within hours. Such events come last."""
     profile: RadialProfile | None = None
-    """When it is deepest."""
+    """Its radial profile at the time when it is deepest."""
 
 
 class Skill(Part):
+    """The RMSE and bias of one field against the truth or the reference, in `units`."""
+
     variable: str
     level_hpa: float | None = None
     lead_hours: float | None = None
@@ -224,6 +236,8 @@ class Curve(Part):
 
 
 class GridSummary(Part):
+    """A grid's kind and size, and the spacing and size of each zone."""
+
     kind: Literal["regular", "curvilinear", "unstructured", "stretched"]
     points: int
     zones: list[str]
@@ -233,6 +247,8 @@ class GridSummary(Part):
 
 
 class DatasetSummary(Part):
+    """What was read of a dataset, and what was assumed in reading it."""
+
     grid: GridSummary
     levels_hpa: list[float]
     times: list[Time]
@@ -253,6 +269,8 @@ class Description(DatasetSummary):
 
 
 class Provenance(Part):
+    """The version, options and input checksums of an audit, and each stage's seconds."""
+
     version: str
     options: dict[str, Any]
     checksums: dict[str, dict[str, str]]
@@ -260,6 +278,8 @@ class Provenance(Part):
 
 
 class Report(Part):
+    """The result of an audit: the verdict, the findings behind it, and every statistic."""
+
     schema_version: Literal[1] = 1
     verdict: Verdict
     findings: list[Finding]

@@ -9,13 +9,14 @@ from .arrays import Doubles
 
 
 def unit_vectors(latitude: ArrayLike, longitude: ArrayLike) -> Doubles:
+    """Latitudes and longitudes in degrees as unit vectors, with x, y and z on the last axis."""
     lat, lon = np.radians(latitude), np.radians(longitude)
     ring = np.cos(lat)
     return np.stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)], axis=-1)
 
 
 def east_north(latitude: ArrayLike, longitude: ArrayLike) -> tuple[Doubles, Doubles]:
-    """Each point's own frame. At a pole it is the limit along the point's meridian."""
+    """The unit vectors east and north at each point; at a pole, the limit along its meridian."""
     lat, lon = np.radians(latitude), np.radians(longitude)
     sine, cosine = np.sin(lon), np.cos(lon)
     east = np.stack([-sine, cosine, np.zeros_like(lon)], axis=-1)
@@ -24,12 +25,13 @@ def east_north(latitude: ArrayLike, longitude: ArrayLike) -> tuple[Doubles, Doub
 
 
 def coordinates(vectors: Doubles) -> tuple[Doubles, Doubles]:
-    """Latitude, and longitude from -180 to 180, of vectors of any length."""
+    """Latitude, and longitude from -180 to 180, in degrees, of vectors of any length."""
     x, y, z = np.moveaxis(vectors, -1, 0)
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 
 def dot(first: Doubles, second: Doubles) -> Doubles:
+    """The dot product along the last axis."""
     product: Doubles = np.einsum("...i,...i", first, second)
     return product
 
@@ -53,6 +55,7 @@ def cell_keys(latitude: Doubles, longitude: Doubles, size: ArrayLike) -> NDArray
 
 
 def search_tree(vectors: Doubles) -> Any:
+    """A k-d tree for finding the nearest of these vectors."""
     from scipy.spatial import cKDTree  # slow to import, and cached grids do without it
 
     return cKDTree(vectors, balanced_tree=False)

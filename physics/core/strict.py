@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> str:
-    """A refusal that offers the nearest valid name, or all of them."""
+    """The message for an unknown name, which offers the nearest valid one or all of them."""
     choices = sorted(valid)
     nearest = get_close_matches(name.lower(), choices, n=1)
     cure = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(choices)}"
@@ -16,6 +16,8 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> str:
 
 
 class StrictModel(BaseModel):
+    """An immutable model that refuses unknown keys, NaN, and booleans in place of numbers."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")

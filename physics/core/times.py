@@ -15,7 +15,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
 
 
 def _parse(given: Any) -> datetime:
-    """Pydantic would take 2024010100 for seconds since 1970."""
+    """A time from any usual form. Pydantic would take 2024010100 for seconds since 1970."""
     if isinstance(given, np.datetime64):
         given = given.astype("M8[us]").item()
     if isinstance(given, datetime):
@@ -47,6 +47,6 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 Time = Annotated[datetime, BeforeValidator(_parse), AfterValidator(_in_utc)]
-"""In UTC, without a time zone."""
+"""A time in UTC, without a time zone."""
 End = Annotated[Time, BeforeValidator(_end_of_day)]
-"""A day with no hour means the whole of it."""
+"""The end of a period. A day with no hour means the end of that day."""

@@ -9,7 +9,7 @@ UPPER_AIR = {
     "omega": "Pa/s",
 }
 CONDENSATE = {"cloud_water": "kg/kg", "cloud_ice": "kg/kg"}
-"""Also on pressure levels, but patchy by nature, so not among the smooth fields above."""
+"""Variables on pressure levels that are patchy by nature, unlike those of `UPPER_AIR`."""
 ON_LEVELS = UPPER_AIR | CONDENSATE
 SINGLE_LEVEL = {
     "mslp": "Pa",

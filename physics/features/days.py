@@ -19,6 +19,8 @@ Day = tuple["Moment", ...]
 
 
 class SpellThresholds(StrictModel):
+    """What counts as a heat wave or a cold spell."""
+
     celsius: float = pydantic.Field(ge=-100, le=70, description="Used without a climatology.")
     percentile: float
     daily: Statistic = pydantic.Field(description="What is compared with the climatology.")
@@ -33,6 +35,7 @@ class SpellThresholds(StrictModel):
 
     @property
     def is_hot(self) -> bool:
+        """Whether these are a heat wave's thresholds, rather than a cold spell's."""
         return self.percentile > 50
 
 
@@ -58,10 +61,11 @@ class Days:
         return (moment.valid - self._first) // DAY
 
     def number(self, moment: Moment) -> int:
+        """The day that a moment belongs to, counted from 0."""
         return min(self._elapsed(moment), max(self.by_number))
 
     def hold(self, count: int) -> bool:
-        """Whether so many days follow one another."""
+        """Whether the run has `count` days in a row."""
         return any(
             all(first + later in self.by_number for later in range(count))
             for first in self.by_number
@@ -88,7 +92,7 @@ class Days:
 
 
 def duration_note(dataset: Dataset, count: int, tested: str, untested: str) -> str:
-    """One of two sentences, or both where only some runs are long enough."""
+    """`tested` if every run has `count` days in a row, `untested` if none has, and else both."""
     enough = [Days(run).hold(count) for run in dataset.timeline.runs]
     if all(enough):
         return tested
@@ -98,7 +102,7 @@ def duration_note(dataset: Dataset, count: int, tested: str, untested: str) -> s
 
 
 def daily(fields: Iterable[Field], statistic: Statistic) -> Field:
-    """Combines one field at a time, and overwrites the first."""
+    """The maximum, mean or minimum of some fields. It overwrites the first."""
     combine = {"maximum": np.maximum, "mean": np.add, "minimum": np.minimum}[statistic]
     remaining = iter(fields)
     total, count = next(remaining), 1

@@ -10,18 +10,20 @@ from .lattice import Lattice
 
 
 class Plane(NamedTuple):
-    """For each cell; NaN where too little of its window has values."""
+    """A plane fitted around each cell; NaN where too little of its window has values."""
 
     value: Field
     east: Field
     north: Field
-    """Slopes, per metre."""
+    """With `east`, the slopes per metre."""
 
 
-LEAST_SUPPORT = 0.55  # of a full window; a plane through less leans on one side
+MIN_WINDOW_SHARE = 0.55  # of a full window; a plane fitted to less is biased to one side
 
 
 class BroadCells:
+    """Cells on which a Gaussian-smoothed field and its slopes are evaluated. `sigma` is in m."""
+
     def __init__(
         self, lattice: Lattice, sigma: float, latitude: Field, point_area: float, usable: Mask
     ) -> None:
@@ -31,12 +33,12 @@ class BroadCells:
         self._cell = np.where(usable, lattice.cell, len(lattice.whole)).astype(np.int32)
         shape = (len(lattice.whole),) * 2
         self._window = csr_array((lattice.links[:, 0], lattice.neighbours, lattice.starts), shape)
-        self._least = LEAST_SUPPORT * 2 * np.pi * sigma**2 / point_area
+        self._least = MIN_WINDOW_SHARE * 2 * np.pi * sigma**2 / point_area
         self._whole = self._window @ lattice.whole[:, 0].astype(np.float32) >= self._least
         self.latitude = lattice.pool(latitude)[1]
 
     def plane(self, sampled: Field) -> Plane:
-        """Of values at `Grid.sample`."""
+        """Each cell's smoothed value and slopes, from a field's values at `Grid.sample`."""
         pooled, intact = self._lattice.pool(sampled)
         planes, held = self._lattice.planes(pooled, intact).T[:3].copy(), self._whole
         if np.isnan(intact).any():
@@ -46,8 +48,9 @@ class BroadCells:
         return Plane(planes[0], planes[1] / self._sigma, planes[2] / self._sigma)
 
     def at_sample(self, values: Field) -> Field:
+        """Values by cell, copied to every point of `Grid.sample`."""
         return take(np.append(values, np.nan).astype(np.float32), self._cell)
 
     def at_places(self, values: Field, places: Indices) -> Field:
-        """At some places of the sample."""
+        """Values by cell, copied to the given positions in `Grid.sample`."""
         return np.append(values, np.nan).astype(np.float32).take(self._cell[places])

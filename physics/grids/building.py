@@ -1,4 +1,4 @@
-"""From coordinates to the Grid that suits them."""
+"""Builds the kind of Grid that suits a set of coordinates."""
 
 from threading import Lock
 
@@ -22,6 +22,7 @@ _building = Lock()  # so that threads share one grid
 
 
 def grid_for(geometry: Geometry) -> Grid:
+    """The Grid of a geometry. The last few are cached, and shared between threads."""
     if min(geometry.shape) < 3:
         shape = " x ".join(map(str, geometry.shape))
         raise InputError(f"a grid of {shape} points has no interior; send at least 3 x 3")

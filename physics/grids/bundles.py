@@ -1,6 +1,7 @@
-"""Several fields side by side, so that a stored weight is read once for all of them.
+"""Interleaves several fields, so that a filter reads each stored weight once for all of them.
 
-A point list's filters weigh a hundred times as much as a field, and reading them is their cost.
+The filters of a point list take a hundred times the memory of a field, and reading them is most of
+their cost.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,14 +15,14 @@ from ..core.lanes import LANES, load, pick, prefetch, repeated, store
 from ..core.pointwise import AHEAD
 
 Bundle = NDArray[np.float32]
-"""Flat: `FIELDS` values for each point in turn."""
+"""A flat array with `FIELDS` values for each point in turn."""
 
 FIELDS = 8
 BLOCK = 512  # points that stay in the nearest cache while each field takes its turn
 
 
 def bundles(fields: Sequence[Field]) -> Iterator[tuple[int, Bundle]]:
-    """Each with the number of lanes that are in use."""
+    """The fields interleaved `FIELDS` at a time, each bundle after the number that it holds."""
     for first in range(0, len(fields), FIELDS):
         some = [plain(field) for field in fields[first:][:FIELDS]]
         bundle = np.empty(some[0].size * FIELDS, np.float32)
@@ -49,7 +50,7 @@ def _interleave(fields: tuple[Field, ...], bundle: Bundle) -> None:
 
 
 @kernel
-def apart(bundle: Bundle, count: int) -> NDArray[np.float32]:
+def unbundle(bundle: Bundle, count: int) -> NDArray[np.float32]:
     """The first fields of a bundle, a row each."""
     fields = np.empty((count, bundle.size // FIELDS), np.float32)
     for first in range(0, fields.shape[1], BLOCK):

@@ -24,6 +24,7 @@ OWN_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{16}-.+")  # the cache folder may h
 
 
 def cached(geometry: Geometry, name: str, build: Callable[[], Arrays]) -> Arrays:
+    """The arrays that `build` makes for a grid, loaded from the disk cache if they are there."""
     if geometry.size < SMALLEST_CACHED:
         return build()
     folder = cache_folder() / "grids" / f"{geometry.fingerprint}-{code_version()}-{name}"

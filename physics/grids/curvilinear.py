@@ -12,6 +12,8 @@ from .stencil import Stencil, stencil_arrays
 
 
 class CurvilinearGrid(SparseDerivatives, RowsAndColumns):
+    """A grid of rows and columns in which every point has its own latitude and longitude."""
+
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self.kind = "curvilinear"

@@ -1,7 +1,7 @@
 """The Delaunay triangles of points on the sphere, which are the faces of their convex hull.
 
 Where spacing is even, a point's triangles are among its nearest few. Qhull, which is ten times
-slower, is left the points at a rim or a seam.
+slower, handles only the points at a rim or a seam.
 """
 
 from typing import NamedTuple
@@ -14,38 +14,40 @@ from ..core.compiled import kernel
 from ..core.errors import InputError
 
 NEAREST = 12
-NUDGE = 1e-3  # of the distance to the nearest point
-MARGIN = 0.98  # of the distance to the farthest known point; the rest is for the nudge
+JITTER = 1e-3  # of the distance to the nearest point
+MARGIN = 0.98  # of the distance to the farthest known point; the rest is for the jitter
 FEWEST_FOR_FANS = 20_000  # points; Qhull takes a tenth of a second for so many
 MOST_IN_A_FAN = 8
 
 
 class Nearby(NamedTuple):
-    """Each point's nearest others, in order."""
+    """Each point's nearest other points, the nearest first."""
 
     points: Indices
     first: Doubles
     last: Doubles
-    """The distances to the two ends of `points`."""
+    """With `first`, the chord lengths to the nearest and the farthest of `points`."""
 
     @classmethod
     def of(cls, position: Doubles) -> "Nearby":
+        """Finds the `NEAREST` neighbours of each unit vector."""
         apart, points = sphere.search_tree(position).query(position, k=NEAREST + 1, workers=-1)
         return cls(points[:, 1:].astype(np.int32), apart[:, 1].copy(), apart[:, -1].copy())
 
 
 def delaunay(position: Doubles, nearby: Nearby) -> tuple[Indices, Doubles]:
     """The triangles, and the radius of the circle through each, in radians."""
-    # A lattice has four points on each circle, which is slow to untangle; a nudge breaks the ties.
-    nudged = np.random.default_rng(0).normal(size=position.shape)
-    nudged *= nearby.first[:, None] * NUDGE
-    nudged += position
-    nudged /= np.sqrt(sphere.dot(nudged, nudged))[:, None]
-    found = _from_fans(nudged, nearby) if len(position) >= FEWEST_FOR_FANS else None
-    return found or hull(nudged)
+    # A lattice has four points on each circle, which is slow to untangle; jitter breaks the ties.
+    jittered = np.random.default_rng(0).normal(size=position.shape)
+    jittered *= nearby.first[:, None] * JITTER
+    jittered += position
+    jittered /= np.sqrt(sphere.dot(jittered, jittered))[:, None]
+    found = _from_fans(jittered, nearby) if len(position) >= FEWEST_FOR_FANS else None
+    return found or hull(jittered)
 
 
 def hull(position: Doubles) -> tuple[Indices, Doubles]:
+    """The triangles and their circles' radii in radians, from Qhull's convex hull."""
     from scipy.spatial import ConvexHull, QhullError
 
     try:
@@ -59,19 +61,19 @@ def hull(position: Doubles) -> tuple[Indices, Doubles]:
 
 
 def _from_fans(position: Doubles, nearby: Nearby) -> tuple[Indices, Doubles] | None:
-    """None unless the triangles are as many as close a sphere."""
-    triangles, circle, settled = _fans(position, nearby.points, nearby.last)
-    if (rest := np.flatnonzero(~settled).astype(np.int32)).size >= 3:
+    """The triangulation from the fan of triangles round each point; None if it does not close."""
+    triangles, circle, complete = _fans(position, nearby.points, nearby.last)
+    if (rest := np.flatnonzero(~complete).astype(np.int32)).size >= 3:
         if rest.size > len(position) / 2:
             return None
         # With all its true neighbours present, a point has the same triangles as in the whole.
-        wider = np.union1d(rest, triangles[~settled[triangles].all(axis=1)]).astype(np.int32)
+        wider = np.union1d(rest, triangles[~complete[triangles].all(axis=1)]).astype(np.int32)
         try:
             faces, radius = hull(position[wider])
         except InputError:
             return None
         faces = wider[faces]
-        kept = ~settled[faces].any(axis=1)
+        kept = ~complete[faces].any(axis=1)
         triangles, circle = np.vstack([triangles, faces[kept]]), np.append(circle, radius[kept])
     return (triangles, circle) if len(triangles) == 2 * len(position) - 4 else None
 
@@ -85,7 +87,7 @@ def _fans(position: Doubles, near: Indices, reach: Doubles) -> tuple[Indices, Do
     """
     count, most = near.shape
     triangles, circle = np.empty((2 * count, 3), np.int32), np.empty(2 * count)
-    settled, filled = np.zeros(count, np.bool_), 0
+    complete, filled = np.zeros(count, np.bool_), 0
     x, y = np.empty(most), np.empty(most)
     fan, radii = np.empty(MOST_IN_A_FAN + 1, np.int32), np.empty(MOST_IN_A_FAN)
     for point in range(count):
@@ -105,7 +107,7 @@ def _fans(position: Doubles, near: Indices, reach: Doubles) -> tuple[Indices, Do
             )
             first = k if x[k] ** 2 + y[k] ** 2 > x[first] ** 2 + y[first] ** 2 else first
         corner, corners = first, 0
-        while corners < MOST_IN_A_FAN and not settled[point]:
+        while corners < MOST_IN_A_FAN and not complete[point]:
             after = 1 if corner == 0 else 0
             for k in range(most):
                 ex, ey = x[after] - x[corner], y[after] - y[corner]
@@ -118,11 +120,11 @@ def _fans(position: Doubles, near: Indices, reach: Doubles) -> tuple[Indices, Do
                 break
             fan[corners], fan[corners + 1] = near[point, corner], near[point, after]
             radii[corners], corner, corners = np.arctan(0.5 / distance), after, corners + 1
-            settled[point] = corner == first
-        for k in range(corners if settled[point] else 0):
-            # An earlier corner that is settled has given this triangle already.
-            if not (settled[fan[k]] or settled[fan[k + 1]]) and filled < circle.size:
+            complete[point] = corner == first
+        for k in range(corners if complete[point] else 0):
+            # An earlier corner whose fan is complete has given this triangle already.
+            if not (complete[fan[k]] or complete[fan[k + 1]]) and filled < circle.size:
                 triangles[filled, 0], circle[filled] = point, radii[k]
                 triangles[filled, 1], triangles[filled, 2] = fan[k], fan[k + 1]
                 filled += 1
-    return triangles[:filled], circle[:filled], settled
+    return triangles[:filled], circle[:filled], complete

@@ -16,6 +16,7 @@ CUBIC_DAMPING = 0.01  # of each cubic term's own weight; it holds a barely deter
 
 
 def even_starts(rows: int, width: int) -> Indices:
+    """The row offsets of a sparse matrix that has `width` entries in every row."""
     return np.arange(0, rows * width + 1, width, dtype=np.int32)
 
 
@@ -26,7 +27,7 @@ def _dot(first: Doubles, i: Any, second: Doubles, j: Any) -> Any:
 
 @inlined
 def _invert(matrix: Doubles, size: int) -> None:
-    """In place, without pivoting: normal equations are positive definite."""
+    """Inverts a matrix in place, without pivoting: normal equations are positive definite."""
     for pivot in range(size):
         scale = 1 / matrix[pivot, pivot]
         matrix[pivot, pivot] = 1
@@ -114,7 +115,11 @@ def _fit_polynomials(
 
 @dataclass(frozen=True)
 class Surface:
-    """Points on the unit sphere with their frames, and the fits that can be made among them."""
+    """Points on the unit sphere with their east and north vectors, for fitting polynomials.
+
+    Each fit takes `rows` as (points, row offsets, neighbours), and gives one weight or pair of
+    weights for each entry of the neighbours.
+    """
 
     position: Doubles
     east: Doubles
@@ -140,10 +145,13 @@ class Surface:
     def slopes(
         self, rows: tuple[Indices, Indices, Indices], softening: Doubles | None = None
     ) -> Doubles:
+        """The weights that give the eastward and northward derivatives, per radian."""
         return self._fit(rows, [1, 2], softening)
 
     def smoothing(self, rows: tuple[Indices, Indices, Indices]) -> Doubles:
+        """The weights that give the value of a local quadratic fit."""
         return self._fit(rows, [0])[:, 0]
 
     def step(self, rows: tuple[Indices, Indices, Indices], side: NDArray[np.int8]) -> Doubles:
+        """The weights that give the jump from the points of `side` 0 to those of `side` 1."""
         return self._fit(rows, [QUADRATIC_TERMS], side=side)[:, 0]

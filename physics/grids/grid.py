@@ -1,4 +1,4 @@
-"""What every check may ask of a grid."""
+"""The interface of every grid: derivatives, areas, zones and scale filters."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -42,15 +42,15 @@ class Grid(ABC):
     kind: Literal["regular", "curvilinear", "unstructured", "stretched"]
     area: Field
     spacing: Field
-    """The larger of the two local spacings."""
+    """The larger of the two local spacings, in m."""
     edge: Mask
     """The rim of a region or a hole, where no derivative is taken."""
     zone: NDArray[np.uint8]
     """Each point's index in `zones`."""
     sample: Indices
-    """Where bands are evaluated: every point, or an even part of a large grid."""
+    """The points at which bands are evaluated: all, or an even subset of a large grid."""
     together = 1
-    """So many fields are filtered in about the time of one."""
+    """How many fields can be filtered in about the time of one."""
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry = geometry
@@ -65,66 +65,76 @@ class Grid(ABC):
 
     @abstractmethod
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        """Together, since they read the same values and weights."""
+        """Horizontal divergence and relative vorticity in 1/s, from winds in m/s."""
 
     @abstractmethod
     def grid_bands(self, fields: Sequence[Field]) -> list[Field]:
-        """Wavelengths under about six spacings, at `sample`."""
+        """Each field's wavelengths under about six spacings, at `sample`."""
 
     @abstractmethod
-    def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]: ...
+    def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]:
+        """Each field's shortest waves in three ranges of wavelength, at `sample`."""
 
     @abstractmethod
     def without_grid_band(self, field: Field) -> Field:
-        """The rest, at every point."""
+        """The field without its wavelengths under about six spacings, at every point."""
 
     @property
     @abstractmethod
     def neighbours(self) -> tuple[Indices, Indices]:
-        """Point i touches `indices[starts[i]:starts[i + 1]]`; gives (starts, indices)."""
+        """(starts, indices), such that point i touches `indices[starts[i]:starts[i + 1]]`."""
 
     def grid_band(self, field: Field) -> Field:
+        """One field's wavelengths under about six spacings, at `sample`."""
         return self.grid_bands([field])[0]
 
     def small_scales(self, field: Field) -> SmallScales:
+        """One field's shortest waves in three ranges of wavelength, at `sample`."""
         return self.small_scales_of([field])[0]
 
     def divergence(self, u: Field, v: Field) -> Field:
+        """Horizontal divergence in 1/s, from winds in m/s."""
         return self.divergence_and_vorticity(u, v)[0]
 
     def vorticity(self, u: Field, v: Field) -> Field:
+        """Relative vorticity in 1/s, from winds in m/s."""
         return self.divergence_and_vorticity(u, v)[1]
 
     def seam_step(self, field: Field) -> Field:
-        """Fine mesh minus coarse mesh, along the seam; NaN elsewhere."""
+        """The field's jump from the coarse mesh to the fine one along the seam; NaN elsewhere."""
         return self.blank()
 
     def blank(self) -> Field:
+        """A new field of NaN."""
         return np.full(self.size, np.nan, np.float32)
 
     def sampled(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The values at the points of `sample`."""
         if self.sample.size == self.size:
             return values
         return take(values, self.sample) if values.dtype == np.float32 else values[self.sample]
 
     @property
     def zones(self) -> tuple[str, ...]:
+        """The names of the zones: fine, seam and coarse on a stretched grid, and else `all`."""
         return STRETCHED_ZONES if self.kind == "stretched" else ("all",)
 
     @cached_property
     def zone_spacing(self) -> tuple[float, ...]:
-        """The median spacing of each of `zones`."""
+        """The median spacing of each of `zones`, in m."""
         return tuple(
             float(np.median(self.spacing[self.zone == index])) for index in range(len(self.zones))
         )
 
     @cached_property
     def zone_area(self) -> dict[str, float]:
+        """The area of each zone, in m2."""
         areas = np.bincount(self.zone, self.area, len(self.zones))
         return dict(zip(self.zones, areas.tolist(), strict=True))
 
     @cached_property
     def total_area(self) -> float:
+        """The area of the whole grid, in m2."""
         return float(self.area.sum(dtype=np.float64))
 
     @cached_property
@@ -133,7 +143,7 @@ class Grid(ABC):
 
     @cached_property
     def position(self) -> Doubles:
-        """Unit vectors, of shape (points, 3)."""
+        """The points as unit vectors, of shape (points, 3)."""
 
         def build() -> Arrays:
             return {"position": sphere.unit_vectors(self.latitude, self.longitude)}
@@ -142,10 +152,11 @@ class Grid(ABC):
 
     @cached_property
     def coriolis(self) -> Field:
+        """The Coriolis parameter f, in 1/s."""
         return (2 * EARTH_ROTATION * np.sin(np.radians(self.latitude))).astype(np.float32)
 
     def inverse_coriolis(self, min_latitude: float) -> Field:
-        """1/f, NaN nearer the equator than `min_latitude`."""
+        """1/f in s; NaN nearer the equator than `min_latitude` degrees."""
 
         def compute() -> Field:
             poleward = np.abs(self.latitude) >= min_latitude - 1e-6
@@ -159,7 +170,7 @@ class Grid(ABC):
         return order, self.latitude[order]
 
     def within(self, latitude: float, longitude: float, reach: float) -> tuple[Indices, Doubles]:
-        """The points within `reach` of a place, and their distances."""
+        """The points within `reach` metres of a place, and their distances in m."""
         order, latitudes = self._by_latitude
         angle = min(reach / self.radius, np.pi)
         span = np.degrees(angle) + 1e-9
@@ -175,21 +186,21 @@ class Grid(ABC):
     def nearest(
         self, position: Doubles, count: int = 1, reach: float = np.inf
     ) -> tuple[Indices, Doubles]:
-        """The points nearest to some unit vectors, and their distances: infinite past `reach`."""
+        """The points nearest to unit vectors, and their distances in m: infinite past `reach`."""
         chord, index = self._tree.query(position, k=count, distance_upper_bound=reach / self.radius)
         return index.astype(np.int32), self.radius * chord
 
     def smooth(self, field: Field, sigma: float) -> Field:
-        """Gaussian smoothing across all zones, which keeps missing points missing."""
+        """The field under a Gaussian of `sigma` metres, across all zones. NaN stays NaN."""
         return self._lattice(sigma, sampled=False).smooth(field)
 
     def low_pass(self, sampled: Field, wavelength: float) -> Field:
-        """Halves waves of `wavelength` in values at `sample`, each zone by itself."""
+        """Values at `sample`, smoothed zone by zone so that waves of `wavelength` m are halved."""
         return self._lattice(wavelength * SIGMAS_PER_WAVELENGTH, sampled=True).smooth(sampled)
 
     @cached_property
     def broad(self) -> BroadCells:
-        """At scales over 1000 km: half that in a small region, and more on a coarse grid."""
+        """Cells for scales over 1000 km: half that in a small region, more on a coarse grid."""
         wavelength = SYNOPTIC_WAVELENGTH / (2 if self.total_area < SMALL_REGION else 1)
         wavelength = max(wavelength, BROAD_SPACINGS * max(self.zone_spacing))
         sigma = wavelength * SIGMAS_PER_WAVELENGTH
@@ -223,7 +234,7 @@ class Grid(ABC):
         )
 
     def split(self, whole: Field, small: Field) -> dict[str, Field]:
-        """`bands`, from a field at `sample` and its grid band."""
+        """The same as `bands`, from a field at `sample` and its grid band."""
         rest = whole - small
         if not self._has_meso.any():
             return {"grid": small, "synoptic": rest}

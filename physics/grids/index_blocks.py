@@ -1,4 +1,4 @@
-"""The rows and columns of a grid, for finding what a network's layout leaves along them."""
+"""A grid's rows and columns, along which a neural network's layout can leave patterns."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,24 +13,26 @@ from .grid import FINE, Grid
 from .rows import RowsAndColumns
 from .walking import ABSENT, rows_under
 
-FEWEST_LINES, ROWS_LOOKED_AT = 16, 64
+FEWEST_LINES, ROWS_SAMPLED = 16, 64
 STRIP = 8  # points on each side of a meridian
 
-_kept = Memory(2)
+_cache = Memory(2)
 
 
 class IndexBlock(NamedTuple):
+    """A rectangle of points that are neighbours along its rows and columns, in one zone."""
+
     zone: str
     points: Indices
-    """By row from the south, and by column from the west, as nearly as the grid has them."""
+    """Point numbers by row from the south and column from the west, as nearly as possible."""
     closed: bool = False
     """Whether the last column is next to the first."""
     is_strip: bool = False
-    """Only the step between its two middle columns is a line on the globe."""
+    """Whether it is a strip along a meridian, in which only the middle columns line up."""
 
 
 def index_blocks(grid: Grid) -> list[IndexBlock]:
-    """Empty for a mesh with no rows."""
+    """The rectangles of rows and columns in a grid; none for a mesh with no rows."""
 
     def load() -> list[IndexBlock]:
         found = cached(grid.geometry, "index_blocks", lambda: _build(grid))
@@ -41,13 +43,13 @@ def index_blocks(grid: Grid) -> list[IndexBlock]:
             if min(points.shape) >= FEWEST_LINES
         ]
 
-    return _kept.recall(grid, "index_blocks", load)
+    return _cache.recall(grid, "index_blocks", load)
 
 
 def _build(grid: Grid) -> Arrays:
     if isinstance(grid, RowsAndColumns):
         points = np.arange(grid.size, dtype=np.int32).reshape(grid.geometry.shape)
-        return {"all": _upright(grid, points, closed=grid.closed)}
+        return {"all": _oriented(grid, points, closed=grid.closed)}
     found: Arrays = {}
     if grid.kind == "stretched" or not grid.is_global:
         own = grid.zone == FINE
@@ -55,7 +57,7 @@ def _build(grid: Grid) -> Arrays:
         usable = grid.spacing < 1.5 * grid.zone_spacing[FINE] if grid.kind == "stretched" else own
         walked = rows_under(grid, own, usable | own, grid.position[own].mean(axis=0))
         if walked is not None and (whole := _without_gaps(walked)).size:
-            found[grid.zones[FINE]] = _upright(grid, whole, closed=False)
+            found[grid.zones[FINE]] = _oriented(grid, whole, closed=False)
     for meridian in (0, 180):
         found[f"{grid.zones[-1]}-{meridian}"] = _strip(grid, meridian)
     return found
@@ -69,7 +71,7 @@ def _without_gaps(points: Indices) -> Indices:
     return points
 
 
-def _upright(grid: Grid, points: Indices, *, closed: bool) -> Indices:
+def _oriented(grid: Grid, points: Indices, *, closed: bool) -> Indices:
     def rise(axis: int) -> float:
         return float(np.median(np.diff(grid.latitude[points], axis=axis)))
 
@@ -84,7 +86,7 @@ def _upright(grid: Grid, points: Indices, *, closed: bool) -> Indices:
 
 
 def _rings(grid: Grid, meridian: float) -> Iterator[tuple[Indices, Doubles]]:
-    """Of a reduced grid, from the west: the points, and their degrees east of a meridian."""
+    """Each latitude ring of a reduced grid: its points, and their degrees east of a meridian."""
     own = np.flatnonzero(grid.zone == len(grid.zones) - 1).astype(np.int32)
     east = (np.round(grid.longitude[own], 3) - meridian + 180) % 360 - 180
     latitude = np.round(grid.latitude[own], 4)
@@ -129,9 +131,10 @@ def runs_of_points(grid: Grid) -> dict[str, list[Indices]]:
                 by_zone.setdefault(name.partition("-")[0], []).append(lines)
         return by_zone
 
-    return _kept.recall(grid, "runs", load)
+    return _cache.recall(grid, "runs", load)
 
 
 def some_rows(points: Indices) -> Indices:
-    rows = np.unique(np.linspace(0, len(points) - 1, min(len(points), ROWS_LOOKED_AT)).round())
+    """Up to `ROWS_SAMPLED` rows of a table of points, evenly spread."""
+    rows = np.unique(np.linspace(0, len(points) - 1, min(len(points), ROWS_SAMPLED)).round())
     return np.ascontiguousarray(points[rows.astype(int)])

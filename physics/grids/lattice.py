@@ -19,22 +19,24 @@ from .cache import Arrays
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
 # Small cells let less alias through. They grow, within these bounds, to keep their number down.
 CELL_SIGMAS = (0.55, 1.05)
-ENOUGH_CELLS = 2000
-BRIDGE = 1  # the part, such as a seam, that may draw on the others
-PLANE = 4  # a level and two slopes, padded to a vector
+TARGET_CELLS = 2000
+SEAM_PART = 1  # the one part that is smoothed with the points of the others too
+PLANE = 4  # a value and two slopes, padded to a vector
 
 Table = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Lattice:
+    """The cells and weights of one Gaussian filter on one grid."""
+
     cell: Indices
     place: Table
     """Each point's place east and north of its cell's centre, in sigmas."""
     member_starts: Indices
     members: Indices
     weights: Field
-    """Of `members`, the points in the order of their cells."""
+    """The area weights of `members`, which are the points in the order of their cells."""
     whole: Doubles
     """Each cell's weight and mean place, with no point missing."""
     starts: Indices
@@ -42,24 +44,30 @@ class Lattice:
     links: Table
     """Each neighbouring cell's Gaussian weight and place."""
     shares: Table
-    """What its mean adds to the plane if no point is missing. Only near a gap is a fit needed."""
+    """What each neighbour's mean adds to the plane. Only near a gap is a new fit needed."""
 
     def pool(self, values: Field) -> tuple[Doubles, Field]:
+        """Each cell's weight and mean x, y and value; and its mean, NaN if any point is missing."""
         cells = self.member_starts, self.members, self.weights
         return _pool(*cells, self.place, self.whole, values)
 
     def planes(self, pooled: Doubles, intact: Field) -> Table:
+        """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
         return _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact)
 
     def smooth(self, values: Field) -> Field:
-        return _read_off(self.cell, self.place, self.planes(*self.pool(values)), values)
+        """The filtered field. NaN stays NaN."""
+        return _evaluate_planes(self.cell, self.place, self.planes(*self.pool(values)), values)
 
 
 def lattice_arrays(
     latitude: Doubles, longitude: Doubles, area: Field, part: NDArray[np.uint8], sigma: float
 ) -> Arrays:
-    """On the unit sphere. Points are smoothed only with those of their own `part`."""
-    sizes = np.clip(np.sqrt(np.bincount(part, area) / ENOUGH_CELLS) / sigma, *CELL_SIGMAS)
+    """The arrays of a Lattice, with `sigma` in radians and `area` in steradians.
+
+    Points are smoothed only with those of their own `part`.
+    """
+    sizes = np.clip(np.sqrt(np.bincount(part, area) / TARGET_CELLS) / sigma, *CELL_SIGMAS)
     # Pooling widens the Gaussian by about as much as cutting off its tail here narrows it.
     reach = sigma * (3.5 - 0.85 * sizes[part].max())
     keys = sphere.cell_keys(latitude, longitude, sizes[part] * sigma) * 4 + part
@@ -79,7 +87,7 @@ def lattice_arrays(
     target = np.concatenate([itself, pairs[:, 0], pairs[:, 1]]).astype(np.int32)
     source = np.concatenate([itself, pairs[:, 1], pairs[:, 0]]).astype(np.int32)
     parts = (unique_keys % 4).astype(np.int8)
-    allowed = (parts[target] == parts[source]) | (parts[target] == BRIDGE)
+    allowed = (parts[target] == parts[source]) | (parts[target] == SEAM_PART)
     target, source = target[allowed], source[allowed]
     starts = np.append(0, np.cumsum(np.bincount(target))).astype(np.int32)
     neighbours, links = _link(target, source, starts, centres, east / sigma, north / sigma)
@@ -196,7 +204,7 @@ def _planes(
     pooled: Doubles,
     intact: Field,
 ) -> Table:
-    """Each cell's level, and its slopes east and north."""
+    """Each cell's value, and its slopes east and north."""
     planes = np.zeros((intact.size, PLANE), np.float32)
     flat, weights = planes.ravel(), shares.ravel()
     for own in range(intact.size):
@@ -221,7 +229,7 @@ def _planes(
 
 
 @kernel
-def _read_off(cell: Indices, place: Table, planes: Table, values: Field) -> Field:
+def _evaluate_planes(cell: Indices, place: Table, planes: Table, values: Field) -> Field:
     out = np.empty_like(values)
     for point in range(values.size):
         home = np.uint32(pick(cell, point))

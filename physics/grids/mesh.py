@@ -1,4 +1,4 @@
-"""The Delaunay mesh of a point list: who touches whom, cell areas, rims, and fine or coarse."""
+"""The Delaunay mesh of a point list: neighbours, cell areas, edges, and the fine region."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +16,14 @@ COINCIDENT = 1e-7  # radians, under a metre
 
 @dataclass(frozen=True)
 class Triangulation:
+    """What a Delaunay mesh tells of each point: neighbours, area, spacing, edge and fineness."""
+
     adjacency: Any  # a SciPy sparse matrix
     area: Doubles  # steradians
     spacing: Doubles  # radians
     edge: Mask
     fine: Mask
-    """All False where the grid is not stretched."""
+    """The points of the fine region; all False if the grid is not stretched."""
 
 
 def distinct_in_order(position: Doubles) -> Indices:
@@ -42,6 +44,7 @@ def distinct_in_order(position: Doubles) -> Indices:
 
 
 def triangulate(position: Doubles, nearby: Nearby) -> Triangulation:
+    """The mesh of distinct unit vectors, without the triangles that span a hole or the outside."""
     from scipy.sparse import csr_array
 
     count, (triangles, circle) = len(position), delaunay(position, nearby)
@@ -80,13 +83,13 @@ def _least_around(triangles: Indices, values: Doubles, least: Doubles) -> Double
 
 
 def _cell_areas(position: Doubles, triangles: Indices) -> Doubles:
-    area, turn = _shared_out(position, triangles)
+    area, turn = _voronoi_areas(position, triangles)
     # A point on a rim stands for a whole cell, as on a grid of rows and columns.
     return area / np.where(turn < 0.9, np.maximum(turn, 0.25), 1)
 
 
 @kernel
-def _shared_out(position: Doubles, triangles: Indices) -> tuple[Doubles, Doubles]:
+def _voronoi_areas(position: Doubles, triangles: Indices) -> tuple[Doubles, Doubles]:
     """Voronoi areas, with obtuse triangles as in Meyer et al. (2003); and the turns they span."""
     area, turn, squares = np.zeros(len(position)), np.zeros(len(position)), np.empty(3)
     for i in range(len(triangles)):
@@ -111,10 +114,10 @@ def _shared_out(position: Doubles, triangles: Indices) -> tuple[Doubles, Doubles
 
 def _fine_points(circle: Doubles, triangles: Indices, edge: Mask) -> Mask:
     inner = np.sort(circle[~edge])
-    strays = min(50, inner.size // 20)
-    if inner.size < 200 or inner[-1 - strays] < STRETCH_RATIO * inner[strays]:
+    outliers = min(50, inner.size // 20)
+    if inner.size < 200 or inner[-1 - outliers] < STRETCH_RATIO * inner[outliers]:
         return np.zeros(circle.size, bool)
-    fine: Mask = circle < np.sqrt(inner[strays] * inner[-1 - strays])
+    fine: Mask = circle < np.sqrt(inner[outliers] * inner[-1 - outliers])
     # A coarse point that happens to lie close to the fine mesh has small triangles too.
     finest_around = _least_around(triangles, _least_corner(triangles, circle), circle.copy())
     return fine & (circle < 1.5 * finest_around)

@@ -19,7 +19,7 @@ from .grid import COARSE, FINE, LARGEST_UNSAMPLED, SEAM
 from .mesh import Triangulation, distinct_in_order, triangulate
 from .stencil import stencil_arrays
 
-FEWEST_POINTS = 16
+MIN_DISTINCT_POINTS = 16
 DERIVATIVE_POINTS = 8
 MAX_NOISE_GAIN = 1.5  # per spacing; centred differences have 1, and a lopsided stencil far more
 SEAM_SOFTENING = 1.2  # spacings; keeps a point from leaning on a neighbour that nearly coincides
@@ -34,7 +34,7 @@ Filter = tuple[Indices, NDArray[np.float32]]
 
 @dataclass(frozen=True)
 class _Points:
-    """In the file's order; `order` lists the distinct ones in an order of our own."""
+    """Points in the file's order. `order` lists the distinct ones along a space-filling curve."""
 
     surface: Surface
     order: Indices
@@ -49,13 +49,14 @@ def _surface(geometry: Geometry) -> Surface:
 
 
 def point_operators(geometry: Geometry) -> Arrays:
+    """The arrays of a PointGrid: areas, spacings, zones, neighbours, stencil and filters."""
     from scipy.sparse import csr_array
 
     surface = _surface(geometry)
     order = distinct_in_order(surface.position)
-    if order.size < FEWEST_POINTS:
+    if order.size < MIN_DISTINCT_POINTS:
         raise InputError(
-            f"the grid has only {order.size} distinct points; send at least {FEWEST_POINTS}"
+            f"the grid has only {order.size} distinct points; send at least {MIN_DISTINCT_POINTS}"
         )
 
     def in_file_order(values: NDArray[Any], fill: Any) -> NDArray[Any]:
@@ -206,8 +207,11 @@ def _smoothers(
     with ThreadPoolExecutor(THREADS) as threads:
         fits: list[Future[None]] = []
         for mesh in (points.fine, ~points.fine):
-            for served, drawn_on in ((mesh & ~seam, mesh & ~seam), (mesh & seam, mesh)):
-                rows, pool = np.flatnonzero(served[targets]), candidates[drawn_on[candidates]]
+            for filtered, source_points in ((mesh & ~seam, mesh & ~seam), (mesh & seam, mesh)):
+                rows, pool = (
+                    np.flatnonzero(filtered[targets]),
+                    candidates[source_points[candidates]],
+                )
                 if rows.size and pool.size >= min(counts):
                     chunks = np.array_split(rows, -(-rows.size // CHUNK))
                     work = partial(fit, sphere.search_tree(position[pool]), pool)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import Field, Indices
 from ..core.geometry import Geometry
-from .bundles import FIELDS, apart, bundles, high_pass
+from .bundles import FIELDS, bundles, high_pass, unbundle
 from .cache import Arrays, cached
 from .grid import SEAM, SmallScales
 from .point_operators import Filter, filter_everywhere, point_operators
@@ -16,6 +16,8 @@ from .stencil import Stencil
 
 
 class PointGrid(SparseDerivatives):
+    """A grid given as a list of points, with operators fitted to each point's neighbours."""
+
     together = FIELDS
 
     def __init__(self, geometry: Geometry) -> None:
@@ -37,7 +39,7 @@ class PointGrid(SparseDerivatives):
         return [
             band
             for count, bundle in bundles(fields)
-            for band in apart(high_pass(*self._filter("grid"), bundle, self.sample), count)
+            for band in unbundle(high_pass(*self._filter("grid"), bundle, self.sample), count)
         ]
 
     def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]:
@@ -49,7 +51,7 @@ class PointGrid(SparseDerivatives):
             rest = bundle.reshape(-1, FIELDS).take(self.sample, axis=0).ravel()
             rest -= small
             octave = high_pass(*self._filter("octave"), rest, places)
-            found += map(SmallScales, *(apart(part, count) for part in (finest, small, octave)))
+            found += map(SmallScales, *(unbundle(part, count) for part in (finest, small, octave)))
         return found
 
     @cached_property

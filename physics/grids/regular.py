@@ -17,6 +17,8 @@ Plane = NDArray[np.float32]
 
 
 class RegularGrid(RowsAndColumns):
+    """A grid with one latitude for each row and one longitude for each column."""
+
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)
         self.kind = "regular"
@@ -99,7 +101,7 @@ class RegularGrid(RowsAndColumns):
 
 
 def _centred_weights(steps: Doubles, scale: float) -> Plane:
-    """Of the backward and forward difference: second order on uneven steps too."""
+    """The weights of the backward and forward difference, second order on uneven steps."""
     back, ahead = steps[:-1], steps[1:]
     weights = np.stack([ahead / back, back / ahead]) / ((back + ahead) * scale)
     return weights.astype(np.float32)

@@ -16,6 +16,8 @@ SAME_PLACE = 0.02  # spacings
 
 
 class Remap:
+    """A nearest-neighbour mapping from a source grid to a target grid."""
+
     nearest: Indices
     """For each target point, the nearest source point."""
     inside: Mask
@@ -40,9 +42,11 @@ class Remap:
         return {"nearest": nearest, "inside": distance < reach}
 
     def labels(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The nearest source point's value at each target point, even outside the source."""
         return values if self.identical else values.take(self.nearest)
 
     def mask(self, mask: Mask) -> Mask:
+        """A mask on the target grid; False outside the source."""
         return np.asarray(self.labels(mask) & self.inside)
 
     @cached_property
@@ -54,7 +58,7 @@ class Remap:
         return east.astype(np.float32), north.astype(np.float32), moved
 
     def field(self, field: Field) -> Field:
-        """The nearest value, carried along its gradient: second order on any grid."""
+        """A field on the target grid, from the nearest value and its gradient; NaN outside."""
         if self.identical:
             return field
         east, north, moved = self._offsets
@@ -67,4 +71,5 @@ class Remap:
 
 @lru_cache(maxsize=4)
 def remap(source: Grid, target: Grid) -> Remap:
+    """The cached mapping from one grid to another."""
     return Remap(source, target)

@@ -17,15 +17,15 @@ WIDE = 4 * LANES  # several registers, so that a long chain of sums does not wai
 
 Table = NDArray[np.float32]
 Taps = tuple[Table, Indices, Table, Indices]
-"""For each row: the weights along it and their count, then the same across it."""
+"""For each row: the filter's weights along it and their count, then the same across it."""
 Thinning = tuple[int, int]
 """The sample has one row in so many, and one column in so many: 1 or `THIRD`."""
 Buffers = tuple[Field, Field, Field, NDArray[np.int64]]
-"""A row's result; the row with margins; that, dealt into thirds; and where each tap reads."""
+"""A row's result; the row with margins; the same by column modulo 3; where each tap reads."""
 
 
 def one_side(reach: Doubles) -> tuple[Table, Indices]:
-    """For each row, one side of a symmetric quadratic fit with parabolic weights."""
+    """For each row, the weights on one side of a symmetric quadratic fit, and their count."""
     count = np.ceil(reach - 0.25).astype(np.int32) - 1
     offset = np.arange(1, count.max() + 1)
     weight = np.where(offset <= count[:, None], 1 - (offset / reach[:, None]) ** 2, 0)
@@ -36,20 +36,20 @@ def one_side(reach: Doubles) -> tuple[Table, Indices]:
 
 
 def readable(field: Field, width: int) -> Field:
-    """With room to read a whole vector from the start of the last row."""
+    """The field, padded if need be so that a whole vector can be read from its last row."""
     return plain(field) if width >= WIDE else np.append(plain(field), np.zeros(WIDE, np.float32))
 
 
 @kernel
 def _buffers(width: int, taps: Taps) -> Buffers:
     length = width + THIRD * (WIDE + 2) + 2 * OCTAVE_STEP * taps[0].shape[1]
-    padded, dealt = np.full(length, np.nan, np.float32), np.zeros(length, np.float32)
+    padded, by_thirds = np.full(length, np.nan, np.float32), np.zeros(length, np.float32)
     reads = np.empty(2 * max(taps[0].shape[1], taps[2].shape[1]), np.int64)
-    return np.empty(width + WIDE, np.float32), padded, dealt, reads
+    return np.empty(width + WIDE, np.float32), padded, by_thirds, reads
 
 
 @inlined
-def _curved(
+def _second_differences(
     values: Field, at: int, here: Lanes, reads: NDArray[np.int64], taps: Field, count: int
 ) -> Lanes:
     """The weighted sum of second differences."""
@@ -62,8 +62,8 @@ def _curved(
 
 
 @inlined
-def _thirds(out: Field, place: int, values: Field, first: int, count: int) -> None:
-    """Reads and writes on to the end of a vector."""
+def _copy_every_third(out: Field, place: int, values: Field, first: int, count: int) -> None:
+    """Copies every third value. It reads and writes on to the end of a whole vector."""
     for i in range(0, count, LANES):
         store(out, place + i, every_third(values, first + THIRD * i, LANES))
 
@@ -80,11 +80,14 @@ def _filter_row(
     column: Any,
     buffers: Buffers,
 ) -> None:
-    """`rows` holds so many rows, each in the place of the one `held` before it.
+    """High-passes one row into `buffers[0]`. `rows` is a ring buffer of `held` rows.
 
     The result is of every third column from `column`, or of all if that is negative.
     """
-    (row_taps, row_counts, column_taps, column_counts), (high, padded, dealt, reads) = taps, buffers
+    (row_taps, row_counts, column_taps, column_counts), (high, padded, by_thirds, reads) = (
+        taps,
+        buffers,
+    )
     along, across = row_counts[row], column_counts[row]
     if not across * step <= row < row_counts.size - across * step:
         for i in range(high.size):
@@ -97,8 +100,8 @@ def _filter_row(
     for block in range(0, width, WIDE):
         at = min(block, last)
         here = load(rows, first + at, WIDE)
-        curved = _curved(rows, at, here, reads, column_taps[row], across)
-        store(high if column < 0 else dealt, at, curved)
+        curved = _second_differences(rows, at, here, reads, column_taps[row], across)
+        store(high if column < 0 else by_thirds, at, curved)
         store(padded, margin + at, here - curved)
     for i in range(margin):
         padded[margin + width + i] = padded[margin + i] if closed else np.nan
@@ -107,16 +110,22 @@ def _filter_row(
     source, centre, count, share = padded, margin, width, padded.size // THIRD
     for tap in range(along):
         reads[2 * tap], reads[2 * tap + 1] = margin - step * (tap + 1), margin + step * (tap + 1)
-    if column >= 0:  # dealt into thirds, the wanted columns lie side by side, and so do their taps
-        count = _wanted(width, column)
-        _thirds(high, 0, dealt, column, count)
+    if (
+        column >= 0
+    ):  # split by column modulo 3, the wanted columns lie side by side, and so do their taps
+        count = _column_count(width, column)
+        _copy_every_third(high, 0, by_thirds, column, count)
         for third in range(THIRD):
-            _thirds(dealt, third * share, padded, third, (width + 2 * margin) // THIRD + 1)
+            _copy_every_third(
+                by_thirds, third * share, padded, third, (width + 2 * margin) // THIRD + 1
+            )
         for tap in range(2 * along):
             reads[tap] = (reads[tap] + column) % THIRD * share + (reads[tap] + column) // THIRD
-        source, centre = dealt, (margin + column) % THIRD * share + (margin + column) // THIRD
+        source, centre = by_thirds, (margin + column) % THIRD * share + (margin + column) // THIRD
     for at in range(0, count, WIDE):
-        curved = _curved(source, at, load(source, centre + at, WIDE), reads, row_taps[row], along)
+        curved = _second_differences(
+            source, at, load(source, centre + at, WIDE), reads, row_taps[row], along
+        )
         store(high, at, load(high, at, WIDE) + curved)
 
 
@@ -126,7 +135,7 @@ def _first_column(row: int, thinning: Thinning) -> int:
 
 
 @inlined
-def _wanted(width: int, column: int) -> int:
+def _column_count(width: int, column: int) -> int:
     return width if column < 0 else (width - column + THIRD - 1) // THIRD
 
 
@@ -141,12 +150,13 @@ def _append(out: Field, taken: int, values: Field, count: int) -> int:
 def high_pass(
     field: Field, width: int, closed: bool, taps: Taps, thinning: Thinning, points: int
 ) -> Field:
+    """The field minus its local quadratic fit, at the `points` that `thinning` keeps."""
     height, out, buffers = taps[1].size, np.empty(points, np.float32), _buffers(width, taps)
     taken = 0
     for row in range(0, height, thinning[0]):
         column = _first_column(row, thinning)
         _filter_row(field, height, row, width, closed, taps, np.int64(1), column, buffers)
-        taken = _append(out, taken, buffers[0], _wanted(width, column))
+        taken = _append(out, taken, buffers[0], _column_count(width, column))
     return out
 
 
@@ -154,7 +164,7 @@ def high_pass(
 def two_octaves(
     field: Field, width: int, closed: bool, taps: Taps, thinning: Thinning, points: int
 ) -> tuple[Field, Field]:
-    """What `taps` pass, and what they pass of the rest at twice the spacing."""
+    """`high_pass` of a field, and of the remainder with the filter's taps twice as far apart."""
     height, buffers, one = taps[1].size, _buffers(width, taps), np.int64(1)
     small, octave = np.empty(points + LANES, np.float32), np.empty(points, np.float32)
     lag, high = OCTAVE_STEP * taps[2].shape[1], buffers[0]
@@ -171,10 +181,10 @@ def two_octaves(
             if column < 0:
                 _append(small, smalls, high, width)
             else:
-                _thirds(small, smalls, high, column, _wanted(width, column))
-            smalls += _wanted(width, column)
+                _copy_every_third(small, smalls, high, column, _column_count(width, column))
+            smalls += _column_count(width, column)
         if row >= lag and (row - lag) % thinning[0] == 0:
             column, step = _first_column(row - lag, thinning), OCTAVE_STEP * one
             _filter_row(rest, held, row - lag, width, closed, taps, step, column, buffers)
-            octaves = _append(octave, octaves, high, _wanted(width, column))
+            octaves = _append(octave, octaves, high, _column_count(width, column))
     return small[:points], octave

@@ -27,10 +27,12 @@ Result = TypeVar("Result")
 
 
 class RowsAndColumns(Grid):
+    """The base of grids whose points form rows and columns."""
+
     closed: bool
     """Whether the last column is next to the first."""
     row_steps: tuple[Doubles, Doubles]
-    """For each row, the distance between columns and between rows."""
+    """For each row, the distance in m between columns and between rows."""
 
     def _lay_out(self, area: Doubles, spacing: Doubles, edge: NDArray[np.bool_]) -> None:
         shape = self.geometry.shape

@@ -10,11 +10,14 @@ from .grid import Grid
 
 POINTS = 256
 
-_kept = Memory(1)
+_cache = Memory(1)
 
 
 def scattered(grid: Grid) -> dict[str, Indices]:
-    """By zone, without the seam: places in `Grid.sample`. Any leading part is spread evenly too."""
+    """For each zone but the seam, up to `POINTS` positions in `Grid.sample`, evenly spread.
+
+    Any leading part of each list is spread evenly too.
+    """
 
     def build() -> Arrays:
         latitude, longitude = grid.sampled(grid.latitude), grid.sampled(grid.longitude)
@@ -31,4 +34,4 @@ def scattered(grid: Grid) -> dict[str, Indices]:
                 )
         return found
 
-    return _kept.recall(grid, "scattered", lambda: cached(grid.geometry, "scattered", build))
+    return _cache.recall(grid, "scattered", lambda: cached(grid.geometry, "scattered", build))

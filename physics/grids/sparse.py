@@ -6,6 +6,8 @@ from .stencil import Stencil
 
 
 class SparseDerivatives(Grid):
+    """The base of grids that take derivatives with a Stencil."""
+
     stencil: Stencil
 
     def gradient(self, field: Field) -> tuple[Field, Field]:

@@ -17,21 +17,24 @@ from .cache import Arrays
 
 @dataclass(frozen=True)
 class Stencil:
+    """The weights and neighbours that give horizontal derivatives, laid out in blocks and slots."""
+
     slot_starts: Indices
-    """Of each block."""
+    """The first slot of each block."""
     origins: Indices
-    """Of each slot: its first point if they are in a row, or else -1 - its place in `listed`."""
+    """Each slot's first point if its points are in a row, or else -1 - its place in `listed`."""
     listed: Indices
     scalar: Field
-    """Of each slot: eastward, then northward weights of the differences from the centres."""
+    """Each slot's eastward, then northward weights of the differences from the centres."""
     vector: Field
-    """The same, turned into the neighbours' own frames; the centres have the rest."""
+    """The same weights for winds, rotated into each neighbour's own east and north."""
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
-        """Of the stencil's points, in whole blocks."""
+        """Eastward and northward derivatives per metre, padded to whole blocks."""
         return _gradient(self.slot_starts, self.origins, self.listed, self.scalar, plain(field))
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
+        """Divergence and relative vorticity in 1/s, padded to whole blocks."""
         slots = self.slot_starts, self.origins, self.listed
         return _divergence_and_vorticity(*slots, self.vector, plain(u), plain(v))
 
@@ -45,10 +48,11 @@ def stencil_arrays(
     covered: Indices,
     numbers: Indices | None = None,
 ) -> Arrays:
-    """Row r has the derivatives at `points[r]`, from `neighbours[starts[r]:starts[r + 1]]`.
+    """The arrays of a Stencil, from sparse rows of weights.
 
-    The stencil serves the points `covered`, and gives NaN for those that have no row. `numbers`
-    are the points' places in a field, where those differ.
+    Row r has the derivatives at `points[r]`, from `neighbours[starts[r]:starts[r + 1]]`. The
+    stencil serves the points `covered`, and gives NaN for those that have no row. `numbers` are the
+    points' places in a field, where those differ.
     """
     row_of = np.full(len(frames[0]), points.size, np.int32)
     row_of[points] = np.arange(points.size)

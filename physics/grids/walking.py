@@ -11,7 +11,7 @@ LARGEST_MISS = 0.1  # of a step, between the next point of a row and where it wa
 
 
 def rows_under(grid: Grid, covered: Mask, usable: Mask, centre: Doubles) -> Indices | None:
-    """Point numbers by row and column, which include all the covered points; else None."""
+    """Point numbers by row and column that include all `covered` points; None with no rows."""
     if grid.geometry.form != "points":
         return _cropped(covered.reshape(grid.geometry.shape))
     candidates = np.flatnonzero(usable).astype(np.int32)

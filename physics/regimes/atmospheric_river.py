@@ -1,3 +1,5 @@
+"""Atmospheric rivers: long corridors of strong water vapour transport."""
+
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,6 +17,8 @@ MOIST_LAYER = (850, 500)  # hPa; levels that do not span it miss most of the tra
 
 
 class RiverThresholds(Layer):
+    """The layer, vapour transport and length that make an atmospheric river."""
+
     bottom_hpa: PositiveFloat = 1000
     top_hpa: PositiveFloat = 300
     transport_kg_ms: PositiveFloat = 250
@@ -23,6 +27,7 @@ class RiverThresholds(Layer):
 
     @property
     def needed(self) -> tuple[float, float]:
+        """The bottom and top, in hPa, that a dataset's levels must span."""
         return min(MOIST_LAYER[0], self.bottom_hpa), max(MOIST_LAYER[1], self.top_hpa)
 
     def column(self, available: Iterable[float]) -> list[float]:
@@ -32,6 +37,7 @@ class RiverThresholds(Layer):
 
 
 def define(dataset: Dataset, thresholds: RiverThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
 
     if not (levels := thresholds.column(dataset.levels(*INPUTS))):
         bottom, top = thresholds.needed
@@ -51,6 +57,7 @@ def define(dataset: Dataset, thresholds: RiverThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: RiverThresholds) -> Mask | None:
+    """The points in a long, connected patch of strong vapour transport."""
 
     if not (levels := thresholds.column(snapshot.levels(*INPUTS))):
         return None

@@ -1,3 +1,5 @@
+"""Blocking: highs that reverse the meridional gradient of mid-latitude height."""
+
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +22,8 @@ _blocked_days = Memory(16)
 
 
 class BlockingThresholds(StrictModel):
+    """The belt, height gradients and duration that make a block."""
+
     level_hpa: PositiveFloat = 500
     min_latitude: float = Field(45, gt=0, lt=90)
     max_latitude: float = Field(70, gt=0, lt=90)
@@ -47,6 +51,7 @@ def _meridians(grid: Grid, thresholds: BlockingThresholds) -> Meridians:
 
 
 def define(dataset: Dataset, thresholds: BlockingThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     belt = f"{thresholds.min_latitude:g} to {thresholds.max_latitude:g} degrees"
     span = f"{thresholds.span_degrees:g} degrees"
     if thresholds.level_hpa not in dataset.levels("geopotential"):
@@ -90,6 +95,7 @@ def _blocked_on(dataset: Dataset, day: Day, thresholds: BlockingThresholds) -> t
 
 
 def mask(snapshot: Snapshot, thresholds: BlockingThresholds) -> Mask | None:
+    """The points with a reversed height gradient, which must last if the run is long enough."""
     dataset, grid = snapshot.dataset, snapshot.grid
     if thresholds.level_hpa not in snapshot.levels("geopotential"):
         return None

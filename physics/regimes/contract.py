@@ -16,23 +16,27 @@ Thresholds = TypeVar("Thresholds", bound=StrictModel)
 
 @dataclass(frozen=True)
 class Regime(Entry, Generic[Thresholds]):
+    """A kind of weather in which checks are also summed apart, such as cyclones or jets."""
+
     description: str
     citation: str
     thresholds: type[Thresholds]
-    """Users set these under `options.thresholds.<name>`."""
+    """The model of its thresholds, which users set under `options.thresholds.<name>`."""
     define: Callable[[Dataset, Thresholds], str]
     """The definition as it applies to this dataset, with its numbers. Raises Unavailable."""
     mask: Callable[[Snapshot, Thresholds], Mask | None]
-    """None where this one snapshot cannot tell."""
+    """Gives the snapshot's points that are in the regime; None if the snapshot cannot tell."""
     uses_storms: bool = False
     needs_room: bool = False
     """Whether a smaller domain can lose it, though the weather is the same."""
 
 
 def require(forecast: Forecast, *variables: str) -> None:
+    """Raises Unavailable unless the forecast has all the variables."""
     if missing := [name for name in variables if name not in forecast.variables]:
         raise Unavailable(f"needs {' and '.join(missing)}")
 
 
 def all_regimes() -> dict[str, Regime[Any]]:
+    """Every built-in or installed regime, by name."""
     return declared("regimes")

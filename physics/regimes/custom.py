@@ -9,7 +9,7 @@ from ..core.arrays import Mask
 from ..core.custom_regimes import Condition, CustomRegime
 from ..core.errors import Unavailable
 from ..core.memory import Memory
-from ..core.places import along, inside, stamp
+from ..core.places import format_utc, inside, track_position
 from ..core.settings import Settings
 from ..features.levels import listed
 from ..grids.grid import Grid
@@ -32,7 +32,7 @@ def _fixed_area(grid: Grid, custom: CustomRegime) -> Mask:
 
 
 def _described(condition: Condition, dataset: Dataset) -> str:
-    """Raises Unavailable."""
+    """The condition in words. Raises Unavailable if the dataset lacks its variable or level."""
     require(dataset.forecast, *condition.inputs)
     field = condition.variable
     if condition.level_hpa is not None:
@@ -59,6 +59,7 @@ def _met(condition: Condition, snapshot: Snapshot) -> Mask | None:
 
 
 def define(dataset: Dataset, custom: CustomRegime) -> str:
+    """The user's regime in words, with a warning if no time or point of the data is in it."""
     first, last = custom.window
     parts = [
         custom.box and custom.box.describe(),
@@ -67,8 +68,8 @@ def define(dataset: Dataset, custom: CustomRegime) -> str:
         and f"within {custom.radius_km or TRACK_RADIUS_KM:g} km of a track of "
         f"{len(custom.track)} positions",
         custom.threshold and _described(custom.threshold, dataset),
-        first > datetime.min and f"from {stamp(first)}",
-        last < datetime.max and f"until {stamp(last)}",
+        first > datetime.min and f"from {format_utc(first)}",
+        last < datetime.max and f"until {format_utc(last)}",
     ]
     text = f"User-defined: {', '.join(part for part in parts if isinstance(part, str))}."
     if not any(custom.covers(moment.valid) for moment in dataset.forecast.moments):
@@ -79,13 +80,14 @@ def define(dataset: Dataset, custom: CustomRegime) -> str:
 
 
 def mask(snapshot: Snapshot, custom: CustomRegime) -> Mask | None:
+    """The points that meet all of the user's conditions; None if a needed field is absent."""
     grid = snapshot.grid
     found = np.zeros(grid.size, bool)
     if not custom.covers(snapshot.moment.valid):
         return found
     if custom.track:
         reach = 1e3 * (custom.radius_km or TRACK_RADIUS_KM)
-        found[grid.within(*along(custom.track, snapshot.moment.valid), reach)[0]] = True
+        found[grid.within(*track_position(custom.track, snapshot.moment.valid), reach)[0]] = True
     else:
         found |= _fixed_area(grid, custom)
     if not custom.threshold:
@@ -108,6 +110,6 @@ def as_regime(custom: CustomRegime) -> Regime[Any]:
 
 
 def chosen_regimes(settings: Settings) -> dict[str, Regime[Any]]:
-    """Without `all` and `quiet`, which every audit has."""
+    """The selected and the custom regimes by name, without the implied `all` and `quiet`."""
     built_in = {name: regime for name, regime in all_regimes().items() if settings.wants(name)}
     return built_in | {custom.name: as_regime(custom) for custom in settings.custom_regimes}

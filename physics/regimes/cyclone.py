@@ -1,3 +1,5 @@
+"""Cyclones: the surroundings of closed lows."""
+
 from collections.abc import Iterable
 
 from ..core.arrays import Mask
@@ -8,6 +10,7 @@ from .contract import Regime
 
 
 def define(dataset: Dataset, thresholds: CycloneThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     _, level = tracked_field(dataset.forecast)
     field, contour = (
         ("sea-level pressure", f"{thresholds.contour_hpa:g} hPa")
@@ -30,13 +33,14 @@ def define(dataset: Dataset, thresholds: CycloneThresholds) -> str:
 
 
 def around(snapshot: Snapshot, centres: Iterable[Centre]) -> Mask | None:
-    """None where the snapshot lacks the field in which cyclones are looked for."""
+    """The points near these centres; None if the snapshot lacks the field that is tracked."""
     variable, level = tracked_field(snapshot.forecast)
     was_searched = snapshot.forecast.has(variable, snapshot.moment, level)
     return snapshot.around(centres) if was_searched else None
 
 
 def mask(snapshot: Snapshot, thresholds: CycloneThresholds) -> Mask | None:
+    """The points within the cyclone radius of any centre."""
     return around(snapshot, snapshot.centres)
 
 

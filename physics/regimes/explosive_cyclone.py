@@ -1,3 +1,5 @@
+"""Explosive cyclones: the surroundings of lows while they deepen fast."""
+
 from ..core.arrays import Mask
 from ..core.errors import Unavailable
 from ..features.storms.criteria import (
@@ -19,7 +21,7 @@ def _window(dataset: Dataset, thresholds: ExplosiveThresholds) -> float:
 
 
 def _shortest_window(dataset: Dataset, thresholds: ExplosiveThresholds) -> float:
-    """A brief track in a long run is more often a jump between two lows than a bomb."""
+    """The fewest hours of deepening that count. A briefer track is often a jump between lows."""
     least = min(thresholds.shortest_window_hours, thresholds.window_hours)
     return max(_window(dataset, thresholds) / 2, least)
 
@@ -27,6 +29,7 @@ def _shortest_window(dataset: Dataset, thresholds: ExplosiveThresholds) -> float
 def explosive_spans(
     track: Track, dataset: Dataset, thresholds: ExplosiveThresholds
 ) -> list[Deepening]:
+    """The spans of a track in which it deepens fast enough, for long enough."""
     return [
         span
         for span in deepenings(track, thresholds)
@@ -36,6 +39,7 @@ def explosive_spans(
 
 
 def define(dataset: Dataset, thresholds: ExplosiveThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     _, level = tracked_field(dataset.forecast)
     window, shortest = _window(dataset, thresholds), _shortest_window(dataset, thresholds)
     step = dataset.timeline.shortest_step_hours
@@ -58,6 +62,7 @@ def define(dataset: Dataset, thresholds: ExplosiveThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: ExplosiveThresholds) -> Mask | None:
+    """The points around the cyclones that are deepening explosively at this time."""
     now = snapshot.moment
     centres = [
         track.centres[now]

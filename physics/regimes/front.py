@@ -1,3 +1,5 @@
+"""Fronts: where cyclonic vorticity meets a strong temperature gradient at a low level."""
+
 from pydantic import Field, PositiveFloat
 
 from ..core.arrays import Mask
@@ -13,6 +15,8 @@ SURFACE_LAYER = 975  # hPa
 
 
 class FrontThresholds(StrictModel):
+    """The level, smoothing and frontal index that make a front."""
+
     index: PositiveFloat = 1
     gradient_k_per_100km: PositiveFloat = 0.45
     level_hpa: PositiveFloat = 900
@@ -31,6 +35,7 @@ def _level(dataset: Dataset, thresholds: FrontThresholds) -> float:
 
 
 def define(dataset: Dataset, thresholds: FrontThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     level = _level(dataset, thresholds)
     if abs(dataset.grid.latitude).max() < thresholds.min_latitude:
         raise Unavailable(f"needs points poleward of {thresholds.min_latitude:g} degrees")
@@ -42,6 +47,7 @@ def define(dataset: Dataset, thresholds: FrontThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: FrontThresholds) -> Mask | None:
+    """The points at which vorticity x |grad T| / f exceeds the threshold."""
     level, grid = _level(snapshot.dataset, thresholds), snapshot.grid
     if level not in snapshot.levels(*INPUTS):
         return None

@@ -1,3 +1,5 @@
+"""Gales: where the 10 m wind reaches gale force."""
+
 import numpy as np
 from pydantic import PositiveFloat
 
@@ -9,15 +11,19 @@ from .contract import Regime, require
 
 
 class GaleThresholds(StrictModel):
+    """The 10 m wind speed that makes a gale."""
+
     speed_ms: PositiveFloat = 17.2
 
 
 def define(dataset: Dataset, thresholds: GaleThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     require(dataset.forecast, "u10", "v10")
     return f"10 m wind of {thresholds.speed_ms:g} m/s or more, not counting gusts."
 
 
 def mask(snapshot: Snapshot, thresholds: GaleThresholds) -> Mask | None:
+    """The points at which the 10 m wind reaches the threshold."""
 
     if not snapshot.has("u10", "v10"):
         return None

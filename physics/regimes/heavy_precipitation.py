@@ -1,3 +1,5 @@
+"""Heavy precipitation: where much fell in the day up to each time."""
+
 from bisect import bisect_left
 from datetime import timedelta
 
@@ -14,12 +16,18 @@ SLACK_HOURS = 1e-6
 
 
 class PrecipitationThresholds(StrictModel):
+    """The amount and the period that make precipitation heavy."""
+
     amount_mm: PositiveFloat = 20
     window_hours: float = Field(24, gt=0, le=720)
     exponent: float = Field(0.5, ge=0, le=1, description="Of the share of the window, if shorter.")
 
     def amount_in(self, hours: float) -> float:
-        """A longer total is heavy if its mean rate is, for then some window of it was."""
+        """The mm that count as heavy over `hours`.
+
+        A total over more than the window is heavy if its mean rate is, for then some window of it
+        was.
+        """
         share = hours / self.window_hours
         return float(self.amount_mm * share ** (self.exponent if share < 1 else 1))
 
@@ -47,6 +55,7 @@ def _window(
 
 
 def define(dataset: Dataset, thresholds: PrecipitationThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     require(dataset.forecast, "precipitation")
     runs = {tuple(moment.lead_hours for moment in run): run for run in dataset.timeline.runs}
     spans = {_window(dataset, moment, thresholds)[1] for run in runs.values() for moment in run}
@@ -67,6 +76,7 @@ def define(dataset: Dataset, thresholds: PrecipitationThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: PrecipitationThresholds) -> Mask | None:
+    """The points with a heavy total over the window that ends at this time."""
     parts, hours = _window(snapshot.dataset, snapshot.moment, thresholds)
     if not parts:
         return None

@@ -1,3 +1,5 @@
+"""Jets: the columns under strong upper-level wind."""
+
 import numpy as np
 from pydantic import PositiveFloat
 
@@ -10,12 +12,15 @@ from .contract import Regime
 
 
 class JetThresholds(Layer):
+    """The layer and the wind speed that make a jet."""
+
     speed_ms: PositiveFloat = 40
     bottom_hpa: PositiveFloat = 400
     top_hpa: PositiveFloat = 100
 
 
 def define(dataset: Dataset, thresholds: JetThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     if not (levels := thresholds.among(dataset.levels("u", "v"))):
         raise Unavailable(
             f"needs u and v at a level from {thresholds.bottom_hpa:g} to {thresholds.top_hpa:g} hPa"
@@ -24,6 +29,7 @@ def define(dataset: Dataset, thresholds: JetThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: JetThresholds) -> Mask | None:
+    """The points at which the wind reaches the threshold at any level of the layer."""
 
     if not (levels := thresholds.among(snapshot.levels("u", "v"))):
         return None

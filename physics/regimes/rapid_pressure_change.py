@@ -1,3 +1,5 @@
+"""Rapid pressure change: where sea-level pressure rises or falls fast."""
+
 import numpy as np
 from pydantic import PositiveFloat
 
@@ -9,11 +11,14 @@ from .contract import Regime, require
 
 
 class PressureChangeThresholds(StrictModel):
+    """The rate that counts as rapid, and the longest step that can show it."""
+
     hpa_per_hour: PositiveFloat = 1
     longest_step_hours: PositiveFloat = 24
 
 
 def define(dataset: Dataset, thresholds: PressureChangeThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     require(dataset.forecast, "mslp")
     step = dataset.timeline.shortest_step_hours
     if step is None or step > thresholds.longest_step_hours:
@@ -25,6 +30,7 @@ def define(dataset: Dataset, thresholds: PressureChangeThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: PressureChangeThresholds) -> Mask | None:
+    """The points at which pressure changed fast since the last step, or else until the next."""
     for other in (snapshot.neighbour(-1), snapshot.neighbour(1)):
         if other and other.has("mslp") and snapshot.has("mslp"):
             hours = abs(snapshot.hours_until(other))

@@ -26,6 +26,8 @@ _extreme_days = Memory(32)
 
 
 class HeatThresholds(SpellThresholds):
+    """What counts as a heat wave, with and without a climatology."""
+
     celsius: float = Field(30, ge=-100, le=70, description="Used without a climatology.")
     percentile: float = Field(90, gt=50, lt=100)
     daily: Statistic = "maximum"
@@ -35,13 +37,15 @@ class HeatThresholds(SpellThresholds):
 
 
 class ColdThresholds(SpellThresholds):
+    """What counts as a cold spell, with and without a climatology."""
+
     celsius: float = Field(-10, ge=-100, le=70, description="Used without a climatology.")
     percentile: float = Field(10, gt=0, lt=50)
     daily: Statistic = "minimum"
 
 
 def _warm_night(thresholds: SpellThresholds) -> float | None:
-    """It moves with the day's limit, unless it is set too."""
+    """The limit of a warm night in C, which follows the day's unless it is set; None for cold."""
     if not isinstance(thresholds, HeatThresholds):
         return None
     if thresholds.night_celsius is None:
@@ -50,7 +54,7 @@ def _warm_night(thresholds: SpellThresholds) -> float | None:
 
 
 def _in_warm_nights(snapshot: Snapshot, celsius: float) -> Mask:
-    """Tropical seas are this warm every night, so with no land mask the tropics are left out."""
+    """The points that are warm at night. With no land mask the tropics, mostly sea, are not."""
     grid, time = snapshot.grid, snapshot.moment.valid
     found = snapshot.field("t2m") > ZERO_CELSIUS + celsius
     points = np.flatnonzero(found)
@@ -61,6 +65,7 @@ def _in_warm_nights(snapshot: Snapshot, celsius: float) -> Mask:
 
 
 def define(dataset: Dataset, thresholds: SpellThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     require(dataset.forecast, "t2m")
     side = "above" if thresholds.is_hot else "below"
     where = (
@@ -117,6 +122,7 @@ def _against_climatology(snapshot: Snapshot, thresholds: SpellThresholds) -> Mas
 
 
 def mask(snapshot: Snapshot, thresholds: SpellThresholds) -> Mask | None:
+    """The points that are hot, or cold, at 2 m; only those on land if there is a land mask."""
     if not snapshot.has("t2m"):
         return None
     if snapshot.options.climatology:

@@ -1,3 +1,5 @@
+"""Tropical cyclones: the surroundings of lows with a warm core aloft."""
+
 from ..core.arrays import Mask
 from ..features.storms.criteria import TropicalThresholds, core_layer, tracked_field
 from ..snapshot.snapshot import Dataset, Snapshot
@@ -6,6 +8,7 @@ from .contract import Regime
 
 
 def define(dataset: Dataset, thresholds: TropicalThresholds) -> str:
+    """The regime's definition in words. Raises Unavailable if the dataset cannot show it."""
     tracked_field(dataset.forecast)
     bottom, top = core_layer(dataset, thresholds)
     return (
@@ -17,6 +20,7 @@ def define(dataset: Dataset, thresholds: TropicalThresholds) -> str:
 
 
 def mask(snapshot: Snapshot, thresholds: TropicalThresholds) -> Mask | None:
+    """The points around the cyclones that have a warm core."""
     layer = core_layer(snapshot.dataset, thresholds)
     if not set(layer) <= set(snapshot.levels("geopotential")):
         return None

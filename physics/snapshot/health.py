@@ -1,4 +1,4 @@
-"""Fields that no atmosphere could have: missing, constant, or out of all range.
+"""Finds fields that no atmosphere could have: missing, constant, or far out of range.
 
 Only points that the checks see are judged: those above ground, less the gaps that a reader can
 account for (`forecast.gaps`).
@@ -15,7 +15,7 @@ from ..core.variables import UPPER_AIR
 from ..forecast.model import Moment
 from .snapshot import ALWAYS_ABOVE_GROUND, Snapshot, Survey
 
-# Each lies well beyond the extremes that have been observed.
+# Ranges in SI units. Each lies well beyond the extremes that have been observed.
 POSSIBLE = {
     "temperature": (100.0, 360.0),
     "u": (-300.0, 300.0),
@@ -31,16 +31,18 @@ POSSIBLE = {
 SCALE_HEIGHTS = (5000.0, 9200.0)  # m, of columns at 170 K and 315 K
 SURFACE_HEIGHTS = (-1800.0, 1000.0)  # m, of 1000 hPa under the deepest low and the highest high
 HIGHEST_PLATEAU = 500  # hPa
-FEWEST_POINTS = 9  # above ground, for a field to be called constant
-LEAST_VISIBLE = 0.05  # of a level; the little that is above ground may be all alike
-MOST_ZEROS = 0.2  # of a wind field; rounding to whole m/s gives fewer
-MOST_MISSING = 0.001  # of a field, beyond what all the snapshot's fields lack
+MIN_POINTS_FOR_CONSTANT = 9  # above ground, for a field to be called constant
+MIN_SHARE_FOR_CONSTANT = 0.05  # of a level; the little that is above ground may be all alike
+MAX_ZERO_SHARE = 0.2  # of a wind field; rounding to whole m/s gives fewer
+MAX_MISSING_SHARE = 0.001  # of a field, beyond what all the snapshot's fields lack
 
 Problem = Literal["missing", "constant", "impossible", "holes", "zeros", "outside"]
-"""The last two are defects only if they come and go; `over_time` decides."""
+"""The kinds of defect. `zeros` and `outside` count only if they vary: see `over_time`."""
 
 
 class Defect(NamedTuple):
+    """A problem with one field of the forecast, the reference or the truth (its `role`)."""
+
     problem: Problem
     role: str
     variable: str
@@ -50,7 +52,7 @@ class Defect(NamedTuple):
     """The constant, the worst value, or the share that is missing."""
 
 
-def _possible(variable: str, level: float | None) -> tuple[float, float]:
+def _possible_range(variable: str, level: float | None) -> tuple[float, float]:
     if variable != "geopotential" or level is None:
         return POSSIBLE[variable]
     heights = sorted(height * np.log(1000 / level) for height in SCALE_HEIGHTS)
@@ -58,9 +60,9 @@ def _possible(variable: str, level: float | None) -> tuple[float, float]:
 
 
 def defects(snapshot: Snapshot, role: str) -> list[Defect]:
-    """Among the fields that were read."""
+    """The defects of the fields that have so far been read from the snapshot."""
     surveys = {
-        key: _less_known_gaps(snapshot, *key, survey)
+        key: _without_known_gaps(snapshot, *key, survey)
         for key, survey in list(snapshot.surveys.items())
         if key[0] in POSSIBLE or key[0] in UPPER_AIR
     }
@@ -74,11 +76,11 @@ def defects(snapshot: Snapshot, role: str) -> list[Defect]:
     return found
 
 
-def _less_known_gaps(
+def _without_known_gaps(
     snapshot: Snapshot, variable: str, level: float | None, survey: Survey
 ) -> Survey:
-    """A whole field is never excused, unless the level is below ground."""
-    if not MOST_MISSING < survey.missing < 1:
+    """The survey less the gaps that the reader can explain, unless the whole field is missing."""
+    if not MAX_MISSING_SHARE < survey.missing < 1:
         return survey
     gaps = snapshot.forecast.known_gaps(variable, snapshot.moment, level)
     if gaps is None:
@@ -89,30 +91,41 @@ def _less_known_gaps(
 def _diagnose(
     snapshot: Snapshot, variable: str, level: float | None, survey: Survey, outside_domain: float
 ) -> tuple[Problem, float] | None:
-    low, high = _possible(variable, level)
+    low, high = _possible_range(variable, level)
     if survey.missing == 1:
         others = [s.missing for (_, at), s in snapshot.surveys.items() if at == level]
-        buried = min(others) == 1 and _clear_of_ground(snapshot, level) <= 0.5
-        return None if buried else ("missing", 1)
-    seen = survey.visible >= max(FEWEST_POINTS / snapshot.grid.size, LEAST_VISIBLE)
-    if survey.least == survey.greatest and seen:
+        is_below_ground = min(others) == 1 and _share_above_ground(snapshot, level) <= 0.5
+        return None if is_below_ground else ("missing", 1)
+    has_enough_points = survey.visible >= max(
+        MIN_POINTS_FOR_CONSTANT / snapshot.grid.size, MIN_SHARE_FOR_CONSTANT
+    )
+    if survey.least == survey.greatest and has_enough_points:
         # Packing can flatten the tiny humidity and omega of the stratosphere.
-        faint = variable in ("specific_humidity", "omega") and (level or 0) < ALWAYS_ABOVE_GROUND
-        return None if faint else ("constant", survey.least + 0.0)
+        may_be_rounded_flat = (
+            variable in ("specific_humidity", "omega") and (level or 0) < ALWAYS_ABOVE_GROUND
+        )
+        return None if may_be_rounded_flat else ("constant", survey.least + 0.0)
     if survey.least < low or survey.greatest > high:
         return (
             "impossible",
             survey.least if low - survey.least > survey.greatest - high else survey.greatest,
         )
-    if survey.missing - outside_domain > MOST_MISSING:
-        unexplained = survey.missing - outside_domain - (1 - _clear_of_ground(snapshot, level))
-        if unexplained > MOST_MISSING and not _looks_like_mountains(snapshot, level):
+    if survey.missing - outside_domain > MAX_MISSING_SHARE:
+        unexplained = survey.missing - outside_domain - (1 - _share_above_ground(snapshot, level))
+        if unexplained > MAX_MISSING_SHARE and not _looks_like_mountains(snapshot, level):
             return "holes", unexplained
-    return ("zeros", survey.zeros) if variable in ("u", "v") and survey.zeros > MOST_ZEROS else None
+    return (
+        ("zeros", survey.zeros)
+        if variable in ("u", "v") and survey.zeros > MAX_ZERO_SHARE
+        else None
+    )
 
 
 def over_time(found: Sequence[Defect], snapshots: int) -> list[Defect]:
-    """A mask or a calm that every snapshot has is the dataset's shape, not a half-written step."""
+    """The defects without the masks and calms that all of the `snapshots` have.
+
+    Those are part of the dataset. One that comes and goes is a half-written step.
+    """
     kept, shares = [], defaultdict(list)
     for defect in found:
         if defect.problem in ("outside", "zeros"):
@@ -123,7 +136,7 @@ def over_time(found: Sequence[Defect], snapshots: int) -> list[Defect]:
     for (problem, role, *_), series in shares.items():
         everywhere = len(masked if problem == "outside" else series) >= snapshots
         usual = min(defect.value for defect in series) if everywhere else 0
-        margin = MOST_MISSING if problem == "outside" else MOST_ZEROS
+        margin = MAX_MISSING_SHARE if problem == "outside" else MAX_ZERO_SHARE
         kept += [
             defect._replace(
                 problem="holes" if problem == "outside" else "zeros", value=defect.value - usual
@@ -134,7 +147,7 @@ def over_time(found: Sequence[Defect], snapshots: int) -> list[Defect]:
     return kept
 
 
-def _clear_of_ground(snapshot: Snapshot, level: float | None) -> float:
+def _share_above_ground(snapshot: Snapshot, level: float | None) -> float:
     """The share of points at which a level is surely above the lowest model level."""
     if level is None or level <= ALWAYS_ABOVE_GROUND:
         return 1
@@ -145,12 +158,12 @@ def _clear_of_ground(snapshot: Snapshot, level: float | None) -> float:
 
 
 def _looks_like_mountains(snapshot: Snapshot, level: float | None) -> bool:
-    """With the terrain unknown: a gap that every variable has, and that only widens downwards."""
+    """Whether, with the terrain unknown, every variable has a gap that only widens downwards."""
     if level is None or level <= HIGHEST_PLATEAU or snapshot.near_ground(level) is not None:
         return False
     aloft = [
         (at, s.missing) for (name, at), s in snapshot.surveys.items() if at and name in UPPER_AIR
     ]
     here = [missing for at, missing in aloft if at == level]
-    is_shared = len(here) > 1 and max(here) - min(here) <= MOST_MISSING
+    is_shared = len(here) > 1 and max(here) - min(here) <= MAX_MISSING_SHARE
     return is_shared and all(missing >= min(here) for at, missing in aloft if at > level)

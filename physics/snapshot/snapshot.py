@@ -24,9 +24,9 @@ from ..grids.grid import Grid, SmallScales
 from .timeline import Timeline
 from .tracks import Centre, Track
 
-MEMO_BYTES = 232 << 20
+CACHE_BYTES = 232 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
-FEWEST_KEPT = 8  # fields, however large the grid: what one check needs at one level
+MIN_CACHED_FIELDS = 8  # fields, however large the grid: what one check needs at one level
 LEVELS_IN_USE = 2  # under the highest, since a centred difference has one on either side
 ALWAYS_ABOVE_GROUND = 300  # hPa
 GROUND_MARGIN = 30  # hPa; by this much a lowest model level, or an estimate, may miss the ground
@@ -39,7 +39,7 @@ _STANDARD_TOP = constants.STANDARD_TEMPERATURE / constants.STANDARD_LAPSE_RATE  
 
 
 class Survey(NamedTuple):
-    """Of a field above ground, which is all that the checks see. Shares are of every point."""
+    """The range of a field above ground, in SI units, and shares of all its points (0 to 1)."""
 
     least: float
     greatest: float
@@ -50,7 +50,7 @@ class Survey(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A forecast with what its snapshots share. It pickles small."""
+    """A forecast with the grid, timeline and options that its snapshots share. It pickles small."""
 
     forecast: Forecast
     options: Settings
@@ -65,20 +65,25 @@ class Dataset:
 
     @property
     def ground_source(self) -> str | None:
+        """The best variable that the dataset has for locating the ground, if any."""
         return next((name for name in GROUND_SOURCES if name in self.forecast.variables), None)
 
     @property
     def knows_terrain(self) -> bool:
+        """Whether the dataset has surface pressure or orography."""
         return self.ground_source in ("surface_pressure", "orography")
 
     def levels(self, *variables: str) -> list[float]:
-        """Those that all the variables have, from the ground up."""
+        """The pressure levels in hPa that all the variables have, from the ground up."""
         shared = set.intersection(*(set(self.forecast.variables.get(v, ())) for v in variables))
         return sorted(shared, reverse=True)
 
 
 class Snapshot:
-    """Reads each field once and shares it, so callers must not change what they are given."""
+    """The fields of a dataset at one start, lead and member, in SI units. Levels are in hPa.
+
+    Each field is read once and shared, so callers must not change what they are given.
+    """
 
     def __init__(self, dataset: Dataset, moment: Moment, tracks: Sequence[Track] = ()) -> None:
         self.dataset, self.moment = dataset, moment
@@ -93,19 +98,20 @@ class Snapshot:
         """What happened at this valid time, on this grid; None where it is not known."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
         # Fields that wait to be filtered together are held twice, and count against the same bytes.
-        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.together - 1)
-        self._memory = Memory(max(room, FEWEST_KEPT))
-        self._buried: dict[float, NDArray[np.intp]] = {}
+        room = CACHE_BYTES // (4 * self.grid.size) - 2 * (self.grid.together - 1)
+        self._memory = Memory(max(room, MIN_CACHED_FIELDS))
+        self._below_ground: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
         self._samples = Memory(SAMPLES_KEPT)
         self._small_scales = Memory(len(UPPER_AIR))
 
     def has(self, *variables: str) -> bool:
+        """Whether all the variables are stored at this moment."""
         return all(self.forecast.has(variable, self.moment) for variable in variables)
 
     def levels(self, *variables: str) -> list[float]:
-        """Those that all the variables have now, from the ground up."""
+        """The levels in hPa that all the variables have at this moment, from the ground up."""
         return [
             level
             for level in self.dataset.levels(*variables)
@@ -113,29 +119,33 @@ class Snapshot:
         ]
 
     def layers(self, *variables: str) -> list[tuple[float, float]]:
-        """Bottom and top."""
+        """The bottom and top, in hPa, of each layer between two successive `levels`."""
         return list(pairwise(self.levels(*variables)))
 
-    def _remember(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
-        def spare(kept: Mapping[tuple[Hashable, float | None], Field]) -> Hashable:
-            # Checks climb, so what lies well below is done with; what regimes read ahead is not.
+    def _cached(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
+        def choose_evicted(kept: Mapping[tuple[Hashable, float | None], Field]) -> Hashable:
+            # Checks go from the ground up, so levels well below this one are no longer needed.
             below = sorted({at for _, at in kept if at and level and at > level})[LEVELS_IN_USE:]
             return next((key for key in kept if key[1] in below), oldest(kept))
 
-        return self._memory.recall(self.grid, (name, level), compute, spare)
+        return self._memory.recall(self.grid, (name, level), compute, choose_evicted)
 
     def field(self, variable: str, level: float | None = None) -> Field:
-        """In SI units, NaN below ground."""
-        return self._remember(variable, level, lambda: self._read(variable, level))
+        """A variable at one level in hPa, or at the surface: in SI units, NaN below ground."""
+        return self._cached(variable, level, lambda: self._read(variable, level))
 
     def _read(self, variable: str, level: float | None) -> Field:
         field = self.forecast.read(variable, self.moment, level)
         hidden = 0
-        if level is not None and self.ground is not None and 100 * level > self._highest_ground:
-            if level not in self._buried:
-                self._buried[level] = np.flatnonzero(self.ground < np.float32(100 * level))
-            hidden = int(np.count_nonzero(~np.isnan(field[self._buried[level]])))
-            field[self._buried[level]] = np.nan
+        if (
+            level is not None
+            and self.ground is not None
+            and 100 * level > self._least_surface_pressure
+        ):
+            if level not in self._below_ground:
+                self._below_ground[level] = np.flatnonzero(self.ground < np.float32(100 * level))
+            hidden = int(np.count_nonzero(~np.isnan(field[self._below_ground[level]])))
+            field[self._below_ground[level]] = np.nan
         least, greatest, missing, zeros = survey(field)
         if zeros and level and (filled := self._zero_filled(variable, level, field)) is not None:
             field[filled] = np.nan
@@ -145,13 +155,13 @@ class Snapshot:
         return field
 
     def near_ground(self, level: float) -> Mask | None:
-        """Where a file may take a level to be below ground. None if the terrain is unknown."""
+        """The points at which a level is below or near the ground; None with no terrain."""
         if self.ground is None or not (self.has("surface_pressure") or self.has("orography")):
             return None
         return self.ground < 100 * (level + GROUND_MARGIN)
 
     def _zero_filled(self, variable: str, level: float, field: Field) -> Mask | None:
-        """Zeros that stand for "below ground", beyond our own mask. No air is at 0 K."""
+        """The points at which the file has 0 for "below ground", found by a temperature of 0 K."""
         if level <= ALWAYS_ABOVE_GROUND or not self.forecast.has("temperature", self.moment, level):
             return None
         if variable != "temperature":
@@ -170,25 +180,25 @@ class Snapshot:
     @cached_property
     def ground(self) -> Field | None:
         """Surface pressure in Pa: as given, or from orography, or else sea-level pressure."""
-        if self._usable("surface_pressure"):
+        if self._is_usable_pressure("surface_pressure"):
             return self.field("surface_pressure")
-        sea_level = self.field("mslp") if self._usable("mslp") else None
+        sea_level = self.field("mslp") if self._is_usable_pressure("mslp") else None
         if not self.has("orography"):
             return sea_level
         ratio = (1 - self.field("orography") / _STANDARD_TOP) ** _BAROMETRIC_EXPONENT
         ground = ratio * (constants.STANDARD_PRESSURE if sea_level is None else sea_level)
         return np.asarray(ground, np.float32)
 
-    def _usable(self, pressure: str) -> bool:
+    def _is_usable_pressure(self, pressure: str) -> bool:
         """An all-zero pressure is reported as bad data; it must not also bury every level."""
         return self.has(pressure) and survey(self.field(pressure))[1] > 0
 
     @cached_property
-    def _highest_ground(self) -> float:
+    def _least_surface_pressure(self) -> float:
         return np.inf if self.ground is None else survey(self.ground)[0]
 
     def terrain_height(self) -> Field | None:
-        """Orography, or its estimate from surface pressure."""
+        """Orography in m, or its estimate from surface pressure; None with neither."""
         if self.has("orography"):
             return self.field("orography")
         if not self.has("surface_pressure"):
@@ -198,11 +208,11 @@ class Snapshot:
         return np.asarray(_STANDARD_TOP * (1 - ratio), np.float32)
 
     def virtual_temperature(self, level: float) -> Field:
-        """Plain temperature where the level has no humidity."""
+        """Virtual temperature in K, or plain temperature if the level has no humidity."""
         if not self.forecast.has("specific_humidity", self.moment, level):
             return self.field("temperature", level)
 
-        return self._remember(
+        return self._cached(
             "virtual_temperature",
             level,
             lambda: virtual(
@@ -211,15 +221,15 @@ class Snapshot:
         )
 
     def layer_temperature(self, bottom: float, top: float) -> Field:
-        """The mean of the virtual temperatures at a layer's two ends."""
-        return self._remember(
+        """The mean of the virtual temperatures at a layer's two ends, in K."""
+        return self._cached(
             ("layer_temperature", id(self.forecast), bottom),
             top,
             lambda: weighted_sum(*((0.5, self.virtual_temperature(end)) for end in (bottom, top))),
         )
 
     def sampled(self, variable: str, level: float | None = None) -> Field:
-        """At `Grid.sample`. Those of the last few levels are kept."""
+        """A field at the points of `Grid.sample`."""
 
         def compute() -> Field:
             return self.grid.sampled(self.field(variable, level))
@@ -227,10 +237,11 @@ class Snapshot:
         return self._samples.recall(self.grid, (variable, level), compute)
 
     def small_scales(self, variable: str, level: float | None = None) -> SmallScales:
+        """A field's shortest waves, at the points of `Grid.sample`."""
         return self.small_scales_of([variable], level)[0]
 
     def small_scales_of(self, variables: Sequence[str], level: float | None) -> list[SmallScales]:
-        """Faster than one by one. Those of the last level are kept."""
+        """`small_scales` of several variables at one level, which is faster than one by one."""
         found = {name: self._small_scales.find(self.grid, (name, level)) for name in variables}
         new = [name for name, known in found.items() if known is None]
         fields = [self.field(name, level) for name in new]
@@ -238,59 +249,61 @@ class Snapshot:
             found[name] = self._small_scales.keep(self.grid, (name, level), scales)
         return list(found.values())
 
-    def _remember_pair(
+    def _cached_pair(
         self, name: Hashable, level: float, index: int, compute: Callable[[], tuple[Field, Field]]
     ) -> Field:
         def both() -> Field:
             pair = compute()
-            self._remember((name, 1 - index), level, lambda: pair[1 - index])
+            self._cached((name, 1 - index), level, lambda: pair[1 - index])
             return pair[index]
 
-        return self._remember((name, index), level, both)
+        return self._cached((name, index), level, both)
 
     def gradient(self, variable: str, level: float) -> tuple[Field, Field]:
+        """A field's eastward and northward derivatives, per metre."""
+
         def compute() -> tuple[Field, Field]:
             return self.grid.gradient(self.field(variable, level))
 
-        east, north = (
-            self._remember_pair(("gradient", variable), level, i, compute) for i in (0, 1)
-        )
+        east, north = (self._cached_pair(("gradient", variable), level, i, compute) for i in (0, 1))
         return east, north
 
-    def _of_wind(self, index: int, level: float) -> Field:
+    def _wind_derivative(self, index: int, level: float) -> Field:
         def compute() -> tuple[Field, Field]:
             return self.grid.divergence_and_vorticity(
                 self.field("u", level), self.field("v", level)
             )
 
-        return self._remember_pair("wind", level, index, compute)
+        return self._cached_pair("wind", level, index, compute)
 
     def divergence(self, level: float) -> Field:
-        return self._of_wind(0, level)
+        """Horizontal divergence of the wind, in 1/s."""
+        return self._wind_derivative(0, level)
 
     def vorticity(self, level: float) -> Field:
-        return self._of_wind(1, level)
+        """Relative vorticity, in 1/s."""
+        return self._wind_derivative(1, level)
 
     def pressure_derivative(self, variable: str, below: float, level: float, above: float) -> Field:
-        """Per Pa, to second order on uneven levels, as a new array."""
+        """A field's derivative per Pa at `level`, to second order, as a new array."""
         down, up = 100 * (below - level), 100 * (level - above)
         lower, upper = up / down / (down + up), down / up / (down + up)
         weights = {below: lower, level: upper - lower, above: -upper}
         return weighted_sum(*((weight, self.field(variable, p)) for p, weight in weights.items()))
 
     def at(self, moment: Moment) -> Snapshot:
-        """Another snapshot of the dataset, which is forgotten with the caller's reference to it."""
+        """A new snapshot of the same dataset at another moment. It is not cached."""
         return Snapshot(self.dataset, moment, self.tracks)
 
     def narrowed(self, dataset: Dataset, common: Mask) -> Snapshot:
-        """The same fields, read only once, but no more levels than `dataset` offers."""
+        """A view that shares this snapshot's fields but offers only the levels of `dataset`."""
         view = copy(self)
         view.dataset, view.forecast, view.common = dataset, dataset.forecast, common
         view._neighbours = {}
         return view
 
     def neighbour(self, steps: int) -> Snapshot | None:
-        """So many steps later in the same run. It is kept, and shared between checks."""
+        """The cached snapshot so many steps later in the same run; None outside the run."""
         run = self.dataset.timeline.run(self.moment)
         index = run.index(self.moment) + steps
         if not 0 <= index < len(run):
@@ -300,14 +313,17 @@ class Snapshot:
         return self._neighbours[steps]
 
     def hours_until(self, other: Snapshot) -> float:
+        """The hours from this snapshot's valid time to the other's."""
         return (other.moment.valid - self.moment.valid).total_seconds() / 3600
 
     @property
     def centres(self) -> list[Centre]:
+        """The centres of the cyclones that exist at this moment."""
         return [track.centres[self.moment] for track in self.tracks]
 
     @property
     def cyclone_radius(self) -> float:
+        """The radius of the cyclone regime, in m."""
         thresholds: Any = self.options.thresholds_of("cyclone")
         return 1e3 * float(thresholds.radius_km)
 

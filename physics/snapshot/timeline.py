@@ -9,6 +9,8 @@ from ..forecast.model import Moment
 
 
 class Timeline:
+    """A dataset's moments, grouped into runs (one start and member) and by valid time."""
+
     def __init__(self, moments: Sequence[Moment]) -> None:
         # One lead from each of many starts, as in a series of analyses, is a single run.
         one_lead = len({moment.lead_hours for moment in moments}) == 1
@@ -25,15 +27,20 @@ class Timeline:
         return self._run_of[moment]
 
     def valid_at(self, time: datetime) -> list[Moment]:
+        """The moments with this valid time."""
         return self._valid_at.get(time, [])
 
     @property
     def shortest_step_hours(self) -> float | None:
+        """The shortest step within any run; None if no run has two times."""
         steps = [after.valid - before.valid for run in self.runs for before, after in pairwise(run)]
         return min(steps).total_seconds() / 3600 if steps else None
 
     def counterpart(self, moment: Moment, *, same_start: bool = True) -> Moment | None:
-        """For the same valid time: the same start and member if there, else the shortest lead."""
+        """This dataset's moment with the same valid time, if any.
+
+        The same start is preferred, then the shortest lead, then the same member.
+        """
         return min(
             self.valid_at(moment.valid),
             key=lambda other: (

@@ -13,7 +13,7 @@ from ..core.constants import EARTH_RADIUS
 from ..forecast.model import Moment
 
 LONGEST_STEP_HOURS = 24
-LONGEST_LAPSE_HOURS = 12  # between two sightings of a low whose contour opened for a while
+LONGEST_GAP_HOURS = 12  # between two sightings of a low whose contour opened for a while
 SHORTEST_REACH = 200e3  # m; a centre can jump this far between two minima of one low
 LONGEST_REACH = 1500e3  # m; beyond it a centre is as likely the next storm
 PERSISTENCE = 0.75  # the share of its last motion that a storm is expected to keep
@@ -22,52 +22,58 @@ HPA_PER_REACH = 40.0  # a change of central pressure that counts as much as the 
 
 @dataclass(frozen=True)
 class Centre:
+    """The centre of one cyclone at one time. Positions are in degrees."""
+
     point: int
     """The grid point with the lowest value, at `lat` and `lon`."""
     lat: float
     lon: float
     fitted_lat: float
-    """Between grid points, from a paraboloid."""
+    """With `fitted_lon`, the position between grid points, from a fitted paraboloid."""
     fitted_lon: float
     pressure_hpa: float | None
     """None where the low was found in geopotential."""
     depth: float
-    """hPa below the mean at the distance where its contour must close; 8 m of height a hPa."""
+    """The depth in hPa below the surroundings. In geopotential, 8 m count as 1 hPa."""
     cut_by_edge: bool
     minimum: float = 0.0
     """The central pressure, or the central height in the units of `depth`."""
     warm_core: bool = False
     """Whether it meets the definition of a tropical cyclone."""
     on_the_rim: bool = False
-    """The true centre may lie outside the grid, and be deeper than `minimum`."""
+    """Whether it is on the grid's edge, so that the true centre may be outside and deeper."""
 
 
 @dataclass(frozen=True)
 class Track:
+    """One cyclone's centres over its life."""
+
     number: int
     centres: Mapping[Moment, Centre]
-    """In order of time."""
+    """The centre at each moment, in order of time."""
 
 
 Path = dict[Moment, Centre]
 
 
 def hours_between(earlier: Moment, later: Moment) -> float:
+    """The hours from one moment's valid time to another's."""
     return (later.valid - earlier.valid) / timedelta(hours=1)
 
 
 def positions(centres: Iterable[Centre]) -> Doubles:
+    """The centres' fitted positions as unit vectors, of shape (centres, 3)."""
     places = np.array([(centre.fitted_lat, centre.fitted_lon) for centre in centres])
     return sphere.unit_vectors(*places.reshape(-1, 2).T)
 
 
 def distances(first: Doubles, second: Doubles) -> Doubles:
-    """In metres, from each of the first positions to each of the second."""
+    """The distance in m from each of the first unit vectors to each of the second."""
     return EARTH_RADIUS * sphere.angle(first[:, None], second)
 
 
 def pair_off(candidates: Iterable[tuple[int, int]]) -> dict[int, int]:
-    """Takes the pairs in the order given, using neither side twice."""
+    """A one-to-one matching, made greedily from candidate pairs in the order given."""
     pairs: dict[int, int] = {}
     taken = set()
     for left, right in candidates:
@@ -80,14 +86,14 @@ def pair_off(candidates: Iterable[tuple[int, int]]) -> dict[int, int]:
 def link(
     runs: Sequence[Sequence[Moment]], found: Mapping[Moment, Sequence[Centre]], fastest_kmh: float
 ) -> list[Track]:
-    """Joins each centre to the storm that was heading for it and is most like it."""
+    """Tracks, made by joining each centre to the most similar storm that was heading for it."""
     paths: list[Path] = []
     for run in runs:
         alive: list[Path] = []
         for previous, moment in zip((run[0], *run), run, strict=False):
             step = hours_between(previous, moment)
-            patience = max(min(step, LONGEST_STEP_HOURS), LONGEST_LAPSE_HOURS)
-            alive = [p for p in alive if hours_between(next(reversed(p)), moment) <= patience]
+            longest_gap = max(min(step, LONGEST_STEP_HOURS), LONGEST_GAP_HOURS)
+            alive = [p for p in alive if hours_between(next(reversed(p)), moment) <= longest_gap]
             reach = min(max(1e3 * fastest_kmh * step, SHORTEST_REACH), LONGEST_REACH)
             continued = _match(alive, found[moment], previous, moment, reach)
             for number, centre in enumerate(found[moment]):
@@ -99,7 +105,7 @@ def link(
     return [Track(number, path) for number, path in enumerate(paths)]
 
 
-def _expected(path: Path, moment: Moment) -> Doubles:
+def _predicted_position(path: Path, moment: Moment) -> Doubles:
     moments = list(islice(reversed(path), 2))
     last, *before = positions(path[seen] for seen in moments)
     if before:
@@ -112,18 +118,20 @@ def _expected(path: Path, moment: Moment) -> Doubles:
 def _match(
     alive: Sequence[Path], new: Sequence[Centre], previous: Moment, moment: Moment, reach: float
 ) -> dict[int, int]:
-    """Index in `new` to index in `alive`."""
+    """For each new centre that continues a track, its index in `new` and the track's in `alive`."""
     if not alive or not new:
         return {}
     old = [next(reversed(path.values())) for path in alive]
-    lapsed = np.array([previous not in path for path in alive])
+    was_unseen = np.array([previous not in path for path in alive])
     here = positions(new)
     moved = distances(here, positions(old)) / reach
-    missed = distances(here, np.array([_expected(path, moment) for path in alive])) / reach
+    missed = (
+        distances(here, np.array([_predicted_position(path, moment) for path in alive])) / reach
+    )
     before, after = (np.array([(c.depth, c.minimum) for c in side]).T for side in (old, new))
-    unlike = np.abs(np.log(np.maximum(after[0], 1)[:, None] / np.maximum(before[0], 1))) / 2
-    unlike += np.abs(after[1][:, None] - before[1]) / HPA_PER_REACH
+    dissimilarity = np.abs(np.log(np.maximum(after[0], 1)[:, None] / np.maximum(before[0], 1))) / 2
+    dissimilarity += np.abs(after[1][:, None] - before[1]) / HPA_PER_REACH
     # A storm that went unseen must turn up near where it was heading, and yields to the others.
-    later, earlier = np.nonzero(np.where(lapsed, missed <= 0.5, moved <= 1))
-    order = np.argsort((missed + unlike + lapsed / 2)[later, earlier], kind="stable")
+    later, earlier = np.nonzero(np.where(was_unseen, missed <= 0.5, moved <= 1))
+    order = np.argsort((missed + dissimilarity + was_unseen / 2)[later, earlier], kind="stable")
     return pair_off(zip(later[order].tolist(), earlier[order].tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""Finishes sums into values, and their paired block bootstrap into intervals."""
+"""Turns sums into statistics, with confidence intervals from a paired block bootstrap."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,12 +15,16 @@ from .totals import GROUPS, Address, Totals
 
 REPLICATES = 160
 FEWEST_GROUPS = 3.0  # effective; with fewer there is no interval
-_PLAIN = Metric("", None)
+_PLAIN_RMS = Metric("", None)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Arrays by regime and zone. Zone 0 is `all`; a stretched grid has three more."""
+    """One statistic and its support, as arrays by regime and zone.
+
+    Zone 0 is `all`; a stretched grid has three more. `coverage` is the share of the area that has
+    values.
+    """
 
     value: Doubles
     mean: Doubles
@@ -31,27 +35,30 @@ class Estimate:
 
 @dataclass(frozen=True)
 class PairedEstimate:
+    """One statistic of the forecast and of the reference, over the same places."""
+
     forecast: Estimate
     reference: Estimate
     groups: Doubles
     """The effective number of independent samples."""
     log_ratio_error: Doubles
-    """Standard errors, as are the next two."""
+    """The standard error of ln(ratio). The next two are standard errors too."""
     difference_error: Doubles
     mean_difference_error: Doubles
 
     @property
     def ratio(self) -> Doubles:
+        """The forecast's value over the reference's; 1 where they are equal."""
         forecast, reference = self.forecast.value, self.reference.value
         return np.where(forecast == reference, 1.0, forecast / reference)
 
     def errors_spanning(self, tail: float) -> Doubles:
-        """Student's t: how many standard errors leave out `tail` on each side."""
-        return _spanning(self.groups.tobytes(), tail).reshape(self.groups.shape)
+        """How many standard errors leave out the probability `tail` on each side (Student's t)."""
+        return _t_quantiles(self.groups.tobytes(), tail).reshape(self.groups.shape)
 
 
 @lru_cache(maxsize=512)  # the terms of a check have the same points, and so the same groups
-def _spanning(packed_groups: bytes, tail: float) -> Doubles:
+def _t_quantiles(packed_groups: bytes, tail: float) -> Doubles:
     from scipy.special import stdtrit
 
     groups = np.frombuffer(packed_groups)
@@ -61,7 +68,7 @@ def _spanning(packed_groups: bytes, tail: float) -> Doubles:
 
 
 class _Terms(Mapping[str, Averages]):
-    """The moments of a formula's terms, finished when asked for."""
+    """The mean and RMS of each term of a formula, computed when first asked for."""
 
     def __init__(self, sums_of: Callable[[str], Doubles]) -> None:
         self._sums_of = sums_of
@@ -89,27 +96,33 @@ def _with_all_zones(sums: Doubles) -> Doubles:
 
 @cache
 def _resampling() -> Doubles:
-    """The first row is the sample itself. Exponential weights never empty a small regime."""
+    """Bootstrap weights by replicate and group. The first row is the sample itself.
+
+    They are exponential, so that no replicate empties a small regime.
+    """
     weights = np.random.default_rng(0).exponential(size=(REPLICATES + 1, GROUPS))
     weights[0] = 1
     return weights
 
 
 def _resampled(sums: Doubles) -> Doubles:
-    """Replicates in place of groups. Each moment lies in one piece, to be finished quickly."""
+    """The sums with bootstrap replicates in place of groups, each kind of sum contiguous."""
     by_moment = sums[..., :POINTS].transpose(4, 0, 1, 2, 3)
     replicates = by_moment.reshape(-1, GROUPS) @ _resampling().T
     return replicates.reshape(*by_moment.shape[:-1], -1).transpose(1, 2, 3, 4, 0)
 
 
 def metric_of(address: Address) -> Metric:
-    """A formula's term that is no metric of its own is a plain RMS."""
+    """The metric declared at an address. A term that is no metric of its own is a plain RMS."""
     check = declared("checks").get(address.check)
-    return (check and check.metrics.get(address.metric)) or _PLAIN
+    return (check and check.metrics.get(address.metric)) or _PLAIN_RMS
 
 
 class Estimates:
-    """Call with floating-point warnings off: an empty regime gives NaN."""
+    """The statistics at each address: `own(address)` alone, `compared(address)` paired.
+
+    Use it with floating-point warnings off, since an empty regime gives NaN.
+    """
 
     def __init__(self, totals: Totals) -> None:
         self._totals = totals
@@ -118,7 +131,7 @@ class Estimates:
 
     @cached_property
     def addresses(self) -> list[Address]:
-        """Of every declared metric that has sums."""
+        """The address of every declared metric that has sums, in the report's order."""
         stored = {*self._totals.own, *self._totals.compared}
         places = {address.of("") for address in stored}
         order = list(declared("checks"))
@@ -138,16 +151,17 @@ class Estimates:
         ]
 
     def p99(self, address: Address) -> Doubles | None:
+        """The 99th percentile of the magnitude by regime and zone; None with no histogram."""
         if (bins := self._totals.histograms.get(address)) is None:
             return None
         return percentile(_with_all_zones(bins.weights.astype(np.float64)), 0.99, bins.first)
 
     def terms(self, address: Address) -> Mapping[str, Averages]:
-        """Of every field and part that the check summed at this place."""
+        """The mean and RMS, by name, of every term that the check summed at this address."""
         return _Terms(lambda name: self._sums(address.of(name)))
 
     def rms(self, address: Address) -> Doubles | None:
-        """Of a field, whatever statistic its metric reports."""
+        """The RMS of a metric's field by regime and zone, whatever statistic it reports."""
         return self.terms(address)[address.metric].rms if address in self._totals.own else None
 
     def _own(self, address: Address) -> Estimate | None:

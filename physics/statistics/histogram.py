@@ -28,12 +28,15 @@ class Histogram:
 
     @property
     def end(self) -> int:
+        """One past the last bin that is held."""
         return self.first + int(self.weights.shape[-1])
 
     def copy(self) -> "Histogram":
+        """A copy with weights of its own."""
         return Histogram(self.first, self.weights.copy())
 
     def zones_pooled(self) -> "Histogram":
+        """The histogram with all zones added into one."""
         if self.weights.shape[1] == 1:
             return self
         return Histogram(self.first, self.weights.sum(1, keepdims=True))
@@ -52,7 +55,7 @@ class Histogram:
 
 
 def percentile(weights: NDArray[Any], share: float, first: int = 0) -> Doubles:
-    """Along the last axis, interpolated within a bin; NaN where there is no weight."""
+    """The magnitude under which `share` of the weight lies, along the last axis; NaN if empty."""
     if not weights.size:
         return np.full(weights.shape[:-1], np.nan)
     rows = np.ascontiguousarray(weights, np.float64).reshape(-1, weights.shape[-1])

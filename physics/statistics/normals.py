@@ -1,4 +1,4 @@
-"""The running moments behind a profile. Those of any two archives add up."""
+"""The running statistics behind a profile. Those of any two archives can be merged."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ Key = tuple[Address, str]
 
 
 class Spread(NamedTuple):
+    """The count, mean, standard deviation and range of some values."""
+
     samples: int
     mean: float
     deviation: float
@@ -23,9 +25,11 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, value: float) -> "Spread":
+        """The statistics of a single value."""
         return cls(1, value, 0.0, value, value)
 
     def plus(self, other: "Spread") -> "Spread":
+        """The statistics of both sets of values together."""
         samples, gap = self.samples + other.samples, other.mean - self.mean
         squares = sum(side.samples * side.deviation**2 for side in (self, other))
         squares += gap**2 * self.samples * other.samples / samples
@@ -36,24 +40,30 @@ class Spread(NamedTuple):
 
 
 def timeless(address: Address) -> Address:
+    """The address with lead, start and member pooled."""
     return address._replace(lead=None, start=None, member=None)
 
 
 @dataclass
 class Normals:
+    """A Spread for each measurement and each cell, where a cell is a season, zone and regime."""
+
     cells: dict[Key, dict[str, Spread]] = field(default_factory=dict)
 
     def add(self, key: Key, cell: str, spread: Spread) -> None:
+        """Merges a Spread into one cell."""
         cells = self.cells.setdefault(key, {})
         cells[cell] = cells[cell].plus(spread) if cell in cells else spread
 
     def merge(self, other: "Normals") -> None:
+        """Adds all of the other's cells, in place."""
         for key, cells in other.cells.items():
             for cell, spread in cells.items():
                 self.add(key, cell, spread)
 
     @classmethod
     def stored_in(cls, normals: Iterable[Normal]) -> "Normals":
+        """Loads the normals that a profile stores."""
         return cls(
             {
                 (
@@ -65,6 +75,8 @@ class Normals:
         )
 
     def to_store(self) -> Iterator[Normal]:
+        """The normals as a profile stores them, rounded to `DIGITS` digits."""
+
         def short(value: float) -> float:
             return float(f"{value:.{DIGITS}g}")
 

@@ -29,18 +29,18 @@ from ..core.pointwise import AHEAD
 from .histogram import BINS, FIRST_BIN, SHIFT, Histogram
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
-SUMMED = POSSIBLE  # the moments before it
+SUMMED = POSSIBLE  # the kernel adds up the sums before this one
 UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of overflow
 LONGEST_RUN = 1024  # a block of runs is summed in float32, and blocks are added in float64
 STREAMS = 4  # neighbours share a bin and would wait for each other, so far-off points take turns
-TOGETHER, BLOCK_RUNS = 5, 64  # terms take turns on a few runs, while the weights are in cache
+TERMS_PER_PASS, BLOCK_RUNS = 5, 64  # terms take turns on a few runs, while the weights are in cache
 LARGEST_SQUARE = 1e28  # beyond it a float32 sum would overflow; such a field is reported apart
 
-Moments = tuple[Lanes, Lanes, Lanes, Lanes]
+LaneSums = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 def regime_bits(masks: Sequence[Mask], size: int) -> NDArray[Any]:
-    """Bit 0 for `all`, and one more for each mask."""
+    """For each point, an integer with bit 0 set for `all` and one more bit for each mask."""
     bits = np.ones(size, np.min_scalar_type(1 << len(masks)))
     for place, mask in enumerate(masks, 1):
         bits += mask.view(np.uint8) * bits.dtype.type(1 << place)
@@ -48,6 +48,11 @@ def regime_bits(masks: Sequence[Mask], size: int) -> NDArray[Any]:
 
 
 class Partition:
+    """Area-weighted sums of fields by regime and slot.
+
+    A slot is a zone, a zone and bootstrap group, or a storm.
+    """
+
     def __init__(
         self, weight: Field, bits: NDArray[Any], regimes: int, slot: NDArray[Any], slots: int
     ) -> None:
@@ -64,23 +69,28 @@ class Partition:
 
     @property
     def weights(self) -> Doubles:
-        """By regime and slot."""
-        return self._spread(self._possible[:, None].copy())[..., 0]
+        """The total weight by regime and slot."""
+        return self._by_regime_and_slot(self._possible[:, None].copy())[..., 0]
 
     def sums(self, values: Components, where: Field) -> Doubles:
-        """By regime, slot and moment, over the points at which `where` is not NaN."""
+        """A scalar's or a vector magnitude's sums over the points at which `where` is not NaN.
+
+        They are by regime, slot and kind: `WEIGHT`, `SUM`, `SQUARES`, `POINTS` and `POSSIBLE`,
+        which is the weight of all points, with or without a value.
+        """
         return next(self.sums_of_each([values], where))
 
     def sums_of_each(self, terms: Sequence[Components], where: Field) -> Iterator[Doubles]:
-        for first in range(0, len(terms), TOGETHER):
-            for by_class in self._by_class(terms[first : first + TOGETHER], where):
+        """`sums` of several terms, which is faster than one by one."""
+        for first in range(0, len(terms), TERMS_PER_PASS):
+            for by_class in self._by_class(terms[first : first + TERMS_PER_PASS], where):
                 by_class[:, POSSIBLE] = self._possible
-                yield self._spread(by_class)
+                yield self._by_regime_and_slot(by_class)
 
     def _by_class(self, terms: Sequence[Components], where: Field) -> Doubles:
         # The kernel takes a fixed number of arrays, all of one type.
         alike = [[plain(part) for part in term] for term in terms]
-        padded = alike + alike[:1] * (TOGETHER - len(terms))
+        padded = alike + alike[:1] * (TERMS_PER_PASS - len(terms))
         xs, ys = (tuple(term[end] for term in padded) for end in (0, -1))
         vectors, weight = np.array([len(term) == 2 for term in terms]), self._weight
         if weight.size < LANES:
@@ -91,12 +101,12 @@ class Partition:
         return _sum_runs(*self._runs, self._bits.size, weight, xs, ys, where, vectors)
 
     def histogram(self, values: Components, where: Field) -> Histogram:
-        """Of the magnitude, by regime and slot."""
+        """The area-weighted histogram of the magnitude, by regime and slot."""
         fields = self._weight, values[0], values[-1], where
         by_class, low, high = _bin_points(
             self._first_bin, self._bits.size, *fields, len(values) == 2
         )
-        spread = self._spread(by_class[:, low : high + 1].copy())
+        spread = self._by_regime_and_slot(by_class[:, low : high + 1].copy())
         return Histogram(low, spread.astype(np.float32))
 
     @cached_property
@@ -104,8 +114,8 @@ class Partition:
         starts, run_class = self._runs
         return np.repeat(run_class * np.int32(BINS), np.diff(starts))
 
-    def _spread(self, by_class: Doubles) -> Doubles:
-        return _spread(by_class, self._bits, self._slot, *self._shape)
+    def _by_regime_and_slot(self, by_class: Doubles) -> Doubles:
+        return _by_regime_and_slot(by_class, self._bits, self._slot, *self._shape)
 
 
 @kernel
@@ -153,12 +163,12 @@ def _add_runs(
         found = zero, zero, zero, zero
         tail = end - (end - start) % LANES
         for at in range(start, tail, LANES):
-            found = _with(found, weight, x, y, load(where, at, LANES), at, vector)
+            found = _accumulate(found, weight, x, y, load(where, at, LANES), at, vector)
         at = min(tail, last)  # a vector may reach past the run, but not past the field
         lane = lane_numbers(LANES)
         inside = (lane >= tail - at) & (lane < end - at)
         mark = choose(inside, load(where, at, LANES), repeated(np.nan, LANES))
-        found = _with(found, weight, x, y, mark, at, vector)
+        found = _accumulate(found, weight, x, y, mark, at, vector)
         own = np.uint32(run_class[run])
         used[own], at = True, int(own) * SUMMED * LANES
         for sums in found:
@@ -167,9 +177,9 @@ def _add_runs(
 
 
 @inlined
-def _with(
-    found: Moments, weight: Field, x: Field, y: Field, mark: Lanes, at: int, vector: bool
-) -> Moments:
+def _accumulate(
+    found: LaneSums, weight: Field, x: Field, y: Field, mark: Lanes, at: int, vector: bool
+) -> LaneSums:
     weights, sums, squares, points = found
     value, w = load(x, at, LANES), load(weight, at, LANES)
     square = value * value
@@ -192,7 +202,7 @@ def _with(
 def _bin_points(
     first_bin: Indices, classes: int, weight: Field, x: Field, y: Field, where: Field, vector: bool
 ) -> tuple[Doubles, int, int]:
-    """By class and bin, with the first and the last bin in use."""
+    """The weights by class and bin, and the first and the last bin in use."""
     out, stream = np.zeros(classes * BINS + 1), weight.size // STREAMS
     squares = np.empty(weight.size, np.float32)
     for i in range(weight.size):
@@ -217,7 +227,7 @@ def _bin_points(
 
 
 @kernel
-def _spread(
+def _by_regime_and_slot(
     by_class: Doubles, bits: NDArray[np.int64], slot: NDArray[np.int64], regimes: int, slots: int
 ) -> Doubles:
     out = np.zeros((regimes, slots, by_class.shape[1]))

@@ -15,7 +15,7 @@ from ..core.report import Row
 from .histogram import Histogram
 
 GROUPS = 20
-"""Tiles and days are dealt into this many groups, which the bootstrap resamples."""
+"""Tiles and days are divided at random into this many groups, which the bootstrap resamples."""
 
 View = frozenset[str]
 Key = TypeVar("Key", bound=Hashable)
@@ -30,7 +30,10 @@ ALWAYS_REPORTED = [
 
 
 class Address(NamedTuple):
-    """A row's address without regime and zone, which are the first axes of its arrays."""
+    """What a result row is about, less regime and zone, which are the first axes of its arrays.
+
+    `level` and `top` are in hPa and `lead` is in hours. None, or the band `all`, means pooled.
+    """
 
     check: str
     metric: str
@@ -44,25 +47,28 @@ class Address(NamedTuple):
 
     @property
     def axes(self) -> View:
+        """The names of the axes that are not pooled."""
         pooled = self.level is None, self.lead is None, self.start is None, self.member is None
         return _axes(self.band == "all", *pooled)
 
     @classmethod
     def of_row(cls, row: Row) -> "Address":
+        """The address of a report's row."""
         start = row.start and row.start.replace(tzinfo=None)
         place = row.level_hpa, row.top_hpa, row.lead_hours, start, row.member
         return cls(row.check, row.metric, row.variable, row.band, *place)
 
     @property
     def when(self) -> tuple[float | None, datetime | None, int | None]:
+        """The lead in hours, the start and the member."""
         return self.lead, self.start, self.member
 
     def of(self, metric: str) -> "Address":
-        """The same place, for another of the check's metrics or terms."""
+        """The same address, for another of the check's metrics or terms."""
         return Address._make((self[0], metric, *self[2:]))
 
     def seen_in(self, view: View) -> "Address":
-        """With the other axes pooled."""
+        """The address with every axis outside `view` pooled."""
         level, top = self[4:6] if "level" in view else (None, None)
         lead, start = self.lead if "lead" in view else None, self.start if "start" in view else None
         return Address(
@@ -77,11 +83,11 @@ def _axes(*pooled: bool) -> View:
 
 
 class Views:
-    """Which axes are crossed: for the report, and more finely for the verdict."""
+    """The combinations of axes for which sums are kept: for the report, and for the verdict."""
 
     def __init__(self, crossed: Iterable[Iterable[str]], varying: Collection[str]) -> None:
         self.spoilt: frozenset[tuple[str, float]] = frozenset()
-        """The broken variables and levels, which would drown the other levels."""
+        """The variables and levels with bad data, which are left out of sums over levels."""
         self.reported = {frozenset(view) for view in (*ALWAYS_REPORTED, *crossed)}
         self.distinguishing = frozenset({"level", "band", *varying})
         """The axes that have more than one value to tell apart."""
@@ -96,6 +102,7 @@ class Views:
         return [(Address._make(address[:3] + pool[3:]), a, b) for pool, a, b in pools]
 
     def is_spoilt(self, address: Address) -> bool:
+        """Whether the address depends on a variable and level that has bad data."""
         return any(
             level in (address.level, address.top)
             and (name == address.variable or name in declared("checks")[address.check].inputs)
@@ -103,6 +110,7 @@ class Views:
         )
 
     def without(self, spoilt: Iterable[tuple[str, float]]) -> "Views":
+        """A copy that leaves these variables and levels out of sums over levels."""
         views = copy(self)
         views.spoilt = frozenset(spoilt)
         return views
@@ -123,6 +131,7 @@ def _pools(views: Views, address: Address) -> list[tuple[Address, bool, bool]]:
 
 
 def add_into(table: dict[Key, Sums], key: Key, values: Sums) -> None:
+    """Adds `values` to `table[key]` in place, starting from a copy if the key is new."""
     if key in table:
         table[key] += values
     else:
@@ -131,29 +140,34 @@ def add_into(table: dict[Key, Sums], key: Key, values: Sums) -> None:
 
 @dataclass
 class Totals:
+    """All the sums and histograms of an audit, or of a part of one, by address."""
+
     own: dict[Address, Doubles] = field(default_factory=dict)
-    """By regime, zone and moment."""
+    """The forecast's sums, by regime, zone and kind of sum."""
     histograms: dict[Address, Histogram] = field(default_factory=dict)
-    """Zones are pooled where the report pools them."""
+    """Histograms of the magnitude, with zones pooled where the report pools them."""
     compared: dict[Address, Doubles] = field(default_factory=dict)
-    """By regime, zone, dataset (forecast, reference), group and moment."""
+    """Paired sums, by regime, zone, dataset (forecast, reference), group and kind of sum."""
 
     def add(self, views: Views, address: Address, sums: Doubles, bins: Histogram | None) -> None:
+        """Adds one field's sums and histogram to every pooled address that includes it."""
         for pool, pooled, zoned in views.pools(address):
-            add_into(self.own, pool, _needed(sums, pool, pooled or zoned))
+            add_into(self.own, pool, _regimes_needed(sums, pool, pooled or zoned))
             if bins and (pooled or zoned):
                 add_into(self.histograms, pool, bins if zoned else bins.zones_pooled())
 
     def add_compared(self, views: Views, address: Address, sums: Doubles) -> None:
+        """Adds one pair's sums to every pooled address that includes it."""
         for pool, pooled, zoned in views.pools(address):
-            add_into(self.compared, pool, _needed(sums, pool, pooled or zoned))
+            add_into(self.compared, pool, _regimes_needed(sums, pool, pooled or zoned))
 
     def merge(self, other: "Totals") -> None:
+        """Adds all of the other's sums, in place."""
         for name, table in vars(other).items():
             for address, values in table.items():
                 add_into(getattr(self, name), address, values)
 
 
-def _needed(sums: Doubles, pool: Address, reported: bool) -> Doubles:
+def _regimes_needed(sums: Doubles, pool: Address, reported: bool) -> Doubles:
     """To keep long forecasts small, the verdict follows only the regime `all` through time."""
     return sums if reported or pool[6:] == (None, None, None) else sums[:1]

@@ -26,7 +26,7 @@ def weather_share(
     weather_distance: Mapping[Moment, float],
     span: tuple[float, float] = OTHER_WEATHER,
 ) -> float:
-    """From 0 in the same weather to 1 in other weather, less for each more day that is pooled."""
+    """How much the two datasets' weather differs, from 0 to 1. It falls as days are pooled."""
     compared = [moment for moment in moments if moment in weather_distance]
     if not compared:
         return 0
@@ -41,6 +41,6 @@ def days_of_weather(moments: Iterable[Moment]) -> float:
 
 
 def weather_error(share: ArrayLike, area: ArrayLike) -> Doubles:
-    """A standard error, in units of how much two weather systems differ."""
+    """The standard error over `area` m2, in units of how much two weather systems differ."""
     error: Doubles = np.asarray(share) / np.sqrt(np.maximum(np.asarray(area) / SYSTEM_AREA, 0.5))
     return error

@@ -13,7 +13,7 @@ class Climatology(ABC):
 
     geometry: Geometry
     description: str
-    """To follow "above" or "below" in a definition."""
+    """The climatology in words, to follow "above" or "below" in a definition."""
 
     @abstractmethod
     def require(self, times: Sequence[datetime]) -> None:
@@ -21,14 +21,16 @@ class Climatology(ABC):
 
     @abstractmethod
     def limit(self, times: Sequence[datetime]) -> Field:
-        """In kelvin, on `geometry`."""
+        """The percentile for that day, in K, on `geometry`."""
 
 
 def middle(times: Sequence[datetime]) -> datetime:
+    """The time halfway between the first and the last."""
     return times[0] + (times[-1] - times[0]) / 2
 
 
 def ordinal(percentile: float) -> str:
+    """A percentile in words, such as "90th percentile"."""
     last_digit = None if 11 <= percentile <= 13 else percentile % 10
     suffixes: dict[float | None, str] = {1: "st", 2: "nd", 3: "rd"}
     return f"{percentile:g}{suffixes.get(last_digit, 'th')} percentile"

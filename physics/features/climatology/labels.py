@@ -46,7 +46,7 @@ def _percent(name: str, value: float) -> float:
 
 
 def _percentiles_of(container: LabelledDataset, variable: Variable) -> Iterator[Labelled]:
-    """By an axis, else an attribute, else the name, else a scalar coordinate."""
+    """A variable's percentiles: by an axis, else an attribute, its name, or a scalar coordinate."""
     axes = [container.variables[name] for name in RANK_NAMES if name in container.variables]
     for axis in axes:
         if len(axis.dims) == 1 and axis.dims[0] in variable.dims:
@@ -63,7 +63,7 @@ def _percentiles_of(container: LabelledDataset, variable: Variable) -> Iterator[
 
 
 def labelled_percentiles(containers: Sequence[LabelledDataset]) -> list[Labelled]:
-    """Of the variables that may be temperatures."""
+    """Every percentile field among the variables that may be temperatures."""
     return [
         labelled
         for container in containers
@@ -83,7 +83,7 @@ def _statistic_of(name: str) -> Statistic | None:
 
 
 def choose(containers: Sequence[LabelledDataset], wanted: SpellThresholds) -> Labelled | None:
-    """None if the files hold no percentiles, and so may be a record."""
+    """The percentile field that the thresholds ask for; None if the files hold no percentiles."""
     offered = labelled_percentiles(containers)
     if name := wanted.variable:
         holders = [container for container in containers if name in container.variables]

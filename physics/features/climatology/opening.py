@@ -33,7 +33,7 @@ _opened, _remaps, _limits = Memory(2), Memory(2), Memory(16)
 
 
 def describe_limits(dataset: Dataset, thresholds: SpellThresholds) -> str:
-    """Raises Unavailable if the climatology lacks the percentile, the season or the area."""
+    """The climatology in words. Raises Unavailable if it lacks the percentile, season or area."""
     climatology = _climatology(dataset, thresholds)
     days = {
         tuple(moment.valid for moment in day)
@@ -50,7 +50,7 @@ def describe_limits(dataset: Dataset, thresholds: SpellThresholds) -> str:
 
 
 def limit_for(dataset: Dataset, times: Sequence[datetime], thresholds: SpellThresholds) -> Field:
-    """For the day of these times, from the nearest point; NaN outside the climatology."""
+    """That day's percentile in K, from the nearest point; NaN outside the climatology."""
     climatology = _climatology(dataset, thresholds)
     limit = _limits.recall(climatology, tuple(times), lambda: climatology.limit(times))
     remap = _remap(climatology, dataset)
@@ -70,7 +70,7 @@ def _climatology(dataset: Dataset, thresholds: SpellThresholds) -> Climatology:
 
 
 def _versions(paths: Sequence[str]) -> tuple[tuple[str, int, int], ...]:
-    """A worker outlives an audit, and must notice that a file was replaced."""
+    """Each file's path, time and size, so that a long-lived worker notices a replaced file."""
     versions = []
     for found in find(paths):
         if isinstance(found, Found):

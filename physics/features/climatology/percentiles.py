@@ -38,6 +38,7 @@ class CalendarAxis:
         self._reach = min(float(np.median(steps)) if steps.size else 1, LONGEST_STEPS[kind]) / 2
 
     def position(self, time: datetime) -> int:
+        """The index of the step nearest to a time. Raises Unavailable if none is near."""
         period, value = 24, time.hour + time.minute / 60
         if self.kind == "month":
             period, value = 12, time.month
@@ -52,6 +53,8 @@ class CalendarAxis:
 
 
 class Percentiles(Climatology):
+    """A climatology read from one variable that holds a percentile."""
+
     def __init__(self, labelled: Labelled, statistic: Statistic) -> None:
         container, self._variable, percentile, self._fixed = labelled
         self._statistic = statistic
@@ -118,7 +121,7 @@ def _refusal(variable: Variable, cause: str, cure: str) -> InputError:
 
 
 def _axis(container: LabelledDataset, variable: Variable, dim: str) -> CalendarAxis | None:
-    """None for an axis of one step that is no part of the calendar."""
+    """The calendar axis along a dimension; None for one of length 1 that is no such axis."""
     size, coordinate = variable.sizes[dim], container.variables.get(dim)
     kind = next((kind for kind, names in AXES.items() if dim.lower() in names), None)
     if kind and coordinate:
@@ -140,7 +143,7 @@ def _axis(container: LabelledDataset, variable: Variable, dim: str) -> CalendarA
 
 
 def _dated_axis(variable: Variable, time: Variable) -> CalendarAxis:
-    """As CDO writes them: one step for each month or date, in any year."""
+    """An axis of dates as CDO writes it: one step for each month or date, in any year."""
     try:
         dates = cftime.num2date(
             time.values(), time.text("units"), time.text("calendar") or "standard"

@@ -22,7 +22,10 @@ FEWEST_YEARS = 2
 
 
 class Record(Climatology):
-    """A day is ranked among the days around its date in every year, at the same hours."""
+    """A climatology that ranks a day among the days around its date in every year.
+
+    The days are compared at the same hours.
+    """
 
     def __init__(self, record: Forecast, thresholds: SpellThresholds) -> None:
         self._record, self._thresholds, self.geometry = record, thresholds, record.geometry

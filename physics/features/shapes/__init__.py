@@ -1,1 +1,1 @@
-"""The heavy work behind regimes: floods, integrals and tables that suit any grid."""
+"""The geometry behind regimes, on any grid: contours, patches, meridians and integrals."""

@@ -72,7 +72,10 @@ def _states(
     cosine: float,
     alone: bool,
 ) -> Indices:
-    """With `alone`, seeds come lowest first, and one that meets a lower point is OPEN."""
+    """Each seed's state: OPEN, CLOSED or CUT.
+
+    With `alone`, seeds come lowest first, and one that meets a lower point is OPEN.
+    """
     states = np.zeros(seeds.size, np.int32)
     visitor, queue = np.zeros(field.size, np.int32), np.empty(field.size, np.int32)
     for number in range(1, seeds.size + 1):
@@ -80,7 +83,7 @@ def _states(
         if alone and visitor[seed]:
             continue
         x, y, z = position[seed]
-        state, walled, head, tail = CLOSED, False, 0, 1
+        state, met_contour, head, tail = CLOSED, False, 0, 1
         queue[0], visitor[seed] = seed, number
         while head < tail and state != OPEN:
             point = queue[head]
@@ -94,7 +97,7 @@ def _states(
                 if np.isnan(height):
                     state = CUT
                 elif height >= rise:
-                    walled = True
+                    met_contour = True
                 elif (alone and (height < 0 or visitor[other])) or (
                     position[other, 0] * x + position[other, 1] * y + position[other, 2] * z
                     < cosine
@@ -105,5 +108,5 @@ def _states(
                     queue[tail], visitor[other] = other, number
                     tail += 1
         # A region too small or flat to hold any of the contour shows nothing.
-        states[number - 1] = state if walled else OPEN
+        states[number - 1] = state if met_contour else OPEN
     return states

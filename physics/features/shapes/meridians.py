@@ -23,17 +23,20 @@ class Meridians:
 
     points: Indices
     nearest: Indices
-    """Of shape (points, 2)."""
+    """The grid point nearest to each place, of shape (points, 2)."""
     offset: NDArray[np.float32]
     """Of shape (points, 2, 2): metres east and north from the nearest point to the place."""
 
     def rises(self, grid: Grid, field: Field) -> NDArray[np.float32]:
-        """Poleward: from the first place to each point, and from there to the second."""
+        """The field's poleward rise from the first place to each point, and on to the second."""
         return _rises(self.points, self.nearest, self.offset, field, *grid.gradient(field))
 
 
 def meridians(grid: Grid, lowest: float, highest: float, step: float) -> Meridians:
-    """For the points of a belt in each hemisphere whose two places lie inside the grid."""
+    """The places `step` degrees north and south of the points in a belt of each hemisphere.
+
+    Points are left out if either place lies outside the grid.
+    """
 
     def build() -> Arrays:
         belt = (np.abs(grid.latitude) >= lowest - 1e-6) & (np.abs(grid.latitude) <= highest + 1e-6)

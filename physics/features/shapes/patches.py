@@ -8,13 +8,13 @@ from ...grids.grid import Grid
 
 
 def long_patches(grid: Grid, mask: Mask, length: float) -> Mask:
-    """The patches that have two points `length` or more apart along a great circle."""
+    """The patches that have two points `length` metres or more apart along a great circle."""
     cosine = float(np.cos(min(length / grid.radius, np.pi)))
     return _long_patches(mask, *grid.neighbours, grid.position, grid.area, cosine)
 
 
 def extent(grid: Grid) -> float:
-    """The length of the whole grid, measured as that of a patch."""
+    """The length of the whole grid in m, measured as that of a patch."""
     if grid.is_global:
         return np.pi * grid.radius
     rim = np.flatnonzero(grid.edge).astype(np.int32)
@@ -23,7 +23,7 @@ def extent(grid: Grid) -> float:
 
 @kernel
 def _widest_cosine(points: Indices, position: Doubles, area: Field) -> float:
-    """From the centroid to the farthest point, and twice more to the farthest from that."""
+    """The cosine of the angle across some points, by three steps to the farthest one."""
     x = y = z = 0.0
     for point in points:
         x += area[point] * position[point, 0]

@@ -29,7 +29,7 @@ RIM_SHARE = 0.8  # depth is measured against the points beyond this share of the
 
 
 def find_centres(snapshot: Snapshot) -> list[Centre]:
-    """Deepest first."""
+    """The centres of the snapshot's closed lows, the deepest first."""
     thresholds: CycloneThresholds = snapshot.options.thresholds_of("cyclone")
     variable, level = tracked_field(snapshot.forecast)
     if not snapshot.forecast.has(variable, snapshot.moment, level):
@@ -85,7 +85,7 @@ def _on_the_rim(
 
 
 def _lowest(grid: Grid, field: Field, points: Indices) -> int:
-    """Packed files hold ties, which must not be settled by the order of the points."""
+    """The point with the least value. Ties go by position, not by the order of the points."""
     tied = points[field[points] == field[points].min()]
     return int(tied[np.lexsort((grid.longitude[tied] % 360, grid.latitude[tied]))[0]])
 
@@ -148,18 +148,22 @@ def _warm_cores(snapshot: Snapshot, points: Sequence[int]) -> set[int]:
         return set()
     if not all(forecast.has("geopotential", snapshot.moment, level) for level in layer):
         return set()
-    thinness, top = (forecast.read("geopotential", snapshot.moment, level) for level in layer)
+    negative_thickness, top = (
+        forecast.read("geopotential", snapshot.moment, level) for level in layer
+    )
     with np.errstate(over="ignore", invalid="ignore"):
-        thinness -= top
+        negative_thickness -= top
     # Unsmoothed, a metre or two of noise would put a closed maximum over every low.
-    thinness = grid.smooth(thinness, 1e3 * options.thresholds_of("cyclone").smoothing_km)
+    negative_thickness = grid.smooth(
+        negative_thickness, 1e3 * options.thresholds_of("cyclone").smoothing_km
+    )
     cores = {}
     for point in points:
         place = grid.latitude[point], grid.longitude[point]
         near, _ = grid.within(*place, 1e3 * thresholds.core_within_km)
-        if (near := near[np.isfinite(thinness[near])]).size:
-            cores[point] = _lowest(grid, thinness, near)
+        if (near := near[np.isfinite(negative_thickness[near])]).size:
+            cores[point] = _lowest(grid, negative_thickness, near)
     seeds = np.array(list(cores.values()), np.int32)
     rise, reach = GRAVITY * thresholds.contour_m, 1e3 * thresholds.closed_within_km
-    closed = enclosed(grid, thinness, seeds, rise, reach)
+    closed = enclosed(grid, negative_thickness, seeds, rise, reach)
     return {point for point, is_closed in zip(cores, closed, strict=True) if is_closed}

@@ -14,6 +14,8 @@ METRES_PER_HPA = 8.0  # of height, near sea level
 
 
 class CycloneThresholds(StrictModel):
+    """What counts as a cyclone, and how cyclones are tracked."""
+
     radius_km: float = Field(500, gt=0, le=5000)
     contour_hpa: PositiveFloat = 2
     contour_m: PositiveFloat = 16
@@ -39,6 +41,8 @@ def tracked_field(forecast: Forecast) -> tuple[str, float | None]:
 
 
 class TropicalThresholds(Layer):
+    """What counts as the warm core of a tropical cyclone."""
+
     max_latitude: float = Field(50, gt=0, le=90)
     bottom_hpa: PositiveFloat = 500
     top_hpa: PositiveFloat = 300
@@ -48,7 +52,7 @@ class TropicalThresholds(Layer):
 
 
 def core_layer(dataset: Dataset, thresholds: TropicalThresholds) -> tuple[float, float]:
-    """The bottom and top of the layer whose thickness shows a warm core."""
+    """The bottom and top, in hPa, of the layer whose thickness shows a warm core."""
     bottom, top = (
         nearest_level(dataset.levels("geopotential"), wanted, LEVEL_TOLERANCE)
         for wanted in (thresholds.bottom_hpa, thresholds.top_hpa)
@@ -61,6 +65,8 @@ def core_layer(dataset: Dataset, thresholds: TropicalThresholds) -> tuple[float,
 
 
 class ExplosiveThresholds(StrictModel):
+    """How fast, and over how long, an explosive cyclone must deepen."""
+
     bergerons: PositiveFloat = 1
     window_hours: float = Field(24, gt=0, le=240)
     shortest_window_hours: PositiveFloat = 6

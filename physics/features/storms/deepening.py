@@ -13,6 +13,8 @@ REFERENCE_SINE = math.sin(math.radians(60))
 
 
 class Deepening(NamedTuple):
+    """A storm's rate of deepening between two moments, in bergerons."""
+
     first: Moment
     last: Moment
     bergerons: float
@@ -23,7 +25,7 @@ class Deepening(NamedTuple):
 
 
 def deepenings(track: Track, thresholds: ExplosiveThresholds) -> list[Deepening]:
-    """Over each full window of the track, or else over the longest that it has."""
+    """The deepening over each full window of a track, or else over the longest that it has."""
     inside = {moment: centre for moment, centre in track.centres.items() if not centre.on_the_rim}
     moments, centres = list(inside), list(inside.values())
     times = [moment.valid for moment in moments]

@@ -21,7 +21,7 @@ LEAST_RISE = 4.0  # hPa, from the innermost ring to the outermost
 CORE_LEVEL, CORE_LEVEL_TOLERANCE = 400, 150  # hPa; where a hurricane is warmest
 CORE_RADIUS = 150e3  # m
 TILT_LEVEL, TILT_LEVEL_TOLERANCE = 500, 100  # hPa
-OUTSKIRTS = 0.7  # of the reach, beyond which a point stands for the storm's surroundings
+SURROUNDINGS_SHARE = 0.7  # of the reach, beyond which a point stands for the storm's surroundings
 SEA_LEVEL = 5.0  # m; flat ground lower than this is taken for sea
 HIGHEST_TERRAIN = 500.0  # m; above it, sea-level pressure is an extrapolation
 NAN = float("nan")
@@ -29,13 +29,13 @@ NAN = float("nan")
 
 @dataclass(frozen=True)
 class Structure:
-    """Lengths in km, winds in m/s, pressures in hPa. NaN where it cannot be told."""
+    """One storm's strength and shape at one time: in km, m/s, hPa and K; NaN where unknown."""
 
     track: int
     centre: Centre
     spacing: float
     wind_level: float | None
-    """None for 10 m."""
+    """The level of the winds in hPa; None for 10 m."""
     sea_share: float
     peak_wind: float
     max_wind_radius: float
@@ -43,7 +43,7 @@ class Structure:
     rotation: float
     """The mean cyclonic wind, over the rings that are whole."""
     gradient_wind: float
-    """What its pressure field would balance, over the same rings."""
+    """The wind that its pressure field would balance, over the same rings."""
     depth_ratio: float
     """How deep it is in sea-level pressure, over what the lowest level's height implies."""
     warm_core: float
@@ -62,7 +62,7 @@ def wind_of(dataset: Dataset) -> tuple[tuple[str, str], float | None] | None:
 
 
 class Examiner:
-    """Reads a snapshot's fields once for all its storms."""
+    """Measures the Structure of each storm in a snapshot, reading the fields only once."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, grid = snapshot, snapshot.grid
@@ -97,6 +97,7 @@ class Examiner:
         return None if level is None else self._snapshot.field(variable, level)
 
     def structure(self, track: Track) -> Structure | None:
+        """The storm's structure at this snapshot; None if no grid point lies around it."""
         snapshot = self._snapshot
         centre = track.centres[snapshot.moment]
         spacing = float(snapshot.grid.spacing[centre.point])
@@ -140,10 +141,10 @@ class Examiner:
         return terrain is not None and bool(np.median(terrain[rings.points]) > HIGHEST_TERRAIN)
 
     def _density(self, centre: Centre) -> float:
-        warmth = STANDARD_TEMPERATURE
+        temperature = STANDARD_TEMPERATURE
         if self._snapshot.has("t2m"):
-            warmth = float(self._snapshot.field("t2m")[centre.point])
-        return 100 * centre.minimum / (DRY_AIR_GAS_CONSTANT * warmth)
+            temperature = float(self._snapshot.field("t2m")[centre.point])
+        return 100 * centre.minimum / (DRY_AIR_GAS_CONSTANT * temperature)
 
     def _depth_ratio(self, rings: Rings, centre: Centre) -> float:
         if self._height is None or self._on_high_ground(rings):
@@ -168,20 +169,20 @@ class Examiner:
             return NAN
         air = self._air[rings.points].astype(np.float64)
         core = rings.distance <= max(CORE_RADIUS, 1.2 * spacing)
-        outer = rings.distance >= OUTSKIRTS * reach
+        outer = rings.distance >= SURROUNDINGS_SHARE * reach
         return float(air[core].mean() - air[outer].mean()) if core.any() and outer.any() else NAN
 
     def _tilt(self, rings: Rings, centre: Centre, reach: float) -> float:
-        """To the low that is left aloft once the steering flow, a plane, is taken out."""
+        """The km to the low that is left aloft once the steering flow, a plane, is taken out."""
         if self._aloft is None or centre.on_the_rim:
             return NAN
         grid, height = self._snapshot.grid, self._aloft[rings.points].astype(np.float64)
         frame = np.stack(sphere.east_north(centre.fitted_lat, centre.fitted_lon))
         offset: Doubles = frame @ grid.position[rings.points].T * grid.radius
         plane = np.vstack([np.ones(height.size), offset / reach])
-        outer = rings.distance >= OUTSKIRTS * reach
+        outer = rings.distance >= SURROUNDINGS_SHARE * reach
         if outer.sum() < len(plane) or not np.isfinite(height).all():
             return NAN
         height -= np.linalg.lstsq(plane.T[outer], height[outer], rcond=None)[0] @ plane
-        hollow = np.maximum(height.min() / 2 - height, 0) * rings.area
-        return float(np.hypot(*(offset @ hollow / hollow.sum()))) / 1e3
+        depth_weight = np.maximum(height.min() / 2 - height, 0) * rings.area
+        return float(np.hypot(*(offset @ depth_weight / depth_weight.sum()))) / 1e3
