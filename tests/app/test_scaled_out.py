@@ -42,10 +42,12 @@ def test_the_compose_file_passes_on_every_setting_and_limits_dask():
     given = {
         f"WXAUDIT_{name.upper()}": name for name in ServiceSettings.model_fields.keys() - its_own
     }
+    # Whatever reads a file takes this from the environment, so it is no field of the settings.
+    reading = {"WXAUDIT_ANONYMOUS_SOURCES": "s3://public"}
+    given |= reading
     services = json.loads(compose_config(SECRETS | given).stdout)["services"]
     for role in ("api", "worker", "scheduler"):
         assert given.items() <= services[role]["environment"].items()
-    reading = {"WXAUDIT_ANONYMOUS_SOURCES": "anonymous_sources"}
     assert reading.items() <= services["dask-worker"]["environment"].items()
     assert services["dask-worker"]["command"][-2:] == ["--memory-limit", "8GB"]
 

@@ -98,7 +98,7 @@ def test_no_overlap_is_refused(change, lacking):
 
 def test_the_forecast_is_not_blamed_for_its_reference():
     broken = audit(storm(), Planted(storm(), Constant(["u"], 0)))
-    assert (broken.verdict, kinds(broken)) == ("warn", ["bad_data"])
+    assert (broken.verdict, kinds(broken)) == ("inconclusive", ["bad_data"])
     assert "In the reference" in broken.findings[0].message
     noisy = audit(storm(), Planted(storm(), height_noise(2)))
     assert (noisy.verdict, noisy.findings) == ("pass", [])
