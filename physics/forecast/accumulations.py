@@ -17,14 +17,14 @@ from .timeline import TimeIndex
 from .times import HOUR
 
 BUCKET = 6 * HOUR  # NCEP empties its totals this often
-MOST_DIPS = 0.1  # of the growth, in a running total; totals of one step dip as much as they grow
-SURE_DIPS = 0.02  # few enough to overrule a label
+MAX_DECREASE_SHARE = 0.1  # of the growth in a running total; in totals of one step it is near 1
+SURE_DECREASE_SHARE = 0.02  # few enough to overrule a label
 LEAST_CHANGE = 0.05  # of the earlier total
-FEWEST_WET = 50  # points, to overrule a label
+MIN_WET_POINTS = 50  # points, to overrule a label
 
 
 class AccumulatedFields(Fields):
-    """What fell or flowed in a window that ends at each moment; or its mean rate."""
+    """Precipitation or a flux as the total over a window up to each moment, or its mean rate."""
 
     def __init__(self, stored: Stored, since: Doubles, timeline: TimeIndex, as_rate: bool) -> None:
         self._stored, self._as_rate = stored, as_rate
@@ -73,6 +73,11 @@ class AccumulatedFields(Fields):
 def totals(
     stored: Stored, timeline: TimeIndex, options: ReadOptions, notes: Notes, as_rate: bool
 ) -> AccumulatedFields:
+    """A stored flow as totals over each step, or as mean rates if `as_rate`.
+
+    The window that the stored values cover comes from the options, else from the labels unless the
+    values rule them out, else from the values.
+    """
     since = stored.since.copy()
     if timeline.has_start:
         np.copyto(since, timeline.valid, where=timeline.valid == timeline.start)
@@ -86,14 +91,14 @@ def totals(
             return AccumulatedFields(stored, since, timeline, as_rate)
         kind, reason = origin.meaning.likely_accumulation, "taking its rate as the mean"
         kind = "step" if isinstance(kind, str) or as_rate else kind
-    elif overruled := _against_its_label(stored, timeline, origin.meaning, unknown.any()):
+    elif overruled := _window_overruling_label(stored, timeline, origin.meaning, unknown.any()):
         unknown[:], (kind, reason) = True, overruled
     elif not unknown.any():
         return AccumulatedFields(stored, since, timeline, as_rate)
     elif origin.meaning.accumulation is not None:
         kind, reason = origin.meaning.accumulation, "by its name"
     else:
-        kind, reason = _by_its_values(
+        kind, reason = _window_from_values(
             _changes(stored, timeline), origin.meaning.likely_accumulation
         )
     period = {"start": "since the start", "step": "over one step", "buckets": "in 6-hour buckets"}
@@ -104,7 +109,7 @@ def totals(
             "One step is taken to be the time between stored fields. If the model's step is "
             "shorter and totals cover only that, set the option accumulation to its hours."
         )
-    since[unknown] = _beginnings(kind, timeline)[unknown]
+    since[unknown] = _window_starts(kind, timeline)[unknown]
     firsts = [run[0] for run in timeline.runs()]
     if stored.has(firsts[0], SINGLE) and np.isnan(stored.read(firsts[0], SINGLE)).all():
         since[firsts] = timeline.valid[firsts]  # a model diagnoses nothing at its first step
@@ -122,7 +127,7 @@ def _previous_times(timeline: TimeIndex) -> Doubles:
     return previous
 
 
-def _beginnings(kind: str | float, timeline: TimeIndex) -> Doubles:
+def _window_starts(kind: str | float, timeline: TimeIndex) -> Doubles:
     start, valid = timeline.start, timeline.valid
     if kind == "start":
         return start
@@ -135,7 +140,7 @@ def _beginnings(kind: str | float, timeline: TimeIndex) -> Doubles:
 
 
 class Change(NamedTuple):
-    """From one step to the next, summed over the points."""
+    """How a stored total changes from one step to the next, summed over the points."""
 
     dips: float
     growth: float
@@ -145,7 +150,7 @@ class Change(NamedTuple):
 
 
 def _changes(stored: Stored, timeline: TimeIndex) -> list[Change]:
-    """Over the first steps of the longest run, and where its first buckets would be emptied."""
+    """The changes over the longest run's first steps, and where its first buckets would end."""
     run = [moment for moment in max(timeline.runs(), key=len) if stored.has(moment, SINGLE)]
     lead = timeline.valid - timeline.start
     pairs = list(pairwise(run))
@@ -171,30 +176,32 @@ def _changes(stored: Stored, timeline: TimeIndex) -> list[Change]:
     return changes
 
 
-def _grows(changes: Sequence[Change], most_dips: float = MOST_DIPS) -> bool | None:
-    """Whether these are a running total's. None where too little changes to tell.
+def _grows(changes: Sequence[Change], max_decrease: float = MAX_DECREASE_SHARE) -> bool | None:
+    """Whether the changes are those of a running total; None if too little changes to tell.
 
     Rounding makes a running total dip at many points, but by little, so it is size that counts.
     """
     dips, growth = sum(c.dips for c in changes), sum(c.growth for c in changes)
     if not any(c.dips + c.growth > LEAST_CHANGE * c.held for c in changes):
         return None
-    return dips <= most_dips * growth
+    return dips <= max_decrease * growth
 
 
-def _by_its_values(changes: list[Change], likely: str | float) -> tuple[str | float, str]:
+def _window_from_values(changes: list[Change], likely: str | float) -> tuple[str | float, str]:
     grows = _grows(changes)
     if grows is None:
         return likely, "by its producer's habit"
     if grows:
         return "start", "since it never falls"
     within = [change for change in changes if not change.ends_bucket]
-    if _grows(within, SURE_DIPS) and not any(_grows([c]) for c in changes if c.ends_bucket):
+    if _grows(within, SURE_DECREASE_SHARE) and not any(
+        _grows([c]) for c in changes if c.ends_bucket
+    ):
         return "buckets", "since it falls only when one is emptied"
     return "step" if likely == "start" else likely, "since it does not keep growing"
 
 
-def _against_its_label(
+def _window_overruling_label(
     stored: Stored, timeline: TimeIndex, meaning: Meaning, is_by_name: bool
 ) -> tuple[str, str] | None:
     """The window that rain must have, where its values rule out the one that is stated."""
@@ -207,9 +214,11 @@ def _against_its_label(
         beginnings = stored.since[run][stored.since[run] < timeline.valid[run]]
         distinct = np.unique(beginnings).size
         is_running, is_windowed = distinct == 1, distinct == beginnings.size
-    changes = [change for change in _changes(stored, timeline) if change.wet_points >= FEWEST_WET]
+    changes = [
+        change for change in _changes(stored, timeline) if change.wet_points >= MIN_WET_POINTS
+    ]
     cure = "whatever it is labelled; the option accumulation overrules this"
-    if is_windowed and _grows(changes, SURE_DIPS):
+    if is_windowed and _grows(changes, SURE_DECREASE_SHARE):
         return "start", f"since it never falls, {cure}"
     # One fall is a fault in a running total, and must reach the checks.
     if (

@@ -28,6 +28,7 @@ class Needed:
 
     @classmethod
     def by(cls, forecast: Forecast) -> "Needed":
+        """The starts and valid times of a forecast, in seconds since 1970."""
         starts = {times.to_seconds(moment.start) for moment in forecast.moments}
         valid = {times.to_seconds(moment.valid) for moment in forecast.moments}
         return cls(tuple(starts), tuple(valid))
@@ -35,6 +36,8 @@ class Needed:
 
 @dataclass(frozen=True)
 class Chosen:
+    """The labels of the fields that are to be read from one variable."""
+
     labels: Labels
     step_hours: float | None  # of the archive, where steps between the chosen ones are left out
 
@@ -48,9 +51,10 @@ def chosen_labels(
     needed: Needed | None,
     notes: Notes,
 ) -> Chosen:
-    clocks = {role: axis for role, axis in axes.items() if role in ("time", "start", "lead")}
-    timed = {dim for axis in clocks.values() for dim in axis.dims}
-    labels = every = _labels(clocks, outer, _offsets(file, outer, timed))
+    """Labels a variable's fields at the wanted times. `outer` sizes its non-spatial dimensions."""
+    time_axes = {role: axis for role, axis in axes.items() if role in ("time", "start", "lead")}
+    timed = {dim for axis in time_axes.values() for dim in axis.dims}
+    labels = every = _labels(time_axes, outer, _offsets(file, outer, timed))
     dated, step = axes.get("time") or axes.get("start"), None
     labels = selected(_of_wanted_starts(labels, options), options)
     if needed and dated and not dated.calendar and not (options.period or options.starts):

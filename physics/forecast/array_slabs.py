@@ -15,6 +15,8 @@ VERSION_DIMENSION = "expver"  # ERA5 and its preliminary release, each missing w
 
 
 class ArraySlabs(Slabs):
+    """The 2-D fields of one NetCDF, Zarr, npz or xarray variable, by number."""
+
     def __init__(
         self, variable: Variable, space: tuple[str, ...], quantity: str, labels: Labels
     ) -> None:
@@ -47,10 +49,11 @@ class ArraySlabs(Slabs):
         return bool(value[0] == 0)
 
     def absent_share(self, slab: int) -> float:
-        """Of its chunks. A writer leaves out a chunk that equals the fill value, and loses none."""
+        """The share of a field's chunks that are lost, and not just left out for being zero."""
         return 0.0 if slab in self._zero_filled else self._array.absent_share(self.index(slab))
 
     def index(self, slab: int) -> Index:
+        """A field's position in the stored array."""
         index: list[int | None] = [None] * len(self._array.shape)
         for axis, size in reversed(self._outer.items()):
             slab, index[axis] = divmod(slab, size)
@@ -67,12 +70,13 @@ class ArraySlabs(Slabs):
 
     @property
     def is_as_stored(self) -> bool:
+        """Whether each field is one plain slice of the array, and so can be written back."""
         return not (
             self._has_versions or self._packing.unsigned or isinstance(self._array, Combined)
         )
 
     def as_stored(self, values: Field) -> Field:
-        """Undoes the flattening of `read`."""
+        """A flat field in the shape and axis order of the stored array."""
         inner = [size for axis, size in enumerate(self._array.shape) if axis not in self._outer]
         return values.reshape([inner[axis] for axis in self._order]).transpose(
             np.argsort(self._order)

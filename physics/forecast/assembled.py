@@ -14,6 +14,8 @@ from .repeated_points import RepeatedPoints
 
 
 class AssembledForecast(Forecast):
+    """A Forecast made of one `Fields` object for each canonical variable."""
+
     def __init__(
         self,
         geometry: Geometry,
@@ -29,6 +31,7 @@ class AssembledForecast(Forecast):
         }
 
     def fields_of(self, variable: str) -> Fields:
+        """The object that reads or computes a variable."""
         return self._fields[variable]
 
     def _find(self, variable: str, moment: Moment, level: float | None) -> tuple[int, float] | None:
@@ -39,7 +42,7 @@ class AssembledForecast(Forecast):
         return number, level
 
     def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
-        """A field that is not there reads as NaN."""
+        """A new array, which is all NaN for a field that is not there."""
         if address := self._find(variable, moment, level):
             source = self._fields[variable]
             values = source.read(*address)

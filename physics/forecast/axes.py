@@ -49,11 +49,12 @@ class Axes:
 
     @cached_property
     def roles(self) -> dict[str, str]:
+        """The role of each variable that is a coordinate of time, level or member, by its name."""
         found = {name: self._role(v) for name, v in self._dataset.variables.items()}
         return {name: role for name, role in found.items() if role}
 
     def of(self, variable: Variable, space: tuple[str, ...]) -> dict[str, Axis]:
-        """By role, with `level` for any vertical one."""
+        """A variable's axes other than `space`, by role, with `level` for any vertical one."""
         named = variable.text("coordinates").split()
         dims = set(variable.dims) - set(space)
         candidates = []
@@ -73,7 +74,7 @@ class Axes:
                 axes["start"] = self.axis(name)
         claimed = {dim for axis in axes.values() for dim in axis.dims}
         for dim in sorted(dims - claimed):
-            axis = self._bare(dim, variable.sizes[dim])
+            axis = self._axis_without_coordinate(dim, variable.sizes[dim])
             slot = "level" if axis and axis.role == "model" else axis.role if axis else ""
             if axis and (slot not in axes or not axes[slot].dims):
                 axes[slot] = axis
@@ -157,7 +158,7 @@ class Axes:
         if self._dataset.format == "Zarr" and variable.array.dtype.kind in "iuf" and axis.dims:
             axis.values[_unwritten_tail(variable.values())] = np.nan
 
-    def _bare(self, dim: str, size: int) -> Axis | None:
+    def _axis_without_coordinate(self, dim: str, size: int) -> Axis | None:
         """A dimension with no usable coordinate, known by its name."""
         role, name, count = self._given.get(dim), dim.lower(), np.arange(size, dtype=np.float64)
         if role:
@@ -186,12 +187,12 @@ class Axes:
 
 
 def _is_start(axis: Axis, valid: Axis) -> bool:
-    """`time` beside `valid_time`, as cfgrib lays them out."""
+    """Whether `axis` is the start: `time` beside `valid_time`, as cfgrib lays them out."""
     return axis.name == "time" and valid.name in ("valid_time", "datetime")
 
 
 def _counts_steps(variable: Variable) -> bool:
-    """With no units, 0, 1, 2 may as well be steps as hours."""
+    """Whether a lead with no units runs 0, 1, 2, which may as well be steps as hours."""
     if "hour" in variable.name.lower():
         return False
     return bool(np.all(np.diff(np.sort(variable.values().ravel())) == 1))
@@ -206,7 +207,7 @@ def _member_numbers(variable: Variable) -> Doubles:
 
 
 def _unwritten_tail(stored: Doubles) -> slice:
-    """A preallocated store ends in zeros, which no run of real times does."""
+    """The zeros at the end of a preallocated time axis, which no run of real times has."""
     if stored.ndim != 1:
         return slice(0)
     written = max(len(np.trim_zeros(stored, "b")), 1)

@@ -48,7 +48,7 @@ SUMS = {
 
 
 def _of_one_kind(stacks: list[Stack]) -> list[Stack]:
-    """Totals over different windows, or winds in different frames, must not fill in for another."""
+    """The best-ranked stacks, so that different windows or wind frames are never mixed."""
     best = min(stack.meaning.rank for stack in stacks)
     kept = [stack for stack in stacks if stack.meaning.rank == best]
     frames = {stack.meaning.frame: stack.file for stack in kept}
@@ -61,6 +61,8 @@ def _of_one_kind(stacks: list[Stack]) -> list[Stack]:
 
 
 class Builder:
+    """Derives the canonical variables of one part of a grid from its stacks."""
+
     def __init__(
         self,
         part: GridPart,
@@ -86,6 +88,7 @@ class Builder:
         self.derived: set[str] = set()
 
     def build(self) -> dict[str, Fields]:
+        """Each canonical variable, in SI units, on pressure levels, with winds east and north."""
         states = {q: s for q, s in (self._on_model_levels | self._stored).items() if is_state(q)}
         drop_empty_first_steps(states, self._timeline, self._notes)
         report_gaps(states, self._timeline, self._part.files, self._notes)

@@ -117,31 +117,31 @@ def _channel_names(
         return []
     holder = next(array for array in arrays if dim in array.dims)
     along = [v for v in dataset.variables.values() if v.dims[:1] == (dim,)]
-    is_named_so = _CHANNEL_DIMENSION.fullmatch(dim.lower()) is not None
-    if not is_named_so and any(re.match(r"lat|lon", v.name.lower()) for v in along):
+    is_channel_dimension = _CHANNEL_DIMENSION.fullmatch(dim.lower()) is not None
+    if not is_channel_dimension and any(re.match(r"lat|lon", v.name.lower()) for v in along):
         return []  # the names of stations
-    offered = [_texts(v) for v in sorted(along, key=lambda v: v.name != dim) if _may_be_names(v)]
-    if is_named_so:
-        offered += [_listed_in(attrs, dim) for attrs in (holder.attrs, dataset.attrs)]
-    offered = [names for names in offered if len(names) == holder.sizes[dim]]
+    candidates = [_texts(v) for v in sorted(along, key=lambda v: v.name != dim) if _may_be_names(v)]
+    if is_channel_dimension:
+        candidates += [_listed_in(attrs, dim) for attrs in (holder.attrs, dataset.attrs)]
+    candidates = [names for names in candidates if len(names) == holder.sizes[dim]]
     if options.channels and len(options.channels) == holder.sizes[dim]:
         is_bare = dim not in dataset.variables and holder.array.shape.count(holder.sizes[dim]) == 1
-        if is_named_so or offered or is_bare:
+        if is_channel_dimension or candidates or is_bare:
             notes.applied.add("channels")
             return options.channels
     given = {name.lower() for name in options.names.values()}
-    if not is_named_so and any(
+    if not is_channel_dimension and any(
         array.name in recognised or array.text("standard_name")
         for array in arrays
         if dim in array.dims
     ):
         # The array is one quantity, so `v1` and `v2` are its versions, while `u` and `v` are parts.
-        offered = [names for names in offered if all(name.lower() in NAMES for name in names)]
-    for names in offered:
+        candidates = [names for names in candidates if all(name.lower() in NAMES for name in names)]
+    for names in candidates:
         if any(_is_known(name) or {name.lower(), stem(name.lower())} & given for name in names):
             return _with_levels(names, along)
     # Unknown names are still split, so that a refusal lists them for the option `names`.
-    return offered[0] if offered and (is_named_so or len(holder.dims) > 2) else []
+    return candidates[0] if candidates and (is_channel_dimension or len(holder.dims) > 2) else []
 
 
 def _may_be_names(variable: Variable) -> bool:
@@ -151,7 +151,7 @@ def _may_be_names(variable: Variable) -> bool:
 
 
 def _texts(variable: Variable) -> list[str]:
-    """A list of strings, or of rows of characters."""
+    """The strings of a variable that holds text, or rows of characters."""
     stored = variable.stored()
     if stored.ndim == 2:
         stored = np.ascontiguousarray(stored).view(f"S{stored.shape[1]}")[:, 0]
@@ -170,7 +170,7 @@ def _listed_in(attrs: Mapping[str, Any], dim: str) -> list[str]:
 
 
 def _with_levels(names: list[str], along: list[Variable]) -> list[str]:
-    """A stacked index gives each channel a variable's name and, apart from it, a level."""
+    """The names with their levels appended, where a stacked index keeps the two apart."""
     for variable in along:
         if len(variable.dims) == 1 and _is_numeric(variable):
             is_pressure = level_kind(variable, variable.text("units")) == "pressure"
@@ -183,7 +183,7 @@ def _with_levels(names: list[str], along: list[Variable]) -> list[str]:
 
 
 def _attribute_by_channel(dataset: LabelledDataset, dim: str, key: str) -> list[str]:
-    """Such as mllam-data-prep's `state_feature_units`."""
+    """An attribute's value for each channel, as in mllam-data-prep's `state_feature_units`."""
     found = dataset.variables.get(f"{dim}_{key}") or dataset.variables.get(key)
     return _texts(found) if found and found.dims[:1] == (dim,) and not _is_numeric(found) else []
 

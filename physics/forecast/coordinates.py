@@ -30,7 +30,7 @@ _UNITS = {
 _X_NAME = re.compile(r"x\d*|xc|rlon|west_east|nx|i|grid_longitude|projection_x_coordinate")
 _Y_NAME = re.compile(r"y\d*|yc|rlat|south_north|ny|j|grid_latitude|projection_y_coordinate")
 Place = tuple[tuple[str, ...], Mesh]
-"""The dimensions that span space, in the order of the mesh's axes."""
+"""The dimensions that span space, in the order of the mesh's axes, and the mesh."""
 
 
 class Coordinates:
@@ -45,6 +45,7 @@ class Coordinates:
 
     @cached_property
     def candidates(self) -> dict[str, list[Variable]]:
+        """The variables that may be the `latitude`, and those that may be the `longitude`."""
         variables = [v for v in self._dataset.variables.values() if v.array.dtype.kind in "iuf"]
         return {kind: [v for v in variables if self._is(kind, v)] for kind in _NAMES}
 
@@ -62,6 +63,7 @@ class Coordinates:
         )
 
     def of(self, variable: Variable) -> Place | None:
+        """A variable's spatial dimensions and mesh; None if it has no coordinates."""
         named = variable.text("coordinates").split()
         pair = []
         for candidates in self.candidates.values():
@@ -195,7 +197,7 @@ class Coordinates:
         return self._places[dims]
 
     def _projected_points(self, variable: Variable, mapping: Mapping[str, Any]) -> Place | None:
-        """The same for a list of points that each have an x and a y, as neural-lam writes them."""
+        """Latitude and longitude of a list of points with x and y, as neural-lam writes them."""
         x, y = (self._dataset.variables.get(name) for name in "xy")
         if not x or not y or x.dims != y.dims or len(x.dims) != 1 or x.dims[0] not in variable.dims:
             return None

@@ -19,24 +19,26 @@ class Fields(ABC):
 
     @abstractmethod
     def read(self, moment: int, level: float) -> Field:
-        """A new array. Only for a field that is present."""
+        """A field as a new array. It must be present."""
 
     @abstractmethod
     def precision(self, moment: int, level: float) -> float:
-        """The step of the packing behind the field."""
+        """The step between the values that the file's packing can hold, in SI units."""
 
     def known_gaps(self, moment: int, level: float) -> Mask | None:
         """Points that are NaN for a reason other than damage."""
         return None
 
     def hours(self, moment: int) -> float | None:
-        """The window of an accumulation."""
+        """The hours over which a total was accumulated; None for other fields."""
         return None
 
     def has(self, moment: int, level: float) -> bool:
+        """Whether the field at this moment and level is present."""
         return level in self.levels and bool(self.present[moment, self.levels.index(level)])
 
     def present_at(self, levels: Sequence[float]) -> Mask:
+        """Which fields are present, by moment and for each of `levels`."""
         absent = np.zeros(len(self.present), bool)
         own = {level: self.present[:, column] for column, level in enumerate(self.levels)}
         columns = [own.get(level, absent) for level in levels]
@@ -44,12 +46,13 @@ class Fields(ABC):
 
 
 def any_of(masks: Iterable[Mask | None]) -> Mask | None:
+    """The union of the masks that are not None; None if all are."""
     given = [mask for mask in masks if mask is not None]
     return np.logical_or.reduce(given) if given else None
 
 
 class Computed(Fields):
-    """`formula(level, *fields)`, wherever all the inputs are. It may overwrite its arguments."""
+    """Fields given by `formula(level, *inputs)`, which may overwrite its arguments."""
 
     def __init__(self, formula: Callable[..., Field], *inputs: Fields) -> None:
         self._formula, self._inputs = formula, inputs
@@ -86,6 +89,7 @@ class Alternatives(Fields):
         self.present = np.logical_or.reduce([source.present_at(self.levels) for source in sources])
 
     def source(self, moment: int, level: float) -> Fields:
+        """The first source that has this field."""
         return next(source for source in self._sources if source.has(moment, level))
 
     def read(self, moment: int, level: float) -> Field:
@@ -99,7 +103,7 @@ class Alternatives(Fields):
 
 
 class Sum(Fields):
-    """Signed terms of one single-level variable, where all cover the same window."""
+    """The signed sum of single-level fields, at the moments when all cover the same window."""
 
     def __init__(self, terms: Sequence[tuple[int, Fields]]) -> None:
         self._terms = terms
@@ -120,7 +124,7 @@ class Sum(Fields):
 
 
 class Joined(Fields):
-    """The points of several grids, one after another."""
+    """Fields on several parts of a grid, with the parts' points one after another."""
 
     def __init__(self, parts: Sequence[Fields]) -> None:
         self.parts = parts
@@ -144,6 +148,6 @@ class Joined(Fields):
 
 
 def first_moments(*sources: Fields, level: float, count: int = 3) -> list[int]:
-    """The earliest moments at which all have a level. Faults grow with lead, so tests use these."""
+    """The earliest moments at which all sources have a level, before faults have grown."""
     present = np.logical_and.reduce([source.present_at([level])[:, 0] for source in sources])
     return [int(moment) for moment in np.flatnonzero(present)[:count]]

@@ -23,7 +23,7 @@ Vectors = NDArray[np.complex128]
 
 
 class FrameFit(NamedTuple):
-    """Shares of the wind's variance."""
+    """How badly the winds fit geostrophy in each frame, as shares of their variance."""
 
     earth_misfit: float
     grid_misfit: float
@@ -31,16 +31,22 @@ class FrameFit(NamedTuple):
 
     @property
     def better(self) -> str:
+        """The frame that fits better: `earth` or `grid`."""
         return "grid" if self.grid_misfit < self.earth_misfit else "earth"
 
     @property
     def is_decisive(self) -> bool:
-        """In balanced flow the wrong reading's misfit is larger by `difference`."""
+        """Whether the gap between the misfits is large enough to trust.
+
+        In balanced flow the wrong frame's misfit is larger by `difference`.
+        """
         best, worst = sorted((self.earth_misfit, self.grid_misfit))
         return worst - best > max(DECISIVE * self.difference, MARGIN * best)
 
 
 class FrameTrial:
+    """Compares winds with the geostrophic wind in both frames. `angle` is that of the x axis."""
+
     def __init__(self, geometry: Geometry, shape: tuple[int, int], angle: Doubles) -> None:
         self._shape = shape
         size = shape[0] * shape[1]
@@ -69,7 +75,7 @@ class FrameTrial:
         return np.asarray(block.reshape(rows // box, box, -1, box).mean((1, 3), dtype=np.float64))
 
     def add(self, geopotential: Field, u: Field, v: Field) -> bool:
-        """False if the fields say nothing."""
+        """Adds one level's fields to the comparison. False if they are too empty to use."""
         with np.errstate(all="ignore"):
             (east_0, north_0), (east_1, north_1) = self._steps
             change_0, change_1 = np.gradient(self._boxes(geopotential))
@@ -85,6 +91,7 @@ class FrameTrial:
         return True
 
     def evidence(self) -> FrameFit | None:
+        """The misfits over all that was added; None if nothing was."""
         if not self._samples:
             return None
         for centred in (True, False):  # a uniform flow has nothing left once centred
@@ -96,7 +103,7 @@ class FrameTrial:
 
 
 def _misfits(balanced: Vectors, earth: Vectors, grid: Vectors, centred: bool) -> FrameFit:
-    """Fitted twice: the second time without the boxes that neither reading fitted the first."""
+    """The misfits of one level, without the boxes that fit worst in both frames."""
     kept = np.ones(balanced.size, bool)
 
     def direction(vectors: Vectors) -> Vectors:

@@ -62,6 +62,7 @@ class ArrayReader:
         }
 
     def stacks(self) -> list[Stack]:
+        """A stack for each recognised variable. The others are noted as unused."""
         coordinates = {v.name for found in self.coordinates.candidates.values() for v in found}
         found, count = [], 0
         for name, variable in self._dataset.variables.items():
@@ -186,7 +187,7 @@ class ArrayReader:
         return np.asarray(labels[~undated])
 
     def _written(self, stack: Stack, variable: Variable) -> Labels:
-        """Without the fields that were never stored, and with a report of every gap."""
+        """The labels without the fields that were never stored, which are reported."""
         labels, slabs, meaning = stack.labels, stack.slabs, stack.meaning
         assert isinstance(slabs, ArraySlabs)
         absent = np.array([slabs.absent_share(slab) for slab in labels["slab"].tolist()])
@@ -202,7 +203,7 @@ class ArrayReader:
 
 
 def _is_ground(variable: Variable) -> bool:
-    """A geopotential with no level could also be that of the tropopause, or of a lost level."""
+    """Whether a geopotential with no level is named as the ground's, not the tropopause's."""
     if variable.text("GRIB_typeOfLevel") not in ("", "surface"):
         return False
     return _GROUND_NAME.fullmatch(variable.name.lower()) is not None

@@ -30,6 +30,8 @@ ACCUMULATION = 1
 
 
 class GribSlabs(Slabs):
+    """The fields of one parameter in one GRIB file, decoded as they are read."""
+
     def __init__(
         self, source: Location | RemoteMessages, fields: list[GribField], size: int
     ) -> None:
@@ -54,6 +56,7 @@ class GribReader:
         self._given = {name.lower(): r for r, name in options.names.items() if r not in AXES}
 
     def stacks(self, file: GribFile) -> list[Stack]:
+        """A stack for each recognised parameter, kind of level and grid in a file."""
         groups: dict[tuple[str, Meaning, str, bytes], list[GribField]] = defaultdict(list)
         known: dict[tuple[object, ...], tuple[str, Meaning, str] | None] = {}
         for field in file.fields:
@@ -79,6 +82,7 @@ class GribReader:
         return [stack for stack in stacks if stack]
 
     def meshes(self, file: GribFile) -> list[Mesh]:
+        """The coordinates of each distinct grid in a file."""
         found = {field.grid: self._grid(file, field)[1] for field in file.fields}
         return [mesh for mesh in found.values() if mesh]
 

@@ -20,7 +20,7 @@ from ..core.variables import CONDENSATE, UNITS
 from ..formats.labelled import Variable, numbers
 from . import times
 from .notes import Notes, listed
-from .quantities import BECOMES, is_state
+from .quantities import CANONICAL_OF, is_state
 from .stacks import Labels
 from .stored import Stored
 from .timeline import TimeIndex
@@ -29,27 +29,27 @@ from .vocabulary import stem
 DIAGNOSTICS = frozenset(
     {"omega", "u10", "v10", "t2m", "d2m", "mslp", "surface_pressure", *CONDENSATE}
 )
-"""What a model may work out as it steps, and so may not have before its first step."""
+"""Variables that a model computes as it steps, and so may lack before its first step."""
 NEVER_ZERO = ("mslp", "surface_pressure")
-FAINT_ALOFT, FAINT_ABOVE_HPA = ("specific_humidity", "omega"), 300
-AMONG_THE_GROUND_HPA = 950
+TINY_ALOFT, TINY_ABOVE_HPA = ("specific_humidity", "omega"), 300
+NEAR_GROUND_HPA = 950
 LEAST_UNWRITTEN = 0.01  # of a field; fewer at the lowest packed integer are its real minimum
 MARKERS = 4  # how many different values may stand for "missing" in one field
 
 
 def _canonical(quantity: str) -> str:
-    return BECOMES.get(quantity, quantity)
+    return CANONICAL_OF.get(quantity, quantity)
 
 
 def can_be_zero(quantity: str, level: float) -> bool:
     """Whether sound data may hold nothing but zero over a wide area."""
     name = _canonical(quantity)
-    is_faint = name in FAINT_ALOFT and level < FAINT_ABOVE_HPA
-    return is_faint or name in CONDENSATE or not is_state(quantity)
+    is_tiny = name in TINY_ALOFT and level < TINY_ABOVE_HPA
+    return is_tiny or name in CONDENSATE or not is_state(quantity)
 
 
 def valid_range(variable: Variable) -> tuple[float, float] | None:
-    """In unpacked values. CF states it as it is stored, though some writers state it unpacked."""
+    """A variable's valid range in unpacked values, whether it is stated packed or not."""
     attrs = variable.attrs
     stated = [attrs[key] for key in ("valid_range", "valid_min", "valid_max") if key in attrs]
     ends = numbers(attrs.get("valid_range"))
@@ -83,6 +83,7 @@ def default_fill(variable: Variable, quantity: str) -> float | None:
 
 
 def never_written(stored: NDArray[np.integer], fill: float) -> Mask | None:
+    """Where packed integers equal NetCDF's default fill; None if too few do to mean that."""
     unwritten: Mask = stored == fill
     is_wide = np.count_nonzero(unwritten) > max(LEAST_UNWRITTEN * stored.size, MARKERS)
     return unwritten if is_wide else None
@@ -91,7 +92,10 @@ def never_written(stored: NDArray[np.integer], fill: float) -> Mask | None:
 def without_lost_fields(
     labels: Labels, absent: Doubles, variable: Variable, quantity: str, notes: Notes
 ) -> Labels:
-    """Reports lost chunks. `absent` is the share of each field's chunks that are not stored."""
+    """The labels of the fields that have any chunk stored. Lost chunks are reported.
+
+    `absent` is the share of each field's chunks that are not stored.
+    """
     name, levels = _canonical(quantity), labels["level"]
     is_first = labels["valid"] == np.fmin.reduce(labels["valid"])
     too_early = is_first & (absent == 1) & (name in DIAGNOSTICS and not is_first.all())
@@ -99,7 +103,7 @@ def without_lost_fields(
     for level in np.unique(levels[absent > 0]):
         shares = absent[levels == level]
         is_steady = shares.size > 1 and np.ptp(shares) == 0 and shares[0] < 1
-        masked[levels == level] = is_steady or (level >= AMONG_THE_GROUND_HPA and shares.max() < 1)
+        masked[levels == level] = is_steady or (level >= NEAR_GROUND_HPA and shares.max() < 1)
     if masked.any():
         notes.assume(
             f"Chunks of '{stem(variable.name)}' that are absent at every time, or near the ground, "

@@ -17,7 +17,7 @@ WMO_PRECIPITATION = 61
 
 
 def look_up_local(parameter: tuple[int, ...], centre: int) -> Entry | None:
-    """A short name and its meaning, with a note that says where they come from."""
+    """A local parameter's short name and meaning, with a note of their source; None if unknown."""
     edition, table, number = parameter[0], parameter[1], parameter[-1]
     if edition != 1 or max(table, number) < FIRST_LOCAL:
         return None

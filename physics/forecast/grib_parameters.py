@@ -104,6 +104,7 @@ FIRST_LOCAL = 128  # of GRIB 1 tables, and of the numbers in the WMO's
 
 
 def look_up(parameter: tuple[int, ...], centre: int) -> Entry | None:
+    """A parameter's short name and meaning; None if it is unknown or of no use to an audit."""
     edition, *number = parameter
     if edition == 2 and number[0] != ECMWF_LOCAL_DISCIPLINE:
         name = _LOCAL_2.get(centre, {}).get(tuple(number)) or _WMO_2.get(tuple(number))
@@ -120,7 +121,7 @@ def by_short_name(name: str) -> Meaning | None:
 
 
 def from_attributes(variable: Variable) -> Meaning | None:
-    """The identity that cfgrib, CDO or THREDDS copied from a GRIB file."""
+    """The meaning of the GRIB identity that cfgrib, CDO or THREDDS copied into attributes."""
     entry = None
     if identity := variable.number("GRIB_paramId"):
         entry = look_up((1, 128, int(identity)), ECMWF)

@@ -35,7 +35,7 @@ def leading_block(geometry: Geometry) -> tuple[int, int] | None:
 
 
 def x_axis_angle(geometry: Geometry, mesh: Mesh) -> Doubles | None:
-    """Radians anticlockwise from east, for as many leading points as have an axis."""
+    """The x axis's angle in radians anticlockwise from east, at the leading points with one."""
     if (cone := _cone(mesh.projection)) is not None:
         factor, meridian = cone
         return -factor * np.radians(wrapped(geometry.flat()[1] - meridian))
@@ -53,6 +53,7 @@ def x_axis_angle(geometry: Geometry, mesh: Mesh) -> Doubles | None:
 def tangent_components(
     vectors: Doubles, latitude: Doubles, longitude: Doubles
 ) -> tuple[Doubles, Doubles]:
+    """The eastward and northward components of 3-D vectors at positions in degrees."""
     x, y, z = np.moveaxis(vectors, -1, 0)
     phi, lam = np.radians(latitude), np.radians(longitude)
     outward = x * np.cos(lam) + y * np.sin(lam)

@@ -11,7 +11,7 @@ from .fields import SINGLE
 from .gaps import DIAGNOSTICS
 from .model import Moment
 from .notes import Notes, listed
-from .quantities import BECOMES
+from .quantities import CANONICAL_OF
 from .stored import Stored
 from .timeline import TimeIndex
 
@@ -19,9 +19,10 @@ from .timeline import TimeIndex
 def report_gaps(
     states: Mapping[str, Stored], timeline: TimeIndex, files: str, notes: Notes
 ) -> None:
+    """Records as damage the fields, levels, steps and members that are there only at times."""
     runs = timeline.runs()
     for quantity, stored in states.items():
-        name = BECOMES.get(quantity, quantity)
+        name = CANONICAL_OF.get(quantity, quantity)
         if any(name in damage.variables for damage in notes.damage):
             continue
         expected = np.zeros(len(timeline.moments), bool)
@@ -49,7 +50,7 @@ def report_gaps(
 
 
 def _report_lost_steps(states: Mapping[str, Stored], timeline: TimeIndex, notes: Notes) -> None:
-    """Steps with no field at all, which show only against other members or the run's own pace."""
+    """Notes steps with no field at all, by comparing members and the spacing of the steps."""
     by_start = defaultdict(list)
     for run in timeline.runs():
         by_start[timeline.moments[run[0]].start].append(run)
@@ -69,7 +70,7 @@ def _report_lost_steps(states: Mapping[str, Stored], timeline: TimeIndex, notes:
 
 
 def _expected(held: Mask, valid: Doubles, name: str) -> Mask:
-    """A variable may be written less often than others, or not at the first step."""
+    """The steps at which a variable is due. It may be written less often, or not at the first."""
     times = valid[held]
     steps = np.unique(np.diff(times))
     if steps.size == 1 and times[-1] + steps[0] > valid[-1] and times[0] - steps[0] <= valid[0]:
@@ -99,7 +100,7 @@ def _files_at(states: Mapping[str, Stored], moment: int) -> str:
 
 
 def _report_empty_members(states: Mapping[str, Stored], timeline: TimeIndex, notes: Notes) -> None:
-    """A writer that never received a member leaves zeros, in fields that cannot be zero."""
+    """Reports members that are all zeros in a field that cannot be zero."""
     quantity = next(
         (q for q in ("temperature", "geopotential", "mslp", "t2m") if q in states), None
     )

@@ -40,6 +40,7 @@ class GridPart:
 
     @property
     def files(self) -> str:
+        """The part's first files, as text for messages."""
         return listed((stack.file for stack in self.stacks), 2)
 
     @property
@@ -73,7 +74,7 @@ def supply_meshes(stacks: list[Stack], offered: list[Mesh], grid_file: str | Non
 
 
 def find_parts(stacks: list[Stack], notes: Notes) -> list[GridPart]:
-    """One part, or several that fit together, the finest first."""
+    """Groups the stacks by grid: one part, or several that fit together, the finest first."""
     by_mesh: dict[Mesh, list[Stack]] = defaultdict(list)
     for stack in sorted(stacks, key=lambda stack: (stack.vertical == "single", stack.file)):
         assert stack.mesh is not None
@@ -98,6 +99,7 @@ def find_parts(stacks: list[Stack], notes: Notes) -> list[GridPart]:
 
 
 def joined_geometry(parts: list[GridPart]) -> Geometry:
+    """The geometry of all the parts, with their points one after another."""
     if len(parts) == 1:
         return parts[0].geometry
     latitude, longitude = np.concatenate([part.geometry.flat() for part in parts], axis=1)
@@ -184,7 +186,7 @@ def _fitted_together(parts: list[GridPart], notes: Notes) -> list[GridPart]:
 
 
 def _is_one_nest(parts: list[GridPart]) -> bool:
-    """WRF may write each position of a moving nest to a file of its own."""
+    """Whether the parts are positions of a moving WRF nest, each in a file of its own."""
     alike = all(part.producer == "WRF" and part.mesh.shape == parts[0].mesh.shape for part in parts)
     return alike and sum(len(_times(part)) for part in parts) == len(
         set().union(*map(_times, parts))
@@ -192,7 +194,7 @@ def _is_one_nest(parts: list[GridPart]) -> bool:
 
 
 def _common_area(parts: list[GridPart], notes: Notes) -> GridPart:
-    """A nest moves by whole cells, so the cells that it never leaves are a fixed grid."""
+    """The cells that a moving nest never leaves, which form a fixed grid."""
     parts = sorted(parts, key=lambda part: min(_times(part), default=()))
     first = parts[0]
     points, shape = unit_vectors(*first.geometry.flat()), first.geometry.shape

@@ -69,7 +69,7 @@ def is_level(match: re.Match[str], names: tuple[str, ...], meanings: Mapping[str
 
 
 def _is_also_in_metres(stem: str, number: float, names: tuple[str, ...]) -> bool:
-    """Beside `u10m` or `10u`, `u10` cannot be the 10 m wind too."""
+    """Whether a name such as `u10m` or `10u` is there, so that `u10` cannot be at 10 m too."""
     spellings = {f"{stem}{number:g}m", f"{stem}_{number:g}m", f"{number:g}{stem}"}
     return not spellings.isdisjoint(name.lower() for name in names)
 
@@ -114,7 +114,7 @@ def _round_pressures(numbers: set[float], heights: Collection[float]) -> set[flo
 
 
 def _model_levels(numbers: set[float], heights: Collection[float]) -> set[float]:
-    """Of one variable's numbers. `heights` are those at which there is a geopotential."""
+    """Which of one variable's numbers are model levels. `heights` have a geopotential."""
     small = {n for n in numbers if n % 1 == 0 and n <= MOST_MODEL_LEVELS}
     usual = USUAL_HIGH_LEVELS | ({25, 75} if 175 in numbers else set())  # NCEP's steps of 25 hPa
     sure = small - usual - _round_pressures(numbers, heights)

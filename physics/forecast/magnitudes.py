@@ -17,13 +17,13 @@ from ..core.constants import GRAVITY
 from ..core.errors import InputError
 from ..core.read_options import ReadOptions
 from .notes import Notes
-from .quantities import BECOMES, DIMENSIONS
+from .quantities import CANONICAL_OF, DIMENSIONS
 from .stacks import Stack
 from .times import HOUR
 from .units import SI, Conversion, by_metpy, conversion, normalised
 from .vocabulary import stem
 
-RIVALS = {
+CANDIDATE_UNITS = {
     "geopotential": ("m2/s2", "m", "dam"),
     "height": ("m", "m2/s2"),
     "temperature": ("K", "degC"),
@@ -39,6 +39,8 @@ NEVER_DRY_DEGREES = 20  # of latitude
 
 
 class FieldMagnitude(NamedTuple):
+    """The typical and the high values of one stored field, in the file's units."""
+
     level: float | None  # hPa; 0 for a single level and None for a model level
     mean: float
     median: float
@@ -49,7 +51,7 @@ class FieldMagnitude(NamedTuple):
 def settle_units(
     stacks: list[Stack], options: ReadOptions, notes: Notes
 ) -> dict[Stack, Conversion]:
-    """Also decides between omega and w, which share their names."""
+    """Each stack's conversion to SI. It also tells omega from w, which share their names."""
     groups = defaultdict(list)
     for stack in stacks:
         name = stem(stack.name) if stack.meaning.level_hpa else stack.name
@@ -63,7 +65,7 @@ def settle_units(
         if meaning.note and not given:
             notes.assume(meaning.note)
         _tell_omega_from_w(group, name, label, is_given=bool(given))
-        units = given or _tested(group, name, label, notes)
+        units = given or _units_by_magnitude(group, name, label, notes)
         if given:
             notes.assume(f"'{name}' is in {given}, as the options say.")
         elif not normalised(label) and units != "1":
@@ -98,7 +100,7 @@ def _given(stack: Stack, name: str, options: ReadOptions, notes: Notes) -> str:
 
 def _tell_omega_from_w(group: list[Stack], name: str, label: str, is_given: bool) -> None:
     quantity = group[0].quantity
-    if BECOMES.get(quantity, quantity) != "omega":
+    if CANONICAL_OF.get(quantity, quantity) != "omega":
         return
     other = "w" if quantity == "omega" else "omega"
     if conversion(DIMENSIONS[other], label) is None:
@@ -113,7 +115,7 @@ def _tell_omega_from_w(group: list[Stack], name: str, label: str, is_given: bool
         stack.meaning = replace(stack.meaning, quantity=other, units="")
 
 
-def _tested(group: list[Stack], name: str, label: str, notes: Notes) -> str:
+def _units_by_magnitude(group: list[Stack], name: str, label: str, notes: Notes) -> str:
     first = group[0]
     dimension = DIMENSIONS[first.quantity]
     if dimension == "logarithm":
@@ -121,22 +123,26 @@ def _tested(group: list[Stack], name: str, label: str, notes: Notes) -> str:
     is_stated = bool(normalised(label))
     units = label if is_stated else first.meaning.units or SI[dimension]
     believed = conversion(dimension, units) or (by_metpy(dimension, units) if is_stated else None)
-    if dimension not in RIVALS or (believed and believed.is_rate):
+    if dimension not in CANDIDATE_UNITS or (believed and believed.is_rate):
         return units
     samples = list(_samples(group))
 
     def fits(candidate: Conversion | None) -> bool:
         return candidate is not None and all(
-            _is_plausible(first, sample, candidate, is_rival=candidate != believed)
+            _is_plausible(first, sample, candidate, is_alternative=candidate != believed)
             for sample in samples
         )
 
     is_rain = first.quantity == "precipitation" and believed == Conversion()
     if samples and is_rain and fits(believed) and _is_too_dry(group):
-        return _doubted_rain(first, name, units, notes)
+        return _units_of_dry_rain(first, name, units, notes)
     if not samples or fits(believed):
         return units
-    fitting = [rival for rival in RIVALS[dimension] if fits(conversion(dimension, rival))]
+    fitting = [
+        candidate_units
+        for candidate_units in CANDIDATE_UNITS[dimension]
+        if fits(conversion(dimension, candidate_units))
+    ]
     if len(fitting) != 1:
         return units
     if is_stated:
@@ -148,7 +154,7 @@ def _tested(group: list[Stack], name: str, label: str, notes: Notes) -> str:
 
 
 def _is_too_dry(group: list[Stack]) -> bool:
-    """As millimetres, its rain would nowhere and never amount to a shower."""
+    """Whether the rain, read as millimetres, would nowhere and never amount to a shower."""
     valid = np.unique(np.concatenate([stack.labels["valid"] for stack in group]))
     if valid.size > 1 and np.diff(valid).min() < HOUR:
         return False
@@ -160,8 +166,8 @@ def _is_too_dry(group: list[Stack]) -> bool:
     )
 
 
-def _doubted_rain(stack: Stack, name: str, units: str, notes: Notes) -> str:
-    """A small area may be that dry, but not one that holds several weather systems."""
+def _units_of_dry_rain(stack: Stack, name: str, units: str, notes: Notes) -> str:
+    """Metres if the area holds several weather systems; the label if it is small."""
     is_wide = stack.mesh is not None and np.ptp(stack.mesh.latitude) >= NEVER_DRY_DEGREES
     outcome = "It is read as metres" if is_wide else "The area is small, so the label is believed"
     notes.assume(
@@ -172,7 +178,7 @@ def _doubted_rain(stack: Stack, name: str, units: str, notes: Notes) -> str:
 
 
 def _sign_of_evaporation(group: list[Stack], name: str, notes: Notes) -> int:
-    """Far more water leaves the ground than condenses on it."""
+    """The sign that makes evaporation mostly upward, as it is in nature."""
     is_downward = sum(sample.mean for sample in _samples(group, 4)) < 0
     notes.assume(
         f"'{name}' is mostly {'negative' if is_downward else 'positive'}, so it is read as counted "
@@ -209,7 +215,9 @@ def _samples(group: list[Stack], count: int | None = None) -> Iterator[FieldMagn
                 return
 
 
-def _is_plausible(stack: Stack, sample: FieldMagnitude, units: Conversion, is_rival: bool) -> bool:
+def _is_plausible(
+    stack: Stack, sample: FieldMagnitude, units: Conversion, is_alternative: bool
+) -> bool:
     level = sample.level
     median, high, highest = (value * units.scale + units.offset for value in sample[2:])
     match stack.quantity:
@@ -223,7 +231,7 @@ def _is_plausible(stack: Stack, sample: FieldMagnitude, units: Conversion, is_ri
         case "mslp" | "surface_pressure":
             return 45_000 < median < 110_000
         case "specific_humidity" | "mixing_ratio":
-            return _is_humidity_plausible(level, median, is_rival)
+            return _is_humidity_plausible(level, median, is_alternative)
         case "relative_humidity":  # the stratosphere can be drier than 2%
             return high < 3 and (high > 0.03 or level is None or level < 300)
         case "land_fraction":
@@ -241,9 +249,12 @@ def _is_plausible(stack: Stack, sample: FieldMagnitude, units: Conversion, is_ri
     return True
 
 
-def _is_humidity_plausible(level: float | None, median: float, is_rival: bool) -> bool:
-    """A rival unit must give usual values, or air that is far too moist would pass for g/kg."""
+def _is_humidity_plausible(level: float | None, median: float, is_alternative: bool) -> bool:
+    """Whether a median in kg/kg fits its level.
+
+    An alternative unit must give usual values, or air that is far too moist would pass for g/kg.
+    """
     if level is None:
         return median < 0.04
     most = 0.04 * min(level / 850, 1) ** 2.5 + 1e-4
-    return bool(most / (100 if is_rival else 1000) < median < most)
+    return bool(most / (100 if is_alternative else 1000) < median < most)

@@ -43,6 +43,7 @@ class Meshes:
         self._known: dict[tuple[Any, ...], Mesh] = {}
 
     def share(self, mesh: Mesh) -> Mesh:
+        """The mesh, or an earlier one with the same coordinates."""
         digests = [
             xxhash.xxh3_128_digest(np.ascontiguousarray(values).data)
             for values in (mesh.latitude, mesh.longitude)
@@ -58,6 +59,7 @@ class Selection:
     positions: tuple[Positions, ...]
 
     def apply(self, values: Field) -> Field:
+        """The chosen points of a flat field, in their new order."""
         values = values.reshape(self.shape)
         for axis, positions in enumerate(self.positions):
             if not np.array_equal(positions, np.arange(self.shape[axis])):
@@ -66,14 +68,14 @@ class Selection:
 
 
 def selection(shape: tuple[int, ...], *positions: Positions) -> list[Selection]:
-    """Empty where nothing would move."""
+    """A list of one Selection, or an empty list if no point would move."""
     pairs = zip(positions, shape, strict=True)
     same = all(np.array_equal(chosen, np.arange(size)) for chosen, size in pairs)
     return [] if same else [Selection(shape, positions)]
 
 
 def arrange(mesh: Mesh) -> tuple[Geometry, list[Selection]]:
-    """The most structured form that the points allow, in the file's order where that is valid."""
+    """The most structured Geometry that the points allow, and how to reorder fields onto it."""
     radius = mesh.radius if mesh.radius and 6.3e6 < mesh.radius < 6.4e6 else EARTH_RADIUS
     latitude, longitude = np.broadcast_arrays(mesh.latitude, mesh.longitude)
     known = np.isfinite(latitude) & np.isfinite(longitude)
@@ -91,7 +93,7 @@ def arrange(mesh: Mesh) -> tuple[Geometry, list[Selection]]:
         rows, columns, order = product
         geometry, steps = _regular(mesh, rows, columns, radius)
         return geometry, selection((order.size,), order) + steps
-    if latitude.ndim == 2 and min(latitude.shape) > 1 and _is_one_sheet(latitude, longitude):
+    if latitude.ndim == 2 and min(latitude.shape) > 1 and _is_continuous(latitude, longitude):
         return Geometry("curvilinear", latitude.copy(), longitude.copy(), radius), []
     return Geometry("points", latitude.flatten(), longitude.flatten(), radius), []
 
@@ -110,8 +112,8 @@ def _is_separable(latitude: Doubles, longitude: Doubles) -> bool:
     )
 
 
-def _is_one_sheet(latitude: Doubles, longitude: Doubles) -> bool:
-    """Tiles stacked in one array, such as the faces of a cube, jump where they meet."""
+def _is_continuous(latitude: Doubles, longitude: Doubles) -> bool:
+    """Whether rows and columns run without the jumps of stacked tiles, such as a cube's faces."""
     for axis in (0, 1):
         for line in (0, latitude.shape[axis] // 2):
             path = unit_vectors(*(part.swapaxes(0, axis)[line] for part in (latitude, longitude)))
@@ -122,6 +124,7 @@ def _is_one_sheet(latitude: Doubles, longitude: Doubles) -> bool:
 
 
 def wrapped(degrees: Doubles) -> Doubles:
+    """Angles in degrees, brought into -180 to 180."""
     return degrees - 360 * np.round(degrees / 360)
 
 
@@ -174,6 +177,7 @@ def _column_order(mesh: Mesh, longitude: Doubles) -> Positions:
 
 
 def unit_vectors(latitude: Doubles, longitude: Doubles) -> Doubles:
+    """Latitudes and longitudes in degrees as unit vectors, with x, y and z on the last axis."""
     north, east = np.radians(latitude), np.radians(longitude)
     return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], -1)
 
@@ -185,6 +189,7 @@ def spherical(vectors: Doubles) -> tuple[Doubles, Doubles]:
 
 
 def describe(geometry: Geometry) -> str:
+    """A grid's size and place in words, for messages."""
     size = " x ".join(map(str, geometry.shape))
     south, north = geometry.latitude.min(), geometry.latitude.max()
     first = geometry.longitude.flat[0]

@@ -19,6 +19,7 @@ class Moment(NamedTuple):
 
     @property
     def valid(self) -> datetime:
+        """The valid time: the start plus the lead."""
         return self.start + timedelta(hours=self.lead_hours)
 
 
@@ -39,7 +40,7 @@ class Forecast(ABC):
     variables: Mapping[str, tuple[float, ...]]
     """Canonical names, each with its levels in hPa from the ground up; () for a single level."""
     files: tuple[str, ...] = ()
-    """Names for messages."""
+    """The names of its files, for messages."""
     assumptions: tuple[str, ...] = ()
     damage: tuple[Damage, ...] = ()
     has_start: bool = True
@@ -49,10 +50,13 @@ class Forecast(ABC):
 
     @abstractmethod
     def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
-        """A new array that the caller may change. Raises InputError if the bytes are damaged."""
+        """A field in SI units at a level in hPa, as a new array. Raises InputError if damaged."""
 
     def has(self, variable: str, moment: Moment, level: float | None = None) -> bool:
-        """False also where a field is rightly absent at one moment, such as rain at step 0."""
+        """Whether a field is there.
+
+        It may rightly be absent at one moment, as rain is at step 0.
+        """
         levels = self.variables.get(variable)
         return levels is not None and (level is None or level in levels)
 
@@ -65,5 +69,5 @@ class Forecast(ABC):
         return None
 
     def accumulation_hours(self, variable: str, moment: Moment) -> float | None:
-        """The length of the window that ends at `moment` and that `read` gives the total of."""
+        """The hours up to `moment` over which `read` gives the total; None if it is no total."""
         return None

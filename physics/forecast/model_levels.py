@@ -26,15 +26,18 @@ Result = TypeVar("Result")
 _recent = Memory(KEPT_RESULTS)
 
 
-def _remembered(key: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
+def _cached(key: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
     return _recent.recall(threading.current_thread(), key, compute)
 
 
 def forget_columns() -> None:
+    """Frees this thread's cached interpolation weights and integrals."""
     _recent.forget(threading.current_thread())
 
 
 class HybridPressure(Fields):
+    """Pressure in Pa on hybrid levels: a + b x surface pressure."""
+
     def __init__(self, coefficients: Coefficients, surface: Fields) -> None:
         self._coefficients, self._surface = coefficients, surface
         self._token = uuid.uuid4().hex
@@ -43,7 +46,7 @@ class HybridPressure(Fields):
 
     def read(self, moment: int, level: float) -> Field:
         a, b = self._coefficients[level]
-        surface = _remembered((self._token, moment), lambda: self._surface.read(moment, SINGLE))
+        surface = _cached((self._token, moment), lambda: self._surface.read(moment, SINGLE))
         return np.float32(a) + np.float32(b) * surface
 
     def precision(self, moment: int, level: float) -> float:
@@ -51,7 +54,7 @@ class HybridPressure(Fields):
 
 
 class BetweenHalfLevels(Fields):
-    """Level k lies between the half levels k and k + 1."""
+    """Fields on full levels, each the mean of the half levels k and k + 1."""
 
     def __init__(self, half: Fields) -> None:
         self._half = half
@@ -89,13 +92,15 @@ class Columns:
         self.targets = tuple(t for t in self.targets if covered[t] >= LEAST_COVERAGE)
 
     def log_pressures(self, moment: int) -> Iterator[Field]:
+        """ln(pressure in Pa) on each model level, from the ground up."""
         for level in self.levels:
             with np.errstate(all="ignore"):
                 values = np.log(self.pressure.read(moment, level))
             yield values
 
     def bracket(self, moment: int, target: float) -> Bracket:
-        return _remembered((self._token, moment), lambda: self._search(moment))[target]
+        """Where the pressure level `target`, in hPa, lies among the model levels."""
+        return _cached((self._token, moment), lambda: self._search(moment))[target]
 
     def _search(self, moment: int) -> dict[float, Bracket]:
         logs = self.log_pressures(moment)
@@ -126,6 +131,7 @@ class Columns:
         return np.asarray(is_known & (self.bracket(moment, target).below < 0))
 
     def has_all(self, source: Fields) -> Mask:
+        """For each moment, whether the source and the pressure are there on every model level."""
         return np.asarray(self.present & source.present_at(self.levels).all(axis=1))
 
     def around(self, source: Fields, moment: int, bracket: Bracket) -> tuple[Field, Field]:
@@ -141,7 +147,10 @@ class Columns:
 
 
 class Interpolated(Fields):
-    """With `temperature`, follows the curve of geopotential, which a straight line would cut."""
+    """Fields interpolated from model levels to pressure levels, linearly in ln p.
+
+    With `temperature`, the source is geopotential, and its curvature in ln p is allowed for.
+    """
 
     def __init__(self, source: Fields, columns: Columns, temperature: Fields | None = None) -> None:
         self._source, self._columns, self._temperature = source, columns, temperature
@@ -183,6 +192,7 @@ class Integrated(Fields):
         self.present = np.repeat(present[:, None], len(self.levels), axis=1)
 
     def reaches_ground(self) -> bool:
+        """Whether the model levels run without a gap from near the ground."""
         moment, levels = int(self.present.any(axis=1).argmax()), self._columns.levels
         if not self.present.any() or (levels[0] % 1 == 0 and np.abs(np.diff(levels)).max() > 1):
             return False
@@ -191,27 +201,27 @@ class Integrated(Fields):
 
     def read(self, moment: int, level: float) -> Field:
         with np.errstate(all="ignore"):
-            return _remembered((self._token, moment), lambda: self._integrate(moment))[level].copy()
+            return _cached((self._token, moment), lambda: self._integrate(moment))[level].copy()
 
     def _integrate(self, moment: int) -> dict[float, Field]:
-        height = GRAVITY * self._orography.read(moment, SINGLE).astype(np.float64)
-        lower, warmth = np.log(self._pressure.read(moment, SINGLE)), None
+        geopotential = GRAVITY * self._orography.read(moment, SINGLE).astype(np.float64)
+        lower, virtual_below = np.log(self._pressure.read(moment, SINGLE)), None
         brackets = {target: self._columns.bracket(moment, target) for target in self.levels}
         layers = {target: set(np.unique(b.below).tolist()) for target, b in brackets.items()}
-        found = {target: np.full(height.size, np.nan, np.float32) for target in self.levels}
+        found = {target: np.full(geopotential.size, np.nan, np.float32) for target in self.levels}
         for number, upper in enumerate(self._columns.log_pressures(moment)):
             level = self._columns.levels[number]
             virtual = self._temperature.read(moment, level)
             if self._humidity:
                 virtual *= 1 + VIRTUAL_TEMPERATURE_FACTOR * self._humidity.read(moment, level)
-            warmth = virtual if warmth is None else warmth
+            virtual_below = virtual if virtual_below is None else virtual_below
             for target, bracket in brackets.items():
                 if number and number - 1 in layers[target]:
-                    mean = warmth + bracket.weight * (virtual - warmth) / 2
+                    mean = virtual_below + bracket.weight * (virtual - virtual_below) / 2
                     rise = DRY_AIR_GAS_CONSTANT * mean * bracket.weight * bracket.depth
-                    np.copyto(found[target], height + rise, where=bracket.below == number - 1)
-            height += DRY_AIR_GAS_CONSTANT * (warmth + virtual) / 2 * (lower - upper)
-            lower, warmth = upper, virtual
+                    np.copyto(found[target], geopotential + rise, where=bracket.below == number - 1)
+            geopotential += DRY_AIR_GAS_CONSTANT * (virtual_below + virtual) / 2 * (lower - upper)
+            lower, virtual_below = upper, virtual
             if number > max(max(numbers) for numbers in layers.values()):
                 break
         return found

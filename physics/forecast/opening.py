@@ -33,7 +33,7 @@ from .model import Forecast
 from .model_levels import forget_columns
 from .notes import Notes, listed
 from .producers import Producer, producer_of
-from .quantities import ALOFT, BECOMES
+from .quantities import ALOFT, CANONICAL_OF
 from .single_leads import settle_single_leads
 from .stacks import Stack, check_field_count, selected
 from .staggering import centre_winds
@@ -159,10 +159,10 @@ class _Readers:
 
 
 def _wanted(stacks: list[Stack], options: ReadOptions) -> list[Stack]:
-    """Without the levels that were not asked for, and the rivals of a variable that was."""
+    """The stacks without unwanted times and levels, or rivals of a variable that the user named."""
 
     def family(stack: Stack) -> str:
-        return BECOMES.get(stack.quantity, stack.quantity)
+        return CANONICAL_OF.get(stack.quantity, stack.quantity)
 
     for stack in stacks:
         if stack.quantity not in STATIC and not stack.meaning.is_fixed:
@@ -226,7 +226,7 @@ def _assemble(
 def _repeated_points(
     parts: list[GridPart], geometry: Geometry, options: ReadOptions, notes: Notes, files: str
 ) -> repeated_points.RepeatedPoints | None:
-    """Those that the grid keeps. Stacks are told, in place, of the columns that it drops."""
+    """The repeated points that the grid keeps. Dropped columns are set on each stack."""
     if options.repeated_points == "first":
         notes.assume("Of points at the same place only the first is read, as the options say.")
         return None
@@ -239,7 +239,7 @@ def _repeated_points(
 
 
 def _read_last_fields(forecast: Forecast) -> None:
-    """Each field's repeated points are compared as it is read. These few refuse a file early."""
+    """Reads one field of each variable, so that differing repeated points are refused early."""
     for name, levels in forecast.variables.items():
         forecast.read(name, forecast.moments[-1], levels[0] if levels else None)
 
@@ -295,9 +295,9 @@ def _check_options(
 
 def _check_obstacles(held: set[str], notes: Notes, files: str, options: ReadOptions) -> None:
     """Refuses where the upper air, or everything, would otherwise be lost without a word."""
-    families = {BECOMES.get(quantity, quantity) for quantity in held}
+    families = {CANONICAL_OF.get(quantity, quantity) for quantity in held}
     for quantity, reason in notes.obstacles.items():
-        if BECOMES.get(quantity, quantity) not in families:
+        if CANONICAL_OF.get(quantity, quantity) not in families:
             is_needed = quantity in ALOFT and quantity not in (*CONDENSATE, "wind_speed")
             may_be_upper_air = quantity == "channels" and held.isdisjoint(ALOFT)
             if is_needed or may_be_upper_air or not held:

@@ -69,7 +69,7 @@ AT_HEIGHT = {
     ("wind_from_direction", 10): "wind_from_direction_10m",
 }
 ON_GROUND = {"geopotential": "orography", "pressure": "surface_pressure"}
-BECOMES = {
+CANONICAL_OF = {
     "geometric_height": "geopotential",
     "potential_temperature": "temperature",
     "w": "omega",
@@ -81,10 +81,11 @@ BECOMES = {
     "wind_speed_10m": "u10",
     "wind_from_direction_10m": "v10",
 }
+"""For each other form of a variable, the canonical variable that is computed from it."""
 
 
 def is_state(quantity: str) -> bool:
-    """Holds at an instant and changes with time, so that a gap in it is damage."""
+    """Whether a quantity is instantaneous and changes with time, so that a gap in it is damage."""
     return quantity not in FLOWS and quantity not in STATIC
 
 

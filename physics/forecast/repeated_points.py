@@ -17,7 +17,7 @@ AT_POLE = 0.1  # of its range; a learned model predicts each point of a polar ro
 
 @dataclass(frozen=True, eq=False)
 class RepeatedPoints:
-    """Each of `later` lies at the place of the point of `first` that has the same position."""
+    """Pairs of points at one place: `later[i]` repeats `first[i]`."""
 
     files: str
     first: Positions
@@ -48,7 +48,7 @@ class RepeatedPoints:
 
 
 def among_points(geometry: Geometry, files: str) -> RepeatedPoints | None:
-    """Those of a list of points; None if it has none, or if the grid has rows and columns."""
+    """The repeats in a list of points; None if it has none, or if it has rows and columns."""
     if geometry.form != "points":
         return None
     north, east = (np.rint(v * STEPS_PER_DEGREE).astype(np.int64) for v in geometry.flat())
@@ -62,7 +62,7 @@ def among_points(geometry: Geometry, files: str) -> RepeatedPoints | None:
 
 
 def in_dropped_columns(mesh: Mesh) -> RepeatedPoints | None:
-    """Those of a regular grid that has both 0 and 360 degrees east, numbered as stored."""
+    """The repeats, numbered as stored, of a regular grid with both 0 and 360 degrees east."""
     geometry, selections = arrange(mesh)
     size = math.prod(mesh.shape)
     if geometry.form != "regular" or geometry.size == size:

@@ -97,7 +97,7 @@ def _pair(dataset: LabelledDataset, options: ReadOptions, notes: Notes) -> _Pair
 
 
 def _give_units(pairs: list[_Pair], notes: Notes) -> bool:
-    """Files with one date and different bare leads are the steps of a run. True if they are."""
+    """Labels unitless leads as hours if they differ between files of one date. True if so."""
     leads = defaultdict(set)
     for pair in pairs:
         leads[pair.time.values.tobytes()].add(pair.lead.values().item())

@@ -1,4 +1,4 @@
-"""The common currency of all formats: labelled 2-D fields that are read on demand."""
+"""What every format is read into: stacks of labelled 2-D fields, read on demand."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ Labels = NDArray[np.void]
 
 
 class Slabs(ABC):
-    """The stored fields of one variable in one file, by number."""
+    """The stored 2-D fields (slabs) of one variable in one file, by number."""
 
     @abstractmethod
     def read(self, slab: int) -> Field:
@@ -47,6 +47,8 @@ class Slabs(ABC):
 
 @dataclass(eq=False)
 class Stack:
+    """One variable in one file: its fields, their levels, times and members, and its meaning."""
+
     file: str
     name: str
     meaning: Meaning
@@ -68,7 +70,7 @@ class Stack:
 
 
 def selected(labels: Labels, options: ReadOptions) -> Labels:
-    """The times that were asked for, picked early so that a long archive costs little."""
+    """The labels within the option `period`, picked early so that a long archive costs little."""
     if options.period:
         first, last = map(to_seconds, options.period)
         labels = labels[~((labels["valid"] < first) | (labels["valid"] > last))]
@@ -76,6 +78,7 @@ def selected(labels: Labels, options: ReadOptions) -> Labels:
 
 
 def check_field_count(file: str, count: int) -> None:
+    """Raises InputError if there are more fields than an audit reads."""
     if count > limits.FIELDS:
         raise InputError(
             f"{file}: declares {count:,} fields, over the limit of {limits.FIELDS:,}. "
@@ -84,6 +87,7 @@ def check_field_count(file: str, count: int) -> None:
 
 
 def make_labels(count: int, **columns: Doubles | float) -> Labels:
+    """Labels for `count` fields, with NaN for the times and members that are not given."""
     labels = np.zeros(count, LABELS)
     labels["slab"] = np.arange(count)
     for name in ("start", "valid", "since", "member"):

@@ -28,7 +28,7 @@ class AxisInterpolation:
     cell: float  # in degrees
 
     def apply(self, values: Field) -> Field:
-        """Along the first axis. Cubic, since a mean of two would flatten a jet."""
+        """Interpolates along the first axis: cubically, since a mean of two would flatten a jet."""
         padding = ((PADDING, PADDING), (0, 0))
         if self.is_closed:
             padded = np.pad(values, padding, "wrap")
@@ -54,6 +54,8 @@ def _moved(values: Field, shifts: list[AxisInterpolation]) -> Field:
 
 
 class Centred(Slabs):
+    """Staggered fields, interpolated to the cell centres as they are read."""
+
     def __init__(
         self, source: Slabs, shape: tuple[int, ...], shifts: list[AxisInterpolation]
     ) -> None:
@@ -73,7 +75,7 @@ class Centred(Slabs):
 
 
 def centre_winds(stacks: list[Stack], notes: Notes) -> None:
-    """Changes in place the stacks of staggered winds, and of other fields on the winds' points."""
+    """Moves staggered winds, and other fields on their points, to the cell centres, in place."""
     others = [stack for stack in stacks if stack.quantity not in WINDS]
     if not others:
         return
@@ -108,7 +110,7 @@ def centre_winds(stacks: list[Stack], notes: Notes) -> None:
 
 
 def _is_staggered(shifts: list[AxisInterpolation], in_one_file: bool) -> bool:
-    """Winds lie half a cell away, or less where only every n-th point was kept."""
+    """Whether the offset is half a cell, or less as where only every n-th point was kept."""
     apart = [abs(shift.offset - round(shift.offset)) for shift in shifts]
     pairs = zip(apart, shifts, strict=True)
     if all(cells < SLACK and cells * shift.cell < NEAR_DEGREES for cells, shift in pairs):
@@ -117,7 +119,7 @@ def _is_staggered(shifts: list[AxisInterpolation], in_one_file: bool) -> bool:
 
 
 def _shifts(winds: Mesh, centres: Mesh) -> list[AxisInterpolation] | None:
-    """None unless the winds' points are the others', moved by up to a cell along each axis."""
+    """The interpolation along each axis; None unless the meshes are up to a cell apart."""
     if len(winds.shape) != 2 or len(centres.shape) != 2 or min(centres.shape) < 6:
         return None
     if np.abs(np.subtract(winds.shape, centres.shape)).max() > 1:
@@ -139,8 +141,10 @@ def _shifts(winds: Mesh, centres: Mesh) -> list[AxisInterpolation] | None:
     if not rows or not columns:
         return None
     # Two lines gave the shifts, which must bring every other point to its place too.
-    landed = np.stack([_moved(part, [rows, columns]) for part in np.moveaxis(stored, -1, 0)], -1)
-    misses = np.degrees(np.linalg.norm(landed - points.reshape(-1, 3), axis=1))
+    moved_points = np.stack(
+        [_moved(part, [rows, columns]) for part in np.moveaxis(stored, -1, 0)], -1
+    )
+    misses = np.degrees(np.linalg.norm(moved_points - points.reshape(-1, 3), axis=1))
     return [rows, columns] if misses.max() < SLACK * max(rows.cell, columns.cell) else None
 
 
@@ -150,7 +154,7 @@ def _is_product(mesh: Mesh) -> bool:
 
 
 def _distances(stored: Doubles, wanted: Doubles) -> tuple[Doubles, Doubles]:
-    """Degrees along a line of wanted points, for it and a line beside it. Both are unit vectors."""
+    """The distances in degrees along the wanted line, of both lines' unit vectors."""
     along = np.append(0, np.linalg.norm(np.diff(wanted, axis=0), axis=1).cumsum())
     tangents = np.gradient(wanted, axis=0)
     tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
@@ -160,7 +164,7 @@ def _distances(stored: Doubles, wanted: Doubles) -> tuple[Doubles, Doubles]:
 
 
 def _shift(stored: Doubles, wanted: Doubles, is_closed: bool) -> AxisInterpolation | None:
-    """From coordinates in degrees. None unless the two sets of points keep in step."""
+    """The interpolation between two axes in degrees; None unless their offset is constant."""
     if stored[-1] < stored[0]:
         stored, wanted = -stored, -wanted
     if not np.all(np.diff(stored) > 0):

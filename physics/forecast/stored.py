@@ -19,7 +19,7 @@ from .units import Conversion
 
 
 class Origin(NamedTuple):
-    """One stack, without its labels."""
+    """Where stored fields come from: one stack, without its labels."""
 
     file: str
     name: str
@@ -30,6 +30,7 @@ class Origin(NamedTuple):
     repeated: RepeatedPoints | None
 
     def read(self, slab: int) -> Field:
+        """A field in SI units and in the grid's order of points."""
         values = self.slabs.read(slab)
         if self.repeated:
             self.repeated.check(values, f"'{self.name}'", self.slabs.precision(slab), False)
@@ -43,10 +44,13 @@ class Origin(NamedTuple):
         return values
 
     def precision(self, slab: int) -> float:
+        """The step of a field's packing, in SI units."""
         return self.slabs.precision(slab) * abs(self.units.scale)
 
 
 class Stored(Fields):
+    """The fields of one quantity as the files hold them. Conflicting duplicates are refused."""
+
     def __init__(
         self,
         stacks: Sequence[Stack],
@@ -100,34 +104,35 @@ class Stored(Fields):
                 self.since[moment] = since
 
     def _compare(
-        self, slot: tuple[int, int], rival: Origin, slab: int, timeline: TimeIndex
+        self, slot: tuple[int, int], duplicate: Origin, slab: int, timeline: TimeIndex
     ) -> None:
         holder, held = self.origins[self._origin[slot]], int(self._slab[slot])
         if holder.meaning.is_fixed:  # each step's file may repeat it
             return
-        slack = holder.precision(held) + rival.precision(slab)
+        slack = holder.precision(held) + duplicate.precision(slab)
         with np.errstate(all="ignore"):
-            if np.allclose(holder.read(held), rival.read(slab), 1e-6, slack, equal_nan=True):
+            if np.allclose(holder.read(held), duplicate.read(slab), 1e-6, slack, equal_nan=True):
                 return
         moment, level = timeline.moments[slot[0]], self.levels[slot[1]]
         where = f"{moment.valid:%Y-%m-%d %H:%M}" + (f", level {level:g}" if level else "")
         quantity = holder.meaning.quantity
-        if holder.file == rival.file and holder.name != rival.name:
+        if holder.file == duplicate.file and holder.name != duplicate.name:
             raise InputError(
-                f"{holder.file}: both '{holder.name}' and '{rival.name}' hold {quantity} at "
+                f"{holder.file}: both '{holder.name}' and '{duplicate.name}' hold {quantity} at "
                 f"{where}, with different values. Choose one with the option names.{quantity}."
             )
-        files = " and ".join(dict.fromkeys([holder.file, rival.file]))
+        files = " and ".join(dict.fromkeys([holder.file, duplicate.file]))
         raise InputError(
-            f"{files}: conflicting duplicates of '{rival.name}' at {where}. Leave one out, or set "
-            "the option files_are_members if the files are members of an ensemble."
+            f"{files}: conflicting duplicates of '{duplicate.name}' at {where}. Leave one out, or "
+            "set the option files_are_members if the files are members of an ensemble."
         )
 
     def origin(self, moment: int, level: float) -> Origin:
+        """The stack that holds a field."""
         return self.origins[int(self._origin[moment, self.levels.index(level)])]
 
     def origin_of(self, moment: int, level: float) -> tuple[Origin, int]:
-        """With the number of its slab."""
+        """The stack that holds a field, and the number of its slab."""
         return self.origin(moment, level), int(self._slab[moment, self.levels.index(level)])
 
     def read(self, moment: int, level: float) -> Field:

@@ -27,6 +27,8 @@ _MEMBER_IN_NAME = re.compile(
 
 @dataclass(frozen=True)
 class TimeIndex:
+    """A dataset's moments in order, with their times as seconds since 1970."""
+
     moments: tuple[Moment, ...]
     start: Doubles  # by moment, in seconds
     valid: Doubles
@@ -52,7 +54,7 @@ class TimeIndex:
 
 
 def build_timeline(stacks: list[Stack], options: ReadOptions, notes: Notes) -> TimeIndex:
-    """Completes the labels of `stacks` in place."""
+    """The moments that the stacks hold and the options select. It completes labels in place."""
     fixed = [stack for stack in stacks if stack.meaning.is_fixed]
     varying = [s for s in stacks if s.quantity not in STATIC and not s.meaning.is_fixed] or stacks
     leading = [stack for stack in varying if is_state(stack.quantity)] or varying
@@ -120,7 +122,7 @@ def _date(stacks: list[Stack], options: ReadOptions, notes: Notes) -> None:
 def _set_starts(
     stacks: list[Stack], leading: list[Stack], options: ReadOptions, notes: Notes
 ) -> bool:
-    """Returns whether the starts are those of real forecasts."""
+    """Gives every field a start, and returns whether the starts are those of real forecasts."""
     labels = np.concatenate([stack.labels for stack in leading])
     recorded = labels[~np.isnan(labels["start"])]
     starts = np.unique(recorded["start"])
@@ -174,7 +176,7 @@ def _set_members(stacks: list[Stack], options: ReadOptions, notes: Notes) -> Non
 
 
 def _members_from_names(stacks: list[Stack], notes: Notes) -> None:
-    """Files that repeat each other's fields may be members, numbered only in their names."""
+    """Takes member numbers from the file names, if the files repeat each other's fields."""
     if len({m for stack in stacks for m in np.nan_to_num(stack.labels["member"]).tolist()}) > 1:
         return
     found = {stack.file: _MEMBER_IN_NAME.findall(stack.file.lower()) for stack in stacks}

@@ -21,11 +21,12 @@ _DATE = re.compile(
 
 
 def to_seconds(time: datetime) -> float:
+    """A time in UTC as seconds since 1970."""
     return (time - EPOCH).total_seconds()
 
 
 def to_datetime(seconds: float, calendar: str = "") -> datetime:
-    """A day that the civil calendar lacks, such as 30 February, becomes the month's last."""
+    """A time from seconds since 1970. A day such as 30 February becomes the month's last."""
     if calendar in CIVIL:
         return EPOCH + timedelta(seconds=seconds)
     import cftime
@@ -37,7 +38,7 @@ def to_datetime(seconds: float, calendar: str = "") -> datetime:
 
 
 def parse_date(text: str) -> float:
-    """NaN for a blank, which is how an unwritten time reads."""
+    """A date in text as seconds since 1970; NaN for a blank, which is an unwritten time."""
     text = text.strip(" \0")
     if not text:
         return np.nan
@@ -48,7 +49,7 @@ def parse_date(text: str) -> float:
 
 
 def parse_dates(variable: Variable) -> Doubles:
-    """Dates written as text, or as rows of characters."""
+    """Dates written as text, or as rows of characters, as seconds since 1970."""
     stored = variable.stored()
     if stored.dtype == "S1":
         stored = np.ascontiguousarray(stored).view(f"S{stored.shape[-1]}")[..., 0]
@@ -57,25 +58,30 @@ def parse_dates(variable: Variable) -> Doubles:
 
 
 def is_date(variable: Variable, units: str) -> bool:
+    """Whether a variable holds dates, by its type or its units."""
     return variable.array.dtype.kind == "M" or " since " in units.lower() or "%Y%m%d" in units
 
 
 def is_duration(variable: Variable, units: str) -> bool:
+    """Whether a variable holds lengths of time, by its type or its units."""
     return variable.array.dtype.kind == "m" or normalised(units) in SECONDS
 
 
 def calendar_of(variable: Variable) -> str:
+    """A variable's calendar; empty for the ordinary one."""
     name = variable.text("calendar").lower()
     return "" if name in CIVIL else name
 
 
 def durations(variable: Variable, units: str) -> Doubles:
+    """A variable's lengths of time, in seconds."""
     if variable.array.dtype.kind == "m":
         return np.asarray(variable.stored() / np.timedelta64(1, "s"))
     return _rounded(variable, SECONDS[normalised(units)], 0.0)
 
 
 def dates(variable: Variable, units: str, calendar: str) -> Doubles:
+    """A variable's dates as seconds since 1970, from any form that they are stored in."""
     if variable.array.dtype.kind == "M":
         since = variable.stored().astype("M8[s]") - np.datetime64(0, "s")
         return np.asarray(since / np.timedelta64(1, "s"))
@@ -95,6 +101,7 @@ def dates(variable: Variable, units: str, calendar: str) -> Doubles:
 
 
 def origin(units: str, calendar: str) -> float:
+    """The date in units such as `hours since 2025-01-01`, as seconds since 1970."""
     text = re.split(" since ", units, flags=re.IGNORECASE)[1].strip()
     if calendar in CIVIL and _DATE.fullmatch(text) and text >= "1583":
         return parse_date(text)
@@ -105,7 +112,7 @@ def origin(units: str, calendar: str) -> float:
 
 
 def _rounded(variable: Variable, step: float, offset: float) -> Doubles:
-    """Single precision misses a time by seconds or minutes; round that away."""
+    """Seconds, rounded enough to remove the error of single precision."""
     values = variable.values() * step
     grain = 1.0
     if variable.array.dtype.kind == "f" and variable.array.dtype.itemsize == 4:

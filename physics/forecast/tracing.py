@@ -24,9 +24,11 @@ class Piece:
 
     @property
     def index(self) -> Index:
+        """The field's position in the stored array."""
         return self.slabs.index(self.slab)
 
     def read(self) -> Field:
+        """The field in SI units and in the grid's order of points."""
         return self.origin.read(self.slab)
 
     def as_stored(self, change: Field) -> Field:
@@ -57,7 +59,7 @@ def _pieces(fields: Fields, moment: int, level: float) -> list[Piece] | None:
 def pieces(
     forecast: Forecast, variable: str, moment: Moment, level: float | None
 ) -> list[Piece] | None:
-    """In the order of the grid's points. None for a field that is computed from others."""
+    """The stored fields behind a field, in the grid's order; None if it is computed from others."""
     if not isinstance(forecast, AssembledForecast):
         return None
     number = forecast.moments.index(moment)

@@ -12,6 +12,8 @@ from ..core.constants import GRAVITY, ZERO_CELSIUS
 
 
 class Conversion(NamedTuple):
+    """How a stored value becomes SI: value x scale + offset."""
+
     scale: float = 1.0
     offset: float = 0.0
     is_rate: bool = False  # per second, for a flow that could also be a total
@@ -131,13 +133,13 @@ def normalised(label: str) -> str:
 
 
 def conversion(dimension: str, label: str) -> Conversion | None:
-    """By the table alone, which makes it cheap enough to ask of any label."""
+    """The conversion of a label to SI, by the table alone; None if it is not in the table."""
     special = logarithm(label) if dimension == "logarithm" else None
     return special or _TABLES[dimension].get(normalised(label))
 
 
 def logarithm(label: str) -> Conversion | None:
-    """From UDUNITS' logarithm of a pressure, such as `1 ln(re 1Pa)`, to that of Pa."""
+    """The conversion of a log pressure such as `1 ln(re 1Pa)` to ln(Pa); None for other labels."""
     match = re.fullmatch(
         r"(?:1 )?(ln|lg|log) ?\((?:re:? ?)?([1-9]\d{0,5})? ?(\w+)\)", label.lower()
     )
@@ -149,6 +151,7 @@ def logarithm(label: str) -> Conversion | None:
 
 
 def by_metpy(dimension: str, label: str) -> Conversion | None:
+    """The conversion of a rare label to SI, by MetPy; None if it is no unit of this dimension."""
     # The registry evaluates arithmetic, so it is given only names with powers of one digit.
     if len(label) > 80 or not re.fullmatch(r"([A-Za-z_ /.*]|(?<=[A-Za-z])(\*\*|\^)?-?\d)+", label):
         return None

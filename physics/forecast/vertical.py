@@ -27,7 +27,7 @@ _MODEL_WORDS = re.compile(r"hybrid|sigma|model.?level|generalized.?(height|verti
 
 
 def level_kind(variable: Variable, units: str, is_given: bool = False) -> str | None:
-    """`pressure`, `height` or `model`; None for what is no vertical coordinate."""
+    """A coordinate's kind: `pressure`, `height` or `model`; None if it is not vertical."""
     name, standard = variable.name.lower(), variable.text("standard_name")
     is_coordinate = variable.dims == (variable.name,)
     words = f"{name} {standard} {variable.text('long_name').lower()}"
@@ -46,7 +46,7 @@ def level_kind(variable: Variable, units: str, is_given: bool = False) -> str | 
 
 
 def are_model_levels(numbers: Collection[float]) -> bool:
-    """Bare numbers are pressures unless all are small and one is no pressure that anybody uses."""
+    """Whether bare numbers are model levels: all are small, and one is no usual pressure."""
     are_small = all(number % 1 == 0 and 0 <= number <= MOST_MODEL_LEVELS for number in numbers)
     return are_small and not USUAL_HIGH_LEVELS.issuperset(numbers)
 
@@ -152,6 +152,6 @@ def _half_levels(dataset: LabelledDataset) -> tuple[Doubles, Doubles] | None:
 
 
 def full_levels(half: Doubles) -> tuple[Doubles, Doubles]:
-    """From GRIB's list of every half level's a, then every half level's b."""
+    """Each full level's a and b, from GRIB's list of every half level's a and then b."""
     a, b = half.reshape(2, -1)
     return (a[1:] + a[:-1]) / 2, (b[1:] + b[:-1]) / 2

@@ -1,11 +1,11 @@
-"""The base of forecasts that are another one, seen through a change."""
+"""The base of forecasts that wrap another and change part of it."""
 
 from ..core.arrays import Field, Mask
 from .model import Forecast, Moment
 
 
 class View(Forecast):
-    """A forecast that is its source in all that a subclass does not change."""
+    """A forecast that passes everything on to its source, unless a subclass overrides it."""
 
     def __init__(self, source: Forecast) -> None:
         self.source = source

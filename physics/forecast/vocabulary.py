@@ -15,6 +15,7 @@ from .vertical import HIGHEST_HPA
 
 
 def table(*rows: tuple[Meaning, str]) -> dict[str, Meaning]:
+    """Meanings by lower-case name, from rows of a meaning and its names with spaces between."""
     return {name.lower(): meaning for meaning, names in rows for name in names.split()}
 
 
@@ -180,7 +181,7 @@ def stem(name: str) -> str:
 def recognise(
     variable: Variable, dataset: LabelledDataset, own_names: Mapping[str, Meaning]
 ) -> Meaning | None:
-    """`own_names` are the producer's, and win over every label."""
+    """What a variable holds; None if unknown. The producer's `own_names` win over every label."""
     found, label = _identified(variable, dataset, own_names), variable.text("units")
     if found is None:
         return None
@@ -221,7 +222,7 @@ def _identified(
 
 
 def _reconciled(standard: Meaning, named: Meaning) -> Meaning:
-    """The standard name says what a variable is. Its name may add where, or over what time."""
+    """The standard name's quantity, with the level or period that the variable's name adds."""
     if named.quantity == standard.quantity:
         units = standard.units or named.units
         return replace(_with_frame(named, standard), units=units, sign=named.sign or standard.sign)
@@ -240,6 +241,7 @@ def _with_frame(meaning: Meaning, source: Meaning) -> Meaning:
 def by_name(
     variable: Variable, dataset: LabelledDataset, names: Mapping[str, Meaning]
 ) -> Meaning | None:
+    """The meaning of a name in `names`, alone or with a level, height or period after it."""
     name = variable.name.lower()[:200]
     if name in names:
         return names[name]
@@ -257,7 +259,7 @@ def by_name(
 def _numbered(
     variable: Variable, dataset: LabelledDataset, names: Mapping[str, Meaning]
 ) -> Meaning | None:
-    """The meaning of a name that ends in a level, such as `z500`, or in 2 for the screen."""
+    """The meaning of a name that ends in a level, such as `z500`, or a height, such as `wd10`."""
     match = NUMBERED.fullmatch(variable.name.lower()[:200])
     if not match or match[1] not in names or names[match[1]].quantity not in ALOFT:
         return None

@@ -29,7 +29,7 @@ class WindComponent(Computed):
     """u or v, computed from a speed and a direction."""
 
     def precision(self, moment: int, level: float) -> float:
-        """In a strong wind, the rounding of the direction outweighs that of the speed."""
+        """The packing step in m/s, with that of the direction at a typical speed."""
         speed, direction = self._inputs
         along, turn = (source.precision(moment, level) for source in (speed, direction))
         if turn == 0:

@@ -52,6 +52,8 @@ class _Rotation:
 
 
 class Turned(Fields):
+    """A wind component, rotated from the grid's axes to east and north on some levels."""
+
     def __init__(self, rotation: _Rotation, component: int, levels: Sequence[float]) -> None:
         self._rotation, self._component, self._turned = rotation, component, frozenset(levels)
         self.unturned, other = rotation.components[component], rotation.components[1 - component]

@@ -27,7 +27,7 @@ BLOCK = 2**20
 
 
 class Unpacker:
-    """Keeps one count of members and bytes over all the archives of a dataset."""
+    """Unpacks a dataset's archives under `scratch`, with one count of members and bytes."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -112,7 +112,7 @@ class Unpacker:
 
 
 class _BoundedReads:
-    """tarfile reads an extended header whole, at whatever size it declares."""
+    """A stream that refuses huge reads, since tarfile reads a header at any declared size."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

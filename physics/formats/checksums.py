@@ -27,13 +27,14 @@ def checksums(
     abandoned: Event | None = None,
     anonymous: bool = False,
 ) -> dict[str, str]:
-    """`algorithm:hex` by name. A remote object is known by its size and entity tag.
+    """Each input's checksum as `algorithm:hex`, by name. Setting `abandoned` cancels the work.
 
-    An archive too long to read whole is known by its layout: its metadata and shapes.
+    A remote object is known by its size and entity tag. An archive too long to read whole is known
+    by its layout: its metadata and shapes.
     """
     sums, abandoned = {}, abandoned or Event()
     for item in find(sources, names, anonymous):
-        _carry_on(abandoned)
+        _raise_if_abandoned(abandoned)
         digest = xxhash.xxh3_128()
         algorithm = "xxh3-128"
         if isinstance(item, InMemory):
@@ -63,7 +64,7 @@ def checksums(
     return sums
 
 
-def _carry_on(abandoned: Event) -> None:
+def _raise_if_abandoned(abandoned: Event) -> None:
     if abandoned.is_set():
         raise CancelledError
 
@@ -74,7 +75,7 @@ def _add_file(digest: xxhash.xxh3_128, location: Location, abandoned: Event) -> 
     block = memoryview(bytearray(BLOCK))
     with location.open() as file:
         while count := file.readinto(block):  # type: ignore[attr-defined]
-            _carry_on(abandoned)
+            _raise_if_abandoned(abandoned)
             digest.update(block[:count])
 
 
@@ -89,7 +90,7 @@ def _is_long(array: Array) -> bool:
 
 
 def _add_dataset(digest: xxhash.xxh3_128, item: InMemory) -> bool:
-    """Returns whether every value went in."""
+    """Hashes a dataset in memory, and returns whether every value went in."""
     variables = from_xarray(item.dataset, item.name).variables
     is_whole = not any(_is_long(variable.array) for variable in variables.values())
     for name, variable in sorted(variables.items()):

@@ -38,13 +38,14 @@ class ByteRange(NamedTuple):
     codecs: Sequence[Codec]
 
     def fetch(self, start: int, count: int) -> Bytes:
+        """`count` bytes from `start` within the chunk."""
         if count < 0 or start + count > self.size:
             raise damaged(self.location.name, "a chunk is truncated")
         return self.location.read(self.offset + start, count)
 
 
 @dataclass
-class _Kept:
+class _CachedChunk:
     values: NDArray[Any]
     used: int = 0
     served: set[Index] = field(default_factory=set)
@@ -54,25 +55,27 @@ _cache = Memory(ALWAYS_KEPT_BYTES, lambda kept: kept.values.nbytes)
 """Each thread's decoded chunks that hold several fields. Large ones go once used up or idle."""
 
 
-class _Clock(threading.local):
+class _ReadCounter(threading.local):
     reads = 0
 
 
-_clock = _Clock()
+_counter = _ReadCounter()
 
 
-def _idle(chunks: Mapping[Hashable, _Kept]) -> Hashable | None:
+def _idle(chunks: Mapping[Hashable, _CachedChunk]) -> Hashable | None:
     key = oldest(chunks)
     is_full = _cache.load(threading.current_thread()) >= MOST_KEPT_BYTES
-    return key if is_full or _clock.reads - chunks[key].used >= IDLE_READS else None
+    return key if is_full or _counter.reads - chunks[key].used >= IDLE_READS else None
 
 
 def forget_chunks() -> None:
-    """Free what this thread has decoded."""
+    """Frees the chunks that this thread has decoded."""
     _cache.forget(threading.current_thread())
 
 
 class ChunkedArray(Array):
+    """An array stored in compressed chunks. Subclasses say where each chunk is."""
+
     def __init__(
         self,
         location: Location,
@@ -94,10 +97,10 @@ class ChunkedArray(Array):
 
     @abstractmethod
     def locate(self, position: Position) -> ByteRange | None:
-        """None for a chunk that was never stored."""
+        """Where a chunk's bytes are; None if it was never stored."""
 
     def read(self, index: Index) -> NDArray[Any]:
-        _clock.reads += 1
+        _counter.reads += 1
         shape = self._selected(self.shape, index)
         inner = tuple(p if p is None else p % n for p, n in zip(index, self.chunks, strict=True))
         values = None
@@ -164,8 +167,8 @@ class ChunkedArray(Array):
             if fields == 1:
                 return np.asarray(values[slices(inner)])
             values.flags.writeable = False
-            kept = _cache.keep(thread, key, _Kept(values), _idle)
-        kept.used = _clock.reads
+            kept = _cache.keep(thread, key, _CachedChunk(values), _idle)
+        kept.used = _counter.reads
         kept.served.add(inner)
         if len(kept.served) >= fields and _cache.load(thread) > ALWAYS_KEPT_BYTES:
             _cache.take(thread, key)

@@ -18,15 +18,16 @@ NUMERIC_FILTERS = frozenset({"delta", "fixedscaleoffset", "quantize", "astype"})
 CHECKSUMS = frozenset({"fletcher32", "crc32c", "crc32", "adler32"})
 COMPRESSORS = frozenset({"zlib", "gzip", "blosc", "zstd", "lz4", "bz2", "lzma"})
 ALLOWED = NUMERIC_FILTERS | CHECKSUMS | COMPRESSORS | {"shuffle", "bitround"}
-"""Those that `decode` undoes."""
+"""The codecs that `decode` undoes."""
 LEFT_TO_ZARR = frozenset(
     {"sharding_indexed", "transpose", "bytes", "packbits", "jenkins_lookup3", "base64"}
     | {"scale_offset", "cast_value", "pcodec", "zfpy", "vlen-utf8", "vlen-bytes"}
 )
-"""Others that only turn bytes into numbers or text."""
+"""Safe codecs that only the zarr library undoes."""
 
 
 def check_codecs(file: str, variable: str, codecs: Sequence[Codec]) -> None:
+    """Raises InputError for a codec that is not known to be safe."""
     for codec in codecs:
         types = [codec[key] for key in ("dtype", "astype", "encode_dtype", "decode_dtype")
                  if codec.get(key)]  # fmt: skip
@@ -40,7 +41,7 @@ def check_codecs(file: str, variable: str, codecs: Sequence[Codec]) -> None:
 
 
 def decode(content: Bytes, codecs: Sequence[Codec], size: int) -> Bytes:
-    """Undo `codecs`, which are in the order of writing, to get `size` bytes."""
+    """Undoes `codecs`, which are in the order of writing, to get `size` bytes."""
     filtered = any(codec["id"] in NUMERIC_FILTERS for codec in codecs)
     largest = size * (8 if filtered else 1) + 4 * len(codecs)
     for codec in reversed(codecs):

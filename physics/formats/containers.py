@@ -42,6 +42,8 @@ COMPANION = re.compile(
 
 @dataclass
 class Contents:
+    """The datasets and GRIB files that were opened, and the names of the files passed over."""
+
     containers: list[LabelledDataset | GribFile] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
@@ -50,6 +52,7 @@ class Contents:
 def open_containers(
     sources: Sequence[Source], names: Sequence[str] | None, scratch: Path, anonymous: bool = False
 ) -> Contents:
+    """Opens every file that the sources name. Archives are unpacked under `scratch`."""
     contents, unpacker = Contents(), Unpacker(scratch)
     found = find(sources, names, anonymous)
     for item in found:
@@ -111,6 +114,7 @@ def _read(location: Location, kind: str | None) -> Sequence[LabelledDataset | Gr
 
 
 def kind_of(location: Location) -> str | None:
+    """A file's format by its first bytes, such as `grib`, `hdf5` or `empty`; None if unknown."""
     with location.open() as file:
         head = file.read(4096)
         if not head:

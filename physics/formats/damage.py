@@ -1,4 +1,4 @@
-"""How damage is worded."""
+"""The errors for damaged files, so that all are worded alike."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,16 +12,18 @@ class Unsupported(ValueError):
 
 
 def damaged(file: str, cause: str) -> InputError:
+    """The error for a damaged file."""
     return InputError(f"{file}: {cause}. The file is damaged; copy or write it again.")
 
 
 def truncated(file: str, size: int, needed: int) -> InputError:
+    """The error for a file of `size` bytes that should have `needed` or more."""
     return damaged(file, f"truncated, with {size:,} of at least {needed:,} bytes")
 
 
 @contextmanager
 def parsing(file: str, what: str) -> Iterator[None]:
-    """Turn whatever a decoder raises on bad bytes into a refusal that names the file."""
+    """Turns whatever a decoder raises on bad bytes into a refusal that names the file."""
     try:
         yield
     except (InputError, Unreachable, MemoryError, ImportError):

@@ -35,6 +35,8 @@ _FIRST_USE = threading.Lock()
 
 
 class GribGrid(NamedTuple):
+    """The grid of a GRIB field, with coordinates in degrees and the Earth's radius in m."""
+
     size: int
     latitude: Doubles | None  # (rows, columns) or (points,); None if a grid file holds them
     longitude: Doubles | None
@@ -45,6 +47,8 @@ class GribGrid(NamedTuple):
 
 
 class Parameter(NamedTuple):
+    """A GRIB parameter's names and units, as ecCodes gives them."""
+
     short_name: str
     long_name: str
     units: str
@@ -130,6 +134,7 @@ def _merged(spans: Sequence[Span]) -> list[Span]:
 
 
 def read_values(location: Location | RemoteMessages, spans: Sequence[Span], size: int) -> Field:
+    """Decodes the `size` values of one field, with NaN where its bitmap has none."""
     with _handle(location, spans) as (eccodes, handle):
         if eccodes.codes_get_size(handle, "values") != size:
             raise ValueError("the number of values does not match the grid")
@@ -144,7 +149,7 @@ def read_values(location: Location | RemoteMessages, spans: Sequence[Span], size
 
 
 def read_grid(location: Location, spans: Sequence[Span]) -> GribGrid | None:
-    """None for spherical harmonics."""
+    """Decodes the grid of one field; None for spherical harmonics."""
     with _handle(location, spans) as (eccodes, handle):
 
         def get(key: str, kind: type = float) -> Any:
@@ -205,7 +210,7 @@ def _projection(get: Any) -> dict[str, Any]:
 
 
 def _projected(get: Any, rows: int, columns: int, by_column: bool) -> tuple[Doubles, Doubles]:
-    """ecCodes lays out a projected grid as if it always ran east and north from its first point."""
+    """Latitudes and longitudes of a projected grid, whose scanning mode ecCodes ignores."""
     import pyproj
 
     projection = pyproj.Proj(get("projString", str))
@@ -225,7 +230,7 @@ def _projected(get: Any, rows: int, columns: int, by_column: bool) -> tuple[Doub
 def _ncep_rotated(
     section: bytes, rows: int, columns: int, by_column: bool
 ) -> tuple[Doubles, Doubles]:
-    """Template 3.32769 is even in coordinates that put its centre at 0 N, 0 E.
+    """Latitudes and longitudes of template 3.32769, which is regular about its own centre.
 
     Real files give increments in no fixed unit, so the corners set the steps.
     """

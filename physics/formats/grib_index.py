@@ -34,6 +34,8 @@ CUT_BEGINNING = re.compile(rb"(^|[\0\n])G(RI?)?\Z|GRIB.{0,3}\Z", re.DOTALL)
 
 
 class GribField(NamedTuple):
+    """The labels of one GRIB field, and where its bytes are."""
+
     parameter: tuple[int, ...]  # (1, table, number) or (2, discipline, category, number)
     centre: int
     surface: int  # GRIB 2 code table 4.5; 255 for a layer or for one of no interest
@@ -52,6 +54,8 @@ class GribField(NamedTuple):
 
 @dataclass(frozen=True)
 class GribFile:
+    """The fields that were found in one GRIB file."""
+
     location: Location
     fields: list[GribField]
     skipped: frozenset[int] = frozenset()  # product templates that hold no state
@@ -144,6 +148,7 @@ def _reading(location: Location, size: int) -> Iterator[Read]:
 
 
 def index_grib(location: Location) -> GribFile:
+    """Reads the labels of every field in a file. Raises InputError if it is cut or corrupt."""
     fields: list[GribField] = []
     size = location.size() or 0
     with _reading(location, size) as read, parsing(location.name, "a GRIB header"):
@@ -162,7 +167,7 @@ def index_grib(location: Location) -> GribFile:
 
 
 def signed(content: bytes | memoryview) -> int:
-    """GRIB keeps the sign in the first bit, and not as a complement."""
+    """A GRIB integer, whose first bit is its sign."""
     magnitude = int.from_bytes(content) & ~(0x80 << 8 * (len(content) - 1))
     return -magnitude if content[0] & 0x80 else magnitude
 

@@ -71,6 +71,7 @@ class RemoteHeaders:
         self._block, self._block_start = b"", 0
 
     def read(self, offset: int, count: int) -> bytes:
+        """`count` bytes from `offset`, out of what was fetched ahead if possible."""
         if (number := _holder(self._planned, offset, count)) is not None:
             if number not in self._fetched:
                 self._fetch_batch(number)
@@ -99,13 +100,13 @@ class RemoteHeaders:
             pool.shutdown(cancel_futures=True)
 
 
-_kept = Memory(KEPT_BYTES, lambda content: content.nbytes)
+_cache = Memory(KEPT_BYTES, lambda content: content.nbytes)
 _locks: "WeakKeyDictionary[RemoteMessages, dict[int, threading.Lock]]" = WeakKeyDictionary()
 """For each file, a lock for every request that this process has made or is making."""
 
 
 class RemoteMessages:
-    """The fields that an audit uses. Reading one brings its neighbours in the same request."""
+    """Reads the fields that an audit uses, fetching neighbouring ones in the same request."""
 
     def __init__(self, location: Location, fields: Iterable[Sequence[Span]]) -> None:
         self._location, self.name = location, location.name
@@ -121,9 +122,9 @@ class RemoteMessages:
         key, fresh = (self._token, number), threading.Lock()
         with fresh:
             if (lock := _locks.setdefault(self, {}).setdefault(number, fresh)) is fresh:
-                _kept.keep(RemoteMessages, key, self._location.read(*self._requests[number]))
+                _cache.keep(RemoteMessages, key, self._location.read(*self._requests[number]))
         with lock:
-            content: Bytes | None = _kept.find(RemoteMessages, key)
+            content: Bytes | None = _cache.find(RemoteMessages, key)
         # Neighbours are fetched once. If they were dropped, the audit reads in another order.
         if content is None:
             return self._location.read(offset, count)

@@ -25,7 +25,7 @@ def _require(condition: object, what: str) -> None:
 
 
 def check_message(message: bytes) -> None:
-    """Raises ValueError. The message holds one field, and its sections are known to add up."""
+    """Raises ValueError if a message of one field, whose sections add up, is inconsistent."""
     (_check_edition_1 if message[7] == 1 else _check_edition_2)(memoryview(message))
 
 

@@ -77,7 +77,7 @@ class _GuardedFile(io.RawIOBase):
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """h5py holds its lock while it waits for fsspec's thread.
+    """Pauses garbage collection, since h5py holds its lock while it waits for fsspec's thread.
 
     A garbage collection in that thread would need the same lock, and both would wait for ever.
     """

@@ -31,6 +31,7 @@ class _LazyArray(Array):
 
 
 def from_xarray(source: "xarray.Dataset", name: str) -> LabelledDataset:
+    """An xarray Dataset as a LabelledDataset. Lazy variables stay lazy."""
     dataset = LabelledDataset(name, {}, dict(source.attrs), "xarray")
     for key, variable in source.variables.items():
         attrs = {str(attribute): value for attribute, value in variable.attrs.items()}

@@ -19,11 +19,12 @@ NETCDF_FILL |= {"i4": -2147483647, "i8": -9223372036854775806, "u2": 65535}
 
 
 def slices(index: Index) -> tuple[int | slice, ...]:
+    """An Index as NumPy takes it."""
     return tuple(slice(None) if position is None else position for position in index)
 
 
 def unnamed_dims(shape: tuple[int, ...]) -> tuple[str, ...]:
-    """Names by length, which lets coordinates be matched to axes wherever lengths differ."""
+    """Dimension names made from lengths, so that coordinates can be matched to axes."""
     return tuple(f"length_{n}" + "'" * shape[:axis].count(n) for axis, n in enumerate(shape))
 
 
@@ -36,7 +37,7 @@ class Array(ABC):
 
     @abstractmethod
     def read(self, index: Index) -> NDArray[Any]:
-        """A new array that the caller may change."""
+        """The selected values as stored, in a new array that the caller may change."""
 
     def unwritten(self, index: Index) -> NDArray[np.bool_] | None:
         """Where a selection lies in chunks that were never stored; None if nowhere."""
@@ -48,6 +49,8 @@ class Array(ABC):
 
 
 class MemoryArray(Array):
+    """An Array that is held in memory."""
+
     def __init__(self, values: Any) -> None:
         self._values = np.asarray(values)
         self.shape, self.dtype = self._values.shape, self._values.dtype
@@ -66,7 +69,7 @@ class Packing:
     unsigned: bool = False
 
     def unpack(self, stored: NDArray[Any], dtype: type[np.floating[Any]]) -> NDArray[Any]:
-        """May reuse the memory of `stored`."""
+        """Stored numbers as values, with NaN for fills. It may reuse the memory of `stored`."""
         with np.errstate(over="ignore", invalid="ignore"):
             gaps = [stored == fill for fill in self._reachable_fills(stored)]
             if self.unsigned:
@@ -89,6 +92,8 @@ class Packing:
 
 @dataclass(frozen=True, eq=False)
 class Variable:
+    """One named array of a file, with its dimensions and attributes."""
+
     file: str
     name: str
     dims: tuple[str, ...]
@@ -97,21 +102,26 @@ class Variable:
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The length of each dimension, by name."""
         return dict(zip(self.dims, self.array.shape, strict=True))
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return math.prod(self.array.shape)
 
     def text(self, attribute: str) -> str:
+        """An attribute's text; empty if it is absent or is not text."""
         value = self.attrs.get(attribute)
         return value.strip() if isinstance(value, str) else ""
 
     def number(self, attribute: str) -> float | None:
+        """An attribute's first number; None if it has none."""
         return next(iter(numbers(self.attrs.get(attribute))), None)
 
     @property
     def packing(self) -> Packing:
+        """The scale, offset and fill values that the attributes state."""
         fills = numbers(self.attrs.get("_FillValue")) + numbers(self.attrs.get("missing_value"))
         scale, offset = self.number("scale_factor"), self.number("add_offset")
         return Packing(
@@ -122,6 +132,7 @@ class Variable:
         )
 
     def stored(self, limit: int = limits.AXIS_LENGTH) -> NDArray[Any]:
+        """All the values as stored. Raises InputError if there are more than `limit`."""
         limits.check(self.file, f"values of '{self.name}'", self.size, limit)
         return np.asarray(self.array.read((None,) * len(self.dims)))
 
@@ -134,6 +145,8 @@ class Variable:
 
 @dataclass(eq=False)
 class LabelledDataset:
+    """The variables and attributes of one file, store or group."""
+
     name: str
     variables: dict[str, Variable]
     attrs: Mapping[str, Any] = field(default_factory=dict)
@@ -143,10 +156,12 @@ class LabelledDataset:
     """By dimension, the positions that the dataset itself declares to hold nothing."""
 
     def add(self, name: str, dims: tuple[str, ...], values: Any, /, **attrs: Any) -> None:
+        """Adds or replaces a variable."""
         array = values if isinstance(values, Array) else MemoryArray(values)
         self.variables[name] = Variable(self.name, name, dims, attrs, array)
 
     def relabel(self, name: str, /, **attrs: Any) -> None:
+        """Adds or replaces attributes of a variable, if it exists."""
         if old := self.variables.get(name):
             self.add(name, old.dims, old.array, **{**old.attrs, **attrs})
 
@@ -160,7 +175,7 @@ def numbers(value: Any) -> list[float]:
 
 
 def with_default_fill(attrs: dict[str, Any], dtype: np.dtype[Any]) -> dict[str, Any]:
-    """NetCDF marks unwritten values with a default that no attribute states."""
+    """The attributes with NetCDF's default fill value, which marks unwritten values."""
     fill = NETCDF_FILL.get(dtype.str[1:])
     # Packed integers use their whole range, the default included, so for them it is only a hint.
     if fill is None or "_FillValue" in attrs:

@@ -17,6 +17,7 @@ VARIABLES = 20_000
 
 
 def check(file: str, what: str, count: float, limit: int) -> None:
+    """Raises InputError if a file declares more of `what` than the limit."""
     if count > limit:
         raise InputError(
             f"{file}: declares {count:,.0f} {what}, over the limit of {limit:,}. "

@@ -87,6 +87,7 @@ class _Header:
 
 
 def open_netcdf3(location: Location) -> LabelledDataset:
+    """Opens a classic NetCDF file. Raises InputError if it is truncated or corrupt."""
     size = location.size() or 0
     with location.open() as file, parsing(location.name, "its NetCDF header"):
         header = _Header(file, location.name, size)

@@ -33,6 +33,7 @@ class _MemberArray(Array):
 
 
 def open_npz(location: Location) -> LabelledDataset:
+    """Opens a NumPy archive, with dimensions named by their lengths."""
     dataset = LabelledDataset(location.name, {}, format="npz")
     with (
         location.open() as file,

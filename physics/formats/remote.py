@@ -20,6 +20,7 @@ _URI = re.compile(r"([A-Za-z][\w+.:-]+)://")
 
 
 def is_uri(path: str) -> bool:
+    """Whether a path begins with a scheme, such as `s3://`."""
     return _URI.match(path) is not None
 
 
@@ -39,6 +40,7 @@ def display(uri: str) -> str:
 
 
 def check(uri: str) -> None:
+    """Raises InputError unless the address is a plain s3://, gs:// or https:// one."""
     if uri.partition("://")[0] not in SCHEMES or "::" in uri.partition("]")[2] + uri.split("[")[0]:
         raise InputError(f"{display(uri)}: only plain s3://, gs:// and https:// addresses are read")
     if can_list(uri) and "@" in uri.split("/")[2]:
@@ -51,7 +53,7 @@ def check(uri: str) -> None:
 
 
 def can_list(uri: str) -> bool:
-    """Links on a web page may lead anywhere, so only object stores are listed."""
+    """Whether an address is on an object store. Web pages may link anywhere, so are not listed."""
     return not uri.startswith("https")
 
 
@@ -166,6 +168,7 @@ def children(uri: str, anonymous: bool = False) -> list[str]:
 
 
 def matches(pattern: str, anonymous: bool = False) -> list[str]:
+    """The addresses that match a pattern with wildcards, in order."""
     keys = _request(pattern, anonymous, lambda system: system.glob(pattern))
     return sorted(f"{pattern.partition('://')[0]}://{key}" for key in keys)
 
@@ -174,7 +177,7 @@ def _request(uri: str, anonymous: bool, ask: Callable[[Any], Any]) -> Any:
     import tenacity
 
     retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
+        retry=tenacity.retry_if_exception(_is_transient),
         wait=tenacity.wait_exponential(FIRST_WAIT_SECONDS),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
         reraise=True,
@@ -188,7 +191,7 @@ def _request(uri: str, anonymous: bool, ask: Callable[[Any], Any]) -> Any:
         cause = str(getattr(error, "message", None) or error).replace(uri, display(uri))
         cause = redact(cause)[:200]
         failure = f"{display(uri)}: cannot be fetched ({cause or type(error).__name__})"
-        if _may_pass(error):
+        if _is_transient(error):
             raise Unreachable(f"{failure} in {ATTEMPTS} attempts; try again later") from error
         cure = "Check the address and the credentials"
         if can_list(uri):
@@ -198,7 +201,7 @@ def _request(uri: str, anonymous: bool, ask: Callable[[Any], Any]) -> Any:
         raise InputError(f"{failure}. {cure}.") from error
 
 
-def _may_pass(error: BaseException | None) -> bool:
+def _is_transient(error: BaseException | None) -> bool:
     """Whether the server or the line failed, and not the request. Clients wrap such errors."""
     import aiohttp
     from botocore import exceptions as s3
@@ -214,12 +217,12 @@ def _may_pass(error: BaseException | None) -> bool:
         status = getattr(error, "code", None)
     dropped = ConnectionError, TimeoutError, s3.ConnectionError, s3.HTTPClientError
     cut = aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, s3.IncompleteReadError
-    return status in BUSY or isinstance(error, dropped + cut) or _may_pass(error.__cause__)
+    return status in BUSY or isinstance(error, dropped + cut) or _is_transient(error.__cause__)
 
 
 @cache
 def _connect(scheme: str, process: int, **access: Any) -> Any:
-    """One for each process, since an event loop does not survive a fork."""
+    """The fsspec client of this process, since an event loop does not survive a fork."""
     import fsspec
 
     kind = fsspec.get_filesystem_class(scheme)

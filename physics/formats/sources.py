@@ -21,12 +21,16 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 class Found(NamedTuple):
+    """A file or Zarr store that a source leads to."""
+
     location: Location
     is_store: bool = False
     was_named: bool = True  # as opposed to lying in a folder or matching a pattern
 
 
 class InMemory(NamedTuple):
+    """An xarray Dataset that was given as a source, and its name in messages."""
+
     dataset: "xarray.Dataset"
     name: str
 

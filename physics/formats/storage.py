@@ -32,17 +32,19 @@ class Location:
         return remote.is_uri(self.path)
 
     def child(self, key: str) -> "Location":
+        """The location of a name within this folder or store."""
         path, query = remote.split_query(self.path)
         return Location(f"{path}/{key}{query}", f"{self.name}/{key}", self.anonymous)
 
     def size(self, *, probing: bool = False) -> int | None:
-        """None where there is no such file. See `remote.details` for `probing`."""
+        """The size in bytes; None if there is no such file. See `remote.details` for `probing`."""
         if self.is_remote:
             details = remote.details(self.path, self.anonymous, probing=probing)
             return None if details is None else int(details["size"])
         return os.path.getsize(self.path) if os.path.isfile(self.path) else None
 
     def open(self) -> IO[bytes]:
+        """Opens the file for reading bytes."""
         if self.is_remote:
             return io.BufferedReader(_RemoteFile(self), REMOTE_BLOCK)
         try:

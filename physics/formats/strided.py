@@ -14,10 +14,13 @@ LARGEST_SPAN = 64 * 2**20  # bytes read at once to pick out values that are not 
 
 
 def row_major_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
+    """The bytes between neighbours along each axis of a contiguous array."""
     return tuple(itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class StridedArray(Array):
+    """An uncompressed array at a byte offset in a file."""
+
     def __init__(
         self,
         location: Location,

@@ -10,7 +10,7 @@ from .labelled import Array, Index, Variable
 
 
 class Picked(Array):
-    """One position along an axis, which is dropped."""
+    """An array at one position along an axis, which is dropped."""
 
     def __init__(self, source: Array, axis: int, position: int) -> None:
         self._source, self._axis, self._position = source, axis, position
@@ -31,7 +31,7 @@ class Picked(Array):
 
 
 class Combined(Array):
-    """A formula of unpacked variables that have one shape."""
+    """A formula applied to the unpacked values of variables that have one shape."""
 
     def __init__(self, formula: Callable[..., NDArray[Any]], *variables: Variable) -> None:
         self._formula = formula
@@ -50,10 +50,12 @@ class Combined(Array):
 
 
 def total(*terms: NDArray[Any]) -> NDArray[Any]:
+    """The sum of the arrays."""
     return sum(terms[1:], terms[0])
 
 
 def midway(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """The mean of two arrays."""
     return np.asarray((first + second) / 2)
 
 
@@ -80,7 +82,7 @@ class Destaggered(Array):
 
 
 def picked(variable: Variable, dim: str, position: int) -> tuple[tuple[str, ...], Array]:
-    """The dimensions and values of a variable at one position, as `Dataset.add` takes them."""
+    """A variable's dimensions and values at one position, as `LabelledDataset.add` takes them."""
     if dim not in variable.dims:
         return variable.dims, variable.array
     axis = variable.dims.index(dim)

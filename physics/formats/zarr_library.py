@@ -17,7 +17,7 @@ from .storage import Location
 
 
 def open_array(folder: Location, metadata: dict[str, Any]) -> Any:
-    """From metadata whose codecs were checked; the library is given no other."""
+    """Opens an array with the zarr library, from metadata whose codecs were checked."""
     try:
         return zarr.Array.from_dict(StorePath(_Chunks(folder)), metadata)
     except (KeyError, ValueError, TypeError, NotImplementedError, ImportError) as error:
@@ -28,6 +28,7 @@ def open_array(folder: Location, metadata: dict[str, Any]) -> Any:
 
 
 def read_array(folder: Location, metadata: dict[str, Any], index: Index) -> NDArray[Any]:
+    """Reads a selection of an array with the zarr library."""
     values = np.array(open_array(folder, metadata)[slices(index)])
     return values.astype(object) if values.dtype.kind == "T" else values
 

@@ -30,6 +30,8 @@ Metadata = dict[str, Any]
 
 
 class ZarrArray(ChunkedArray):
+    """A Zarr array whose chunks or shards are found and decoded here."""
+
     codecs: list[Codec]
     prefix = ""
     separator = "."
@@ -62,7 +64,7 @@ class ZarrArray(ChunkedArray):
 
 
 class LibraryArray(ZarrArray):
-    """Its `chunks` are the files, which is enough to tell what was never written."""
+    """A Zarr array that the zarr library decodes. Its `chunks` are the stored files."""
 
     metadata: Metadata
 
@@ -87,6 +89,7 @@ def _remote_size(file: Location, token: str) -> int | None:
 
 
 def is_store(folder: Location) -> bool:
+    """Whether a folder holds the metadata of a Zarr group or array."""
     return any(folder.child(marker).size(probing=True) is not None for marker in MARKERS)
 
 
@@ -148,7 +151,7 @@ def open_zarr(
 
 
 def _json(store: Location, key: str) -> Metadata | None:
-    """A web server may forbid a key that it lacks: its consolidated metadata says what exists."""
+    """A metadata file's content; None if it is absent, or forbidden as absent keys may be."""
     file = store.child(key)
     size = file.size(probing=True)
     if size is None:
@@ -247,7 +250,7 @@ def _add_version_3(
 
 
 def _nested(steps: list[Codec]) -> list[Codec]:
-    """With every codec that a shard holds, at any depth."""
+    """The codecs together with every one that a shard holds, at any depth."""
     inner = [
         _codec(s) for step in steps for key in ("codecs", "index_codecs") for s in step.get(key, [])
     ]

@@ -34,7 +34,7 @@ def _wrote(dataset: LabelledDataset) -> bool:
 
 
 def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
-    """`sample` runs over starts and members alike, so a start that repeats is another member."""
+    """Numbers as members the entries of `sample` that share a start."""
     start = dataset.variables.get("init_time")
     if start is None or start.dims != ("sample",):
         return

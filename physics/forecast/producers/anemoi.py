@@ -42,7 +42,7 @@ def _adapt(dataset: LabelledDataset, notes: Notes) -> list[LabelledDataset] | No
 
 
 def _skip_spare_steps(dataset: LabelledDataset, time: Variable, notes: Notes) -> None:
-    """A store has room for every step of the model, even if `output_frequency` saves fewer.
+    """Skips the empty steps that a store reserves when `output_frequency` saves only some.
 
     A run that stopped early looks the same, so the model's step must come out as a usual one.
     """

@@ -76,12 +76,12 @@ def _amend(meaning: Meaning, variable: Variable, dataset: LabelledDataset) -> Me
 
 
 def wrote_grib(grid: GribGrid) -> bool:
-    """Its GRIB has the standard parallels of MEPS on any domain, but a different Earth."""
+    """Whether Bris wrote a GRIB grid: it has the parallels of MEPS, but another Earth radius."""
     return grid.projection.get("standard_parallel") == [63.3, 63.3] and grid.radius == 6371229
 
 
 def amend_grib(name: str, meaning: Meaning) -> Meaning:
-    """Winds are flagged as grid-relative but not turned, and rain stays in metres."""
+    """Corrects Bris's GRIB: its winds are flagged as grid-relative but are not; rain is in m."""
     if name == "twatp":
         note = "Bris writes GRIB precipitation in metres, whatever the table says."
         return replace(meaning, units="m", note=note)

@@ -17,7 +17,7 @@ NAMES = table(
 
 
 def _has_stacked_faces(dataset: LabelledDataset) -> bool:
-    """The old form: six faces one above another, with counters labelled as degrees."""
+    """Whether six faces lie one above another, with counters labelled as degrees."""
     rows, columns = dataset.variables.get("lat"), dataset.variables.get("lon")
     if not rows or not columns or rows.dims != ("lat",) or rows.size != 6 * columns.size:
         return False
@@ -29,8 +29,8 @@ def _wrote(dataset: LabelledDataset) -> bool:
 
 
 def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
-    false = ["lat", "lon"] if _has_stacked_faces(dataset) else ["Xdim", "Ydim"]
-    for name in [*false, "corner_lats", "corner_lons"]:
+    false_coordinates = ["lat", "lon"] if _has_stacked_faces(dataset) else ["Xdim", "Ydim"]
+    for name in [*false_coordinates, "corner_lats", "corner_lons"]:
         dataset.variables.pop(name, None)
 
 

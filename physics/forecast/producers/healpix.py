@@ -68,7 +68,7 @@ def _cells(dataset: LabelledDataset, side: int) -> tuple[str, np.ndarray | None]
 
 
 def _single_level(scheme: str, codes: np.ndarray) -> tuple[int, np.ndarray] | None:
-    """Both schemes fold a cell's level and its nested number into one integer. None if mixed."""
+    """The side and the nested cell numbers from nuniq or zuniq codes; None if levels are mixed."""
     if scheme == "nuniq":
         levels = np.searchsorted(4 ** np.arange(1, FINEST_LEVEL + 2), codes, "right") - 1
     else:

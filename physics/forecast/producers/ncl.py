@@ -36,7 +36,7 @@ def _adapt(dataset: LabelledDataset, notes: Notes) -> None:
             known = match["what"].replace("_", "").lower()
             surface = SURFACES.get(match["one"] or match["two"])
             if known not in NAMES or surface is None:
-                dataset.relabel(name, long_name="")  # lest the tropopause's pass for a level's
+                dataset.relabel(name, long_name="")  # or its long name would be recognised
                 continue
             known = "mslp" if (known, surface) == ("pres", "sea") else known
             dataset.relabel(name, standard_name=known)

@@ -58,9 +58,9 @@ def _mass_level_height(lower: Field, upper: Field) -> Field:
     return np.asarray(midway(lower, upper) - sag)
 
 
-def _rain(bucket: float, tips: int, *terms: Field) -> Field:
-    """The first `tips` terms count how often a bucket was emptied."""
-    return total(*(bucket * term for term in terms[:tips]), *terms[tips:])
+def _rain(bucket: float, counters: int, *terms: Field) -> Field:
+    """Total rain in mm. The first `counters` terms count how often a bucket was emptied."""
+    return total(*(bucket * term for term in terms[:counters]), *terms[counters:])
 
 
 def _adapt(source: LabelledDataset, notes: Notes) -> list[LabelledDataset]:
@@ -85,9 +85,14 @@ def _adapt(source: LabelledDataset, notes: Notes) -> list[LabelledDataset]:
             add(name, held[inputs[0]], array, units, _mass_level_height)
     if "RAINNC" in held:
         bucket = max([0.0, *numbers(source.attrs.get("BUCKET_MM"))])
-        tips = [held[name] for name in ("I_RAINC", "I_RAINNC") if name in held]
+        counters = [held[name] for name in ("I_RAINC", "I_RAINNC") if name in held]
         parts = [held[name] for name in ("RAINC", "RAINSH", "RAINNC") if name in held]
-        add("rain", parts[0], Combined(partial(_rain, bucket, len(tips)), *tips, *parts), "mm")
+        add(
+            "rain",
+            parts[0],
+            Combined(partial(_rain, bucket, len(counters)), *counters, *parts),
+            "mm",
+        )
     _add_labels(dataset, source)
     return _by_position(dataset)
 
