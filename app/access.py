@@ -16,6 +16,7 @@ CREATE_A_KEY = "Create an API key with `wxaudit keys create` to serve other host
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address is this machine's own."""
     try:
         return ip_address(host.removeprefix("::ffff:")).is_loopback
     except ValueError:
@@ -23,7 +24,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _require_local(headers: Headers, client: str) -> None:
-    """Host stops DNS rebinding, and Origin stops another site's page from posting here."""
+    """Refuses all but local callers. Host stops DNS rebinding, and Origin other sites' pages."""
     host, origin = headers.get("host", ""), headers.get("origin")
     try:
         is_local = is_loopback(client) and is_loopback(urlsplit(f"//{host}").hostname or "")
@@ -35,31 +36,33 @@ def _require_local(headers: Headers, client: str) -> None:
         raise Refusal("forbidden", f"This service refuses other sites' pages. {CREATE_A_KEY}")
 
 
-class _Standing(NamedTuple):
+class _KeyOwner(NamedTuple):
     team: str
     is_keyless: bool
 
 
 class Access:
+    """Finds a caller's team by API key. Until a key is made, only local callers are served."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._standings = Lookups(self._fetch)
+        self._owners = Lookups(self._fetch)
 
-    def _fetch(self, keys: Collection[str]) -> dict[str, _Standing]:
+    def _fetch(self, keys: Collection[str]) -> dict[str, _KeyOwner]:
         with self._database.read() as session:
             valid = teams.teams_of_keys(session, keys) if any(keys) else {}
             if valid or teams.has_keys(session):
-                return {key: _Standing(team, is_keyless=False) for key, team in valid.items()}
-        return dict.fromkeys(keys, _Standing(teams.DEFAULT_TEAM, is_keyless=True))
+                return {key: _KeyOwner(team, is_keyless=False) for key, team in valid.items()}
+        return dict.fromkeys(keys, _KeyOwner(teams.DEFAULT_TEAM, is_keyless=True))
 
     async def identify(self, headers: Headers, client: str, *, is_public: bool) -> str | None:
         """The caller's team; None for an anonymous caller of a public route."""
         scheme, _, given = headers.get("authorization", "").partition(" ")
         key = given.strip() if scheme.lower() == "bearer" else ""
-        if standing := await self._standings.get(key):
-            if standing.is_keyless:
+        if owner := await self._owners.get(key):
+            if owner.is_keyless:
                 _require_local(headers, client)
-            return standing.team
+            return owner.team
         if is_public:
             return None
         fault = "The API key is unknown or revoked." if key else "This service needs an API key."

@@ -39,7 +39,7 @@ async def _respond(_: Request, error: Exception) -> Response:
 
 
 def _complete(document: dict[str, Any]) -> None:
-    """Add what FastAPI cannot see: errors, bodies that routes read themselves, and the key."""
+    """Adds what FastAPI cannot see: errors, bodies that routes read themselves, and the key."""
     components = document["components"]
     _, schemas = models_json_schema(
         [(model, "validation") for model in (Problem, DatasetBody, BatchBody)],
@@ -54,6 +54,7 @@ def _complete(document: dict[str, Any]) -> None:
 
 
 def create_app(service: Service) -> FastAPI:
+    """The FastAPI application, with every route and the dashboard."""
     app = FastAPIOffline(
         title="wxaudit",
         summary=SUMMARY,

@@ -43,7 +43,7 @@ Templates = Template | Annotated[list[Template], Field(min_length=1, max_length=
 
 
 class DatasetBody(StrictModel):
-    """Give one of `uris` and `parts`."""
+    """A dataset to make from files read in place or from uploads. Give `uris` or `parts`."""
 
     uris: Uris | None = Field(None, description="Paths, globs or URIs, read in place.")
     parts: list[Name] | None = Field(
@@ -59,6 +59,8 @@ class DatasetBody(StrictModel):
 
 
 class AuditTerms(StrictModel):
+    """How to audit: the ids of the reference, truth and profile, the options, and a webhook."""
+
     reference: Name | None = None
     truth: Name | None = None
     model: Name | None = Field(None, description="Files the result in this model's history.")
@@ -68,11 +70,16 @@ class AuditTerms(StrictModel):
 
 
 class AuditBody(AuditTerms):
+    """An audit to queue."""
+
     forecast: Name = Field(description="A dataset's id.")
 
 
 class BatchItem(StrictModel):
-    """Give one of `forecast` and `uris`. A reference or truth here overrides the batch's."""
+    """One forecast of a batch. Give `forecast` or `uris`.
+
+    A reference or truth here overrides the batch's.
+    """
 
     forecast: Name | None = None
     uris: Uris | None = None
@@ -87,10 +94,14 @@ class BatchItem(StrictModel):
 
 
 class BatchBody(AuditTerms):
+    """Many forecasts to audit on the same terms."""
+
     forecasts: list[Name | BatchItem] = Field(min_length=1, max_length=MOST_FILES)
 
 
 class ScheduleBody(StrictModel):
+    """An audit that recurs at cron times, of files named by templates with `{time:FORMAT}`."""
+
     model: Name
     cron: Annotated[Name, AfterValidator(timetable.check_cron)] = Field(examples=["30 2 * * *"])
     timezone: Annotated[Name, AfterValidator(timetable.check_timezone)] = "UTC"
@@ -111,11 +122,13 @@ class ScheduleBody(StrictModel):
 
 
 class RunBody(StrictModel):
+    """The time for which to run a schedule at once."""
+
     time: Time | None = Field(None, description="Put into the templates unchanged.")
 
 
 class BackfillBody(StrictModel):
-    """Every due time from `start` to `end`, both included."""
+    """The span to backfill: every due time from `start` to `end`, both included."""
 
     start: Time
     end: Time

@@ -18,6 +18,8 @@ CODE_OF_STATUS = {status: code for code, status in reversed(STATUS_OF_CODE.items
 
 
 def invalid(errors: Sequence[Mapping[str, Any]]) -> Refusal:
+    """The refusal for a request that failed validation, with its first errors."""
+
     def describe(error: Mapping[str, Any]) -> str:
         place = ".".join(str(step) for step in error["loc"] if "[" not in str(step))
         message: str = error["msg"].removeprefix("Value error, ")
@@ -45,6 +47,7 @@ def _as_refusal(error: Exception) -> Refusal:
 
 
 def respond(error: Exception) -> Response:
+    """The problem document for any exception. Unexpected ones are logged."""
     refusal = _as_refusal(error)
     return Response(
         refusal.problem.model_dump_json(), refusal.problem.status, refusal.headers, MEDIA_TYPE

@@ -25,6 +25,8 @@ PROBE_PATIENCE_SECONDS = 1
 
 
 class Gate:
+    """ASGI middleware that identifies the caller, limits the body, and logs each request."""
+
     def __init__(self, app: ASGIApp, service: Service, metrics: Metrics) -> None:
         self.app = app
         self.access = Access(service.database)
@@ -99,7 +101,7 @@ class Gate:
 
 
 def _limited(scope: Scope, receive: Receive) -> Receive:
-    """Routes that take files raise the limit before they read."""
+    """`receive` with the body's size limited. Routes that take files raise the limit first."""
     received = 0
 
     async def receive_limited() -> Message:

@@ -16,6 +16,7 @@ _logger = logging.getLogger("wxaudit")
 
 @contextmanager
 def context(**fields: object) -> Iterator[None]:
+    """Adds fields to every line that is logged within the block."""
     token = _context.set({**_context.get(), **fields})
     try:
         yield
@@ -24,14 +25,17 @@ def context(**fields: object) -> Iterator[None]:
 
 
 def info(event: str, **fields: object) -> None:
+    """Logs an event with its fields."""
     _logger.info(event, extra={"fields": fields})
 
 
 def warning(event: str, **fields: object) -> None:
+    """Logs an event with its fields, as a warning."""
     _logger.warning(event, extra={"fields": fields})
 
 
 def exception(event: str, **fields: object) -> None:
+    """Logs an event with its fields and the traceback of the current exception."""
     _logger.exception(event, extra={"fields": fields})
 
 
@@ -55,6 +59,7 @@ class _JsonFormatter(logging.Formatter):
 
 
 def configure(role: str, level: str) -> None:
+    """Sends this process's log to standard error as JSON, labelled with its role."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter(role))
     libraries = logging.ERROR if level == "error" else logging.WARNING

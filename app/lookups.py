@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 
 
 class Lookups(Generic[Value]):
-    """Nothing is cached: each answer comes from a query that began after it was asked for."""
+    """Batches concurrent look-ups. Each is answered by a query that began after it was made."""
 
     def __init__(self, fetch: Callable[[Collection[str]], Mapping[str, Value]]) -> None:
         self._fetch = fetch
@@ -22,6 +22,7 @@ class Lookups(Generic[Value]):
         self._fetching: asyncio.Task[None] | None = None
 
     async def get(self, key: str) -> Value | None:
+        """The value for a key; None if there is none."""
         answer: asyncio.Future[Value | None] = asyncio.get_running_loop().create_future()
         self._waiting.append((key, answer))
         if self._fetching is None or self._fetching.done():

@@ -69,6 +69,8 @@ class _State(Collector):
 
 
 class Metrics:
+    """The Prometheus registry of one API process."""
+
     def __init__(self, service: Service) -> None:
         self.registry = CollectorRegistry()
         self.registry.register(_State(service))
@@ -81,4 +83,5 @@ class Metrics:
         )
 
     def observe(self, method: str, route: str, status: int, seconds: float) -> None:
+        """Records how long one request took."""
         self._requests.labels(method, route, status).observe(seconds)

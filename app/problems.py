@@ -32,6 +32,8 @@ LONGEST_DETAIL = 4000
 
 
 class Problem(BaseModel):
+    """Why a request was refused or a piece of work failed, as in RFC 9457."""
+
     type: str = "about:blank"
     title: str
     status: int
@@ -42,6 +44,7 @@ class Problem(BaseModel):
 
 
 def problem(code: str, detail: str) -> Problem:
+    """The problem document for a code, with its detail redacted and cut to a safe length."""
     status, detail = STATUS_OF_CODE[code], redact(detail)
     if len(detail) > LONGEST_DETAIL:
         # It may quote what was sent. The cause comes first and the cure last.

@@ -27,6 +27,8 @@ WAKE_UP_LIFE_SECONDS = 300
 
 
 class Queue:
+    """The connection to the broker, through which workers and schedulers are woken."""
+
     def __init__(self, settings: ServiceSettings) -> None:
         self._file = None if settings.broker_url else settings.data_dir / "broker.sqlite"
         self.celery = Celery("wxaudit", set_as_current=False)
@@ -69,7 +71,7 @@ class Queue:
                 database.execute(statement)
 
     def wake(self, task: str, times: int = 1) -> None:
-        """Never blocks and never fails: the scheduler repeats the call while work is waiting."""
+        """Sends wake-ups. It never blocks or fails: the scheduler repeats them while work waits."""
         self._sender.submit(self._send, task, min(times, MOST_WAKE_UPS))
 
     def _send(self, task: str, times: int) -> None:
@@ -82,13 +84,15 @@ class Queue:
             logs.warning("broker unreachable", error=str(error))
 
     def check(self) -> None:
+        """Raises if the broker cannot be reached."""
         with self.celery.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
             connection.default_channel.queue_declare(WORK_QUEUE)
 
     def prune(self) -> None:
-        """The SQLite transport keeps delivered messages for ever."""
+        """Deletes delivered messages, which the SQLite transport would keep for ever."""
         self._execute("DELETE FROM kombu_message WHERE NOT visible")
 
     def close(self) -> None:
+        """Stops sending, and drops the wake-ups that are still waiting."""
         self._sender.shutdown(wait=False, cancel_futures=True)

@@ -18,6 +18,7 @@ SHUTDOWN_SECONDS = 3
 
 
 def listen(service: Service) -> socket.socket:
+    """Opens the listening socket. With no API key, only a loopback address is allowed."""
     host, port = service.settings.host, service.settings.port
     with service.database.read() as session:
         if not access.is_loopback(host) and not teams.has_keys(session):
@@ -32,7 +33,7 @@ def listen(service: Service) -> socket.socket:
 
 
 def serve(service: Service, listener: socket.socket) -> None:
-    """Returns on SIGINT or SIGTERM, once requests under way have had a moment to finish."""
+    """Serves until SIGINT or SIGTERM, and gives requests under way a moment to finish."""
     config = uvicorn.Config(
         create_app(service),
         log_config=None,

@@ -10,6 +10,8 @@ from .store.files import open_storage
 
 
 class Service:
+    """The settings, database, file storage and queue of one process."""
+
     def __init__(self, settings: ServiceSettings) -> None:
         for folder in (settings.data_dir, settings.spool_dir, settings.scratch_dir):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -20,6 +22,7 @@ class Service:
         self.queue = Queue(settings)
 
     def source_roots(self, team: str) -> SourceRoots:
+        """The places from which a team may read files by path or URI."""
         roots = [root.replace("{team}", team) for root in self.settings.source_roots]
         return SourceRoots(roots, private=[str(self.settings.data_dir), self.settings.storage])
 

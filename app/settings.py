@@ -13,6 +13,8 @@ PREFIX = "WXAUDIT_"
 
 
 class ServiceSettings(BaseSettings):
+    """The service's settings. Each is read from `WXAUDIT_` and its name in upper case."""
+
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
@@ -75,20 +77,22 @@ class ServiceSettings(BaseSettings):
 
     @property
     def storage(self) -> str:
+        """The folder or S3 address that holds uploaded files and audit outputs."""
         return self.storage_url or str(self.data_dir / "files")
 
     @property
     def spool_dir(self) -> Path:
-        """Uploads that are still arriving."""
+        """The folder of uploads that are still arriving."""
         return self.data_dir / "incoming"
 
     @property
     def checkpoint_dir(self) -> Path:
-        """The partial sums of unfinished audits."""
+        """The folder of the partial sums of unfinished audits."""
         return self.data_dir / "checkpoints"
 
     @property
     def scratch_dir(self) -> Path:
+        """The folder in which each attempt at a job has its working folder."""
         return self.data_dir / "scratch"
 
 

@@ -29,7 +29,7 @@ class _Place(NamedTuple):
 
 
 def _place(uri: str) -> _Place | None:
-    """None for whatever could reach further than it seems to."""
+    """A path's or URI's host and steps; None if it could reach further than it seems to."""
     # fsspec reads "::" as a chain of file systems.
     if "::" in uri or not uri.isprintable():
         return None
@@ -53,14 +53,16 @@ def _places(roots: Iterable[str]) -> list[_Place]:
 
 @dataclass(frozen=True, order=True)
 class Listed:
+    """A file that a path or pattern names, with its size in bytes."""
+
     uri: str
     size: int
     changed: float | None
-    """Seconds since 1970, where the file system tells."""
+    """When it last changed, in seconds since 1970; None if the file system does not tell."""
 
 
 class SourceRoots:
-    """`private` is the service's own storage, which holds every team's files."""
+    """The prefixes under which a team may read. `private`, our own storage, is never allowed."""
 
     def __init__(self, roots: Sequence[str], private: Sequence[str]) -> None:
         self._roots = _places(roots)
@@ -78,7 +80,7 @@ class SourceRoots:
         return any(map(place.is_under, self._roots))
 
     def require(self, uris: Iterable[str]) -> None:
-        """Refuse by name alone, without listing or contacting anything."""
+        """Refuses what is out of bounds, by name alone, without listing or contacting anything."""
         for uri in uris:
             if not self._allows(uri):
                 raise Refusal(
@@ -102,7 +104,7 @@ class SourceRoots:
         return self.files(uri)
 
     def require_every_file(self, uri: str) -> None:
-        """A link, a wildcard or a folder can reach local files that the name does not show."""
+        """Refuses a local link, wildcard or folder that reaches a file out of bounds."""
         self.require([uri])
         if not REMOTE.fullmatch(uri):
             try:

@@ -20,26 +20,34 @@ DeliveryStatus = Literal["pending", "delivered", "failed"]
 Item = TypeVar("Item", bound=BaseModel)
 Shown = TypeVar("Shown")
 Redacted = Annotated[Shown, AfterValidator(redact)]
-"""Without the passwords and signatures of any addresses in it."""
+"""A value without the passwords and signatures of any addresses in it."""
 
 
 class ApiModel(BaseModel):
+    """The base of the API's answers, which can be made from database rows."""
+
     model_config = ConfigDict(
         from_attributes=True, json_schema_serialization_defaults_required=True
     )
 
 
 class Page(ApiModel, Generic[Item]):
+    """One page of a list."""
+
     items: list[Item]
     next_cursor: str | None = Field(description="Pass as `cursor` for the next page.")
 
 
 class StoredFile(ApiModel):
+    """An uploaded file's name, and its size in bytes."""
+
     name: str
     size: int
 
 
 class DatasetView(ApiModel):
+    """A dataset, and what it holds once it has been inspected."""
+
     id: str
     name: Redacted[str]
     status: DatasetStatus
@@ -51,6 +59,8 @@ class DatasetView(ApiModel):
 
 
 class UploadView(ApiModel):
+    """A resumable upload, with its full length in bytes."""
+
     id: str = Field(description="Also the id of the dataset that the upload becomes.")
     name: str
     length: int
@@ -58,6 +68,8 @@ class UploadView(ApiModel):
 
 
 class BatchAudit(ApiModel):
+    """The status of one audit in a batch."""
+
     id: str
     status: AuditStatus
     progress: float = Field(description="From 0 to 1.")
@@ -68,6 +80,8 @@ class BatchAudit(ApiModel):
 
 
 class AuditView(BatchAudit):
+    """An audit: its inputs, status and progress, and its verdict once it has one."""
+
     stage: str
     place: int | None = Field(None, description="Among those waiting for a slot; 1 is next.")
     lacking: Redacted[str | None] = Field(None, description="What a scheduled audit waits for.")
@@ -93,6 +107,8 @@ class AuditView(BatchAudit):
 
 
 class BatchSummary(PooledSummary):
+    """The pooled results of a batch's finished audits, with a count of the others."""
+
     total: int = Field(0, description="The members: `runs` and those in `not_run`.")
     not_run: dict[str, int] = Field(
         {}, description="By error code, or else by status: cancelled, queued or running."
@@ -100,6 +116,8 @@ class BatchSummary(PooledSummary):
 
 
 class BatchView(ApiModel):
+    """A batch of audits, and how far they have come."""
+
     id: str
     status: Literal["running", "finished"]
     model: str | None
@@ -113,6 +131,8 @@ class BatchView(ApiModel):
 
 
 class ScheduleView(ApiModel):
+    """A schedule, and when it is next due."""
+
     id: str
     model: str
     cron: str
@@ -134,12 +154,16 @@ class ScheduleView(ApiModel):
 
 
 class PlannedFiles(ApiModel):
+    """A path or URI that a scheduled run would read, and how many files it names now."""
+
     role: str
     uri: str
     found: int | None = Field(description="How many files match now; null if listing failed.")
 
 
 class PlannedRun(ApiModel):
+    """One run that a schedule would make."""
+
     due_at: datetime
     is_past: bool
     time: datetime
@@ -147,15 +171,21 @@ class PlannedRun(ApiModel):
 
 
 class SchedulePreview(ApiModel):
+    """What a schedule would do if it were saved."""
+
     runs: list[PlannedRun] = Field(description="The last due time and the next three.")
     same_as: list[str] = Field(description="Schedules of this model with the same times and files.")
 
 
 class Backfill(ApiModel):
+    """The audits of a span of a schedule's due times."""
+
     audits: list[AuditView] = Field(description="One for each due time, new or already there.")
 
 
 class ModelView(ApiModel):
+    """A model, with its number of runs and the outcome of the latest."""
+
     name: str
     runs: int
     latest_audit: str
@@ -167,6 +197,8 @@ class ModelView(ApiModel):
 
 
 class RunView(ApiModel):
+    """One run in a model's history: a start time, and the outcome of its audits."""
+
     audit: str = Field(description="The one that decides the verdict.")
     is_expired: bool = Field(description="Retention has removed that audit and its report.")
     audits: list[str] = Field(description="Every audit of this run, oldest first.")
@@ -180,6 +212,8 @@ class RunView(ApiModel):
 
 
 class DeliveryView(ApiModel):
+    """One webhook message, and the state of the attempts to send it."""
+
     id: str = Field(description="Sent as `webhook-id`.")
     url: str
     event: str
@@ -192,19 +226,27 @@ class DeliveryView(ApiModel):
 
 
 class TeamView(ApiModel):
+    """The team that the caller's key belongs to."""
+
     name: str
 
 
 class WebhookSecret(ApiModel):
+    """The secret with which the team's webhooks are signed."""
+
     secret: str
 
 
 class Health(ApiModel):
+    """The answer of a live API process."""
+
     status: Literal["ok"] = "ok"
     version: str
 
 
 class Readiness(ApiModel):
+    """The answer of a service that can run audits, with its live workers and schedulers."""
+
     status: Literal["ready"] = "ready"
     workers: int
     schedulers: int

@@ -36,7 +36,7 @@ def _look_up(host: str, flags: int = 0) -> list[str]:
 
 
 def check_url(url: str | None, private: Networks) -> None:
-    """Refuse what is wrong on its face. Names are looked up only on delivery."""
+    """Refuses a URL that is malformed or plainly private. Names are resolved only on delivery."""
     if url is None:
         return
     try:

@@ -21,12 +21,14 @@ LONGEST_PAUSE = timedelta(minutes=1)
 
 @dataclass(frozen=True)
 class ArrivalState:
+    """What one listing of an audit's files found: what is lacking, or a hash of them all."""
+
     lacking: str | None
     fingerprint: str = ""
     last_change: datetime | None = None
 
 
-def _look(service: Service, team: str, arrival: Arrival) -> ArrivalState:
+def _list_files(service: Service, team: str, arrival: Arrival) -> ArrivalState:
     roots, everything = service.source_roots(team), []
     for role, uris in arrival.uris.items():
         count = 0
@@ -54,33 +56,33 @@ def _look(service: Service, team: str, arrival: Arrival) -> ArrivalState:
     )
 
 
-def _decide(session: Session, audit: Audit, seen: ArrivalState) -> None:
+def _decide(session: Session, audit: Audit, state: ArrivalState) -> None:
     arrival, time = Arrival.model_validate(audit.arrival), now(session)
     settle = timedelta(seconds=arrival.settle_seconds)
     assert audit.deadline
     is_late = time >= audit.deadline
     # Files first seen at the deadline still get the time to prove that they are whole.
-    is_changing = bool(arrival.fingerprint) and seen.fingerprint != arrival.fingerprint
-    if arrival.unchanged_since is None or seen.fingerprint != arrival.fingerprint:
+    is_changing = bool(arrival.fingerprint) and state.fingerprint != arrival.fingerprint
+    if arrival.unchanged_since is None or state.fingerprint != arrival.fingerprint:
         # A file server's clock is trusted only at first sight; after that we see for ourselves.
-        dated = seen.last_change if arrival.fingerprint is None else None
-        arrival.fingerprint, arrival.unchanged_since = seen.fingerprint, min(dated or time, time)
-    audit.arrival, audit.lacking = arrival.model_dump(mode="json"), seen.lacking
+        dated = state.last_change if arrival.fingerprint is None else None
+        arrival.fingerprint, arrival.unchanged_since = state.fingerprint, min(dated or time, time)
+    audit.arrival, audit.lacking = arrival.model_dump(mode="json"), state.lacking
     settles_at = arrival.unchanged_since + settle
 
-    if is_late and (seen.lacking or is_changing):
-        _miss(session, audit, seen.lacking or "the files were still changing")
-    elif not seen.lacking and settles_at <= time:
+    if is_late and (state.lacking or is_changing):
+        _fail_as_missed(session, audit, state.lacking or "the files were still changing")
+    elif not state.lacking and settles_at <= time:
         if audit.forecast is None:
             made = {role: datasets.of_uris(audit.team, uris) for role, uris in arrival.uris.items()}
             audits.attach(session, audit, {r: datasets.add(session, d) for r, d in made.items()})
         audit.stage, audit.next_look_at = "queued", None
     else:
         pause = min((time - audit.created_at) / 10, LONGEST_PAUSE)
-        audit.next_look_at = min(time + pause, audit.deadline if seen.lacking else settles_at)
+        audit.next_look_at = min(time + pause, audit.deadline if state.lacking else settles_at)
 
 
-def _miss(session: Session, audit: Audit, cause: str) -> None:
+def _fail_as_missed(session: Session, audit: Audit, cause: str) -> None:
     detail = (
         f"At the deadline, {audit.deadline:%Y-%m-%d %H:%M} UTC, {cause}. When the files are "
         "there, run the schedule for this time, or backfill it."
@@ -89,23 +91,24 @@ def _miss(session: Session, audit: Audit, cause: str) -> None:
 
 
 def await_files(service: Service) -> None:
+    """Checks the files of each waiting audit, and queues it or fails it at its deadline."""
     with service.database.read() as session:
         due = select(Audit).where(Audit.next_look_at <= now(session)).order_by(Audit.id)
         waiting = session.scalars(due).all()
     for listed in waiting:
-        seen: ArrivalState | Refusal
+        state: ArrivalState | Refusal
         try:
-            seen = _look(service, listed.team, Arrival.model_validate(listed.arrival))
+            state = _list_files(service, listed.team, Arrival.model_validate(listed.arrival))
         except Refusal as refusal:
-            seen = refusal
+            state = refusal
         with service.database.write() as session, logs.context(audit_id=listed.id):
             audit = session.get(Audit, listed.id, with_for_update=True)
             if audit is None or audit.next_look_at != listed.next_look_at:
                 continue
-            if isinstance(seen, Refusal):
-                audits.finish(session, audit, "failed", problem("input_refused", str(seen)))
+            if isinstance(state, Refusal):
+                audits.finish(session, audit, "failed", problem("input_refused", str(state)))
             else:
-                _decide(session, audit, seen)
+                _decide(session, audit, state)
         if audit.stage == "queued":
             service.queue.wake(RUN_AUDITS)
             service.queue.wake(INSPECT_DATASETS)
@@ -117,13 +120,14 @@ def has_changed(service: Service, audit: Audit) -> bool:
         return False
     arrival = Arrival.model_validate(audit.arrival)
     try:
-        seen = _look(service, audit.team, arrival)
+        state = _list_files(service, audit.team, arrival)
     except Refusal:
         return False
-    return not seen.lacking and seen.fingerprint != arrival.fingerprint
+    return not state.lacking and state.fingerprint != arrival.fingerprint
 
 
 def wait_again(session: Session, audit: Audit) -> None:
+    """Puts an audit whose files changed back to waiting for them."""
     logs.info("files changed during the audit")
     audit.status, audit.stage, audit.progress = "queued", AWAITING, 0.0
     audit.lease_until, audit.next_look_at = None, now(session)

@@ -48,6 +48,8 @@ def _files(service: Service, dataset: StoredDataset) -> Files:
 
 
 class Attempt:
+    """One attempt at a claimed audit or inspection."""
+
     def __init__(
         self, service: Service, work: Audit | StoredDataset, stopping: threading.Event
     ) -> None:
@@ -58,6 +60,7 @@ class Attempt:
         self.folder = scratch.folder_of(service, work)
 
     def run(self) -> None:
+        """Runs the job in a subprocess while holding its lease, and records how it ended."""
         kind = "audit" if isinstance(self.work, Audit) else "dataset"
         with logs.context(**{f"{kind}_id": self.work.id}), self.lease:
             logs.info(f"{kind} claimed", attempt=self.work.attempts)
@@ -88,7 +91,10 @@ class Attempt:
         return self.lease.is_held and not self.stopping.is_set()
 
     def _outlasted_storage_outage(self) -> bool:
-        """An outage looks like a bad file, and would fail the whole queue in a moment."""
+        """Waits until the storage works, and says whether it was down.
+
+        An outage looks like a bad file, and would fail the whole queue in a moment.
+        """
         was_down = False
         while True:
             try:
@@ -155,7 +161,7 @@ class Attempt:
         self.lease.news = self._stage(progress.stage, min(progress.fraction, 0.99))
 
     def _history(self, wanted: HistoryWanted) -> History | Interrupted | None:
-        """None while an earlier run of the series is still being audited."""
+        """The model's earlier runs; None while one of the series is still being audited."""
         audit = self.work
         assert isinstance(audit, Audit)
         if audit.series and audit.time is None and audit.series_time != wanted.start:

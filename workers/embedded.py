@@ -17,7 +17,7 @@ STOP_SECONDS = 10
 
 
 def stop_with_parent() -> None:
-    """The pipe closes however the parent ends, even by SIGKILL."""
+    """Ends this process when its parent does, by a pipe that closes even on SIGKILL."""
 
     def watch(descriptor: int) -> None:
         os.read(descriptor, 1)
@@ -51,6 +51,7 @@ def _keep_running(
 
 @contextmanager
 def children(settings: ServiceSettings) -> Iterator[None]:
+    """Keeps a worker and a scheduler running for the block, and restarts one that ends."""
     stopping = threading.Event()
     watched, held = os.pipe()
     keepers = [

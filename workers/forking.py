@@ -26,7 +26,10 @@ _polling = threading.Lock()
 
 @contextmanager
 def server() -> Iterator[None]:
-    """Call once the settings are read. A server that dies is started again by the next job."""
+    """Runs the fork server for the block. Enter it once the settings are read.
+
+    A server that dies is started again by the next job.
+    """
     for name in WITHHELD:
         os.environ.pop(name, None)
     # The server is started with `-c`, which would let the working folder shadow a library.
@@ -47,19 +50,23 @@ def server() -> Iterator[None]:
 
 
 class Child:
-    def __init__(self, line: Connection, kind: str, log: Path) -> None:
+    """A job's process, forked from the server."""
+
+    def __init__(self, connection: Connection, kind: str, log: Path) -> None:
         context = multiprocessing.get_context("forkserver")
-        self._process = context.Process(target=job.main, args=(line, kind, log))
+        self._process = context.Process(target=job.main, args=(connection, kind, log))
         with _polling:
             self._process.start()
         assert self._process.pid
         self.pid = self._process.pid
 
     def poll(self) -> int | None:
+        """The exit status; None while the process runs."""
         with _polling:
             return self._process.exitcode
 
     def wait(self) -> int:
+        """Waits for the process to end, and gives its exit status."""
         while (status := self.poll()) is None:
             wait([self._process.sentinel], 0.1)
         return status

@@ -44,28 +44,30 @@ def _exit() -> NoReturn:
     os._exit(0)
 
 
-class Worker:
-    """The line to the worker. When it closes, nobody wants the result any more."""
+class WorkerConnection:
+    """The connection to the worker. If it closes, nobody wants the result, and we exit."""
 
-    def __init__(self, line: Connection) -> None:
-        os.set_inheritable(line.fileno(), False)
-        self._line = line
-        self._heard: SimpleQueue[bytes] = SimpleQueue()
-        self._speaking = threading.Lock()
+    def __init__(self, connection: Connection) -> None:
+        os.set_inheritable(connection.fileno(), False)
+        self._connection = connection
+        self._received: SimpleQueue[bytes] = SimpleQueue()
+        self._sending = threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                self._heard.put(self._line.recv_bytes())
+                self._received.put(self._connection.recv_bytes())
         _exit()
 
-    def hear(self) -> bytes:
-        return self._heard.get()
+    def receive(self) -> bytes:
+        """Waits for the worker's next message."""
+        return self._received.get()
 
-    def say(self, message: Message) -> None:
-        with self._speaking:
-            self._line.send_bytes(message.model_dump_json().encode())
+    def send(self, message: Message) -> None:
+        """Sends a message to the worker."""
+        with self._sending:
+            self._connection.send_bytes(message.model_dump_json().encode())
 
 
 def _inspect(job: Job) -> Described:
@@ -82,12 +84,12 @@ def _profile(job: Job) -> Profile | None:
     return Profile.model_validate_json(job.profile) if job.profile else None
 
 
-def _calibrate(job: Job, worker: Worker) -> Calibrated:
+def _calibrate(job: Job, worker: WorkerConnection) -> Calibrated:
     from wxaudit.physics.audit.calibrating import calibrate
     from wxaudit.physics.audit.request import Executor, Source
 
     def progress(stage: str, fraction: float) -> None:
-        worker.say(Progress(stage=stage, fraction=fraction))
+        worker.send(Progress(stage=stage, fraction=fraction))
 
     files, options = job.inputs["forecast"], parse_options(job.options)
     executor = Executor(job.dask_scheduler, job.dask_workers, Path(job.folder))
@@ -95,14 +97,14 @@ def _calibrate(job: Job, worker: Worker) -> Calibrated:
     return Calibrated(profile=calibrate(source, options, _profile(job), executor, progress))
 
 
-def _audit(job: Job, worker: Worker) -> Audited:
+def _audit(job: Job, worker: WorkerConnection) -> Audited:
     from wxaudit.physics.audit.checkpoints import Checkpoints
     from wxaudit.physics.audit.request import Executor, Inputs, Source
     from wxaudit.physics.audit.running import run
     from wxaudit.physics.report.outputs import write_outputs
 
     def progress(stage: str, fraction: float) -> None:
-        worker.say(Progress(stage=stage, fraction=fraction))
+        worker.send(Progress(stage=stage, fraction=fraction))
 
     folder, options = Path(job.folder), parse_options(job.options)
     checkpoints = Checkpoints(Path(job.checkpoint_folder), job.checkpoint_seconds)
@@ -114,8 +116,8 @@ def _audit(job: Job, worker: Worker) -> Audited:
         report = outcome.report
         if job.has_history:
             alone = summarise(report, job.undated)
-            worker.say(HistoryWanted(start=alone.start, setup=alone.setup))
-            report = against_baseline(report, History.model_validate_json(worker.hear()).runs)
+            worker.send(HistoryWanted(start=alone.start, setup=alone.setup))
+            report = against_baseline(report, History.model_validate_json(worker.receive()).runs)
         progress("writing the report", 0.99)
         write_outputs(outcome, report, **{kind: folder / name for kind, name in outputs.items()})
     written = [name for name in outputs.values() if (folder / name).exists()]
@@ -154,7 +156,8 @@ def _ending_for(error: Exception) -> Ending:
     return Failed(error=problem("internal", detail), traceback=traceback.format_exc())
 
 
-def main(line: Connection, kind: str, log: Path) -> None:
+def main(connection: Connection, kind: str, log: Path) -> None:
+    """The subprocess's entry point: receives one job, runs it, sends how it ended, and exits."""
     with log.open("wb") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
@@ -163,12 +166,12 @@ def main(line: Connection, kind: str, log: Path) -> None:
     with suppress(OSError):
         Path("/proc/self/comm").write_text(f"wx-{kind}")
     tune_for_audits()
-    worker = Worker(line)
-    job = Job.model_validate_json(worker.hear())
+    worker = WorkerConnection(connection)
+    job = Job.model_validate_json(worker.receive())
     try:
         work = _calibrate if job.calibrates else _audit
         ending: Ending = _inspect(job) if job.kind == "inspection" else work(job, worker)
     except Exception as error:
         ending = _ending_for(_with_role(error, job))
-    worker.say(ending)
+    worker.send(ending)
     _exit()

@@ -7,7 +7,7 @@ import psutil
 
 
 def kill_family(members: Iterable[psutil.Process]) -> None:
-    """A resource tracker is spared: it removes the semaphores of the others, and then ends."""
+    """Kills the processes, except a resource tracker, which cleans up after them and ends."""
     for member in members:
         with suppress(psutil.Error):
             if not any("resource_tracker import main" in word for word in member.cmdline()):

@@ -25,13 +25,14 @@ RENEW_SECONDS = 1
 
 
 def is_waiting(table: type[Leased]) -> ColumnElement[bool]:
+    """The SQL condition that a row waits for a worker."""
     if table is Audit:
         return and_(Audit.status == "queued", Audit.next_look_at.is_(None))
     return and_(StoredDataset.status == "inspecting", StoredDataset.lease_until.is_(None))
 
 
 def claim(service: Service, table: type[Work]) -> Work | None:
-    """The first in line, now leased to the caller under a new attempt number."""
+    """The first work in the queue, now leased to the caller under a new attempt number."""
     with service.database.write() as session:
         # One claim at a time, or two free slots would both go to the team that had none.
         lock(session, f"claiming {table.__tablename__}")
@@ -52,6 +53,7 @@ def claim(service: Service, table: type[Work]) -> Work | None:
 
 
 def fail(session: Session, work: Audit | StoredDataset, error: Problem) -> None:
+    """Ends an audit as failed, or an inspection as rejected."""
     if isinstance(work, Audit):
         audits.finish(session, work, "failed", error)
     else:
@@ -61,7 +63,7 @@ def fail(session: Session, work: Audit | StoredDataset, error: Problem) -> None:
 def release(
     session: Session, work: Audit | StoredDataset, why: Interrupted, max_attempts: int
 ) -> None:
-    """Put the work back, unless it seems to bring down whatever runs it."""
+    """Puts the work back in the queue, or fails it after too many interruptions."""
     work.interruptions += why.counts
     logs.warning("work interrupted", id=work.id, cause=why.cause, attempt=work.attempts)
     if work.interruptions >= max_attempts:
@@ -74,6 +76,7 @@ def release(
 
 
 def release_expired(service: Service, table: type[Work]) -> None:
+    """Puts back the work whose worker has stopped renewing its lease."""
     with service.database.write() as session:
         expired = select(table).where(table.lease_until < now(session))
         for work in session.scalars(expired.with_for_update(skip_locked=True)).all():
@@ -82,7 +85,10 @@ def release_expired(service: Service, table: type[Work]) -> None:
 
 
 class Lease:
-    """Renews itself while entered. Cancelling, deleting or re-queueing the row ends it."""
+    """A worker's hold on a row, renewed while entered.
+
+    Cancelling or re-queueing the row ends it.
+    """
 
     def __init__(self, service: Service, work: Audit | StoredDataset) -> None:
         self._service = service

@@ -11,17 +11,21 @@ from wxaudit.physics.report.history.summary import RunSummary
 
 
 class Files(BaseModel):
+    """The files of one dataset, and what to call them in messages."""
+
     paths: list[str]
     names: list[str] | None = None
 
 
 class Job(BaseModel):
+    """The worker's first message: all that the subprocess needs for an audit or inspection."""
+
     kind: Literal["audit", "inspection"]
     inputs: dict[str, Files]
     options: dict[str, Any] = {}
     calibrates: bool = False
     profile: str | None = None
-    """As JSON: the one to judge by, or to extend."""
+    """The profile to judge by or to extend, as JSON."""
     folder: str
     checkpoint_folder: str
     checkpoint_seconds: float
@@ -33,13 +37,15 @@ class Job(BaseModel):
 
 
 class Progress(BaseModel):
+    """The job's stage, and the share of it that is done."""
+
     says: Literal["progress"] = "progress"
     stage: str
     fraction: float
 
 
 class HistoryWanted(BaseModel):
-    """Answered with `History`."""
+    """A request for the model's earlier runs, which is answered with `History`."""
 
     says: Literal["history_wanted"] = "history_wanted"
     start: Time
@@ -47,33 +53,43 @@ class HistoryWanted(BaseModel):
 
 
 class History(BaseModel):
+    """The summaries of the model's earlier runs, the latest first."""
+
     runs: list[RunSummary]
 
 
 class Audited(BaseModel):
+    """The ending of an audit: its summary, and the files that it wrote."""
+
     says: Literal["audited"] = "audited"
     summary: RunSummary
     outputs: list[str]
 
 
 class Calibrated(BaseModel):
+    """The ending of a calibration."""
+
     says: Literal["calibrated"] = "calibrated"
     profile: Profile
 
 
 class Described(BaseModel):
+    """The ending of an inspection."""
+
     says: Literal["described"] = "described"
     description: Description
 
 
 class Failed(BaseModel):
+    """The ending of a job that another attempt would not help."""
+
     says: Literal["failed"] = "failed"
     error: Problem
     traceback: str | None = None
 
 
 class Interrupted(BaseModel):
-    """No fault of the input's, as far as anyone can tell: worth another attempt."""
+    """The ending of a job that is worth another attempt, which `counts` against the limit."""
 
     says: Literal["interrupted"] = "interrupted"
     cause: str

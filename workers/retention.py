@@ -27,7 +27,7 @@ DELIVERY_LIFE = 30 * DAY
 
 
 def _expire_audits(service: Service, life: timedelta) -> None:
-    """A model's history keeps their summaries."""
+    """Deletes old audits and batches. A model's history keeps their summaries."""
     with service.database.write() as session:
         cutoff = now(session) - life
         old = select(Audit).where(Audit.finished_at < cutoff).with_for_update(skip_locked=True)
@@ -52,6 +52,7 @@ def _expire_datasets(service: Service, team: str, life: timedelta) -> None:
 
 
 def clean(service: Service) -> None:
+    """Deletes expired audits, datasets, uploads and bookkeeping, and files that no row owns."""
     settings = service.settings
     if settings.audit_retention_days:
         _expire_audits(service, settings.audit_retention_days * DAY)

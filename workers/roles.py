@@ -88,14 +88,14 @@ class _Process:
 
 
 def run_worker(service: Service) -> int:
-    """Stopping hands running audits back to the queue; it does not wait for them."""
+    """Runs a worker until it is stopped, which hands its running audits back to the queue."""
     process, settings = _Process(service, "worker"), service.settings
 
     def drain(table: type[Work]) -> None:
         while not process.stopping.is_set() and (work := leases.claim(service, table)):
             Attempt(service, work, process.stopping).run()
 
-    def keep_house() -> None:
+    def beat_and_recover() -> None:
         service.queue.wake(RUN_AUDITS, settings.audit_slots)
         service.queue.wake(INSPECT_DATASETS, settings.inspection_slots)
         while not process.stopping.is_set():
@@ -111,11 +111,11 @@ def run_worker(service: Service) -> int:
     process.add_task(RUN_AUDITS, lambda: drain(Audit), settings.audit_slots)
     process.add_task(INSPECT_DATASETS, lambda: drain(StoredDataset), settings.inspection_slots)
     with forking.server():
-        return process.consume(WORK_QUEUE, keep_house)
+        return process.consume(WORK_QUEUE, beat_and_recover)
 
 
 def run_scheduler(service: Service) -> int:
-    """Any number may run at once: each step takes its rows under a lock."""
+    """Runs a scheduler until it is stopped. Any number may run, as each step takes locks."""
     process, celery = _Process(service, "scheduler"), service.queue.celery
     tick_seconds = service.settings.tick_seconds
 

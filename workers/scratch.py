@@ -22,11 +22,13 @@ LOCK = f"{socket.gethostname()}.lock"
 
 
 def folder_of(service: Service, work: Leased) -> Path:
+    """The working folder of the current attempt at an audit or inspection."""
     return work_folder(service.settings.scratch_dir, work.id, work.attempts)
 
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
+    """Makes and locks a working folder for the block, and removes it afterwards."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "new.lock").open("w") as lock:
         try:
@@ -47,7 +49,7 @@ def _is_abandoned(folder: Path) -> bool:
 
 
 def recover(service: Service) -> None:
-    """Hand back what dead workers held, without waiting for the leases, and clear their folders."""
+    """Re-queues what dead workers held before its leases end, and clears their folders."""
     unowned = set(own_entries(service.settings.scratch_dir))
     with service.database.read() as session:
         leased: list[Audit | StoredDataset] = [

@@ -27,9 +27,9 @@ from .protocol import (
     Progress,
 )
 
-LOOK_SECONDS = 0.25
+POLL_SECONDS = 0.25
 # Finding children means reading every process on the machine.
-CENSUS_SECONDS = 2
+CHILD_SCAN_SECONDS = 2
 SHARE_OF_MEMORY = 0.8
 LOG_TAIL_BYTES = 4000
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -38,7 +38,7 @@ FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 def memory_limit_mb(settings: ServiceSettings) -> int:
-    """Unless set, each audit slot gets an equal share of the machine or container."""
+    """A job's memory limit: as set, or else an equal share of the machine or container."""
     total = psutil.virtual_memory().total
     with suppress(OSError, ValueError):
         total = min(total, int(CGROUP_LIMIT.read_text()))
@@ -46,6 +46,8 @@ def memory_limit_mb(settings: ServiceSettings) -> int:
 
 
 class Subprocess:
+    """One job in a process of its own, held to its limits of time and memory."""
+
     def __init__(self, job: Job, settings: ServiceSettings) -> None:
         self._job = job
         self._settings = settings
@@ -54,8 +56,8 @@ class Subprocess:
         self._deadline = 0.0
         self._log = Path(job.folder) / "output.log"
         # Remembered, because nothing leads to the children once their parent has been killed.
-        self._family: set[psutil.Process] = set()
-        self._next_census = 0.0
+        self._processes: set[psutil.Process] = set()
+        self._next_child_scan = 0.0
 
     def run(
         self,
@@ -64,33 +66,34 @@ class Subprocess:
         on_progress: Callable[[Progress], None],
         history: Callable[[HistoryWanted], History | Interrupted | None],
     ) -> Ending:
-        line, far_end = Pipe()
-        with line:
+        """Runs the job until it ends or is no longer wanted, and then kills all its processes."""
+        connection, far_end = Pipe()
+        with connection:
             with far_end:
                 process = self._start(far_end)
             try:
-                line.send_bytes(self._job.model_dump_json().encode())
-                next_look, asked = 0.0, None
+                connection.send_bytes(self._job.model_dump_json().encode())
+                next_poll, asked = 0.0, None
                 while is_wanted():
                     if asked:
                         answer = history(asked)
                         if isinstance(answer, Interrupted):
                             return answer
                         if answer is None:  # the wait is not counted against the time limit
-                            self._deadline += LOOK_SECONDS
+                            self._deadline += POLL_SECONDS
                         else:
-                            line.send_bytes(answer.model_dump_json().encode())
+                            connection.send_bytes(answer.model_dump_json().encode())
                             asked = None
-                    if time.monotonic() >= next_look:
-                        next_look = time.monotonic() + LOOK_SECONDS
+                    if time.monotonic() >= next_poll:
+                        next_poll = time.monotonic() + POLL_SECONDS
                         if overrun := self._overrun(process):
                             return Failed(error=problem("resource_limit", overrun))
                     has_ended = process.poll() is not None
-                    if not line.poll(LOOK_SECONDS):
+                    if not connection.poll(POLL_SECONDS):
                         if has_ended:
-                            return self._death(process)
+                            return self._ending_of_dead_process(process)
                         continue
-                    message = MESSAGE.validate_json(line.recv_bytes())
+                    message = MESSAGE.validate_json(connection.recv_bytes())
                     if isinstance(message, Progress):
                         on_progress(message)
                     elif isinstance(message, HistoryWanted):
@@ -99,32 +102,32 @@ class Subprocess:
                         return message
                 return Interrupted(cause="its worker stopped", counts=False)
             except (EOFError, ConnectionError):
-                return self._death(process)
+                return self._ending_of_dead_process(process)
             finally:
                 self._kill(process)
 
-    def _start(self, line: Connection) -> Child:
+    def _start(self, connection: Connection) -> Child:
         self._log.touch()
-        process = Child(line, self._job.kind, self._log)
+        process = Child(connection, self._job.kind, self._log)
         self._deadline = time.monotonic() + self._seconds
-        self._count_family(process)
+        self._find_processes(process)
         niceness = os.getpriority(os.PRIO_PROCESS, 0) + self._settings.audit_niceness
         with suppress(ProcessLookupError):
             os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
         return process
 
-    def _count_family(self, process: Child) -> None:
-        self._next_census = time.monotonic() + CENSUS_SECONDS
+    def _find_processes(self, process: Child) -> None:
+        self._next_child_scan = time.monotonic() + CHILD_SCAN_SECONDS
         if process.poll() is None:
             with suppress(psutil.Error):
                 root = psutil.Process(process.pid)
-                self._family.update([root, *root.children(recursive=True)])
+                self._processes.update([root, *root.children(recursive=True)])
 
     def _overrun(self, process: Child) -> str | None:
-        if time.monotonic() >= self._next_census:
-            self._count_family(process)
+        if time.monotonic() >= self._next_child_scan:
+            self._find_processes(process)
         resident = 0
-        for member in self._family:
+        for member in self._processes:
             with suppress(psutil.Error):
                 resident += member.memory_info().rss
         if resident > self._memory_mb * 1e6:
@@ -139,7 +142,7 @@ class Subprocess:
             )
         return None
 
-    def _death(self, process: Child) -> Ending:
+    def _ending_of_dead_process(self, process: Child) -> Ending:
         status = process.wait()
         if -status in FROM_OUTSIDE or status == SERVER_LOST:
             return Interrupted(cause="its process was killed, perhaps for lack of memory")
@@ -154,6 +157,6 @@ class Subprocess:
         return Failed(error=problem("internal", detail), traceback=tail)
 
     def _kill(self, process: Child) -> None:
-        self._count_family(process)
-        kill_family(self._family)
+        self._find_processes(process)
+        kill_family(self._processes)
         process.wait()

@@ -15,7 +15,7 @@ MOST_RUNS_A_TICK = 100
 
 
 def make_due_audits(service: Service) -> None:
-    """The audit and the schedule's next due time are committed together, under the row's lock."""
+    """Adds an audit for each due schedule, in one transaction with its next due time."""
     for _ in range(MOST_RUNS_A_TICK):
         with service.database.write() as session:
             due = select(Schedule).where(Schedule.next_due_at <= now(session))
@@ -32,6 +32,7 @@ def make_due_audits(service: Service) -> None:
 
 
 def reconcile(service: Service) -> None:
+    """Re-queues work whose lease has expired, and wakes the workers if any work is waiting."""
     leases.release_expired(service, Audit)
     leases.release_expired(service, StoredDataset)
     with service.database.read() as session:

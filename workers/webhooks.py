@@ -110,6 +110,7 @@ def _claim(service: Service) -> list[Delivery]:
 
 
 def deliver_due(service: Service) -> None:
+    """Sends every webhook that is due, and plans a retry for each that fails."""
     while claimed := _claim(service):
         with ThreadPoolExecutor(AT_ONCE) as senders:
             list(senders.map(partial(_deliver, service), claimed))

@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m wxaudit`."""
+
 import sys
 
 from wxaudit.cli import main

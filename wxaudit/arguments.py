@@ -21,11 +21,13 @@ def options_from(args: Namespace) -> Options:
 
 
 def yardsticks_from(args: Namespace) -> tuple[Source | None, Source | None, Profile | None]:
+    """The reference, the truth and the profile that the arguments name."""
     reference, truth = (Source(paths) if paths else None for paths in (args.reference, args.truth))
     return reference, truth, load_profile(args.profile) if args.profile else None
 
 
 def exit_status(verdict: Verdict, args: Namespace) -> int:
+    """The exit status for a verdict. Under `--fail-on warn`, a warning is a failure."""
     gated = verdict == getattr(args, "fail_on", "fail") == "warn"
     return EXIT_STATUS["fail" if gated else verdict]
 

@@ -28,6 +28,16 @@ exit status:
   4  anything else"""
 
 
+class _PrintVersion(argparse.Action):
+    """Looks the version up only when it is asked for, since that is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"wxaudit {version('wxaudit')}")
+        parser.exit()
+
+
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
@@ -69,9 +79,11 @@ def _add_service(parser: argparse.ArgumentParser, *, listens: bool) -> None:
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of every command's arguments."""
     parser = argparse.ArgumentParser(
         prog="wxaudit", description="Is this weather forecast physically possible?"
     )
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -150,7 +162,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _command(name: str) -> ModuleType:
-    """Imports make no garbage, so looking for it would only slow them."""
+    """Imports a command's module with the garbage collector off, since imports make no garbage."""
     gc.disable()
     try:
         return import_module(f"wxaudit.commands.{name}")
@@ -167,6 +179,7 @@ def _unwind_on_termination() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status. `argv` is by default the process's own."""
     args = build_parser().parse_args(argv)
     if argv is None:  # run as the command, so the process is ours
         (tune_for_audits if args.command in AUDITING else keep_freed_memory)()

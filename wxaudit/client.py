@@ -49,7 +49,9 @@ def _audit_path(id: str) -> str:
 
 
 class Client:
-    """Raises `wxaudit.InputError` for a refused file or option, else `wxaudit.ServiceError`.
+    """A client of a wxaudit service.
+
+    Raises `wxaudit.InputError` for a refused file or option, else `wxaudit.ServiceError`.
 
     Args:
         url: The service's address.
@@ -67,6 +69,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Closes the connections to the service."""
         self._connection.http.close()
 
     def audit(
@@ -133,8 +136,8 @@ class Client:
     ) -> str:
         """The id of a newly queued audit of datasets, which are given by their ids."""
         datasets = {"forecast": forecast, "reference": reference, "truth": truth}
-        datasets |= {"profile": profile} if profile else {}  # an older service knows of none
-        return self._create("/v1/audits", datasets | {"model": model, "options": _checked(options)})
+        terms = {"profile": profile or None, "model": model, "options": _checked(options)}
+        return self._create("/v1/audits", datasets | terms)
 
     def add_profile(self, profile: Profile | PathLike, name: str | None = None) -> str:
         """The id under which the service keeps a profile that `calibrate` made."""
@@ -150,6 +153,7 @@ class Client:
             raise
 
     def status(self, id: str, wait: float = 0) -> dict[str, Any]:
+        """An audit as the API gives it, after up to `wait` seconds for a final status."""
         return self._connection.json("GET", _audit_path(id), params={"wait": wait})
 
     def wait(
@@ -173,14 +177,16 @@ class Client:
             progress((audit["stage"] or audit["status"]) + place, audit["progress"])
 
     def cancel(self, id: str) -> None:
+        """Cancels a queued or running audit."""
         self._connection.request("POST", f"{_audit_path(id)}/cancel")
 
     def report(self, id: str) -> Report:
+        """The report of a finished audit."""
         response = self._connection.request("GET", f"{_audit_path(id)}/report")
         return Report.model_validate_json(response.content)
 
     def download(self, id: str, name: str, path: PathLike) -> None:
-        """`name` is `report`, `report.html`, `results.csv` or `fields.nc`."""
+        """Saves `report`, `report.html`, `results.csv` or `fields.nc` of an audit to `path`."""
         address = f"{_audit_path(id)}/{quote(name, safe='')}"
         # The destination is touched only once the whole has arrived.
         with tempfile.TemporaryFile() as whole:

@@ -11,7 +11,7 @@ from wxaudit.physics.core.errors import InputError
 
 Result = TypeVar("Result")
 
-PASSING_STATUSES = frozenset({408, 423, 429, 502, 503, 504})
+TRANSIENT_STATUSES = frozenset({408, 423, 429, 502, 503, 504})
 REFUSALS = frozenset({"input_refused", "invalid_request"})
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 FIRST_CONTACT_SECONDS = 8.0
@@ -25,7 +25,7 @@ class ServiceError(RuntimeError):
     def __init__(self, message: str, code: str = "unreachable", status: int | None = None) -> None:
         super().__init__(message)
         self.code = code
-        """That of the problem document, or `unreachable`, `timeout`, `cancelled`."""
+        """The problem document's code, or `unreachable`, `timeout`, `cancelled`."""
         self.status = status
 
 
@@ -36,6 +36,7 @@ class TransientError(ServiceError):
 
 
 def error_from(problem: dict[str, Any]) -> Exception:
+    """The exception for a problem document: InputError for a refused input, else ServiceError."""
     if problem["code"] in REFUSALS:
         return InputError(problem["detail"])
     return ServiceError(problem["detail"], problem["code"], problem["status"])
@@ -50,6 +51,8 @@ def _problem(response: httpx.Response) -> dict[str, Any]:
 
 
 class Connection:
+    """An HTTP session with a service, which retries for up to `patience` seconds."""
+
     def __init__(self, url: str, api_key: str | None, patience: float) -> None:
         try:
             base = httpx.URL(url)
@@ -73,7 +76,7 @@ class Connection:
     def once(
         self, method: str, path: str, into: IO[bytes] | None = None, **arguments: Any
     ) -> httpx.Response:
-        """The body of a success goes `into` a file, if one is given."""
+        """Makes one request, with no retry. A success's body goes `into` a file, if given."""
         try:
             with self.http.stream(method, path, **arguments) as response:
                 if into and response.is_success:
@@ -89,7 +92,7 @@ class Connection:
         if response.is_success:
             return response
         problem = _problem(response)
-        if response.status_code not in PASSING_STATUSES:
+        if response.status_code not in TRANSIENT_STATUSES:
             raise error_from(problem)
         failure = TransientError(problem["detail"], problem["code"], problem["status"])
         asked = response.headers.get("retry-after", "")
@@ -97,7 +100,7 @@ class Connection:
         raise failure
 
     def persist(self, attempt: Callable[[], Result]) -> Result:
-        """A service that never answered is more likely mistyped than restarting."""
+        """Retries `attempt` while it fails transiently; only briefly if nothing ever answered."""
         pause, failing_since = FIRST_PAUSE, None
         while True:
             try:
@@ -113,13 +116,14 @@ class Connection:
                 pause = min(2 * pause, LONGEST_PAUSE)
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        """A POST carries an idempotency key, so that repeating it creates nothing twice."""
+        """Makes a request with retries. A POST has an idempotency key, so it is safe to repeat."""
         if method == "POST":
             given = arguments.get("headers", {})
             arguments["headers"] = {"Idempotency-Key": secrets.token_hex(16)} | given
         return self.persist(lambda: self.once(method, path, **arguments))
 
     def json(self, method: str, path: str, **arguments: Any) -> dict[str, Any]:
+        """Makes a request with retries, and parses its JSON answer."""
         try:
             return dict(self.request(method, path, **arguments).json())
         except InputError:

@@ -149,11 +149,18 @@ def compare(
     if not isinstance(models, Mapping):
         raise InputError("give the models by name, as in {'old': old_paths, 'new': new_paths}")
     sources = {str(name): _source(given) for name, given in models.items()}
-    trusted, right, usual = _yardsticks(reference, truth, profile)
+    reference_source, truth_source, loaded_profile = _yardsticks(reference, truth, profile)
     executor, chosen = Executor(scheduler, workers), _options(options)
-    read = [path for each in (*sources.values(), trusted, right) if each for path in each.paths]
+    read = [
+        path
+        for each in (*sources.values(), reference_source, truth_source)
+        if each
+        for path in each.paths
+    ]
     check_outputs([*read, *chosen.paths(), *_files(options, profile)], {"html": html})
-    comparison = auditing.compare(sources, trusted, right, chosen, usual, executor)
+    comparison = auditing.compare(
+        sources, reference_source, truth_source, chosen, loaded_profile, executor
+    )
     if html:
         from wxaudit.physics.report.comparison.page import render_comparison
 

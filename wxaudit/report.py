@@ -7,6 +7,8 @@ from wxaudit.physics.report.table import COLUMNS, flat_rows
 
 
 class Report(model.Report):
+    """The result of an audit: its verdict, findings, scorecard and result rows."""
+
     def to_dict(self) -> dict[str, Any]:
         """Exactly what the JSON report holds."""
         return self.model_dump(mode="json")

@@ -23,7 +23,7 @@ LABEL_WIDTH, CELL_WIDTH = 26, 10
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """On standard error, and only if that is a terminal."""
+    """Yields a progress callback that draws a bar on standard error, if that is a terminal."""
     if not sys.stderr.isatty():
         yield lambda stage, fraction: None
         return
@@ -35,12 +35,13 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def plain_console() -> Console:
-    """With markup off, file and regime names stay text."""
+    """A console with markup off, so that file and regime names stay text."""
     width = None if sys.stdout.isatty() else PIPE_WIDTH
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
 def print_report(report: Report) -> None:
+    """Prints a report's verdict, findings, scorecard, storms and assumptions."""
     console = plain_console()
     console.print(
         Text.assemble("Verdict: ", (report.verdict, STYLES[report.verdict]), _cause(report))
@@ -78,6 +79,7 @@ def _cause(report: Report) -> str:
 
 
 def findings_of(report: Report) -> list[tuple[str | Text, str]]:
+    """Each finding's coloured label and its message, for `print_section`."""
     return [
         (Text(f"{finding.severity} {finding.kind}", STYLES[finding.severity]), finding.message)
         for finding in report.findings
@@ -85,7 +87,7 @@ def findings_of(report: Report) -> list[tuple[str | Text, str]]:
 
 
 def _layers(report: Report) -> Iterator[tuple[str, str]]:
-    """Only where the column has more than one."""
+    """The scores of each layer of the column, if there is more than one."""
     scores = defaultdict(list)
     for score in report.layers:
         is_flagged = score.status in ("warn", "fail")
@@ -107,10 +109,12 @@ def _examined(report: Report) -> list[tuple[str, str]]:
 
 
 def printable(text: str) -> str:
+    """The text with control characters escaped, so that it cannot drive the terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def print_section(console: Console, title: str, entries: Iterable[tuple[str | Text, str]]) -> None:
+    """Prints a title and a table of labels and texts; nothing if there are no entries."""
     table = Table.grid(padding=(0, 2))
     table.add_column(max_width=LABEL_WIDTH, overflow="fold")
     table.add_column(overflow="fold")

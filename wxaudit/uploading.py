@@ -25,7 +25,10 @@ BLOCK_BYTES = 2**20
 
 
 def _version(file: BinaryIO) -> tuple[int, ...]:
-    """Copying tools can keep a file's size and mtime, but not its ctime."""
+    """What changes when a file is written.
+
+    A copy can keep its size and mtime, but not its ctime.
+    """
     status = os.fstat(file.fileno())
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -39,12 +42,12 @@ def _offset(connection: Connection, id: str) -> int:
 
 
 def _begin(
-    connection: Connection, file: BinaryIO, name: str, size: int, company: str
+    connection: Connection, file: BinaryIO, name: str, size: int, dataset_digest: str
 ) -> tuple[str, int]:
     """The upload's id and offset. The service remembers it by a key made from the file."""
     encoded = base64.b64encode(os.fsencode(name)).decode()
     headers = TUS | {"Upload-Length": str(size), "Upload-Metadata": f"filename {encoded}"}
-    identity = platform.node(), os.path.realpath(file.name), name, _version(file), company
+    identity = platform.node(), os.path.realpath(file.name), name, _version(file), dataset_digest
     keyed = headers | {"Idempotency-Key": _digest(identity)}
     id = connection.json("POST", "/v1/uploads", headers=keyed)["id"]
     try:
@@ -60,14 +63,18 @@ def _begin(
 
 
 def _send(
-    connection: Connection, file: BinaryIO, name: str, company: str, sent: Callable[[int], None]
+    connection: Connection,
+    file: BinaryIO,
+    name: str,
+    dataset_digest: str,
+    sent: Callable[[int], None],
 ) -> str:
-    """`company` stands for the files that make a dataset with this one."""
+    """Uploads one file and gives its id. `dataset_digest` stands for the dataset that it is in."""
     version = _version(file)
     size = version[1]
     if not size:
         raise InputError(f"{name}: the file is empty. Copy or write it again.")
-    id, offset = _begin(connection, file, os.path.basename(name), size, company)
+    id, offset = _begin(connection, file, os.path.basename(name), size, dataset_digest)
     is_sure = True
 
     def blocks(start: int, end: int) -> Iterator[bytes]:
@@ -132,14 +139,14 @@ def _files(paths: Sequence[str], scratch: Path) -> dict[str, str]:
 
 def _send_all(connection: Connection, files: dict[str, str], progress: Progress) -> str:
     sizes = [os.path.getsize(path) for path in files.values()]
-    total, company, ids = sum(sizes), _digest(list(files)), []
+    total, dataset_digest, ids = sum(sizes), _digest(list(files)), []
 
     def report(name: str, before: int, sent: int) -> None:
         progress(f"uploading {name}", (before + sent) / total)
 
     for (name, path), before in zip(files.items(), accumulate(sizes, initial=0), strict=False):
         with open(path, "rb") as file:
-            ids.append(_send(connection, file, name, company, partial(report, name, before)))
+            ids.append(_send(connection, file, name, dataset_digest, partial(report, name, before)))
     if len(ids) == 1:
         return ids[0]
     whole = str(connection.json("POST", "/v1/datasets", json={"parts": ids})["id"])

@@ -23,6 +23,7 @@ HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
 
 
 def mount(app: FastAPI) -> None:
+    """Adds the dashboard's page and static files to the application."""
     home = files("wxaudit.app.dashboard")
     index = (home / "index.html").read_text(encoding="utf-8")
     shared = files("wxaudit.physics.report.page") / "templates" / "base.css"

@@ -46,7 +46,7 @@ EXPIRED = "The audit and its report have expired. Its verdict stays in its model
 
 
 def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = None) -> Audit:
-    """The caller holds the team's lock."""
+    """Adds a queued audit. The caller holds the team's lock."""
     ids = {role: getattr(body, role) for role in audits.ROLES}
     given = {role: owned(session, StoredDataset, team, id) for role, id in ids.items() if id}
     audit = Audit(
@@ -72,7 +72,10 @@ def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = 
 def create_audit(
     caller: Calling, body: AuditBody, response: Response, idempotency_key: IdempotencyKey = None
 ) -> AuditView:
-    """The datasets need not be `ready`: read options can succeed where plain inspection failed."""
+    """Queues an audit of a dataset.
+
+    The datasets need not be `ready`: read options can succeed where plain inspection failed.
+    """
     caller.check_terms(body.options, body.webhook_url)
 
     def make(session: Session) -> AuditView:
@@ -107,6 +110,7 @@ def list_audits(
     since: Annotated[Time | None, Query(description="Created at or after.")] = None,
     until: Annotated[Time | None, Query(description="Created before.")] = None,
 ) -> Page[AuditView]:
+    """Lists the team's audits, the newest first."""
     equal = {"status": status, "verdict": verdict, "model": model, "batch": batch}
     equal |= {"schedule": schedule, "team": caller.team}
     wanted = [getattr(Audit, name) == value for name, value in equal.items() if value]
@@ -136,7 +140,7 @@ def _places(service: Service) -> Lookups[int]:
 
 
 async def _has_expired(caller: Caller, id: str) -> bool:
-    """Only retention leaves a look without its audit."""
+    """Whether retention removed the audit, which is all that leaves a record without one."""
     with suppress(Refusal):
         return bool(await caller.find(RunRecord, id))
     return False
@@ -144,6 +148,7 @@ async def _has_expired(caller: Caller, id: str) -> bool:
 
 @router.get("/{id}")
 async def get_audit(request: Request, caller: Calling, id: str, wait: Wait = 0) -> AuditView:
+    """Gives an audit's status and progress, and its verdict once it has one."""
     try:
         audit = await wait_for(request, wait, Audit, id, lambda row: row.status not in UNFINISHED)
     except Refusal:
@@ -158,6 +163,7 @@ async def get_audit(request: Request, caller: Calling, id: str, wait: Wait = 0) 
 
 @router.post("/{id}/cancel", dependencies=FREES_SPACE, responses=errors.documented(409))
 def cancel_audit(caller: Calling, id: str) -> AuditView:
+    """Cancels a queued or running audit."""
     with caller.service.database.write() as session:
         audit = owned(session, Audit, caller.team, id, lock=True)
         if audit.status in UNFINISHED:
@@ -169,7 +175,7 @@ def cancel_audit(caller: Calling, id: str) -> AuditView:
 
 @router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
 def delete_audit(caller: Calling, id: str) -> None:
-    """Its model's history and baseline forget what it saw."""
+    """Deletes a finished audit and its outputs, also from its model's history and baseline."""
     with caller.service.database.write() as session:
         audit = owned(session, Audit, caller.team, id, lock=True)
         audits.remove(session, audit)
@@ -202,11 +208,13 @@ def _download(media_type: str) -> dict[str, Any]:
 
 @router.get("/{id}/report", response_model=Report, responses=errors.documented(409))
 def get_report(request: Request, caller: Calling, id: str) -> Response:
+    """Gives a finished audit's report as JSON."""
     return _output(request, caller, id, "report.json", "application/json")
 
 
 @router.get("/{id}/report.html", **_download("text/html"))
 def get_report_page(request: Request, caller: Calling, id: str) -> Response:
+    """Gives a finished audit's report as a self-contained HTML page."""
     return _output(
         request, caller, id, "report.html", "text/html", content_security_policy=PAGE_POLICY
     )
@@ -214,11 +222,13 @@ def get_report_page(request: Request, caller: Calling, id: str) -> Response:
 
 @router.get("/{id}/results.csv", **_download("text/csv"))
 def get_results_table(request: Request, caller: Calling, id: str) -> Response:
+    """Gives a finished audit's result rows as CSV."""
     return _output(request, caller, id, "results.csv", "text/csv", content_disposition="attachment")
 
 
 @router.get("/{id}/fields.nc", **_download("application/x-netcdf"))
 def get_fields(request: Request, caller: Calling, id: str) -> Response:
+    """Gives the residual fields and regime masks as NetCDF, if the options asked for them."""
     return _output(
         request, caller, id, "fields.nc", "application/x-netcdf", content_disposition="attachment"
     )

@@ -110,7 +110,10 @@ def _from_files(caller: Caller, spool: receiving.Spool, key: str | None) -> Batc
 async def create_batch(
     request: Request, response: Response, caller: Calling, idempotency_key: IdempotencyKey = None
 ) -> BatchView:
-    """Name datasets or URIs in JSON, or upload each forecast as a `file` part. All or nothing."""
+    """Queues an audit for each of many forecasts: all of them, or none.
+
+    Name datasets or URIs in JSON, or upload each forecast as a `file` part.
+    """
     if receiving.media_type(request) == "multipart/form-data":
         async with receiving.spooled(request, caller.service.settings, None) as spool:
             view = await run_in_threadpool(_from_files, caller, spool, idempotency_key)
@@ -122,7 +125,10 @@ async def create_batch(
 
 @router.get("")
 def list_batches(caller: Calling, paging: Paged, members: bool = True) -> Page[BatchView]:
-    """With `members=false`, each batch has its counts and an empty list of `audits`."""
+    """Lists the team's batches, the newest first.
+
+    With `members=false`, each batch has its counts and an empty list of `audits`.
+    """
     view = partial(batches.view, summarise=False) if members else batches.outline
     with caller.service.database.read() as session:
         rows = paging.rows(session, Batch, Batch.team == caller.team)
@@ -145,6 +151,7 @@ def _render(caller: Caller, id: str) -> bytes:
 
 @router.get("/{id}", response_model=BatchView)
 async def get_batch(request: Request, caller: Calling, id: str, wait: Wait = 0) -> Response:
+    """Gives a batch's audits, and a summary of those that have finished."""
     await wait_for(request, wait, Batch, id, lambda row: row.finished_at is not None)
     return Response(await in_turn(lambda: _render(caller, id)), media_type="application/json")
 

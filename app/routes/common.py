@@ -45,29 +45,34 @@ def _one_at_a_time() -> CapacityLimiter:
 
 
 async def in_turn(work: Callable[[], Result]) -> Result:
-    """For long answers. Threads share one interpreter, so several would only starve other calls."""
+    """Runs slow work in a thread, one piece at a time, so that it cannot starve other calls."""
     return await to_thread.run_sync(work, limiter=_one_at_a_time())
 
 
 @dataclass(frozen=True)
 class Caller:
+    """The team that made a request, and the service that answers it."""
+
     service: Service
     team: str
 
     async def find(self, table: type[Row], id: str) -> Row:
+        """The team's row with this id. Raises Refusal if it has none."""
         return require_owned(await _lookups(self.service, table).get(id), table, self.team, id)
 
     def require_sources(self, uris: Iterable[str]) -> None:
+        """Raises Refusal unless the team may read all of these paths and URIs."""
         self.service.source_roots(self.team).require(uris)
 
     def check_terms(self, options: dict[str, Any] | None, webhook_url: str | None) -> None:
+        """Refuses invalid options, files in them that are out of bounds, and a bad webhook."""
         self.require_sources(map(str, parse_options(options or {}).paths()))
         webhook_targets.check_url(webhook_url, self.service.settings.webhook_private_networks)
 
     def create_once(
         self, key: str | None, request: object, view: type[View], make: Callable[[Session], View]
     ) -> View:
-        """Run `make` in a transaction, or replay what it answered to the same key and request."""
+        """Runs `make` in a transaction, or replays its answer to the same key and request."""
         text = json.dumps([view.__name__, request], sort_keys=True, default=str)
         fingerprint = hashlib.sha256(text.encode()).hexdigest()
         with self.service.database.write() as session:
@@ -110,28 +115,32 @@ def _lend_room(caller: Calling) -> Iterator[None]:
 
 
 FREES_SPACE = [Depends(_lend_room)]
-"""For what a caller must be able to do on a full disk."""
+"""The dependencies of routes that must work on a full disk."""
 
 
 @dataclass
 class Paging:
+    """The query parameters of a list: where the page begins, and how long it is."""
+
     cursor: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
     def cut(self, rows: Sequence[Row], view: Callable[[Row], View]) -> Page[View]:
-        """`rows` holds one more than the limit if there is a next page."""
+        """A page from `rows`, which holds one more than the limit if there is a next page."""
         cursor = rows[self.limit - 1].id if len(rows) > self.limit else None
         return Page(items=[view(row) for row in rows[: self.limit]], next_cursor=cursor)
 
     def rows(
         self, session: Session, table: type[Row], *conditions: ColumnElement[bool]
     ) -> Sequence[Row]:
+        """The page's rows, the newest first, and one more if there is a next page."""
         query = select(table).where(*conditions).order_by(table.id.desc()).limit(self.limit + 1)
         return session.scalars(query.where(table.id < self.cursor) if self.cursor else query).all()
 
     def page(
         self, caller: Caller, table: type[Row], view: type[View], **equal: str | None
     ) -> Page[View]:
+        """A page of the team's rows whose columns equal the values given."""
         conditions = [getattr(table, name) == value for name, value in equal.items() if value]
         with caller.service.database.read() as session:
             rows = self.rows(session, table, table.team == caller.team, *conditions)
@@ -144,6 +153,7 @@ Paged = Annotated[Paging, Depends()]
 async def wait_for(
     request: Request, seconds: float, table: type[Row], id: str, is_final: Callable[[Row], bool]
 ) -> Row:
+    """The caller's row, as soon as it is final or once `seconds` have passed."""
     caller = await _caller(request)
     return await polled(request, seconds, partial(caller.find, table, id), is_final)
 
@@ -151,14 +161,14 @@ async def wait_for(
 async def polled(
     request: Request,
     seconds: float,
-    look: Callable[[], Awaitable[Result]],
+    fetch: Callable[[], Awaitable[Result]],
     is_final: Callable[[Result], bool],
 ) -> Result:
-    """Holds no thread or connection between looks."""
+    """Repeats `fetch` until its result is final or time is up, holding no thread in between."""
     end = time.monotonic() + min(seconds, LONGEST_WAIT_SECONDS)
     while True:
-        seen = await look()
+        result = await fetch()
         left = end - time.monotonic()
-        if left <= 0 or is_final(seen) or await request.is_disconnected():
-            return seen
+        if left <= 0 or is_final(result) or await request.is_disconnected():
+            return result
         await asyncio.sleep(min(POLL_SECONDS, left))

@@ -49,7 +49,7 @@ HTML: dict[str, Any] = {
 
 
 class ModelBody(StrictModel):
-    """Give any of `forecasts`, `audits` and `batch`."""
+    """One model of a comparison. Give any of `forecasts`, `audits` and `batch`."""
 
     name: Name
     forecasts: list[Name] = Field([], max_length=MOST_FILES, description="Datasets to audit.")
@@ -64,6 +64,8 @@ class ModelBody(StrictModel):
 
 
 class ComparisonBody(StrictModel):
+    """Two or more models to compare, and the terms of the audits that this needs."""
+
     models: list[ModelBody] = Field(min_length=2, max_length=MOST_MODELS)
     reference: Name | None = Field(None, description="By default the truth.")
     truth: Name | None = None
@@ -78,11 +80,15 @@ class ComparisonBody(StrictModel):
 
 
 class ModelAudits(ApiModel):
+    """One model's name, and the ids of its audits."""
+
     name: str
     audits: list[str]
 
 
 class ComparisonView(ApiModel):
+    """A comparison, and how far its audits have come."""
+
     id: str
     name: str
     status: Literal["running", "finished"]
@@ -117,6 +123,7 @@ def create_comparison(
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> ComparisonView:
+    """Starts a comparison of models, and queues an audit for each forecast in it."""
     caller.check_terms(body.options, None)
     team, count = caller.team, sum(len(each.forecasts) for each in body.models)
     terms = body.model_dump(exclude={"models"}) | {"reference": body.reference or body.truth}
@@ -145,12 +152,13 @@ def create_comparison(
 
 @router.get(PREFIX)
 def list_comparisons(caller: Calling, paging: Paged) -> Page[ComparisonView]:
+    """Lists the team's comparisons, the newest first."""
     with caller.service.database.read() as session:
         rows = paging.rows(session, StoredComparison, StoredComparison.team == caller.team)
         return paging.cut(rows, lambda comparison: _view(session, comparison))
 
 
-def _look(caller: Caller, id: str) -> ComparisonView:
+def _fetch_view(caller: Caller, id: str) -> ComparisonView:
     with caller.service.database.read() as session:
         return _view(session, owned(session, StoredComparison, caller.team, id))
 
@@ -159,13 +167,14 @@ def _look(caller: Caller, id: str) -> ComparisonView:
 async def get_comparison(
     request: Request, caller: Calling, id: str, wait: Wait = 0
 ) -> ComparisonView:
-    look = partial(run_in_threadpool, _look, caller, id)
-    return await polled(request, wait, look, lambda view: view.status == "finished")
+    """Gives a comparison's status."""
+    fetch = partial(run_in_threadpool, _fetch_view, caller, id)
+    return await polled(request, wait, fetch, lambda view: view.status == "finished")
 
 
 @router.delete(PREFIX + "/{id}", status_code=204, dependencies=FREES_SPACE)
 def delete_comparison(caller: Calling, id: str) -> None:
-    """Its audits stay."""
+    """Deletes a comparison. Its audits stay."""
     with caller.service.database.write() as session:
         session.delete(owned(session, StoredComparison, caller.team, id))
 
@@ -193,7 +202,7 @@ def _compared(caller: Caller, models: Sequence[ModelAudits]) -> model.Comparison
 
 
 def _result(caller: Caller, id: str) -> str:
-    """Kept once it is made, so that it outlives its audits."""
+    """The comparison as JSON. It is stored once made, so that it outlives its audits."""
     with caller.service.database.read() as session:
         comparison = owned(session, StoredComparison, caller.team, id)
         view, result = _view(session, comparison), comparison.result
@@ -224,11 +233,13 @@ def _page(comparison: model.Comparison) -> Response:
     PREFIX + "/{id}/report", response_model=model.Comparison, responses=errors.documented(409)
 )
 async def get_comparison_report(caller: Calling, id: str) -> Response:
+    """Gives a finished comparison as JSON, with the model to recommend."""
     return Response(await in_turn(lambda: _result(caller, id)), media_type="application/json")
 
 
 @router.get(PREFIX + "/{id}/report.html", **HTML)
 async def get_comparison_page(caller: Calling, id: str) -> Response:
+    """Gives a finished comparison as a self-contained HTML page."""
     return await in_turn(lambda: _page(model.Comparison.model_validate_json(_result(caller, id))))
 
 
@@ -236,11 +247,12 @@ async def get_comparison_page(caller: Calling, id: str) -> Response:
     "/v1/batches/{id}/report", response_model=model.Comparison, responses=errors.documented(409)
 )
 async def get_batch_report(caller: Calling, id: str) -> Response:
-    """The audits so far as one model's season, by check, regime, zone, level and lead."""
+    """Pools a batch's audits so far as one season, by check, regime, zone, level and lead."""
     text = await in_turn(lambda: _season(caller, id).model_dump_json())
     return Response(text, media_type="application/json")
 
 
 @router.get("/v1/batches/{id}/report.html", **HTML)
 async def get_batch_page(caller: Calling, id: str) -> Response:
+    """Gives a batch's pooled report as a self-contained HTML page."""
     return await in_turn(lambda: _page(_season(caller, id)))

@@ -105,11 +105,13 @@ async def create_dataset(
 def list_datasets(
     caller: Calling, paging: Paged, status: DatasetStatus | None = None
 ) -> Page[DatasetView]:
+    """Lists the team's datasets, the newest first."""
     return paging.page(caller, StoredDataset, DatasetView, status=status)
 
 
 @router.get("/{id}")
 async def get_dataset(request: Request, id: str, wait: Wait = 0) -> DatasetView:
+    """Gives a dataset's status, and what it holds once it has been inspected."""
     dataset = await wait_for(
         request, wait, StoredDataset, id, lambda row: row.status != "inspecting"
     )
@@ -118,7 +120,7 @@ async def get_dataset(request: Request, id: str, wait: Wait = 0) -> DatasetView:
 
 @router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
 def delete_dataset(caller: Calling, id: str) -> None:
-    """Reports made from the dataset stay. Files named by path or URI are never touched."""
+    """Deletes a dataset. Its reports stay, and files named by path or URI are never touched."""
     with caller.service.database.write() as session:
         teams.lock_team(session, caller.team)
         dataset = owned(session, StoredDataset, caller.team, id, lock=True)

@@ -18,13 +18,13 @@ router = APIRouter(tags=["health"])
 
 @router.get("/healthz")
 async def get_liveness(request: Request) -> Health:
-    """The API process answers."""
+    """Answers for as long as the API process runs."""
     return Health(version=request.app.version)
 
 
 @router.get("/readyz")
 def get_readiness(request: Request) -> Readiness:
-    """An audit submitted now would be stored, run and reported."""
+    """Succeeds only if an audit submitted now would be stored, run and reported."""
     service: Service = request.app.state.service
     alive: Counter[str] = Counter()
 
@@ -53,5 +53,6 @@ def get_readiness(request: Request) -> Readiness:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(request: Request) -> PlainTextResponse:
+    """Gives the service's metrics in Prometheus's text format."""
     text = generate_latest(request.app.state.metrics.registry)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -18,7 +18,7 @@ STORED = [name for name in RunView.model_fields if name not in ("values", "is_ex
 
 @router.get("")
 def list_models(caller: Calling, paging: Paged) -> Page[ModelView]:
-    """The models that have a run, audited or not, each with its latest."""
+    """Lists the models that have a run, audited or not, each with its latest."""
     counted = (
         select(Run.model, func.count().label("runs"), func.max(Run.start).label("start"))
         .filter_by(team=caller.team)
@@ -51,7 +51,7 @@ async def get_history(
     regime: str | None = None,
     status: RunStatus | None = None,
 ) -> Response:
-    """Latest start first, with each run's headline values by check and regime."""
+    """Lists a model's runs, the latest start first, with headline values by check and regime."""
     page = await in_turn(lambda: _history(caller, name, paging, check, regime, status))
     return Response(page, media_type="application/json")
 

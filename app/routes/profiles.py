@@ -36,7 +36,7 @@ router = APIRouter(prefix="/v1/profiles", tags=["profiles"])
 
 
 class ProfileBody(StrictModel):
-    """Give one of `dataset` and `content`."""
+    """A profile to learn from a dataset, or a ready one. Give `dataset` or `content`."""
 
     dataset: Name | None = Field(None, description="The id of the trusted archive.")
     extend: Name | None = Field(None, description="A profile to add it to; that one stays as is.")
@@ -56,6 +56,8 @@ class ProfileBody(StrictModel):
 
 
 class ProfileView(ApiModel):
+    """A stored profile, and whether it is ready to be used."""
+
     id: str
     name: Redacted[str]
     status: Literal["calibrating", "ready", "failed", "cancelled"]
@@ -68,6 +70,7 @@ class ProfileView(ApiModel):
 def create_profile(
     caller: Calling, body: ProfileBody, response: Response, idempotency_key: IdempotencyKey = None
 ) -> ProfileView:
+    """Stores a ready profile, or queues the calibration of one from a trusted archive."""
     caller.check_terms(body.options, None)
 
     def make(session: Session) -> ProfileView:
@@ -93,11 +96,13 @@ def create_profile(
 
 @router.get("")
 def list_profiles(caller: Calling, paging: Paged) -> Page[ProfileView]:
+    """Lists the team's profiles, the newest first."""
     return paging.page(caller, StoredProfile, ProfileView)
 
 
 @router.get("/{id}")
 async def get_profile(request: Request, id: str, wait: Wait = 0) -> ProfileView:
+    """Gives a profile's status and summary."""
     profile = await wait_for(
         request, wait, StoredProfile, id, lambda row: row.status != "calibrating"
     )
@@ -106,7 +111,7 @@ async def get_profile(request: Request, id: str, wait: Wait = 0) -> ProfileView:
 
 @router.get("/{id}/profile.json", response_model=stored.Profile, responses=errors.documented(409))
 def get_profile_file(caller: Calling, id: str) -> Response:
-    """For `--profile`."""
+    """Gives a ready profile as the JSON file that `--profile` takes."""
     with caller.service.database.read() as session:
         profile = owned(session, StoredProfile, caller.team, id)
         if profile.content is None:
@@ -118,7 +123,7 @@ def get_profile_file(caller: Calling, id: str) -> Response:
 
 @router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
 def delete_profile(caller: Calling, id: str) -> None:
-    """A calibration that has not finished is cancelled."""
+    """Deletes a profile, and cancels its calibration if that has not finished."""
     with caller.service.database.write() as session:
         teams.lock_team(session, caller.team)
         profile = owned(session, StoredProfile, caller.team, id)

@@ -1,4 +1,4 @@
-"""Request bodies onto disk, at constant memory and off the event loop."""
+"""Writes request bodies to disk, at constant memory and off the event loop."""
 
 import asyncio
 import re
@@ -47,10 +47,12 @@ def safe_name(given: str | None) -> str:
 
 
 def media_type(request: Request) -> str:
+    """The request's content type, in lower case and without its parameters."""
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 async def refuse_repeated_keys(request: Request) -> None:
+    """Refuses a JSON body that gives a key twice."""
     if media_type(request).endswith("json"):
         try:
             options_file.parse_json(await request.body())
@@ -61,6 +63,7 @@ async def refuse_repeated_keys(request: Request) -> None:
 
 
 def parse_json(model: type[Body], text: bytes | str) -> Body:
+    """A JSON body as a model. Raises Refusal if it is not valid."""
     try:
         return model.model_validate_json(text)
     except ValidationError as error:
@@ -68,7 +71,7 @@ def parse_json(model: type[Body], text: bytes | str) -> Body:
 
 
 def require_space(settings: ServiceSettings, size: int) -> None:
-    """The last of the disk is kept for the database and for reports."""
+    """Refuses an upload that is over the limit, or that would take the last of the disk."""
     if size > settings.max_upload_bytes:
         raise Refusal(
             "too_large",
@@ -80,13 +83,14 @@ def require_space(settings: ServiceSettings, size: int) -> None:
 
 
 def declared_size(request: Request) -> int:
+    """The body's Content-Length in bytes; 0 if it states none."""
     return int(request.headers.get("content-length", 0))
 
 
-async def pour(
+async def receive_body(
     request: Request, settings: ServiceSettings, write: Callable[[bytes], object]
 ) -> None:
-    """Whatever arrived is written, even if the connection then breaks."""
+    """Passes the body to `write` in blocks: all that arrived, even if the connection breaks."""
 
     def write_block(block: bytes) -> None:
         require_space(settings, len(block))
@@ -111,7 +115,9 @@ async def pour(
 
 
 @dataclass
-class Spooled:
+class SpooledFile:
+    """One received file: its safe name, where it lies for now, and its size in bytes."""
+
     name: str
     path: Path
     size: int = 0
@@ -122,31 +128,35 @@ class Spool:
     """The files and text fields of one request."""
 
     folder: Path
-    files: list[Spooled] = field(default_factory=list)
+    files: list[SpooledFile] = field(default_factory=list)
     fields: dict[str, bytearray] = field(default_factory=dict)
     _hash: xxhash.xxh3_128 = field(default_factory=xxhash.xxh3_128)
     _open: BinaryIO | None = None
 
     def begin_file(self, name: str | None) -> None:
+        """Closes the current file and starts the next."""
         self.close()
         if len(self.files) == MOST_FILES:
             raise Refusal("too_large", f"Send at most {MOST_FILES} files, or one archive of them.")
-        self.files.append(Spooled(safe_name(name), self.folder / str(len(self.files))))
+        self.files.append(SpooledFile(safe_name(name), self.folder / str(len(self.files))))
         self._open = self.files[-1].path.open("wb")
 
     def write(self, block: bytes) -> None:
+        """Appends bytes to the current file."""
         assert self._open
         self._open.write(block)
         self._hash.update(block)
         self.files[-1].size += len(block)
 
     def close(self) -> None:
+        """Closes the current file, if there is one."""
         file, self._open = self._open, None
         if file:
             file.close()
 
     @property
     def fingerprint(self) -> object:
+        """The files' hash, names and sizes, by which a repeated request is known."""
         return [self._hash.hexdigest(), [(file.name, file.size) for file in self.files]]
 
 
@@ -205,10 +215,10 @@ class _Parts:
         self.is_complete = True
 
 
-async def _pour_parts(request: Request, settings: ServiceSettings, spool: Spool) -> None:
+async def _receive_parts(request: Request, settings: ServiceSettings, spool: Spool) -> None:
     try:
         parts = _Parts(spool, request.headers["content-type"])
-        await pour(request, settings, parts.parser.write)
+        await receive_body(request, settings, parts.parser.write)
     except FormParserError as error:
         raise Refusal("bad_request", f"The multipart body is malformed: {error}") from None
     if not parts.is_complete:
@@ -221,17 +231,17 @@ async def _pour_parts(request: Request, settings: ServiceSettings, spool: Spool)
 async def spooled(
     request: Request, settings: ServiceSettings, name: str | None
 ) -> AsyncIterator[Spool]:
-    """Receive a multipart body, or a raw one as the file `name`."""
+    """Receives a multipart body, or a raw one as the file `name`, into a temporary folder."""
     require_space(settings, declared_size(request))
     request.state.body_limit = settings.max_upload_bytes
     spool = Spool(work_folder(settings.spool_dir, new_id()))
     spool.folder.mkdir()
     try:
         if media_type(request) == "multipart/form-data":
-            await _pour_parts(request, settings, spool)
+            await _receive_parts(request, settings, spool)
         else:
             spool.begin_file(name)
-            await pour(request, settings, spool.write)
+            await receive_body(request, settings, spool.write)
         spool.close()
         yield spool
     finally:
@@ -240,7 +250,9 @@ async def spooled(
 
 
 @contextmanager
-def stored(caller: Caller, groups: Sequence[Sequence[Spooled]]) -> Iterator[list[StoredDataset]]:
+def stored(
+    caller: Caller, groups: Sequence[Sequence[SpooledFile]]
+) -> Iterator[list[StoredDataset]]:
     """A dataset for each group of files. Those that the caller does not add are removed again."""
     made = [
         datasets.of_files(caller.team, [{"name": file.name, "size": file.size} for file in group])

@@ -64,6 +64,8 @@ def _apply(
 def create_schedule(
     caller: Calling, body: ScheduleBody, response: Response, idempotency_key: IdempotencyKey = None
 ) -> ScheduleView:
+    """Adds a schedule, which audits the files that its templates name at each due time."""
+
     def make(session: Session) -> ScheduleView:
         return _apply(caller, session, Schedule(team=caller.team), body)
 
@@ -74,18 +76,20 @@ def create_schedule(
 
 @router.post("/preview")
 def preview_schedule(caller: Calling, body: ScheduleBody) -> SchedulePreview:
-    """The runs that it would make, and whether their files are there. Nothing is saved."""
+    """Shows the runs that a schedule would make, and their files. Nothing is saved."""
     caller.check_terms(body.options, body.webhook_url)
     return previews.preview(caller.service, caller.team, body)
 
 
 @router.get("")
 def list_schedules(caller: Calling, paging: Paged, model: Name | None = None) -> Page[ScheduleView]:
+    """Lists the team's schedules, the newest first."""
     return paging.page(caller, Schedule, ScheduleView, model=model)
 
 
 @router.get("/{id}")
 async def get_schedule(caller: Calling, id: str) -> ScheduleView:
+    """Gives a schedule, with its next due time."""
     return ScheduleView.model_validate(await caller.find(Schedule, id))
 
 
@@ -93,7 +97,7 @@ async def get_schedule(caller: Calling, id: str) -> ScheduleView:
 def change_schedule(
     caller: Calling, id: str, changes: Annotated[dict[str, Any], Body(examples=[{"paused": True}])]
 ) -> ScheduleView:
-    """Give only the fields to change. Audits already made keep their terms."""
+    """Changes the fields that are given. Audits already made keep their terms."""
     with caller.service.database.write() as session:
         schedule = owned(session, Schedule, caller.team, id, lock=True)
         current = {name: getattr(schedule, name) for name in ScheduleBody.model_fields}
@@ -103,12 +107,13 @@ def change_schedule(
 
 @router.post("/{id}/pause")
 def pause_schedule(caller: Calling, id: str, cancel_waiting: CancelWaiting = False) -> ScheduleView:
+    """Stops a schedule from making audits until it is resumed."""
     return _set_paused(caller, id, paused=True, cancels=cancel_waiting)
 
 
 @router.post("/{id}/resume")
 def resume_schedule(caller: Calling, id: str) -> ScheduleView:
-    """Due times that fell in the pause are skipped; a backfill makes them up."""
+    """Resumes a schedule. Due times that fell in the pause are skipped, unless backfilled."""
     return _set_paused(caller, id, paused=False)
 
 
@@ -125,7 +130,7 @@ def _set_paused(caller: Caller, id: str, *, paused: bool, cancels: bool = False)
 
 @router.delete("/{id}", status_code=204, dependencies=FREES_SPACE)
 def delete_schedule(caller: Calling, id: str, cancel_waiting: CancelWaiting = False) -> None:
-    """Its audits stay."""
+    """Deletes a schedule. Its audits stay."""
     with caller.service.database.write() as session:
         schedule = owned(session, Schedule, caller.team, id, lock=True)
         if cancel_waiting:
@@ -137,7 +142,7 @@ def delete_schedule(caller: Calling, id: str, cancel_waiting: CancelWaiting = Fa
 def run_schedule(
     caller: Calling, id: str, body: RunBody | None = None, idempotency_key: IdempotencyKey = None
 ) -> AuditView:
-    """Run as if due now, or for `time`. Works while paused."""
+    """Runs a schedule as if it were due now, or for `time`. This works while it is paused."""
     given = body.time if body else None
 
     def make(session: Session) -> AuditView:
@@ -157,7 +162,7 @@ def run_schedule(
 def backfill_schedule(
     caller: Calling, id: str, body: BackfillBody, idempotency_key: IdempotencyKey = None
 ) -> Backfill:
-    """An audit for each past due time that has none, or whose audit failed or was cancelled."""
+    """Queues an audit for each past due time with none, or with a failed or cancelled one."""
     limit = caller.service.settings.max_queued
     if body.end < body.start:
         raise Refusal("invalid_request", "end: it lies before start.")

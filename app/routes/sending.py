@@ -1,4 +1,4 @@
-"""Stored files to the caller, at constant memory, and compressed where that pays."""
+"""Sends stored files to the caller, at constant memory, and compressed where that pays."""
 
 import re
 import zlib
@@ -34,6 +34,7 @@ def _compressed(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def send_file(request: Request, file: BinaryIO, kind: str, headers: dict[str, str]) -> Response:
+    """A response that streams a file and closes it. Text is gzipped if the caller accepts that."""
     blocks, headers = _blocks(file), headers | {"vary": "Accept-Encoding"}
     if kind in TEXTS and _accepts_gzip(request):
         blocks, headers["content-encoding"] = _compressed(blocks), "gzip"

@@ -10,4 +10,5 @@ router = APIRouter(prefix="/v1/team", tags=["team"])
 
 @router.get("")
 async def get_team(caller: Calling) -> TeamView:
+    """Gives the name of the team that the caller's key belongs to."""
     return TeamView(name=caller.team)

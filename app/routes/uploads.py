@@ -73,7 +73,7 @@ def _offset(caller: Caller, upload: Upload) -> int:
 
 @contextmanager
 def _appending(caller: Caller, upload: Upload) -> Iterator[BinaryIO]:
-    """The system drops the lock if the process dies, so a resumed upload never finds it stale."""
+    """Opens the upload's file under a lock, which the system drops if the process dies."""
     with _path(caller, upload.id).open("ab") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -85,7 +85,7 @@ def _appending(caller: Caller, upload: Upload) -> Iterator[BinaryIO]:
 
 
 def _save(caller: Caller, id: str, file: BinaryIO) -> Upload:
-    """Make what has arrived durable, and turn a whole upload into its dataset."""
+    """Makes what has arrived durable, and turns a whole upload into its dataset."""
     service = caller.service
     file.flush()
     os.fsync(file.fileno())
@@ -131,6 +131,7 @@ def _finish_if_whole(caller: Caller, id: str) -> Upload:
 
 @router.options("", status_code=204)
 def describe_uploads(caller: Calling, response: Response) -> None:
+    """Gives the tus version, its extensions and the largest upload, as headers."""
     response.headers["Tus-Version"] = TUS_VERSION
     response.headers["Tus-Extension"] = "creation,expiration,termination"
     response.headers["Tus-Max-Size"] = str(caller.service.settings.max_upload_bytes)
@@ -146,7 +147,7 @@ def create_upload(
     ] = "",
     idempotency_key: IdempotencyKey = None,
 ) -> UploadView:
-    """When its last byte arrives, the upload becomes the dataset with the same id."""
+    """Starts a resumable upload. With its last byte it becomes the dataset of the same id."""
 
     def make(session: Session) -> UploadView:
         receiving.require_space(caller.service.settings, upload_length)
@@ -171,6 +172,7 @@ def create_upload(
 
 @router.head("/{id}", dependencies=SPEAKS_TUS, response_class=Response)
 def get_upload_offset(caller: Calling, id: str) -> Response:
+    """Gives the number of bytes that have arrived, as `Upload-Offset`."""
     # The service may have died between the last byte and the dataset.
     return Response(headers=_progress(caller, _finish_if_whole(caller, id)))
 
@@ -185,6 +187,7 @@ def get_upload_offset(caller: Calling, id: str) -> Response:
 async def append_to_upload(
     request: Request, caller: Calling, id: str, upload_offset: Annotated[int, Header(ge=0)]
 ) -> Response:
+    """Appends the body to an upload, at `Upload-Offset`."""
     upload = await run_in_threadpool(_find, caller, id)
     if receiving.media_type(request) != CHUNK_TYPE:
         raise Refusal("unsupported_media_type", f"Send 'Content-Type: {CHUNK_TYPE}'.")
@@ -195,14 +198,14 @@ async def append_to_upload(
         request.state.body_limit = upload.length - offset
         if receiving.declared_size(request) > request.state.body_limit:
             raise Refusal("too_large", "The body goes past the upload's declared length.")
-        await receiving.pour(request, caller.service.settings, file.write)
+        await receiving.receive_body(request, caller.service.settings, file.write)
         upload = await run_in_threadpool(_save, caller, id, file)
     return Response(status_code=204, headers=_progress(caller, upload))
 
 
 @router.delete("/{id}", status_code=204, dependencies=SPEAKS_TUS + FREES_SPACE)
 def delete_upload(caller: Calling, id: str) -> None:
-    """A dataset that the upload has become stays."""
+    """Deletes an upload. A dataset that it has become stays."""
     with _appending(caller, _find(caller, id)):
         with caller.service.database.write() as session:
             session.delete(owned(session, Upload, caller.team, id, lock=True))

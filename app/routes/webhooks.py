@@ -13,13 +13,14 @@ router = APIRouter(prefix="/v1/webhooks", tags=["webhooks"])
 
 @router.get("/secret")
 def get_webhook_secret(caller: Calling) -> WebhookSecret:
+    """Gives the secret with which the team's webhooks are signed."""
     with caller.service.database.write() as session:
         return WebhookSecret(secret=teams.lock_team(session, caller.team).webhook_secret)
 
 
 @router.post("/secret")
 def replace_webhook_secret(caller: Calling) -> WebhookSecret:
-    """Every delivery from now on, retries included, is signed with the new secret."""
+    """Makes a new secret, which signs every delivery from now on, retries included."""
     secret = teams.new_webhook_secret()
     with caller.service.database.write() as session:
         teams.lock_team(session, caller.team).webhook_secret = secret
@@ -33,4 +34,5 @@ def list_deliveries(
     status: DeliveryStatus | None = None,
     subject: Name | None = None,
 ) -> Page[DeliveryView]:
+    """Lists the team's webhook deliveries, the newest first."""
     return paging.page(caller, Delivery, DeliveryView, status=status, subject=subject)

@@ -1,0 +1,1 @@
+"""The service's state: SQL tables, stored files, and the operations on them."""

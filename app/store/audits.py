@@ -19,6 +19,7 @@ ROLES = ("forecast", "reference", "truth")
 
 
 def require_room(session: Session, team: str, limit: int, wanted: int = 1) -> None:
+    """Raises Refusal unless the team's queue has room for `wanted` more audits."""
     if wanted > limit:
         raise Refusal("too_large", f"{wanted} audits are more than the queue's {limit} places.")
     queued = select(func.count()).where(Audit.team == team, Audit.status == "queued")
@@ -31,6 +32,7 @@ def require_room(session: Session, team: str, limit: int, wanted: int = 1) -> No
 
 
 def attach(session: Session, audit: Audit, datasets: Mapping[str, StoredDataset]) -> None:
+    """Makes datasets an audit's forecast, reference and truth, and marks them as just used."""
     for role, dataset in datasets.items():
         setattr(audit, role, dataset.id)
         setattr(audit, f"{role}_name", dataset.name)
@@ -38,12 +40,16 @@ def attach(session: Session, audit: Audit, datasets: Mapping[str, StoredDataset]
 
 
 def datasets_of(session: Session, audit: Audit) -> dict[str, StoredDataset]:
+    """An audit's datasets, by role."""
     ids = {role: getattr(audit, role) for role in ROLES}
     return {role: session.get_one(StoredDataset, id) for role, id in ids.items() if id}
 
 
 def finish(session: Session, audit: Audit, status: str, error: Problem | None = None) -> None:
-    """The caller holds the row. Notices are written in the same transaction, so none is lost."""
+    """Gives an audit its final status, and queues its webhooks in the same transaction.
+
+    The caller holds the row's lock.
+    """
     audit.status = audit.stage = status
     audit.error = error.model_dump() if error else None
     audit.finished_at = now(session)
@@ -88,6 +94,7 @@ def _notify(session: Session, subject: Audit | Batch, event: str, view: BaseMode
 
 
 def views(session: Session, rows: Sequence[Audit]) -> list[AuditView]:
+    """Audits as the API shows them, with the place in the queue of those that wait."""
     places = queue_order.places(session, {audit.id for audit in rows if audit.status == "queued"})
     return [
         AuditView.model_validate(audit).model_copy(update={"place": places.get(audit.id)})
@@ -96,6 +103,7 @@ def views(session: Session, rows: Sequence[Audit]) -> list[AuditView]:
 
 
 def remove(session: Session, audit: Audit) -> None:
+    """Deletes a finished audit, and marks its outputs for removal."""
     if audit.status in UNFINISHED:
         raise Refusal("conflict", f"The audit is {audit.status}. Cancel it first.")
     garbage.discard(session, audit.prefix)

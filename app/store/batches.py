@@ -19,7 +19,7 @@ MEMBER = [getattr(Audit, name) for name in BatchAudit.model_fields]
 
 
 def view(session: Session, batch: Batch, *, summarise: bool = True) -> BatchView:
-    """Leaves a new pooling in `batch`, for the caller to store."""
+    """A batch with its audits. A new summary is left in `batch`, for the caller to store."""
     rows = session.execute(select(*MEMBER).where(Audit.batch == batch.id).order_by(Audit.id))
     names = list(BatchAudit.model_fields)
     members = [BatchAudit.model_validate(dict(zip(names, row, strict=True))) for row in rows]
@@ -34,7 +34,7 @@ def view(session: Session, batch: Batch, *, summarise: bool = True) -> BatchView
 
 
 def outline(session: Session, batch: Batch) -> BatchView:
-    """Counts, without the members."""
+    """A batch with its counts, but without its audits or summary."""
     counted = select(Audit.status, Audit.verdict, func.count()).where(Audit.batch == batch.id)
     rows = session.execute(counted.group_by(Audit.status, Audit.verdict)).all()
     return BatchView(
@@ -56,7 +56,7 @@ def _summary(session: Session, batch: Batch, members: list[BatchAudit]) -> Batch
     ran = {member.id for member in members if member.status == "succeeded"}
     digest = hashlib.sha256("".join(sorted(ran)).encode()).hexdigest()
     if batch.pooled is None or batch.pooled_from != digest:
-        looks = session.execute(
+        run_records = session.execute(
             select(
                 RunRecord.id, RunRecord.verdict, RunRecord.summary["findings"], RunRecord.headlines
             )
@@ -65,7 +65,7 @@ def _summary(session: Session, batch: Batch, members: list[BatchAudit]) -> Batch
         )
         pooled = pool(
             Outline(cast("Verdict", verdict), findings, headlines.read(lines))
-            for id, verdict, findings, lines in looks
+            for id, verdict, findings, lines in run_records
             if id in ran
         )
         batch.pooled, batch.pooled_from = pooled.model_dump(mode="json"), digest

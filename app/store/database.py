@@ -40,7 +40,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
 
 
 class Database:
-    """Opening one brings its schema up to date."""
+    """The SQLite or PostgreSQL database. Opening one brings its schema up to date."""
 
     def __init__(self, settings: ServiceSettings) -> None:
         url = _url(settings)
@@ -60,15 +60,17 @@ class Database:
             _migrate(session.connection())
 
     def read(self) -> Session:
+        """A session for reading only."""
         return Session(self._reader)
 
     def rows(self, table: type[Row], ids: Collection[str]) -> dict[str, Row]:
+        """The rows that have these ids, by id."""
         with self.read() as session:
             return {row.id: row for row in session.scalars(select(table).where(table.id.in_(ids)))}
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. SQLite has no row locks, so there it takes the one write lock."""
+        """A session in one transaction. SQLite has no row locks, so it takes the write lock."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             if self._is_sqlite:
                 session.execute(text("BEGIN IMMEDIATE"))
@@ -103,18 +105,19 @@ def now(session: Session) -> datetime:
 
 
 def lock(session: Session, name: str) -> None:
-    """Held until the transaction ends. On SQLite every writer already has the database alone."""
+    """Takes a named lock until the transaction ends. On SQLite a writer is already alone."""
     if session.get_bind().dialect.name != "sqlite":
         session.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(name, 0))))
 
 
 def owned(session: Session, table: type[Row], team: str, id: str, *, lock: bool = False) -> Row:
+    """A team's row by its id, locked if asked. Raises Refusal if the team has no such row."""
     row = session.get(table, id, with_for_update={"key_share": True} if lock else None)
     return require_owned(row, table, team, id)
 
 
 def require_owned(row: Row | None, table: type[Row], team: str, id: str) -> Row:
-    """Another team's row is answered exactly as one that does not exist."""
+    """The row, if it is the team's. Another team's is refused as one that does not exist."""
     if row is None or row.team != team:
         noun = table.__name__.removeprefix("Stored").lower()
         raise Refusal("not_found", f"There is no {noun} with id {id!r}.")

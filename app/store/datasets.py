@@ -15,11 +15,13 @@ UNFINISHED = ("queued", "running")
 
 
 def name_for(names: Sequence[str]) -> str:
+    """A dataset's default name, from its files or URIs."""
     first: str = redact(names[0])
     return first if len(names) == 1 else f"{first} and {len(names) - 1} more"
 
 
 def of_uris(team: str, uris: Sequence[str], name: str | None = None) -> StoredDataset:
+    """A new dataset, not yet stored, of files that are read in place."""
     name = name or name_for(uris)
     return StoredDataset(
         id=new_id(), team=team, name=name, status="inspecting", uris=[*uris], files=[]
@@ -27,6 +29,7 @@ def of_uris(team: str, uris: Sequence[str], name: str | None = None) -> StoredDa
 
 
 def of_files(team: str, files: list[Json], name: str | None = None) -> StoredDataset:
+    """A new dataset, not yet stored, of uploaded files."""
     name = name or name_for([file["name"] for file in files])
     return StoredDataset(
         id=new_id(), team=team, name=name, status="inspecting", uris=[], files=files
@@ -34,6 +37,7 @@ def of_files(team: str, files: list[Json], name: str | None = None) -> StoredDat
 
 
 def add(session: Session, dataset: StoredDataset) -> StoredDataset:
+    """Stores a new dataset, which makes it the owner of its files."""
     session.add(dataset)
     garbage.keep(session, dataset.prefix)
     session.flush()
@@ -41,6 +45,7 @@ def add(session: Session, dataset: StoredDataset) -> StoredDataset:
 
 
 def is_in_use() -> ColumnElement[bool]:
+    """The SQL condition that a queued or running audit uses a dataset."""
     roles = (Audit.forecast, Audit.reference, Audit.truth)
     return exists().where(
         Audit.status.in_(UNFINISHED), or_(*(r == StoredDataset.id for r in roles))
@@ -48,7 +53,7 @@ def is_in_use() -> ColumnElement[bool]:
 
 
 def remove(session: Session, dataset: StoredDataset) -> None:
-    """The caller holds the team's lock. Files named by URI are never touched."""
+    """Deletes a dataset and its uploaded files. The caller holds the team's lock."""
     if session.scalar(select(StoredDataset.id).where(StoredDataset.id == dataset.id, is_in_use())):
         raise Refusal(
             "conflict", "A queued or running audit uses this dataset. Wait for it, or cancel it."

@@ -10,23 +10,29 @@ S3_PART_BYTES = 16 * 2**20
 
 
 class Storage(Protocol):
+    """A place that keeps files under keys such as `audits/ID/1/report.json`."""
+
     def locate(self, key: str) -> str:
         """The path or URI at which a reader finds the file."""
 
     def put(self, source: Path, key: str) -> None:
-        """Store a finished file durably. The source stays."""
+        """Stores a finished file durably. The source stays."""
 
-    def copy(self, source_key: str, key: str) -> None: ...
+    def copy(self, source_key: str, key: str) -> None:
+        """Stores a copy of one key's file under another key."""
 
-    def open(self, key: str) -> BinaryIO: ...
+    def open(self, key: str) -> BinaryIO:
+        """Opens a stored file for reading."""
 
-    def remove(self, prefix: str) -> None: ...
+    def remove(self, prefix: str) -> None:
+        """Removes every file under a prefix, if there are any."""
 
     def check(self) -> None:
-        """Raise if the storage cannot be used."""
+        """Raises if the storage cannot be used."""
 
 
 def open_storage(url: str) -> Storage:
+    """The storage in a folder, or at an s3:// address."""
     return S3Storage(url) if url.startswith("s3://") else FolderStorage(Path(url).resolve())
 
 
@@ -39,6 +45,8 @@ def _sync(path: Path) -> None:
 
 
 class FolderStorage:
+    """A Storage in a folder, which links files instead of copying them where it can."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         root.mkdir(parents=True, exist_ok=True)
@@ -73,7 +81,7 @@ class FolderStorage:
 
 
 class S3Storage:
-    """Credentials and endpoint come from the usual AWS_* variables."""
+    """A Storage on S3. Credentials and endpoint come from the usual AWS_* variables."""
 
     def __init__(self, url: str) -> None:
         import s3fs

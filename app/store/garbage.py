@@ -20,10 +20,12 @@ GRACE = timedelta(days=1)
 
 
 def discard(session: Session, prefix: str, after: timedelta = timedelta()) -> None:
+    """Marks the files under a prefix for removal, once `after` has passed."""
     session.merge(Garbage(prefix=prefix, collect_at=now(session) + after))
 
 
 def keep(session: Session, prefix: str) -> None:
+    """Unmarks a prefix, so that its files stay."""
     session.execute(delete(Garbage).where(Garbage.prefix == prefix))
 
 
@@ -40,7 +42,7 @@ def provisional(service: Service, prefixes: Sequence[str]) -> Iterator[None]:
 
 
 def collect(service: Service, which: ColumnElement[bool]) -> None:
-    """What cannot be removed now stays marked, for the scheduler to try again."""
+    """Removes the marked files that `which` selects. What fails stays marked for a later try."""
     try:
         with service.database.read() as session:
             prefixes = session.scalars(select(Garbage.prefix).where(which)).all()

@@ -10,10 +10,12 @@ FIELDS = set(Headline.model_fields)
 
 
 def write(values: Iterable[Value]) -> str:
+    """The headlines among the values, as one line of JSON each."""
     return "\n".join(value.model_dump_json(include=FIELDS) for value in values if value.is_headline)
 
 
 def read(lines: str) -> list[Headline]:
+    """The headlines in lines that `write` made."""
     return [Headline.model_validate_json(line) for line in lines.split("\n") if line]
 
 

@@ -29,6 +29,7 @@ def _files(roots: SourceRoots, role: str, uri: str, archives: list[str]) -> Plan
 
 
 def preview(service: Service, team: str, body: ScheduleBody) -> SchedulePreview:
+    """A schedule's last and next runs with their files, and the schedules that it duplicates."""
     draft, roots, now = Schedule(**dict(body)), service.source_roots(team), datetime.now(UTC)
     past = timetable.last_due_time(body.cron, body.timezone, now)
     upcoming = islice(timetable.due_times(body.cron, body.timezone, now), UPCOMING)

@@ -12,6 +12,7 @@ from .tables import Audit, Schedule, StoredProfile
 
 
 def fill(profile: StoredProfile, learnt: stored.Profile) -> None:
+    """Stores a learnt profile in its row, which becomes ready."""
     profile.status, profile.content = "ready", learnt.model_dump_json(exclude_none=True)
     profile.summary = learnt.model_dump(mode="json", exclude={"normals"}) | {
         "times": learnt.times,
@@ -22,12 +23,14 @@ def fill(profile: StoredProfile, learnt: stored.Profile) -> None:
 
 
 def require_ready(session: Session, team: str, id: str | None) -> str | None:
+    """The id, if it is None or that of a ready profile of the team's. Raises Refusal if not."""
     if id and (status := owned(session, StoredProfile, team, id).status) != "ready":
         raise Refusal("conflict", f"The profile's status is {status}; it must be ready.")
     return id
 
 
 def remove(session: Session, profile: StoredProfile) -> None:
+    """Deletes a profile, unless a schedule or an unfinished audit uses it."""
     uses = or_(Audit.profile == profile.id, Audit.calibrates == profile.id)
     users = (
         select(Audit.id).where(Audit.status.in_(UNFINISHED), uses),

@@ -20,7 +20,7 @@ from .tables import Audit, Leased, StoredDataset
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 
-def _shared(
+def _interleave_teams(
     session: Session, table: type[Leased], waiting: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
     held = Counter(session.scalars(select(table.team).where(table.lease_until.is_not(None))))
@@ -37,6 +37,7 @@ def _shared(
 
 
 def of_inspections(session: Session) -> Iterator[str]:
+    """The ids of the datasets that wait to be inspected, in the order in which they go."""
     is_bulk = select(Audit.id).where(Audit.forecast == StoredDataset.id, Audit.is_bulk).exists()
     query = select(StoredDataset.team, StoredDataset.id).filter_by(
         status="inspecting", lease_until=None
@@ -44,11 +45,14 @@ def of_inspections(session: Session) -> Iterator[str]:
     waiting = defaultdict(list)
     for team, id in session.execute(query.order_by(is_bulk, StoredDataset.id)):
         waiting[team].append(id)
-    return _shared(session, StoredDataset, waiting)
+    return _interleave_teams(session, StoredDataset, waiting)
 
 
 def of_audits(session: Session, *, startable: bool = True) -> Iterator[str]:
-    """Not `startable` adds those that wait to learn their turn in a series."""
+    """The ids of the audits that wait for a slot, in the order in which they go.
+
+    Unless `startable`, it includes those that wait to learn their turn in a series.
+    """
     rows = session.execute(
         select(
             Audit.id,
@@ -82,13 +86,13 @@ def of_audits(session: Session, *, startable: bool = True) -> Iterator[str]:
     for row in sorted(rows, key=turn):
         if not row.awaits_files and not (startable and is_held(row)):
             waiting[row.team].append(row.id)
-    return _shared(session, Audit, waiting)
+    return _interleave_teams(session, Audit, waiting)
 
 
 def places(session: Session, ids: Collection[str]) -> dict[str, int]:
-    """Of those that wait for a slot; 1 is next."""
-    line = of_audits(session, startable=False) if ids else ()
-    return {id: place for place, id in enumerate(line, 1) if id in ids}
+    """The place in the queue of each of these audits that waits for a slot; 1 is next."""
+    order = of_audits(session, startable=False) if ids else ()
+    return {id: place for place, id in enumerate(order, 1) if id in ids}
 
 
 def ahead_in_series(session: Session, audit: Audit) -> set[str]:

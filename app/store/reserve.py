@@ -14,7 +14,7 @@ _changing = threading.Lock()
 
 
 def hold(folder: Path) -> None:
-    """Takes back what it can, but not the last of the disk."""
+    """Grows the reserve file to its full size, unless that would take the last of the disk."""
     with _changing, suppress(OSError), (folder / NAME).open("ab") as file:
         lacking = RESERVE_BYTES - file.tell()
         if lacking > 0 and shutil.disk_usage(folder).free >= lacking + RESERVE_BYTES:
@@ -23,7 +23,7 @@ def hold(folder: Path) -> None:
 
 @contextmanager
 def lent(folder: Path) -> Iterator[None]:
-    """Half at a time, so that some is left if other writers take what was freed."""
+    """Frees half of the reserve for the block if the disk is full, so that some is always left."""
     with _changing, suppress(OSError):
         if shutil.disk_usage(folder).free < RESERVE_BYTES // 4:
             os.truncate(folder / NAME, (folder / NAME).stat().st_size // 2)

@@ -1,4 +1,4 @@
-"""A model's record. A run is a model and a start time; each audit of it is one look."""
+"""A model's history. A run is a model and a start time; each audit of it leaves a RunRecord."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -19,37 +19,50 @@ FILED_AT_ONCE = 50
 
 
 def record(session: Session, audit: Audit, summary: RunSummary) -> None:
-    look = _look(session, audit, "audited")
-    look.start, look.setup, look.verdict = summary.start, summary.setup, summary.verdict
-    look.summary = summary.model_dump(mode="json", exclude_defaults=True)
-    _file(session, look, summary)
+    """Records a finished audit in its model's history."""
+    run_record = _new_record(session, audit, "audited")
+    run_record.start, run_record.setup, run_record.verdict = (
+        summary.start,
+        summary.setup,
+        summary.verdict,
+    )
+    run_record.summary = summary.model_dump(mode="json", exclude_defaults=True)
+    _add_to_run(session, run_record, summary)
 
 
 def record_failure(session: Session, audit: Audit, code: str) -> None:
-    """Only a scheduled audit says which run it would have seen."""
+    """Records a failed audit, if it was scheduled: no other says which run it was for."""
     if audit.time:
-        look = _look(session, audit, "missed" if code == "missed" else "failed")
-        look.start, look.setup, look.verdict, look.summary = audit.time, "", "inconclusive", {}
-        _file(session, look, None)
+        run_record = _new_record(session, audit, "missed" if code == "missed" else "failed")
+        run_record.start, run_record.setup, run_record.verdict, run_record.summary = (
+            audit.time,
+            "",
+            "inconclusive",
+            {},
+        )
+        _add_to_run(session, run_record, None)
 
 
-def _look(session: Session, audit: Audit, status: str) -> RunRecord:
+def _new_record(session: Session, audit: Audit, status: str) -> RunRecord:
     same = {name: getattr(audit, name) for name in ("id", "team", "model", "batch", "time")}
     return RunRecord(**same, created_at=now(session), status=status)
 
 
 def forget(session: Session, id: str) -> None:
-    """The run is then what its other looks make it."""
-    if look := session.get(RunRecord, id):
-        lock(session, f"{look.team}/{look.model}")
-        session.refresh(look)
-        session.delete(look)
-        if look.model:
-            _judge(session, look.team, look.model, look.start)
+    """Deletes an audit's record, and works out its run again from the records that are left."""
+    if run_record := session.get(RunRecord, id):
+        lock(session, f"{run_record.team}/{run_record.model}")
+        session.refresh(run_record)
+        session.delete(run_record)
+        if run_record.model:
+            _update_run(session, run_record.team, run_record.model, run_record.start)
 
 
 def catch_up(database: Database) -> None:
-    """Files the looks that an earlier release stored. It may be cut short, or run twice at once."""
+    """Files under their runs the records that migration 0002 left.
+
+    It may be cut short, or run twice at once.
+    """
     unfiled = (
         select(RunRecord).where(~RunRecord.is_filed).order_by(RunRecord.id).limit(FILED_AT_ONCE)
     )
@@ -59,49 +72,62 @@ def catch_up(database: Database) -> None:
                 return
         with database.write() as session:
             lock(session, "catching up")
-            looks = session.scalars(unfiled.options(undefer(RunRecord.summary))).all()
-            for look in looks:
-                summary = RunSummary.model_validate(look.summary) if look.summary else None
-                if look.start == NO_DATE:
-                    look.start = look.time or look.created_at
-                _file(session, look, summary)
-        logs.info("history brought up to date", looks=len(looks))
+            run_records = session.scalars(unfiled.options(undefer(RunRecord.summary))).all()
+            for run_record in run_records:
+                summary = (
+                    RunSummary.model_validate(run_record.summary) if run_record.summary else None
+                )
+                if run_record.start == NO_DATE:
+                    run_record.start = run_record.time or run_record.created_at
+                _add_to_run(session, run_record, summary)
+        logs.info("history brought up to date", looks=len(run_records))
 
 
-def _file(session: Session, look: RunRecord, summary: RunSummary | None) -> None:
-    look.is_filed, look.headlines = True, headlines.write(summary.values) if summary else ""
-    lock(session, f"{look.team}/{look.model}")
-    session.add(look)
-    if look.model:
-        left = _make_up(session, look)
-        for start in {look.start, *left}:
-            _judge(session, look.team, look.model, start, {look.id: summary} if summary else {})
+def _add_to_run(session: Session, run_record: RunRecord, summary: RunSummary | None) -> None:
+    run_record.is_filed, run_record.headlines = (
+        True,
+        headlines.write(summary.values) if summary else "",
+    )
+    lock(session, f"{run_record.team}/{run_record.model}")
+    session.add(run_record)
+    if run_record.model:
+        left = _match_missed(session, run_record)
+        for start in {run_record.start, *left}:
+            _update_run(
+                session,
+                run_record.team,
+                run_record.model,
+                start,
+                {run_record.id: summary} if summary else {},
+            )
 
 
-def _make_up(session: Session, look: RunRecord) -> list[datetime]:
-    """Moves each miss to the run that it turns out to have been. Gives the starts that it left."""
-    times = [time for time in (look.start, look.time) if time]
+def _match_missed(session: Session, run_record: RunRecord) -> list[datetime]:
+    """Moves each missed audit to the run that it turns out to be, and gives the starts it left."""
+    times = [time for time in (run_record.start, run_record.time) if time]
     near = [
         column.between(time - DAY, time + DAY)
         for time in times
         for column in (RunRecord.start, RunRecord.time)
     ]
-    others = select(RunRecord).filter_by(team=look.team, model=look.model).where(or_(*near))
-    if look.status == "audited":
+    others = (
+        select(RunRecord).filter_by(team=run_record.team, model=run_record.model).where(or_(*near))
+    )
+    if run_record.status == "audited":
         unmet = others.where(RunRecord.status != "audited", RunRecord.made_up_by.is_(None))
-        pairs = [(miss, look) for miss in session.scalars(unmet)]
+        pairs = [(miss, run_record) for miss in session.scalars(unmet)]
     else:
-        pairs = [(look, seen) for seen in session.scalars(others.filter_by(status="audited"))]
+        pairs = [(run_record, seen) for seen in session.scalars(others.filter_by(status="audited"))]
     left = []
     for miss, seen in pairs:
-        if _is_of(session, miss, seen):
+        if _is_same_run(session, miss, seen):
             left.append(miss.start)
             miss.start = seen.start
     return left
 
 
-def _is_of(session: Session, miss: RunRecord, seen: RunRecord) -> bool:
-    """A schedule's time need not be the start: 01:00 and 00:00 may name one day's folder."""
+def _is_same_run(session: Session, miss: RunRecord, seen: RunRecord) -> bool:
+    """Whether a missed audit was for this run: 01:00 and 00:00 may name one day's folder."""
     assert miss.time
     time = seen.time or seen.start
     if time == miss.time:
@@ -116,60 +142,73 @@ def _is_of(session: Session, miss: RunRecord, seen: RunRecord) -> bool:
     return awaited == named != a_day_later
 
 
-def _judge(
+def _update_run(
     session: Session,
     team: str,
     model: str,
     start: datetime,
     known: dict[str, RunSummary] | None = None,
 ) -> None:
-    """A look stands until a later one has seen all that it saw. The worst that stands decides."""
+    """Works out a run from its records. The worst of those that are not superseded decides.
+
+    A record is superseded by a later one whose audit covered all that its own did.
+    """
     key = {"team": team, "model": model, "start": start}
-    looks = session.scalars(select(RunRecord).filter_by(**key).order_by(RunRecord.id)).all()
-    if not looks:
+    run_records = session.scalars(select(RunRecord).filter_by(**key).order_by(RunRecord.id)).all()
+    if not run_records:
         session.execute(delete(Run).filter_by(**key))
         return
-    audited = [look for look in looks if look.status == "audited"]
-    # A look that has been replaced stays so until one is deleted, so its summary need not be read.
-    candidates = [look for look in audited if look.stands or known is None]
+    audited = [run_record for run_record in run_records if run_record.status == "audited"]
+    # A superseded record stays so until one is deleted, so its summary need not be read.
+    candidates = [run_record for run_record in audited if run_record.stands or known is None]
     summaries = {
-        look.id: (known or {}).get(look.id) or RunSummary.model_validate(look.summary)
-        for look in candidates
+        run_record.id: (known or {}).get(run_record.id)
+        or RunSummary.model_validate(run_record.summary)
+        for run_record in candidates
     }
     scopes = {id: summary.seen for id, summary in summaries.items()}
-    for look in candidates:
-        look.stands = not any(
-            _turn(later) > _turn(look) and scopes[later.id] >= scopes[look.id]
+    for run_record in candidates:
+        run_record.stands = not any(
+            _request_order(later) > _request_order(run_record)
+            and scopes[later.id] >= scopes[run_record.id]
             for later in candidates
         )
-    standing = _latest_first([look for look in candidates if look.stands])
-    worst_first = sorted(standing, key=lambda look: -WORST_LAST.index(look.verdict))
-    deciding = worst_first[0] if standing else looks[-1]
-    for look in looks:
-        if look.status != "audited":
-            look.made_up_by = deciding.id if standing else None
+    current = _latest_first([run_record for run_record in candidates if run_record.stands])
+    worst_first = sorted(current, key=lambda run_record: -WORST_LAST.index(run_record.verdict))
+    deciding = worst_first[0] if current else run_records[-1]
+    for run_record in run_records:
+        if run_record.status != "audited":
+            run_record.made_up_by = deciding.id if current else None
 
     run = session.scalar(select(Run).filter_by(**key)) or Run(**key)
     run.status, run.verdict, run.setup = deciding.status, deciding.verdict, deciding.setup or None
     run.audit, run.audited_at = deciding.id, deciding.created_at
-    run.audits = [look.id for look in looks]
-    findings = [summaries[look.id].findings for look in worst_first] or [[]]
+    run.audits = [run_record.id for run_record in run_records]
+    findings = [summaries[run_record.id].findings for run_record in worst_first] or [[]]
     others = dict.fromkeys(kind for kinds in findings[1:] for kind in kinds)
     run.findings = [*findings[0], *(kind for kind in others if kind not in findings[0])]
     run.headlines = deciding.headlines
-    if len(standing) > 1:
-        alike = [summaries[look.id] for look in worst_first if look.setup == deciding.setup]
+    if len(current) > 1:
+        alike = [
+            summaries[run_record.id]
+            for run_record in worst_first
+            if run_record.setup == deciding.setup
+        ]
         run.headlines = headlines.write(merged(alike).values)
     session.add(run)
 
 
-def _turn(look: RunRecord) -> str:
-    """Ids sort by time of making. The members of a batch were asked for together."""
-    return look.batch or look.id
+def _request_order(run_record: RunRecord) -> str:
+    """A key by time of request, which ids sort by. A batch's members were requested together."""
+    return run_record.batch or run_record.id
 
 
-def _latest_first(looks: Sequence[RunRecord]) -> list[RunRecord]:
-    return sorted(looks, key=lambda look: (_turn(look), look.headlines), reverse=True)
+def _latest_first(run_records: Sequence[RunRecord]) -> list[RunRecord]:
+    return sorted(
+        run_records,
+        key=lambda run_record: (_request_order(run_record), run_record.headlines),
+        reverse=True,
+    )
 
 
 def earlier(
@@ -184,10 +223,15 @@ def earlier(
         start: [] for start in session.scalars(starts.order_by(RunRecord.start.desc()).limit(most))
     }
     wanted = alike.where(RunRecord.start.in_(by_start)).options(undefer(RunRecord.summary))
-    for look in session.scalars(wanted):
-        by_start[look.start].append(look)
+    for run_record in session.scalars(wanted):
+        by_start[run_record.start].append(run_record)
     return [
-        merged([RunSummary.model_validate(look.summary) for look in _latest_first(looks)])
-        for looks in by_start.values()
-        if looks
+        merged(
+            [
+                RunSummary.model_validate(run_record.summary)
+                for run_record in _latest_first(run_records)
+            ]
+        )
+        for run_records in by_start.values()
+        if run_records
     ]

@@ -15,7 +15,7 @@ AWAITING = "waiting for files"
 
 
 class Arrival(BaseModel):
-    """Copied from the schedule, so that editing or deleting it changes no audit already made."""
+    """The files that an audit waits for, copied so that a change of its schedule leaves them."""
 
     uris: dict[str, list[str]]
     settle_seconds: float
@@ -27,21 +27,25 @@ class Arrival(BaseModel):
 
 
 def uris_at(schedule: Schedule, time: datetime) -> dict[str, list[str]]:
+    """A schedule's paths and URIs for one time, by role."""
     templates = {role: getattr(schedule, role) for role in ROLES}
     return {role: timetable.fill_all(given, time) for role, given in templates.items() if given}
 
 
 def archives_of(schedule: Schedule) -> list[str]:
+    """The references and truths whose templates name no time, so that no run writes them."""
     given = (each for each in (schedule.reference, schedule.truth) if each)
     templates = [one for each in given for one in ([each] if isinstance(each, str) else each)]
     return [template for template in templates if not timetable.PLACEHOLDER.search(template)]
 
 
 def time_of(schedule: Schedule, due: datetime) -> datetime:
+    """The time that goes into a schedule's templates when it is due."""
     return timetable.run_time(due, schedule.offset_hours, schedule.cycle_hours)
 
 
 def plan_next(schedule: Schedule, after: datetime) -> None:
+    """Sets the schedule's next due time after `after`; None if it is paused."""
     upcoming = timetable.due_times(schedule.cron, schedule.timezone, after)
     schedule.next_due_at = None if schedule.paused else next(upcoming, None)
 
@@ -55,6 +59,7 @@ def add_run(
     due_at: datetime | None = None,
     is_backfill: bool = False,
 ) -> Audit:
+    """Adds the audit for one time, which waits for its files until the deadline."""
     uris = uris_at(schedule, time)
     arrival = Arrival(
         uris=uris,

@@ -18,6 +18,7 @@ QUIET_SECONDS = 3600
 
 
 def sweep(service: Service) -> None:
+    """Removes the uploads that cannot be resumed and have been quiet for an hour."""
     entries = own_entries(service.settings.spool_dir)
     with service.database.read() as session:
         resumable = set(session.scalars(select(Upload.id).filter_by(is_complete=False)))
@@ -29,6 +30,8 @@ def sweep(service: Service) -> None:
 
 
 def keep_sweeping(service: Service) -> None:
+    """Starts a thread that sweeps, and refills the disk's reserve, every hour."""
+
     def loop() -> None:
         while True:
             try:

@@ -31,7 +31,7 @@ _last_microsecond = 0
 
 
 def new_id() -> str:
-    """Unguessable, and sorts by time of making, so that an id also serves as a page cursor."""
+    """A new id. It is unguessable, and sorts by time so that it can serve as a page cursor."""
     global _last_microsecond
     with _id_lock:
         _last_microsecond = max(_last_microsecond + 1, time.time_ns() // 1000)
@@ -39,7 +39,7 @@ def new_id() -> str:
 
 
 class UtcTime(TypeDecorator[datetime]):
-    """SQLite keeps no time zone, so both databases hold plain UTC."""
+    """A column of times in UTC, stored with no zone since SQLite keeps none."""
 
     impl = DateTime
     cache_ok = True
@@ -52,6 +52,8 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Table(DeclarativeBase):
+    """The base of all tables, which sets the names of constraints and the types of columns."""
+
     metadata = MetaData(
         naming_convention={
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -70,6 +72,8 @@ class Table(DeclarativeBase):
 
 
 class Team(Table):
+    """A team, which owns its keys, datasets and audits and sees no other's."""
+
     __tablename__ = "teams"
 
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -100,6 +104,8 @@ class Leased(Owned):
 
 
 class ApiKey(Owned):
+    """A team's API key. Only its SHA-256 digest is stored."""
+
     __tablename__ = "api_keys"
 
     name: Mapped[str]
@@ -108,6 +114,8 @@ class ApiKey(Owned):
 
 
 class StoredDataset(Leased):
+    """Uploaded files, or paths and URIs, with what an inspection found in them."""
+
     __tablename__ = "datasets"
     __table_args__ = (Index(None, "team", "started_at"),)
 
@@ -127,10 +135,11 @@ class StoredDataset(Leased):
 
     @property
     def prefix(self) -> str:
+        """The storage prefix of its uploaded files."""
         return f"datasets/{self.id}"
 
     def key(self, index: int) -> str:
-        """A folder for each file, so that two may share a base name."""
+        """The storage key of one file. Each has a folder, so that two may share a base name."""
         return f"{self.prefix}/{index}/{self.files[index]['name']}"
 
 
@@ -147,6 +156,8 @@ class Upload(Owned):
 
 
 class Batch(Owned):
+    """Audits that were requested together, with a cached summary of them."""
+
     __tablename__ = "batches"
 
     model: Mapped[str | None]
@@ -158,6 +169,8 @@ class Batch(Owned):
 
 
 class StoredProfile(Owned):
+    """A profile as JSON, or the state of its calibration."""
+
     __tablename__ = "profiles"
 
     name: Mapped[str]
@@ -168,15 +181,19 @@ class StoredProfile(Owned):
 
 
 class StoredComparison(Owned):
+    """The audits of several models, and their comparison as JSON once it is made."""
+
     __tablename__ = "comparisons"
 
     name: Mapped[str]
     models: Mapped[list[Json]]
-    """Each one's name, and the ids of its audits."""
+    """Each model's name, and the ids of its audits."""
     result: Mapped[str | None] = mapped_column(deferred=True)
 
 
 class Schedule(Owned):
+    """An audit that recurs at cron times, of files named by templates."""
+
     __tablename__ = "schedules"
 
     model: Mapped[str]
@@ -198,7 +215,7 @@ class Schedule(Owned):
 
 
 class RunRecord(Owned):
-    """What one audit saw, or that it saw nothing. It takes the audit's id, and outlives it."""
+    """The summary of one audit of a run, or its failure. It has the audit's id, and outlives it."""
 
     __tablename__ = "looks"
     __table_args__ = (
@@ -215,7 +232,7 @@ class RunRecord(Owned):
     status: Mapped[str]
     is_filed: Mapped[bool] = mapped_column(index=True, default=False)
     stands: Mapped[bool] = mapped_column(default=True)
-    """No later look has seen all that this one saw."""
+    """False once a later audit of the run has covered all that this one did."""
     batch: Mapped[str | None]
     time: Mapped[datetime | None]
     made_up_by: Mapped[str | None]
@@ -227,6 +244,8 @@ def _link(table: str) -> Mapped[str | None]:
 
 
 class Audit(Leased):
+    """One requested audit: its inputs, its place in the queue, its progress and its outcome."""
+
     __tablename__ = "audits"
     __table_args__ = (
         UniqueConstraint("schedule", "due_at"),
@@ -248,7 +267,7 @@ class Audit(Leased):
     """The profile that it learns, in place of a report; `profile` is then the one it extends."""
     batch: Mapped[str | None] = _link("batches")
     is_bulk: Mapped[bool] = mapped_column(default=False)
-    """Part of a batch or a backfill, which the team's other audits pass."""
+    """Whether it is part of a batch or a backfill, which the team's other audits go ahead of."""
     series: Mapped[str | None] = mapped_column(index=True)
     """Audits that share it are judged in order of `series_time`."""
     series_time: Mapped[datetime | None]
@@ -260,7 +279,7 @@ class Audit(Leased):
     arrival: Mapped[Json | None]
     """What a scheduled audit waits for, and what was last seen of it."""
     next_look_at: Mapped[datetime | None] = mapped_column(index=True)
-    """Set for as long as the audit awaits its files."""
+    """When to check for its files again. It is set only while the audit waits for them."""
     lacking: Mapped[str | None]
     made_up_by: Mapped[str | None] = column_property(
         select(RunRecord.made_up_by)
@@ -277,16 +296,17 @@ class Audit(Leased):
 
     @property
     def prefix(self) -> str:
+        """The storage prefix of the outputs of all its attempts."""
         return f"audits/{self.id}"
 
     @property
     def output_prefix(self) -> str:
-        """By attempt, so that a worker that has lost its lease cannot overwrite the result."""
+        """The storage prefix of this attempt, which a worker that lost its lease cannot touch."""
         return f"{self.prefix}/{self.attempts}"
 
 
 class Run(Owned):
-    """A model and a start time, and what the looks at it come to."""
+    """A model and a start time, with the verdict and headlines that its records add up to."""
 
     __tablename__ = "runs"
     __table_args__ = (UniqueConstraint("team", "model", "start"),)
@@ -304,6 +324,8 @@ class Run(Owned):
 
 
 class Delivery(Owned):
+    """One webhook message, and the state of the attempts to send it."""
+
     __tablename__ = "deliveries"
 
     url: Mapped[str]
@@ -337,6 +359,8 @@ class Garbage(Table):
 
 
 class Heartbeat(Table):
+    """When a worker or scheduler was last alive."""
+
     __tablename__ = "heartbeats"
 
     id: Mapped[str] = mapped_column(primary_key=True)

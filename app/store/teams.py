@@ -18,11 +18,12 @@ DEFAULT_TEAM = "default"
 
 
 def new_webhook_secret() -> str:
+    """A random signing secret, in the form that Standard Webhooks use."""
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def lock_team(session: Session, name: str) -> Team:
-    """Held while a team's work is added or deleted, so that limits and in-use checks are exact."""
+    """Locks a team's row, made if new, so that limits and in-use checks are exact."""
     if session.get(Team, name) is None:
         dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
         insert = dialect.insert(Team).values(name=name, webhook_secret=new_webhook_secret())
@@ -36,6 +37,7 @@ def _digest(key: str) -> str:
 
 
 def create_key(session: Session, team: str, name: str) -> tuple[ApiKey, str]:
+    """Makes an API key. Returns its row and the key itself, which is not stored."""
     # A team's name can become a folder in WXAUDIT_SOURCE_ROOTS.
     if not re.fullmatch(r"\w[\w.-]{0,63}", team):
         raise InputError(f"team {team!r}: use up to 64 letters, digits, '_', '.' and '-'")
@@ -48,12 +50,12 @@ def create_key(session: Session, team: str, name: str) -> tuple[ApiKey, str]:
 
 
 def has_keys(session: Session) -> bool:
-    """Revoked keys count: revoking the last one must not open the service."""
+    """Whether any key was ever made. Revoking the last one must not open the service."""
     return session.scalar(select(ApiKey.id).limit(1)) is not None
 
 
 def teams_of_keys(session: Session, keys: Collection[str]) -> dict[str, str]:
-    """Of those that are valid."""
+    """The team of each of these keys that is valid."""
     by_digest = {_digest(key): key for key in keys}
     valid = select(ApiKey.digest, ApiKey.team).filter_by(revoked_at=None)
     rows = session.execute(valid.where(ApiKey.digest.in_(by_digest)))

@@ -19,7 +19,7 @@ from ..core.compiled import code_version
 Span = tuple[int, int]
 """The first task of a node, and the one after its last."""
 
-MAX_FILES_PER_NODE = 4  # under one node, before they are saved again as one
+MOST_FILES = 4  # under one node, before they are saved again as one
 # The folder may hold a user's files too. Only those with these names are ours to delete.
 _SUMS = re.compile(r"wxaudit-\w+-(\d+)-(\d+)\.sums")
 _DRAFT = re.compile(r"wxaudit-[0-9a-f]{32}\.draft")
@@ -63,7 +63,7 @@ class Checkpoints:
 
     def keep(self, span: Span, part: PartialResult) -> PartialResult:
         """Saves a result that holds enough work, in place of the smaller ones within it."""
-        if part.unsaved_seconds < self.seconds and part.files < MAX_FILES_PER_NODE:
+        if part.unsaved_seconds < self.seconds and part.files < MOST_FILES:
             return part
         # A full disk, or a cluster's worker that cannot see the folder, costs only the resuming.
         with suppress(OSError):

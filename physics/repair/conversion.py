@@ -1,4 +1,4 @@
-"""Between NetCDF, Zarr and xarray, keeping every group, attribute and packed value."""
+"""Converts between NetCDF, Zarr and xarray, keeping every group, attribute and packed value."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 RANGE_ATTRIBUTES = ("valid_range", "valid_min", "valid_max")
-"""CF states these in the stored numbers, so they change with the packing."""
+"""The attributes that CF states in stored numbers, which so change with the packing."""
 AS_STORED: dict[str, Any] = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords"), False
 )
@@ -40,7 +40,7 @@ def convert(source: Path, target: Path) -> None:
 
 
 def write_dataset(dataset: xr.Dataset, target: Path) -> None:
-    """Unpacked, since filtered values need not fit the packing that the dataset was read from."""
+    """Writes a dataset unpacked, since filtered values need not fit its original packing."""
     plain = dataset.copy()
     for variable in plain.variables.values():
         scale, offset = (variable.encoding.get(key) for key in ("scale_factor", "add_offset"))
@@ -72,7 +72,7 @@ def _write_group(group: xr.Dataset, target: Path, name: str, *, as_zarr: bool) -
 
 
 def _for_netcdf(attribute: Any) -> Any:
-    """Zarr's attributes are any JSON. What NetCDF cannot hold is kept as JSON text."""
+    """A Zarr attribute in a form that NetCDF can hold: as JSON text if need be."""
     items = attribute if isinstance(attribute, list) else [attribute]
     is_nested = any(isinstance(item, dict | list | bool | None) for item in items)
     is_mixed = len({isinstance(item, str) for item in items}) > 1

@@ -23,16 +23,18 @@ ZARR_MARKS = ("zarr.json", ".zgroup")
 
 
 class Copy(ABC):
+    """An editable copy of one input file, store or dataset."""
+
     @abstractmethod
     def array(self, name: str) -> tuple[Any, dict[str, Any]] | None:
-        """The stored numbers, and their attributes."""
+        """A variable's stored numbers and its attributes; None if there is no such variable."""
 
     @abstractmethod
     def note(self, line: str) -> None:
         """Adds a line to the history."""
 
     def add(self, name: str, index: Index, change: Field) -> None:
-        """In the file's units. Missing values stay missing, and packed ones stay in range."""
+        """Adds a change in the file's units. Gaps stay missing, and packed values stay in range."""
         found = self.array(name)
         assert found is not None
         array, attrs = found
@@ -85,13 +87,15 @@ class Group(Copy):
         self._whole.note(line)
 
 
-def holding(copies: Mapping[str, Copy], file: str) -> Copy:
+def copy_containing(copies: Mapping[str, Copy], file: str) -> Copy:
     """The copy, or the group in one, that the readers call `file`: such as "run.nc/winds"."""
     name = max((each for each in copies if file.startswith(each)), key=len, default=None)
     return Group(copies[name or next(iter(copies))], file.removeprefix(name or ""))
 
 
 class MemoryCopy(Copy):
+    """A copy of an xarray Dataset, which duplicates each array when it is first asked for."""
+
     def __init__(self, source: xr.Dataset) -> None:
         self.dataset, self._owned = source.copy(), set[str]()
 
@@ -108,6 +112,8 @@ class MemoryCopy(Copy):
 
 
 class NetCdf(Copy):
+    """A NetCDF file that is open for editing."""
+
     def __init__(self, file: Any) -> None:
         self._file = file
         file.set_auto_maskandscale(False)
@@ -128,6 +134,8 @@ class NetCdf(Copy):
 
 
 class Zarr(Copy):
+    """A Zarr store that is open for editing."""
+
     def __init__(self, group: Any) -> None:
         self._group = group
 
@@ -143,10 +151,12 @@ class Zarr(Copy):
 
 
 def is_store(path: Path) -> bool:
+    """Whether a path is a Zarr store."""
     return any((path / mark).is_file() for mark in ZARR_MARKS)
 
 
 def is_netcdf(path: Path) -> bool:
+    """Whether a path is a NetCDF file, by its first bytes."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -167,6 +177,7 @@ def _unzipped(source: Path) -> Iterator[Path]:
 
 
 def require_copyable(source: Path) -> None:
+    """Raises InputError unless the source is a NetCDF file or a Zarr store, zipped or not."""
     is_zipped_store = source.is_file() and zipfile.is_zipfile(source)
     if is_zipped_store:
         with zipfile.ZipFile(source) as packed:
@@ -179,7 +190,7 @@ def require_copyable(source: Path) -> None:
 
 
 def duplicate(source: Path, target: Path) -> None:
-    """Byte for byte, unless the target's name asks for the other format."""
+    """Copies a file or store byte for byte, or converts it if the target names the other format."""
     with _unzipped(source) as whole:
         from_store = is_store(whole)
         if from_store != (target.suffix == ".zarr" or (from_store and target.suffix != ".nc")):
@@ -192,6 +203,7 @@ def duplicate(source: Path, target: Path) -> None:
 
 @contextmanager
 def editing(target: Path) -> Iterator[Copy]:
+    """Opens a NetCDF file or Zarr store to be changed in place."""
     if target.is_dir():
         import zarr
 

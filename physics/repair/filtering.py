@@ -41,7 +41,7 @@ def _rim_fits(grid: Grid) -> tuple[Indices, Indices, Field]:
 
 
 def smoothed(grid: Grid, field: Field) -> Field:
-    """Without its grid band, up to the rim. Next to a missing value it is left as it is."""
+    """The field without its grid band, up to the rim. It is unchanged next to a missing value."""
     rim, near, weights = _rim_fits(grid)
     smooth = grid.without_grid_band(field)
     smooth[rim] = field[rim] + ((field[near] - field[rim, None]) * weights).sum(axis=1)
@@ -49,7 +49,7 @@ def smoothed(grid: Grid, field: Field) -> Field:
 
 
 def bands(grid: Grid, field: Field) -> Iterator[Field]:
-    """The shortest first."""
+    """The field split into bands of small scales, the shortest first."""
     rest = field - np.float32(np.nanmean(field))
     for done, wanted in pairwise(PASSES):
         before = rest
@@ -79,7 +79,7 @@ def _weather_alone(total: Doubles, white: Doubles, usual: Doubles) -> Doubles:
 
 @lru_cache(maxsize=2)
 def meshes(grid: Grid) -> dict[str, Mask]:
-    """Each with its own side of the seam: those points whose filter reads it."""
+    """The points of each mesh, with the side of the seam whose filter reads that mesh."""
     if grid.kind != "stretched":
         return {"all": np.ones(grid.size, bool)}
     reached = (grid.zone == FINE).astype(np.float32)
@@ -106,11 +106,13 @@ def correction(
     """
     parts, change = list(bands(grid, field)), np.zeros(grid.size, np.float32)
     shortest = [part - smoothed(grid, part) for part in parts]
-    right = None if sound is None else list(bands(grid, sound))
+    sound_parts = None if sound is None else list(bands(grid, sound))
     for place in places:
         where = place & measured if (place & measured).any() else place
         total = _variances(grid, parts, where)
-        weather = _variances(grid, right, where) if right else np.full(len(total), np.nan)
+        weather = (
+            _variances(grid, sound_parts, where) if sound_parts else np.full(len(total), np.nan)
+        )
         if not np.isfinite(weather).all():
             white = _variances(grid, _white_bands(grid), where)
             weather = _weather_alone(total, white, SHALLOW if is_shallow else STEEP)

@@ -13,18 +13,24 @@ CLEARLY_WORSE = 1.08  # a good filter takes a little weather too, which costs a 
 
 
 class Harm(NamedTuple):
+    """One way in which filtering made a forecast worse."""
+
     variables: frozenset[str]
-    """Those whose change may have done it."""
+    """The variables whose change may have caused it."""
     description: str
 
 
 def harms(before: Report, after: Report) -> list[Harm]:
     """Balances and errors that grew, and failures that the forecast did not have."""
-    return [*_worse_balances(before, after), *_larger_errors(before, after), *_new(before, after)]
+    return [
+        *_worse_balances(before, after),
+        *_larger_errors(before, after),
+        *_new_failures(before, after),
+    ]
 
 
 def _balances(report: Report) -> dict[tuple[str, str], float]:
-    """By check and place: pooled, and at each level and each lead, which pooling would drown."""
+    """Each balance's residual by place: pooled, and at each level and lead."""
     return {
         (row.check, _place(row)): row.value
         for row in report.results
@@ -67,8 +73,8 @@ def _larger_errors(before: Report, after: Report) -> Iterator[Harm]:
             yield Harm(frozenset({variable}), f"raises its RMSE by {now / was - 1:.0%}")
 
 
-def _new(before: Report, after: Report) -> Iterator[Harm]:
-    """A variable that failed already may fail for less, as when noise had hidden a bias."""
+def _new_failures(before: Report, after: Report) -> Iterator[Harm]:
+    """Failures of variables that did not fail before. One that did may now fail differently."""
     failed = {name for f in before.findings if f.severity == "fail" for name in f.variables}
     for finding in after.findings:
         if (

@@ -11,12 +11,12 @@ from ..core.arrays import Field, Mask
 from ..core.report import Finding
 from ..forecast.model import Moment
 from ..forecast.tracing import Piece, pieces
-from .copies import Copy, holding
+from .copies import Copy, copy_containing
 from .filtering import correction, meshes
 
 FILTERED_KINDS = ("noise", "artefact")
 STEEP_SPECTRA = ("geopotential", "mslp")
-LIKE_SPACING = 1.1
+SAME_SPACING_RATIO = 1.1
 NEVER_NEGATIVE = ("specific_humidity", "cloud_water", "cloud_ice")
 
 
@@ -27,9 +27,10 @@ class Target(NamedTuple):
     level: float | None
     finding: Finding
     seen_at: tuple[frozenset[object], ...]
-    """Its leads, starts and members; none of an axis where the fault shows only when pooled."""
+    """Its leads, starts and members. An axis is empty if the fault shows only when pooled."""
 
     def includes(self, moment: Moment) -> bool:
+        """Whether the fault was seen at this moment."""
         when = moment.lead_hours, moment.start, moment.member
         return all(not seen or now in seen for now, seen in zip(when, self.seen_at, strict=True))
 
@@ -50,7 +51,7 @@ def targets(outcome: Outcome) -> Iterator[Target]:
 
 
 def _places(scene: Scene, findings: Sequence[Finding]) -> list[Mask]:
-    """Each mesh by itself, since each has its own scales."""
+    """The blamed points of each mesh, apart since each mesh has its own scales."""
     snapshot, places = scene.forecast, []
     for name, mesh in meshes(snapshot.grid).items():
         blamed = np.zeros(mesh.size, bool)
@@ -62,7 +63,7 @@ def _places(scene: Scene, findings: Sequence[Finding]) -> list[Mask]:
     return places
 
 
-def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
+def _sound_field(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
     """The reference's field if it has the same scales, or else that of a sound start."""
     snapshot, forecast = scene.forecast, scene.forecast.forecast
     variable, level, finding, _ = target
@@ -70,7 +71,7 @@ def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
     if other and other.forecast.has(variable, other.moment, level):
         if other.grid is snapshot.grid:  # with its values under the ground, as ours has
             return other.forecast.read(variable, other.moment, level)
-        if min(other.grid.zone_spacing) < min(snapshot.grid.zone_spacing) / LIKE_SPACING:
+        if min(other.grid.zone_spacing) < min(snapshot.grid.zone_spacing) / SAME_SPACING_RATIO:
             return looked_up(other, snapshot.grid)(variable, level)
     start = snapshot.dataset.timeline.run(snapshot.moment)[0]
     was_sound = (finding.first_lead_hours or start.lead_hours) > start.lead_hours
@@ -82,15 +83,18 @@ def _sound(outcome: Outcome, scene: Scene, target: Target) -> Field | None:
 
 
 def _is_editable(copies: Mapping[str, Copy], piece: Piece) -> bool:
-    found = holding(copies, piece.origin.file).array(piece.origin.name)
+    found = copy_containing(copies, piece.origin.file).array(piece.origin.name)
     return found is not None and len(found[0].shape) == len(piece.index)
 
 
 @np.errstate(all="ignore")
-def mend(
+def filter_fields(
     outcome: Outcome, blamed: Sequence[Target], copies: Mapping[str, Copy], kept: float
 ) -> tuple[set[tuple[str, float | None]], set[str]]:
-    """The fields that were changed, and the variables that the files do not hold as such."""
+    """Filters the blamed fields in the copies.
+
+    Returns the fields that changed, and the variables that the files do not hold as such.
+    """
     forecast, changed, computed = outcome.plan.forecast.forecast, set(), set()
     for moment in forecast.moments:
         now = [target for target in blamed if target.includes(moment)]
@@ -113,7 +117,7 @@ def mend(
                 np.isfinite(
                     scene.forecast.grid.without_grid_band(scene.forecast.field(variable, level))
                 ),
-                _sound(outcome, scene, own[0]),
+                _sound_field(outcome, scene, own[0]),
                 is_shallow=variable not in STEEP_SPECTRA,
                 kept=kept,
             )
@@ -121,7 +125,7 @@ def mend(
                 change = np.fmax(change, -np.maximum(field, 0))
             ends = np.cumsum([part.size for part in parts])[:-1]
             for piece, part in zip(stored, np.split(change, ends), strict=True):
-                home = holding(copies, piece.origin.file)
+                home = copy_containing(copies, piece.origin.file)
                 home.add(piece.origin.name, piece.index, piece.as_stored(part))
             changed.add((variable, level))
     return changed, computed

@@ -21,19 +21,21 @@ from ..core.words import at_levels, listed
 from . import copies
 from .conversion import write_dataset
 from .harm import harms
-from .mending import FILTERED_KINDS, Target, mend, targets
+from .mending import FILTERED_KINDS, Target, filter_fields, targets
 
-# Of the weather's small-scale variance. They are tried in turn, while noise or blur is left.
-KEPT = (0.55, 0.3, 0.85)
-OF_THE_FILTER = (*FILTERED_KINDS, "over_smoothing")
+# Shares of the weather's small-scale variance to keep. Each is tried while noise or blur is left.
+KEPT_VARIANCE_SHARES = (0.55, 0.3, 0.85)
+KINDS_A_FILTER_AFFECTS = (*FILTERED_KINDS, "over_smoothing")
 
 
 @dataclass(frozen=True)
 class Repair:
+    """The result of a repair: the audits before and after, and what was and was not mended."""
+
     before: Report
     after: Report
     filtered: list[str]
-    """Such as "geopotential at 850-500 hPa"."""
+    """The fields that were changed, such as "geopotential at 850-500 hPa"."""
     unrepaired: list[str]
     results: list[Any]
     """For each input, the path written or the dataset made."""
@@ -70,7 +72,7 @@ def _local(paths: Sequence[Any]) -> list[Any]:
 
 
 def _names(sources: Sequence[Any], out: Path | None) -> list[str]:
-    """Of the copies."""
+    """The file names of the copies."""
     if len(sources) == 1 and out:
         return [out.name]
     names = [
@@ -85,7 +87,7 @@ def _names(sources: Sequence[Any], out: Path | None) -> list[str]:
 
 
 def _require_free(out: Path, sources: Sequence[Any]) -> None:
-    """Only a file takes the place of another."""
+    """Raises InputError if `out` exists, unless one file would replace another."""
     gives_store = out.suffix == ".zarr" or (
         isinstance(sources[0], Path) and out.suffix != ".nc" and not copies.is_netcdf(sources[0])
     )
@@ -111,7 +113,7 @@ def _filter_copies(
                 opened[name] = stack.enter_context(copies.editing(path))
             else:
                 opened[name] = copies.MemoryCopy(source)
-        changed, computed = mend(outcome, blamed, opened, kept)
+        changed, computed = filter_fields(outcome, blamed, opened, kept)
         held = outcome.plan.forecast.forecast.variables
         filtered = {
             name: name + at_levels((p for n, p in changed if n == name and p), held[name])
@@ -140,11 +142,11 @@ def _best_harmless(
     before: Report, blamed: list[Target], attempt: Callable[[Sequence[Target], float], FilteredCopy]
 ) -> tuple[FilteredCopy, dict[str, str]]:
     """The attempt that leaves the fewest findings, and the variables left alone, with the harm."""
-    unfilterable = {finding.kind for finding in before.findings}.difference(OF_THE_FILTER)
+    unfilterable = {finding.kind for finding in before.findings}.difference(KINDS_A_FILTER_AFFECTS)
     harmful: dict[str, str] = {}
     while True:
         tried = []
-        for kept in KEPT:
+        for kept in KEPT_VARIANCE_SHARES:
             done = attempt([target for target in blamed if target.variable not in harmful], kept)
             tried.append((done, harms(before, done.after)))
             is_mended = all(finding.kind in unfilterable for finding in done.after.findings)
@@ -191,9 +193,10 @@ def repair(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Repair:
-    """`out` is a file or a store, or a folder for several. Only datasets can do without one.
+    """Writes a copy of the forecast with its noise and artefacts filtered out, and audits both.
 
-    The caller has made sure that `out` is no input.
+    `out` is a file or a store, or a folder for several. Only datasets can do without one. The
+    caller has made sure that `out` is no input.
     """
     given = _local(inputs.forecast.paths)
     if out:

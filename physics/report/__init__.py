@@ -1,1 +1,1 @@
-"""The report: its typed model and the forms it is written in."""
+"""Writes reports as JSON, CSV, HTML, figures and fields, and compares them across runs."""

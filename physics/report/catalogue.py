@@ -10,6 +10,8 @@ from ..regimes.contract import all_regimes
 
 
 class MetricEntry(BaseModel):
+    """One quantity that a check measures."""
+
     name: str
     description: str
     units: str | None
@@ -17,6 +19,8 @@ class MetricEntry(BaseModel):
 
 
 class CheckEntry(BaseModel):
+    """One check: its equation, inputs, metrics and source."""
+
     name: str
     title: str
     equation: str
@@ -27,6 +31,8 @@ class CheckEntry(BaseModel):
 
 
 class RegimeEntry(BaseModel):
+    """One regime, with its default thresholds and source."""
+
     name: str
     description: str
     thresholds: dict[str, Any] = {}
@@ -34,6 +40,7 @@ class RegimeEntry(BaseModel):
 
 
 def checks() -> list[CheckEntry]:
+    """Every check, as the API lists it."""
     return [
         CheckEntry(
             name=check.name,
@@ -52,6 +59,7 @@ def checks() -> list[CheckEntry]:
 
 
 def regimes() -> list[RegimeEntry]:
+    """Every built-in regime, as the API lists it, beginning with `all` and `quiet`."""
     implied = [RegimeEntry(name=name, description=text) for name, text in IMPLIED_REGIMES.items()]
     return implied + [
         RegimeEntry(

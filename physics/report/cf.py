@@ -10,7 +10,7 @@ from ..forecast.model import Forecast, Moment
 
 
 def cf_units(units: str) -> str:
-    """`m2/s2` becomes `m2 s-2`."""
+    """Units as CF writes them: `m2/s2` becomes `m2 s-2`."""
     above, *below = {"degrees": "degree"}.get(units, units).split("/")
     powers = (f"{unit.rstrip('23')}-{unit[-1] if unit[-1] in '23' else 1}" for unit in below)
     return " ".join([above, *powers]).removeprefix("1 ")

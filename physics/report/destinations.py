@@ -29,13 +29,13 @@ def files_read(sources: Iterable[Any]) -> Iterator[Path]:
 
 
 def _is_read(item: Found) -> bool:
-    """Reports and notes that merely lie in an input folder are passed over."""
+    """Whether a file is an input, and not a report or note that merely lies in an input folder."""
     is_companion = not (item.was_named or item.is_store) and COMPANION.search(item.location.name)
     return not is_companion or kind_of(item.location) not in (None, "empty")
 
 
 def _identity(path: Path) -> object:
-    """Equal for two names of one file, hard links and other spellings included."""
+    """A key that is equal for two names of one file, hard links and other spellings included."""
     try:
         status = path.stat()
     except OSError:

@@ -26,7 +26,7 @@ PRESSURE = {"standard_name": "air_pressure", "units": "hPa", "positive": "down"}
 
 
 def _layers(report: Report) -> dict[tuple[str, str | None], list[Layer]]:
-    """Those on which each check and variable has a result, from the ground up."""
+    """The layers on which each check and variable has a result, from the ground up."""
     found = defaultdict(set)
     for row in report.results:
         if row.metric == "main" and row.level_hpa is not None:
@@ -38,13 +38,14 @@ def _layers(report: Report) -> dict[tuple[str, str | None], list[Layer]]:
 
 
 def vertical_name(known: dict[tuple[Layer, ...], str], layers: list[Layer]) -> str:
+    """The name of the dimension for a set of levels or layers, which is added to `known`."""
     stem = "layer" if any(top for _, top in layers) else "pressure"
     number = sum(name.startswith(stem) for name in known.values())
     return known.setdefault(tuple(layers), f"{stem}{number or ''}")
 
 
 def components(check: Check, residual: Residual) -> Iterator[tuple[str, Field, dict[str, Any]]]:
-    """Each with its name and attributes."""
+    """Each component of a residual, with its variable name and CF attributes."""
     metric = check.metrics["main"]
     suffixes = DIRECTIONS if len(residual.values) == 2 else (None,)
     for suffix, values in zip(suffixes, residual.values, strict=True):
@@ -58,6 +59,8 @@ def components(check: Check, residual: Residual) -> Iterator[tuple[str, Field, d
 
 
 class FieldFile:
+    """An open NetCDF file to which fields are added one at a time."""
+
     def __init__(self, file: Any, frame: xr.Dataset, plane: list[str]) -> None:
         self.file, self.plane = file, plane
         self.shape = tuple(frame.sizes[name] for name in plane)
@@ -65,7 +68,7 @@ class FieldFile:
         self._vertical: dict[tuple[Layer, ...], str] = {}
 
     def vertical(self, layers: list[Layer]) -> str:
-        """A dimension for each distinct set of levels or layers."""
+        """The dimension for a set of levels or layers, which is created if it is new."""
         if known := self._vertical.get(tuple(layers)):
             return known
         name, is_layered = vertical_name(self._vertical, layers), any(top for _, top in layers)
@@ -83,6 +86,7 @@ class FieldFile:
     def put(
         self, name: str, at: dict[str, int], values: NDArray[Any], described: dict[str, Any]
     ) -> None:
+        """Writes one field at the indices `at`, creating its variable if it is new."""
         if name not in self.file.variables:
             is_mask = values.dtype.kind != "f"  # residuals are slow to compress, and shrink little
             variable = self.file.create_variable(
@@ -99,22 +103,26 @@ class FieldFile:
         self.file.variables[name][(*at.values(), ...)] = values.reshape(self.shape)
 
     def put_residual(self, check: Check, residual: Residual, at: dict[str, int]) -> None:
+        """Writes each component of a residual at the indices `at`."""
         for name, values, described in components(check, residual):
             self.put(name, at, values.astype(np.float32, copy=False), described)
 
     def put_grid(self, grid: Grid) -> None:
+        """Writes the cell areas, and the zones of a stretched grid."""
         self.put("cell_area", {}, grid.area, {"standard_name": "cell_area", "units": "m2"})
         if grid.kind == "stretched":
             self.put("zone", {}, grid.zone.astype(np.int8), flags("Zone of the grid", *grid.zones))
 
 
 def flags(long_name: str, *meanings: str) -> dict[str, Any]:
+    """The CF attributes of a variable whose values 0, 1, ... stand for `meanings`."""
     values = np.arange(len(meanings), dtype=np.int8)
     return {"long_name": long_name, "flag_values": values, "flag_meanings": " ".join(meanings)}
 
 
 @np.errstate(all="ignore")
 def write_fields(outcome: Outcome, path: Path) -> None:
+    """Writes every check's residual field and every regime's mask to a NetCDF file."""
     plan, layers = outcome.plan, _layers(outcome.report)
     forecast = plan.forecast.forecast
     plane, places = horizontal(forecast.geometry)

@@ -59,22 +59,22 @@ def _of_chart(chart: Chart) -> Figure:
     return figure
 
 
-def _of_map(plate: MapFigure) -> Figure:
-    width = 3.4 * plate.aspect * len(plate.panels)
+def _of_map(map_figure: MapFigure) -> Figure:
+    width = 3.4 * map_figure.aspect * len(map_figure.panels)
     figure = Figure((width + 1, 4.3), layout="constrained")
-    panels = figure.subplots(1, len(plate.panels), squeeze=False)[0]
-    for axes, (role, address) in zip(panels, plate.panels, strict=True):
+    panels = figure.subplots(1, len(map_figure.panels), squeeze=False)[0]
+    for axes, (role, address) in zip(panels, map_figure.panels, strict=True):
         axes.imshow(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))
         axes.set_title(role, size=9)
         axes.set_axis_off()
-    scale = plate.scale
+    scale = map_figure.scale
     colours = ScalarMappable(
         BoundaryNorm(scale.bounds, len(scale.colours)), ListedColormap(scale.colours)
     )
     bar = figure.colorbar(colours, ax=panels.tolist(), label=scale.units, shrink=0.8)
     bar.set_ticks(scale.bounds, labels=scale.labels)
-    figure.suptitle(f"{plate.title}\n{fill(plate.note, round(14 * width))}", size=9)
-    _legend(figure, plate.legend, loc="outside lower center")
+    figure.suptitle(f"{map_figure.title}\n{fill(map_figure.note, round(14 * width))}", size=9)
+    _legend(figure, map_figure.legend, loc="outside lower center")
     return figure
 
 
@@ -120,7 +120,7 @@ def _more(outcome: Outcome, report: Report) -> Iterator[tuple[str, Illustrations
     usual = [(name, None) for name in ("geopotential", "mslp") if name in report.forecast.variables]
     gallery = Gallery(outcome, rows)
     for name, level in list(dict.fromkeys(blamed or usual))[:MOST_FIELDS]:
-        fields.add_plates(gallery.beside_the_reference(name, level))
+        fields.add_maps(gallery.beside_the_reference(name, level))
     yield from (("by-lead", by_lead), ("difference", fields))
 
 
@@ -136,10 +136,11 @@ def _sections(outcome: Outcome, report: Report) -> Iterable[tuple[str, Illustrat
 
 @np.errstate(all="ignore")
 def write_figures(outcome: Outcome, report: Report, folder: Path) -> None:
+    """Writes each figure into a folder as PNG and PDF, with its data as CSV."""
     folder.mkdir(parents=True, exist_ok=True)
     with styled():
         for section, evidence in _sections(outcome, report):
-            pictures: list[Chart | MapFigure] = [*evidence.plates, *evidence.charts]
+            pictures: list[Chart | MapFigure] = [*evidence.maps, *evidence.charts]
             for number, picture in enumerate(pictures, 1):
                 words = re.sub(r"[^a-z0-9]+", "-", picture.title.lower()).strip("-")[:50]
                 _write(picture, folder / f"{section}_{number}_{words}")

@@ -32,20 +32,21 @@ Planes = dict[tuple[str, Layer | None], NDArray[Any]]
 
 
 class LazyResiduals:
-    """Keeps unpacked archives for as long as any array may still be computed."""
+    """Computes residuals and masks on demand. It keeps unpacked archives while it lives."""
 
     def __init__(self, source: Source, options: Options) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="wxaudit-")
         self.forecast = opened(source, options.input.forecast, Path(self._scratch.name))
         self.plan = make_plan(self.forecast, None, None, options)
-        with mapper(Executor("synchronous"), 1) as spread:
-            self.tracks = find_tracks(self.plan, spread)
+        with mapper(Executor("synchronous"), 1) as map_tasks:
+            self.tracks = find_tracks(self.plan, map_tasks)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_scratch"}
 
     @np.errstate(all="ignore")
     def masks(self, moment: Moment) -> Planes:
+        """The regime masks at one moment, by variable name."""
         regimes = Scene(self.plan, moment, self.tracks).forecast.regimes
         return {(f"regime_{name}", None): mask for name, mask in regimes.items()}
 
@@ -54,6 +55,7 @@ class LazyResiduals:
 
     @np.errstate(all="ignore")
     def residuals(self, moment: Moment, check: str) -> Planes:
+        """One check's residual fields at one moment, by variable name and layer."""
         return {
             (name, _layer(residual)): values
             for residual in main_residuals(self._snapshot(moment), all_checks()[check])
@@ -88,6 +90,7 @@ def _stacked(planes: Planes, name: str, layers: Sequence[Layer | None], blank: A
 
 
 def residual_dataset(source: Source, options: Options) -> xr.Dataset:
+    """A forecast's residual fields and regime masks, as a Dataset of Dask arrays."""
     reader = LazyResiduals(source, options)
     plan, grid, present = reader.plan, reader.plan.forecast.grid, set(reader.forecast.moments)
     plane, places = horizontal(reader.forecast.geometry)

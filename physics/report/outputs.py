@@ -17,7 +17,7 @@ def write_outputs(
     fields: Path | None = None,
     figures: Path | None = None,
 ) -> None:
-    """`report` is the outcome's own, or an amended copy."""
+    """Writes each form whose path is given. `report` is the outcome's own, or an amended copy."""
     if json:
         json.write_text(report.model_dump_json(), encoding="utf-8")
     if csv:

@@ -24,7 +24,7 @@ from ..grids.grid import Grid, SmallScales
 from .timeline import Timeline
 from .tracks import Centre, Track
 
-CACHE_BYTES = 232 << 20
+MEMO_BYTES = 232 << 20
 """Enough for the fields that regimes read ahead and a few levels more, at 0.25 degree."""
 MIN_CACHED_FIELDS = 8  # fields, however large the grid: what one check needs at one level
 LEVELS_IN_USE = 2  # under the highest, since a centred difference has one on either side
@@ -98,7 +98,7 @@ class Snapshot:
         """What happened at this valid time, on this grid; None where it is not known."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
         # Fields that wait to be filtered together are held twice, and count against the same bytes.
-        room = CACHE_BYTES // (4 * self.grid.size) - 2 * (self.grid.together - 1)
+        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.together - 1)
         self._memory = Memory(max(room, MIN_CACHED_FIELDS))
         self._below_ground: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}

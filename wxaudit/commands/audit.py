@@ -1,4 +1,4 @@
-"""`wxaudit audit`."""
+"""`wxaudit audit`: audits a forecast in this process."""
 
 from argparse import Namespace
 
@@ -10,6 +10,7 @@ from wxaudit.terminal import print_report, progress_bar
 
 
 def main(args: Namespace) -> int:
+    """Audits, writes the outputs, prints the report, and returns the verdict's exit status."""
     options = options_from(args)
     check_outputs(args, options)
     inputs, executor = (

@@ -1,4 +1,4 @@
-"""`wxaudit calibrate`."""
+"""`wxaudit calibrate`: learns what is normal from a trusted archive."""
 
 from argparse import Namespace
 
@@ -10,6 +10,7 @@ from wxaudit.terminal import plain_console, progress_bar
 
 
 def main(args: Namespace) -> int:
+    """Writes the profile, and says what it covers."""
     options = options_from(args)
     check_outputs(args, options)
     earlier = load_profile(args.extend) if args.extend else None

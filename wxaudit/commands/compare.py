@@ -1,4 +1,4 @@
-"""`wxaudit compare`."""
+"""`wxaudit compare`: audits two or more models, and says which to use."""
 
 from argparse import Namespace
 
@@ -8,7 +8,7 @@ from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.words import number
 from wxaudit.physics.report.comparison.auditing import compare
 from wxaudit.physics.report.comparison.model import Comparison
-from wxaudit.physics.report.comparison.page import render_comparison, telling, where
+from wxaudit.physics.report.comparison.page import render_comparison, significant_differences, where
 from wxaudit.terminal import plain_console, print_section, printable, progress_bar
 
 DIFFERENCES_SHOWN = 8
@@ -44,12 +44,13 @@ def _print(comparison: Comparison) -> None:
             f"{row.closer}: {row.a} has {number(row.a_value)}, {row.b} {number(row.b_value)}, "
             f"the yardstick {number(row.yardstick or 0)}",
         )
-        for row in telling(comparison, DIFFERENCES_SHOWN)
+        for row in significant_differences(comparison, DIFFERENCES_SHOWN)
     ]
     print_section(console, "Closer to the yardstick", rows)
 
 
 def main(args: Namespace) -> int:
+    """Writes and prints the comparison."""
     models, options = _models(args.model), options_from(args)
     args.paths = [path for source in models.values() for path in source.paths]
     check_outputs(args, options)

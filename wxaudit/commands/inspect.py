@@ -1,4 +1,4 @@
-"""`wxaudit inspect`."""
+"""`wxaudit inspect`: shows what was understood of a dataset, and which checks can run."""
 
 import tempfile
 from argparse import Namespace
@@ -16,6 +16,7 @@ LONGEST_LIST = 8
 
 
 def main(args: Namespace) -> int:
+    """Prints the dataset's description, as text or JSON."""
     options = load_options(args.options) if args.options else Options()
     with tempfile.TemporaryDirectory(prefix="wxaudit-") as scratch:
         description = describe(Source(args.paths), options.input.forecast, Path(scratch))

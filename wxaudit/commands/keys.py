@@ -35,6 +35,7 @@ def _revoke(database: Database, args: Namespace) -> None:
 
 
 def main(args: Namespace) -> int:
+    """Creates, lists or revokes keys."""
     action = {"create": _create, "list": _list, "revoke": _revoke}[args.action]
     action(Database(load_settings(data_dir=args.data_dir)), args)
     return 0

@@ -1,4 +1,4 @@
-"""`wxaudit repair`."""
+"""`wxaudit repair`: writes a forecast with its noise and artefacts filtered out."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from wxaudit.terminal import findings_of, plain_console, print_section, printabl
 
 
 def _errors(done: Repair) -> Iterator[tuple[str, str]]:
-    """Of the fields that changed."""
+    """The RMSE before and after, of the fields that changed."""
     after = {(s.variable, s.level_hpa): s.rmse for s in done.after.skill if s.lead_hours is None}
     for score in (score for score in done.before.skill if score.lead_hours is None):
         rmse = after.get((score.variable, score.level_hpa), score.rmse)
@@ -22,6 +22,7 @@ def _errors(done: Repair) -> Iterator[tuple[str, str]]:
 
 
 def main(args: Namespace) -> int:
+    """Writes the repaired copy, and prints the findings before and after."""
     inputs = Inputs(Source(args.paths), *yardsticks_from(args))
     options = options_from(args)
     check_outputs(args, options)

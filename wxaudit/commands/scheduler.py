@@ -7,5 +7,6 @@ from wxaudit.workers import embedded, roles
 
 
 def main(args: Namespace) -> int:
+    """Runs a scheduler until it is stopped."""
     embedded.stop_with_parent()
     return roles.run_scheduler(start("scheduler", data_dir=args.data_dir))

@@ -8,6 +8,7 @@ from wxaudit.workers import embedded
 
 
 def main(args: Namespace) -> int:
+    """Runs the whole service until it is stopped."""
     embedded.stop_with_parent()
     service = start("api", data_dir=args.data_dir, host=args.host, port=args.port)
     with server.listen(service) as listener, embedded.children(service.settings):

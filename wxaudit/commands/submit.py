@@ -14,6 +14,7 @@ DOWNLOADS = {"out": "report", "csv": "results.csv", "html": "report.html", "fiel
 
 
 def main(args: Namespace) -> int:
+    """Uploads, waits, saves the outputs, and returns the verdict's exit status."""
     chosen = options_from(args)
     check_outputs(args, chosen)
     options = chosen.model_dump(mode="json", exclude_unset=True)

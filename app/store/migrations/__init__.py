@@ -1,0 +1,1 @@
+"""Alembic's migrations of the database, which run when the service starts."""

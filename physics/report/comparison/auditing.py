@@ -20,7 +20,7 @@ TRUTH_AS_REFERENCE = "With no reference, the truth is the yardstick of the physi
 
 
 def _paired(source: Source, options: Options, executor: Executor) -> Options:
-    """With the further rows that pair zones and leads by start."""
+    """The options with the further axes crossed that pair two models' results by start."""
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
         moments = opened(source, options.input.forecast, Path(scratch)).moments
     if len({moment.start for moment in moments}) == 1:
@@ -39,6 +39,7 @@ def compare(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
+    """Audits each model against the same reference and truth, and compares the reports."""
     if len(models) < 2:
         raise InputError(f"a comparison needs two or more models, and {len(models)} was given")
     options, executor, notes = options or Options(), executor or Executor(), []
@@ -48,14 +49,16 @@ def compare(
         options = options.model_copy(update={"input": reading})
     found: list[Runs] = []
 
-    def tell(stage: str, share: float) -> None:
+    def report_progress(stage: str, share: float) -> None:
         if progress:
             progress(stage, (len(found) + share) / len(models))
 
     for name, source in models.items():
         try:
             inputs = replace(Inputs(source, reference, truth), profile=profile)
-            with run(inputs, _paired(source, options, executor), executor, tell) as outcome:
+            with run(
+                inputs, _paired(source, options, executor), executor, report_progress
+            ) as outcome:
                 found.append(Runs.of(name, [outcome.report]))
         except InputError as error:
             raise InputError(f"model {name!r}: {error}") from None

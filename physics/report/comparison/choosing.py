@@ -10,7 +10,7 @@ from ...core.report import Finding, Skill, Verdict
 from ...core.words import listed
 from .differences import differences, distance
 from .model import ComparedModel, Comparison, Pooled
-from .samples import Runs, Sample, mean_and_reach
+from .samples import Runs, Sample, mean_and_half_width
 
 BEST_FIRST: tuple[Verdict, ...] = ("pass", "warn", "inconclusive", "fail")
 CHANCE_WARNINGS = 0.1  # of a season's audits, which a sound model may draw
@@ -22,7 +22,7 @@ NEAR_EXACT = 1e-3  # of the other's RMSE; a model may be the truth itself
 
 
 def verdict_of(runs: Runs) -> Verdict:
-    """One failure in a season counts, but a stray warning does not."""
+    """A model's worst verdict over its runs. One failure counts, but a rare warning does not."""
     rare = runs.verdicts.count("warn") <= CHANCE_WARNINGS * len(runs.verdicts)
     counted = (verdict for verdict in runs.verdicts if not (rare and verdict == "warn"))
     return max(counted, key=BEST_FIRST.index)
@@ -45,13 +45,13 @@ def error_ratios(a: Runs, b: Runs) -> list[float]:
 def _beats(a: Runs, b: Runs) -> bool:
     if not (ratios := error_ratios(a, b)):
         return False
-    reach = SIGMAS * BETWEEN_MEMBERS / sqrt(len(ratios))
+    half_width = SIGMAS * BETWEEN_MEMBERS / sqrt(len(ratios))
     if len(ratios) >= MANY_STARTS:
         shared = a.rmse.keys() & b.rmse.keys()
         days = 1 + (max(shared) - min(shared)).total_seconds() / 86400
         if (independent := min(len(ratios), days)) >= MANY_STARTS:
-            reach = mean_and_reach(ratios, independent, TAIL)[1]
-    return -fmean(ratios) > max(reach, LEAST_GAIN)
+            half_width = mean_and_half_width(ratios, independent, TAIL)[1]
+    return -fmean(ratios) > max(half_width, LEAST_GAIN)
 
 
 def _choose(models: Sequence[Runs]) -> tuple[str | None, str]:
@@ -78,8 +78,10 @@ def _pooled(runs: Runs) -> Iterator[Pooled]:
         starts = runs.by_start[address]
         days = 1 + (max(starts) - min(starts)).total_seconds() / 86400 if starts else 0
         if (independent := min(len(starts), days)) >= 2:
-            reach = mean_and_reach([sample.value for sample in starts.values()], independent)[1]
-            interval = mean.value - reach, mean.value + reach
+            half_width = mean_and_half_width(
+                [sample.value for sample in starts.values()], independent
+            )[1]
+            interval = mean.value - half_width, mean.value + half_width
         yield Pooled(
             **address._asdict(),
             value=mean.value,
@@ -91,7 +93,7 @@ def _pooled(runs: Runs) -> Iterator[Pooled]:
 
 
 def _inconsistency(models: Sequence[Runs]) -> list[float | None]:
-    """Over the headlines that every model has: each check counts once."""
+    """Each model's mean factor from its yardsticks, with each shared check counted once."""
     by_check: dict[str, list[list[float]]] = defaultdict(list)
     for address in models[0].pooled:
         pooled = address[3:] == ("all", "all", "all", None, None, None)
@@ -118,18 +120,22 @@ def _skill(scores: Sequence[Skill]) -> Iterator[Skill]:
     for score in scores:
         groups[score.variable, score.level_hpa, score.lead_hours, score.against].append(score)
     for group in groups.values():
-        rivals = [score.reference_rmse**2 for score in group if score.reference_rmse is not None]
+        reference_squares = [
+            score.reference_rmse**2 for score in group if score.reference_rmse is not None
+        ]
         yield group[0].model_copy(
             update={
                 "rmse": sqrt(fmean(score.rmse**2 for score in group)),
                 "bias": fmean(score.bias for score in group),
-                "reference_rmse": sqrt(fmean(rivals)) if len(rivals) == len(group) else None,
+                "reference_rmse": sqrt(fmean(reference_squares))
+                if len(reference_squares) == len(group)
+                else None,
             }
         )
 
 
 def _distinct(findings: Sequence[Finding]) -> list[Finding]:
-    """A fault that every run has is told once, by its worst."""
+    """The findings with those of one kind, variables and zones given once, by the worst."""
     first: dict[tuple[str, ...], Finding] = {}
     for finding in sorted(findings, key=lambda finding: finding.severity != "fail"):
         first.setdefault((finding.kind, *finding.variables, *finding.zones), finding)

@@ -11,14 +11,14 @@ Interval = tuple[float, float]
 
 
 class PooledAddress(report.Addressed):
-    """As a result row, with starts and members pooled."""
+    """What a result is about, with starts and members pooled."""
 
     start: None = None
     member: None = None
 
 
 class Pooled(PooledAddress):
-    """One model over all its runs."""
+    """One result of one model, over all its runs."""
 
     value: float
     units: str
@@ -28,6 +28,8 @@ class Pooled(PooledAddress):
 
 
 class ComparedModel(Part):
+    """One model's verdict, findings, skill and results in a comparison."""
+
     name: str
     verdict: Verdict
     findings: list[Finding]
@@ -41,6 +43,8 @@ class ComparedModel(Part):
 
 
 class Difference(PooledAddress):
+    """The values of models `a` and `b` at one address, and which is closer to the yardstick."""
+
     a: str
     b: str
     a_value: float
@@ -54,6 +58,8 @@ class Difference(PooledAddress):
 
 
 class Comparison(Part):
+    """Several models side by side, with the one to recommend if the data can tell."""
+
     schema_version: Literal[1] = 1
     recommended: str | None
     reason: str
@@ -62,10 +68,11 @@ class Comparison(Part):
     notes: list[str] = Field([])
 
     def to_dict(self) -> dict[str, Any]:
+        """The comparison as plain data that can be written as JSON."""
         return self.model_dump(mode="json")
 
     def to_dataframe(self) -> Any:
-        """The differences."""
+        """The differences as a pandas DataFrame."""
         import pandas as pd
 
         rows = [difference.model_dump() for difference in self.differences]

@@ -32,20 +32,21 @@ def _skill_against_consistency(comparison: Comparison) -> Chart | None:
 
 
 def _by_lead(comparison: Comparison) -> Iterator[Chart | None]:
-    courses: dict[tuple[str, str | None], dict[str, list[Pooled]]] = defaultdict(dict)
+    by_quantity: dict[tuple[str, str | None], dict[str, list[Pooled]]] = defaultdict(dict)
     for model in comparison.models:
         for row in model.results:
             place = row.metric, row.regime, row.zone, row.band, row.level_hpa
             if row.lead_hours is not None and place == ("main", "all", "all", "all", None):
-                courses[row.check, row.variable].setdefault(model.name, []).append(row)
+                by_quantity[row.check, row.variable].setdefault(model.name, []).append(row)
     chosen = sorted(
-        courses, key=lambda key: (key[0] not in MAIN_CHECKS, key[1] not in (None, "geopotential"))
+        by_quantity,
+        key=lambda key: (key[0] not in MAIN_CHECKS, key[1] not in (None, "geopotential")),
     )
     for check, variable in chosen[:MOST_CURVES]:
         series = []
         for model, colour in zip(comparison.models, cycle(COLOURS)):
             rows = sorted(
-                courses[check, variable].get(model.name, ()), key=lambda r: r.lead_hours or 0
+                by_quantity[check, variable].get(model.name, ()), key=lambda r: r.lead_hours or 0
             )
             leads, ends = (
                 [row.lead_hours for row in rows],
@@ -55,7 +56,7 @@ def _by_lead(comparison: Comparison) -> Iterator[Chart | None]:
             series += [Series("", leads, low, colour, "area", high)]
             series += [Series(model.name, leads, [row.value for row in rows], colour)]
         rows = sorted(
-            next(iter(courses[check, variable].values())), key=lambda r: r.lead_hours or 0
+            next(iter(by_quantity[check, variable].values())), key=lambda r: r.lead_hours or 0
         )
         if len(rows) > 1:
             leads = [row.lead_hours for row in rows]
@@ -70,6 +71,7 @@ def _by_lead(comparison: Comparison) -> Iterator[Chart | None]:
 
 
 def where(row: Difference) -> str:
+    """The regime, zone, band, level and lead of a difference, in words."""
     return wording.listed(
         None if row.regime == "all" else wording.words(row.regime),
         None if row.zone == "all" else f"{row.zone} zone",
@@ -79,8 +81,10 @@ def where(row: Difference) -> str:
     )
 
 
-def telling(comparison: Comparison, most: int = MOST_DIFFERENCES) -> list[Difference]:
-    """Those that the data can tell: each check's headline first, and then the largest."""
+def significant_differences(
+    comparison: Comparison, most: int = MOST_DIFFERENCES
+) -> list[Difference]:
+    """The differences beyond chance: each check's headline first, and then the largest."""
 
     def rank(row: Difference) -> tuple[bool, float]:
         return bool(where(row)), -abs(log(row.ratio or 1))
@@ -89,7 +93,12 @@ def telling(comparison: Comparison, most: int = MOST_DIFFERENCES) -> list[Differ
 
 
 def render_comparison(comparison: Comparison) -> str:
+    """The comparison as a self-contained HTML page."""
     with styled():
         charts = list(filter(None, (_skill_against_consistency(comparison), *_by_lead(comparison))))
-    shown = {"comparison": comparison, "charts": charts, "rows": telling(comparison)}
+    shown = {
+        "comparison": comparison,
+        "charts": charts,
+        "rows": significant_differences(comparison),
+    }
     return render_template("comparison.html", where=where, **shown)

@@ -14,6 +14,8 @@ METRICS = ("main", "gain", "wet_share", "peak_wind")
 
 
 class SampleKey(NamedTuple):
+    """The address of a result row, with starts and members pooled."""
+
     check: str
     metric: str
     variable: str | None
@@ -26,13 +28,16 @@ class SampleKey(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """One row's value, and that of the reference or profile that it is compared with."""
+
     value: float
     yardstick: float | None
     error: float | None
-    """Of the logarithm, from the audit's own bootstrap over the area."""
+    """The standard error of the value's logarithm, from the audit's bootstrap over the area."""
 
     @classmethod
     def of(cls, row: Row) -> "Sample | None":
+        """The sample in a row; None if the row has no value."""
         value, yardstick, error = row.value, row.profile_value, None
         if row.reference_value is not None:
             value, yardstick = row.compared_value, row.reference_value
@@ -42,7 +47,7 @@ class Sample(NamedTuple):
 
     @classmethod
     def mean(cls, samples: Sequence["Sample"]) -> "Sample":
-        """A yardstick or an error counts only if every sample has one."""
+        """The mean of samples. It has a yardstick or an error only if every sample does."""
         yardsticks = [s.yardstick for s in samples if s.yardstick is not None]
         errors = [s.error for s in samples if s.error is not None]
         return cls(
@@ -52,19 +57,19 @@ class Sample(NamedTuple):
         )
 
 
-def mean_and_reach(
+def mean_and_half_width(
     values: Sequence[float], independent: float, tail: float = 0.025
 ) -> tuple[float, float]:
-    """The mean, and half of Student's interval, where the values are worth so many samples."""
+    """The mean and half of Student's interval, for values worth `independent` samples."""
     from scipy.special import stdtrit
 
-    reach = float(stdtrit(independent - 1, 1 - tail)) * stdev(values) / sqrt(independent)
-    return fmean(values), reach
+    half_width = float(stdtrit(independent - 1, 1 - tail)) * stdev(values) / sqrt(independent)
+    return fmean(values), half_width
 
 
 @dataclass
 class Runs:
-    """Takes one report at a time, so that a season of them need not fit in memory."""
+    """What is kept of one model's reports, added one by one so that a season fits in memory."""
 
     name: str
     verdicts: list[Verdict] = field(default_factory=list)
@@ -83,12 +88,14 @@ class Runs:
 
     @classmethod
     def of(cls, name: str, reports: Iterable[Report]) -> "Runs":
+        """The runs of the model `name`, from its reports."""
         runs = cls(name)
         for report in reports:
             runs.add(report)
         return runs
 
     def add(self, report: Report) -> None:
+        """Adds one report's verdict, findings, skill and results."""
         starts = report.forecast.starts or report.forecast.times[:1]
         self.verdicts.append(report.verdict)
         self.findings += report.findings
@@ -110,10 +117,11 @@ class Runs:
                     self.by_start[address][start] = sample
 
     def by_lead(self) -> dict[SampleKey, dict[float, Sample]]:
-        courses: dict[SampleKey, dict[float, Sample]] = defaultdict(dict)
+        """For each address with lead pooled, the mean sample at each lead in hours."""
+        by_address: dict[SampleKey, dict[float, Sample]] = defaultdict(dict)
         for address, samples in self.pooled.items():
             if address.lead_hours is not None:
-                courses[address._replace(lead_hours=None)][address.lead_hours] = Sample.mean(
+                by_address[address._replace(lead_hours=None)][address.lead_hours] = Sample.mean(
                     samples
                 )
-        return courses
+        return by_address

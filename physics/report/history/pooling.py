@@ -15,7 +15,7 @@ Interval = tuple[float, float]
 
 
 class Outline(NamedTuple):
-    """As much of a run as is pooled."""
+    """The part of a run's summary that `pool` needs."""
 
     verdict: Verdict
     findings: Sequence[str]
@@ -23,6 +23,8 @@ class Outline(NamedTuple):
 
 
 class PooledValue(Part):
+    """One check's headline value in one regime, over many runs."""
+
     check: str
     regime: str
     variable: str | None
@@ -38,6 +40,8 @@ class PooledValue(Part):
 
 
 class PooledSummary(Part):
+    """The verdicts, findings and headline values of many runs together."""
+
     runs: int
     verdicts: dict[Verdict, int]
     findings: dict[str, int] = Field(description="How many runs have a finding of each kind.")
@@ -45,7 +49,7 @@ class PooledSummary(Part):
 
 
 def _mean_interval(samples: Sequence[float]) -> Interval | None:
-    """Student's t: a bootstrap is too narrow for the handful of runs in most batches."""
+    """The mean's 95% interval by Student's t, since a bootstrap is too narrow for few runs."""
     if len(samples) < 2:
         return None
     from scipy.special import stdtrit
@@ -74,6 +78,7 @@ def _pooled(values: Sequence[Headline]) -> PooledValue:
 
 
 def pool(runs: Iterable[RunSummary | Outline]) -> PooledSummary:
+    """Summarises many runs as one, with each run as a sample."""
     verdicts: Counter[Verdict] = Counter()
     findings: Counter[str] = Counter()
     series: dict[tuple[str, ...], list[Headline]] = defaultdict(list)

@@ -15,6 +15,8 @@ NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class SeriesKey(NamedTuple):
+    """What identifies one value from run to run."""
+
     check: str
     regime: str
     variable: str | None
@@ -37,10 +39,13 @@ class Headline(Part):
 
     @property
     def is_headline(self) -> bool:
+        """Whether the value is pooled over all zones, bands and levels."""
         return True
 
 
 class Value(Headline):
+    """A check's main quantity in one regime, pooled or in one zone, band or level."""
+
     zone: str = "all"
     band: str = "all"
     level_hpa: float | None = None
@@ -53,6 +58,8 @@ class Value(Headline):
 
 
 class RunSummary(Part):
+    """The verdict, kinds of finding and tracked values of one audit of one run."""
+
     start: Time
     setup: str
     """Runs with equal `setup` have residuals that can be compared."""
@@ -64,18 +71,19 @@ class RunSummary(Part):
 
     @property
     def seen(self) -> set[str]:
-        """An audit that has seen all that another has can take its place."""
+        """What the audit covered. One that covers all that another does can take its place."""
         seen = {*self.scope, *(f"check {value.check}" for value in self.values)}
         seen |= {f"level {value.level_hpa:g}" for value in self.values if value.level_hpa}
         return seen | {"reference" for value in self.values if value.ratio is not None}
 
 
 def address(row: Row | Value) -> SeriesKey:
+    """The series that a row or value belongs to."""
     return SeriesKey(*(getattr(row, name) for name in SeriesKey._fields))
 
 
 def is_tracked(row: Row) -> bool:
-    """Each regime's pooled row; by level, zone and band only outside any one kind of weather."""
+    """Whether a row is kept: each regime's pooled one, and one-way splits of `all` and `quiet`."""
     split_by = (row.zone != "all") + (row.band != "all") + (row.level_hpa is not None)
     return (
         row.metric == "main"
@@ -86,7 +94,7 @@ def is_tracked(row: Row) -> bool:
 
 
 def _setup(report: Report) -> str:
-    """A residual depends on the grid, the levels and the leads as much as on the model."""
+    """A hash of the grid, levels and leads, on which residuals depend as much as on the model."""
     forecast = report.forecast
     leads = sorted({row.lead_hours for row in report.results if row.lead_hours is not None})
     latitude = report.provenance.options.get("min_latitude")
@@ -109,19 +117,19 @@ def _scope(report: Report) -> list[str]:
     return given + sorted(f"{kind} {name}" for kind, names in named.items() for name in names)
 
 
-def merged(looks: Sequence[RunSummary]) -> RunSummary:
+def merged(summaries: Sequence[RunSummary]) -> RunSummary:
     """Several audits of one run as one. Where they overlap, the first counts."""
-    if len(looks) == 1:
-        return looks[0]
+    if len(summaries) == 1:
+        return summaries[0]
     values: dict[SeriesKey, Value] = {}
-    for look in looks:
-        for value in look.values:
+    for summary in summaries:
+        for value in summary.values:
             values.setdefault(address(value), value)
-    return looks[0].model_copy(update={"values": list(values.values())})
+    return summaries[0].model_copy(update={"values": list(values.values())})
 
 
 def summarise(report: Report, undated: Time) -> RunSummary:
-    """`undated` stands for the start of a forecast that gives no time."""
+    """A report's summary. `undated` stands for the start of a forecast that gives no time."""
     start = min(report.forecast.starts or report.forecast.times, default=NO_DATE)
     return RunSummary(
         start=undated if start == NO_DATE else start,

@@ -8,7 +8,7 @@ from ...core.report import GridSummary, Row
 MIN_RUNS = 5
 SIGMAS = 5.0
 MAD_TO_SIGMA = 1.4826
-# The median of few runs is uncertain, so the least reach is multiplied by 1 + this / runs.
+# The median of few runs is uncertain, so the narrowest range is multiplied by 1 + this / runs.
 SHORT_HISTORY = 2
 # What is left of a level that is mostly below ground changes with the surface pressure.
 MIN_COVERAGE = 0.25
@@ -16,12 +16,13 @@ SYSTEM_KM = 2000.0
 
 
 def weather_systems(grid: GridSummary) -> float:
-    """About how many the domain holds, and at least one."""
+    """About how many weather systems the domain holds, and at least one."""
     area = sum(n * grid.spacing_km.get(zone, 0) ** 2 for zone, n in grid.zone_points.items())
     return max(area / SYSTEM_KM**2, 1)
 
 
 def is_covered(row: Row) -> bool:
+    """Whether enough of a row's level lies above ground for it to be compared between runs."""
     return row.level_hpa is None or row.coverage is None or row.coverage >= MIN_COVERAGE
 
 

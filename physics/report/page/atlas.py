@@ -39,7 +39,7 @@ class MapFigure:
     title: str
     note: str
     panels: list[tuple[str, str]]
-    """Each with its name and image."""
+    """Each panel's name, and its image as a data URI."""
     aspect: float
     scale: ColourScale
     legend: list[Key]
@@ -92,7 +92,7 @@ def _residual(scene: Scene, focus: Focus, *, compared: bool) -> Subject | None:
 
 
 def variable_of(scene: Scene, names: Sequence[str], level: float | None) -> Subject | None:
-    """The first of these that the forecast has, at its nearest level."""
+    """The first of these variables that the forecast has, at its level nearest to `level`."""
     name = next((name for name in names if scene.forecast.has(name)), None)
     if name is None:
         return None
@@ -139,7 +139,10 @@ def _isolines(snapshot: Snapshot, level: float | None) -> tuple[str, Field] | No
 
 
 class Atlas:
-    """Reads the audit's inputs again. Use it with floating-point warnings off."""
+    """Draws the maps for findings, reading the audit's inputs again.
+
+    Use it with floating-point warnings off.
+    """
 
     def __init__(self, outcome: Outcome, rows: Rows) -> None:
         self.outcome, self.rows = outcome, rows
@@ -174,7 +177,7 @@ class Atlas:
         return max(depths, key=depths.__getitem__)
 
     def plates(self, focus: Focus | None, finding: Finding | None = None) -> Iterator[MapFigure]:
-        """With no finding, `focus` is shown as it is; with neither, any field."""
+        """The maps that show a finding; with none, those of `focus`; with neither, of any field."""
         scene = self._scene(self._moment(focus, finding))
         level = focus.level if focus else next(iter(finding.levels_hpa if finding else ()), None)
         named = finding.variables if finding else list(scene.forecast.forecast.variables)
@@ -196,24 +199,26 @@ class Atlas:
         views = self._views(finding)
         if close_up.pixel > 0.6 * views[-1][1].pixel:  # it would be hardly closer
             for name, view in views:
-                yield self._plate(subject, name, view, regimes)
+                yield self._map(subject, name, view, regimes)
             if detail is not subject:
-                yield self._plate(detail, *views[-1], regimes)
+                yield self._map(detail, *views[-1], regimes)
             return
         for name, view in views:
-            yield self._plate(
+            yield self._map(
                 subject, name, view, regimes, close_up if view is views[-1][1] else None
             )
-        yield self._plate(detail, "close-up at native resolution", close_up, regimes)
+        yield self._map(detail, "close-up at native resolution", close_up, regimes)
 
     def fine_zone(self, focus: Focus | None) -> Iterator[MapFigure]:
+        """A map of a stretched grid's fine zone."""
         scene = self._scene(self._moment(focus, None))
         subject = self._residual(scene, focus) if focus else None
         if subject := subject or variable_of(scene, list(scene.forecast.forecast.variables), None):
             view = MapProjection.of(self.grid, self.grid.zone == FINE, margin=0.08)
-            yield self._plate(subject, "fine zone", view, self._outlined(scene.forecast, None))
+            yield self._map(subject, "fine zone", view, self._outlined(scene.forecast, None))
 
     def across_seam(self, focus: Focus) -> Chart | None:
+        """A chart of a residual's RMS by distance from the seam."""
         if not (subject := self._residual(self._scene(self._moment(focus, None)), focus)):
             return None
         series = []
@@ -273,7 +278,7 @@ class Atlas:
         present = [name for name, mask in snapshot.regimes.items() if name != QUIET and mask.any()]
         return [name for name in names if name in present][: len(OUTLINES)] or present[:1]
 
-    def _plate(
+    def _map(
         self,
         subject: Subject,
         name: str,

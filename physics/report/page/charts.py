@@ -19,7 +19,7 @@ CURVE_CHARTS_OF_A_CHECK = RATIOS_SHOWN = 3
 
 
 def _shown(row: Row) -> float | None:
-    """Beside a reference, the forecast over the area and scales that they share."""
+    """The forecast's value; beside a reference, over the area and scales that they share."""
     return row.value if row.reference_value is None else row.compared_value
 
 
@@ -39,7 +39,7 @@ def _series(
 
 
 def _values(focus: Focus, rows: Sequence[Row]) -> PlotAxis:
-    """Logarithmic where a blow-up would flatten everything else."""
+    """The axis of values, which is logarithmic where a blow-up would flatten everything else."""
     values = [v for row in rows for v in (_shown(row), row.reference_value) if v is not None]
     is_log = bool(values) and 0 < 300 * min(values) < max(values)
     name = wording.words(focus.check if focus.metric == "main" else focus.metric)
@@ -53,6 +53,7 @@ def _middle(row: Row) -> float:
 
 
 def profile(rows: Rows, focus: Focus) -> Chart | None:
+    """A chart of one quantity by level; None with fewer than two levels."""
     focus, found = rows.nearest_along(focus, "level")
     if len(found) < 2:
         return None
@@ -62,6 +63,7 @@ def profile(rows: Rows, focus: Focus) -> Chart | None:
 
 
 def profile_by_zone(rows: Rows, focus: Focus) -> Chart | None:
+    """A chart of one quantity by level, with a line for each zone."""
     series, every = [], []
     for zone, colour in ZONE_COLOURS.items():
         found = sorted(rows.along(replace(focus, zone=zone), "level"), key=_middle)
@@ -97,7 +99,7 @@ def _interval(rows: Sequence[Row], at: Sequence[float | None]) -> Series:
 
 
 def in_time(rows: Rows, focus: Focus) -> Chart | None:
-    """By lead; by start for a series of analyses."""
+    """A chart of one quantity by lead, or by start for a series of analyses."""
     where, found = rows.nearest_along(focus, "lead")
     hours = {id(row): row.lead_hours or 0 for row in found}
     axis, name = PlotAxis("lead time", "h"), "lead time"
@@ -116,6 +118,7 @@ def in_time(rows: Rows, focus: Focus) -> Chart | None:
 
 
 def by_member(rows: Rows, focus: Focus) -> Chart | None:
+    """A chart of one quantity by ensemble member."""
     focus, found = rows.nearest_along(focus, "member")
     if len(found) < 2:
         return None
@@ -125,6 +128,7 @@ def by_member(rows: Rows, focus: Focus) -> Chart | None:
 
 
 def by_scale(rows: Rows, focus: Focus) -> Chart | None:
+    """A bar chart of one quantity by band of wavelengths."""
     focus, found = rows.nearest_along(focus, "band")
     found = [row for row in found if row.band in BANDS]
     if len(found) < 2:
@@ -136,7 +140,7 @@ def by_scale(rows: Rows, focus: Focus) -> Chart | None:
 
 
 def against_skill(rows: Rows, focus: Focus, variables: Sequence[str] = ()) -> Chart | None:
-    """Does the usual score see what the audit sees?"""
+    """A chart of one quantity against RMSE, to show whether RMSE sees what the audit sees."""
     preferred = [*variables, focus.variable, "geopotential", "mslp"]
     chosen = min(
         rows.report.skill,
@@ -170,7 +174,7 @@ def against_skill(rows: Rows, focus: Focus, variables: Sequence[str] = ()) -> Ch
 
 
 def ratios(rows: Rows, finding: Finding) -> Chart | None:
-    """The forecast over the reference: in RMSE, and in the worst row of each failed check."""
+    """A chart of forecast over reference: in RMSE, and in the worst row of each failed check."""
     scores = [
         skill.rmse / skill.reference_rmse
         for skill in rows.report.skill
@@ -219,6 +223,7 @@ def _labelled(label: str, *, is_log: bool, is_reversed: bool = False) -> PlotAxi
 
 
 def curves(group: Sequence[Curve]) -> Chart | None:
+    """A chart of curves that share their axes, such as spectra."""
     first = group[0]
     names = dict.fromkeys(curve.name for curve in group)
     colours = dict(zip(names, cycle((BLUE, ORANGE, GREEN, PINK, SKY, RED))))

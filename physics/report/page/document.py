@@ -29,31 +29,40 @@ MOST_SEAM_PROFILES, MOST_STORMS = 2, 2
 
 @dataclass
 class Illustrations:
-    plates: list[MapFigure] = field(default_factory=list)
+    """The maps and charts of one section of the page."""
+
+    maps: list[MapFigure] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
     same_as: int | None = None
     """The number of an earlier finding whose pictures also show this one."""
     failures: list[str] = field(default_factory=list)
 
     def _attempt(self, draw: Callable[[], object]) -> None:
-        """A picture that cannot be drawn must not cost the user the verdict."""
+        """Draws a picture, and only logs a failure, which must not cost the user the verdict."""
         try:
             draw()
         except Exception as error:
             logging.getLogger(__name__).exception("a picture of the report could not be drawn")
             self.failures.append(type(error).__name__)
 
-    def add_plates(self, plates: Iterable[MapFigure]) -> None:
-        self._attempt(lambda: self.plates.extend(plates))
+    def add_maps(self, maps: Iterable[MapFigure]) -> None:
+        """Adds maps, or notes that they could not be drawn."""
+        self._attempt(lambda: self.maps.extend(maps))
 
     def add_chart(self, draw: Callable[..., Chart | None], *arguments: object) -> None:
+        """Adds the chart that `draw` makes of the arguments, if it makes one."""
         self._attempt(lambda: self.charts.extend(filter(None, [draw(*arguments)])))
 
     def add_charts(self, drawn: Iterable[Chart | None]) -> None:
+        """Adds the charts that are not None."""
         self._attempt(lambda: self.charts.extend(filter(None, drawn)))
 
     def add_breakdown(self, rows: Rows, focus: Focus, noise: Focus | None = None) -> None:
-        """Rows split bands by no other axis, so `noise` follows the grid band up and in time."""
+        """Adds charts of `focus` by scale, level, time and member.
+
+        No row splits a band by another axis, so `noise` stands in for the grid band in the last
+        three.
+        """
         self.add_chart(charts.by_scale, rows, focus)
         for draw in (charts.profile, charts.in_time, charts.by_member):
             self.add_chart(draw, rows, noise or focus)
@@ -64,8 +73,8 @@ def _noise(rows: Rows, finding: Finding) -> Focus | None:
     return rows.in_check(finding, "noise") if is_small else None
 
 
-def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Illustrations]:
-    """By the finding's number. Takes the curves that it shows out of `curves`."""
+def _for_findings(rows: Rows, map_maker: Atlas, curves: Curves) -> dict[int, Illustrations]:
+    """The pictures of each finding, by its number. Curves that it shows leave `curves`."""
     shown: dict[int, Illustrations] = {}
     first_with: dict[object, int] = {}
     for number, finding in enumerate(rows.report.findings[:MOST_CHARTED], 1):
@@ -79,8 +88,8 @@ def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Illustr
         if first in shown:
             evidence.same_as = first
         else:
-            if sum(bool(earlier.plates) for earlier in shown.values()) < MOST_MAPPED:
-                evidence.add_plates(atlas.plates(focus, finding))
+            if sum(bool(earlier.maps) for earlier in shown.values()) < MOST_MAPPED:
+                evidence.add_maps(map_maker.plates(focus, finding))
             if focus and not is_of_field:
                 evidence.add_breakdown(rows, focus, _noise(rows, finding))
         if focus and finding.kind == "benchmark_violation":
@@ -95,14 +104,14 @@ def _for_findings(rows: Rows, atlas: Atlas, curves: Curves) -> dict[int, Illustr
     return shown
 
 
-def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Illustrations]) -> Illustrations:
+def _overview(rows: Rows, map_maker: Atlas, shown: dict[int, Illustrations]) -> Illustrations:
     """The state of the main balances, whether or not anything is wrong with them."""
     overview, report = Illustrations(), rows.report
     headlines = list(rows.headlines())
     main = headlines[0] if headlines else None
-    if not any(evidence.plates for evidence in shown.values()):
+    if not any(evidence.maps for evidence in shown.values()):
         mappable = (focus for focus in headlines if has_field(all_checks()[focus.check]))
-        overview.add_plates(atlas.plates(next(mappable, None)))
+        overview.add_maps(map_maker.plates(next(mappable, None)))
     if main:
         if not shown:
             overview.add_breakdown(rows, main)
@@ -114,26 +123,26 @@ def _overview(rows: Rows, atlas: Atlas, shown: dict[int, Illustrations]) -> Illu
     return overview
 
 
-def _zones(rows: Rows, atlas: Atlas) -> Illustrations:
+def _zones(rows: Rows, map_maker: Atlas) -> Illustrations:
     """A stretched grid's fine zone and seam, which are small on a map of the whole."""
     zones = Illustrations()
     if rows.report.forecast.grid.kind != "stretched":
         return zones
     mappable = [focus for focus in rows.headlines() if has_field(all_checks()[focus.check])]
-    zones.add_plates(atlas.fine_zone(next(iter(mappable), None)))
+    zones.add_maps(map_maker.fine_zone(next(iter(mappable), None)))
     for focus in mappable[:MOST_SEAM_PROFILES]:
-        zones.add_chart(atlas.across_seam, focus)
+        zones.add_chart(map_maker.across_seam, focus)
     if mappable:
         zones.add_chart(charts.profile_by_zone, rows, mappable[0])
     return zones
 
 
 def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Illustrations]:
-    """By name. Of an ensemble's or a season's many, the deepest."""
+    """The pictures of the deepest storms, by name."""
     storms = {}
     for event in [event for event in report.events if event.profile and not event.fleeting][:most]:
         storms[storm_name(event)] = evidence = Illustrations()
-        evidence.add_plates(gallery.storm(event))
+        evidence.add_maps(gallery.storm(event))
         evidence.add_charts(storm_charts(event))
     return storms
 
@@ -141,20 +150,21 @@ def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Illustrati
 def gather_pictures(outcome: Outcome, report: Report, most_storms: int) -> dict[str, Any]:
     """The parts of the page, by their names in its template. Use it `styled`."""
     rows = Rows(report)
-    atlas, groups, curves = Gallery(outcome, rows), charts.curve_groups(report), Illustrations()
-    shown = _for_findings(rows, atlas, groups)
+    map_maker, groups, curves = Gallery(outcome, rows), charts.curve_groups(report), Illustrations()
+    shown = _for_findings(rows, map_maker, groups)
     parts = {
         "shown": shown,
-        "overview": _overview(rows, atlas, shown),
-        "zones": _zones(rows, atlas),
+        "overview": _overview(rows, map_maker, shown),
+        "zones": _zones(rows, map_maker),
     }
     for group in chain(*groups.values()):
         curves.add_chart(charts.curves, group)
-    return parts | {"curves": curves, "storms": _storms(atlas, report, most_storms)}
+    return parts | {"curves": curves, "storms": _storms(map_maker, report, most_storms)}
 
 
 @np.errstate(all="ignore")
 def render_page(outcome: Outcome, report: Report) -> str:
+    """The report as a self-contained HTML page, with maps and charts."""
     with styled():
         pictures = gather_pictures(outcome, report, MOST_STORMS)
     return render("page.html", report, **pictures)

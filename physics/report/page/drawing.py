@@ -43,12 +43,12 @@ class Key(NamedTuple):
     label: str
     colour: str
     shape: str = "solid"
-    """`solid`, `dashed`, `area` or `dot`."""
+    """One of `solid`, `dashed`, `dotted`, `thin`, `area`, `bar` and `dot`."""
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Shuts out the caller's own settings, which are global, and leaves them as they were."""
+    """Applies our Matplotlib settings in place of the caller's, and restores those afterwards."""
     defaults = {name: value for name, value in mpl.rcParamsDefault.items() if name != "backend"}
     settings: Any = defaults | _STYLE
     with _SETTINGS_LOCK, mpl.rc_context(settings):
@@ -56,4 +56,5 @@ def styled() -> Iterator[None]:
 
 
 def data_uri(media_type: str, content: bytes) -> str:
+    """Content as a `data:` address, to embed in a page."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -16,21 +16,23 @@ _AXES = {"level": "level_hpa", "lead": "lead_hours", "start": "start", "member":
 
 
 def axes_of(row: Row) -> set[str]:
-    """Those along which the row is not pooled, leaving aside regime and zone."""
+    """The axes along which a row is not pooled, leaving aside regime and zone."""
     named = {axis for axis, field in _AXES.items() if getattr(row, field) is not None}
     return named if row.band == "all" else named | {"band"}
 
 
 def badness(row: Row) -> tuple[int, float, float]:
+    """A sort key for rows: by status, then by distance from the reference, then by size."""
     departure = abs(log(row.ratio)) if row.ratio and row.ratio > 0 else 0
     return SEVERITY[row.status], departure, abs(row.value or 0)
 
 
 def worst(rows: Iterable[Row]) -> Row | None:
+    """The row with the greatest `badness`, if there is any."""
     return max(rows, key=badness, default=None)
 
 
-def _midmost(rows: Iterable[Row]) -> Row | None:
+def _nearest_mid_troposphere(rows: Iterable[Row]) -> Row | None:
     return min(rows, key=lambda row: abs((row.level_hpa or 0) - MID_TROPOSPHERE), default=None)
 
 
@@ -48,10 +50,12 @@ class Focus:
 
     @classmethod
     def of(cls, row: Row) -> "Focus":
+        """The quantity, regime and zone of a row, with levels pooled."""
         return cls(row.check, row.metric, row.variable, row.regime, row.zone)
 
     @property
     def title(self) -> str:
+        """The check, variable and metric in words."""
         return wording.listed(
             wording.check_title(self.check),
             self.variable and wording.variable(self.variable),
@@ -60,6 +64,7 @@ class Focus:
 
     @property
     def where(self) -> str:
+        """The regime and zone in words."""
         regime = None if self.regime == "all" else f"{wording.words(self.regime)} regime"
         zone = None if self.zone == "all" else f"{self.zone} zone"
         return wording.listed(regime, zone) or "whole domain"
@@ -90,7 +95,7 @@ class Rows:
         ]
 
     def nearest_along(self, focus: Focus, axis: str) -> tuple[Focus, list[Row]]:
-        """Reports seldom cross zones with other axes, so zone and then regime may be pooled."""
+        """The rows split by one axis, with zone and then regime pooled if need be."""
         for wider in (focus, replace(focus, zone="all"), replace(focus, zone="all", regime="all")):
             if rows := self.along(wider, axis):
                 break
@@ -110,6 +115,7 @@ class Rows:
         return worst(rows)
 
     def in_check(self, finding: Finding, check: str) -> Focus | None:
+        """The quantity and level at which one check shows a finding best."""
         if not (shown := self.worst_of(finding, check)):
             return None
         focus = Focus.of(shown)
@@ -119,11 +125,15 @@ class Rows:
         levels = self.nearest_along(focus, "level")[1]
         levels = [row for row in levels if row.level_hpa in finding.levels_hpa] or levels
         # A deep fault shows best aloft, where no ground cuts into the map.
-        row = _midmost(levels) if len(finding.levels_hpa) >= DEEP_LEVELS else worst(levels)
+        row = (
+            _nearest_mid_troposphere(levels)
+            if len(finding.levels_hpa) >= DEEP_LEVELS
+            else worst(levels)
+        )
         return replace(focus, level=row.level_hpa, top=row.top_hpa) if row else focus
 
     def of_finding(self, finding: Finding) -> Focus | None:
-        """A broken balance says more than the noise that broke it, so it is preferred."""
+        """The quantity that shows a finding best: a broken balance rather than noise."""
         tested = finding.intervention and finding.intervention.check
         found = [row for check in finding.checks if (row := self.worst_of(finding, check))]
         row = max(
@@ -141,9 +151,9 @@ class Rows:
         variables = [row.variable for row in main]
         variable = next((v for v in ("geopotential", "mslp") if v in variables), variables[0])
         focus = Focus(check, variable=variable)
-        row = _midmost(self.along(focus, "level"))
+        row = _nearest_mid_troposphere(self.along(focus, "level"))
         return replace(focus, level=row.level_hpa, top=row.top_hpa) if row else focus
 
     def headlines(self) -> Iterator[Focus]:
-        """The main balance first."""
+        """Each check's `typical` quantity, with the main balances first."""
         return filter(None, map(self.typical, dict.fromkeys((*MAIN_CHECKS, *self.checks))))

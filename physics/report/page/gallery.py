@@ -29,10 +29,12 @@ BY_RADIUS = {
 
 
 def deepest(event: Event) -> TrackPoint:
+    """The point of its track at which a storm is deepest."""
     return max(event.track, key=lambda point: point.depth_hpa or 0)
 
 
 def storm_name(event: Event) -> str:
+    """A storm's kind, place and time when deepest, in words."""
     point = deepest(event)
     kind = wording.sentence(wording.words(event.regimes[-1] if event.regimes else event.kind))
     member = None if event.member is None else f"member {event.member}"
@@ -41,14 +43,15 @@ def storm_name(event: Event) -> str:
 
 
 def storm_charts(event: Event) -> Iterator[Chart | None]:
-    twin, start = event.reference, event.start or event.track[0].time
-    tracks: Sequence[Sequence[TrackPoint]] = [event.track, *([twin.track] if twin else ())]
-    profiles: Sequence[RadialProfile | None] = [event.profile, twin.profile if twin else None]
+    """Charts of a storm's strength by lead, and of its wind and pressure by radius."""
+    match, start = event.reference, event.start or event.track[0].time
+    tracks: Sequence[Sequence[TrackPoint]] = [event.track, *([match.track] if match else ())]
+    profiles: Sequence[RadialProfile | None] = [event.profile, match.profile if match else None]
 
     def lead(time: datetime) -> float:
         return (time - start).total_seconds() / 3600
 
-    spared = "depth_hpa" if event.min_pressure_hpa else "pressure_hpa"
+    omitted = "depth_hpa" if event.min_pressure_hpa else "pressure_hpa"
     for name, axis in ALONG_THE_TRACK.items() if event.track[1:] else ():
         series = [
             Series(
@@ -60,7 +63,7 @@ def storm_charts(event: Event) -> Iterator[Chart | None]:
             )
             for track, (label, colour, shape) in zip(tracks, STYLES, strict=False)
         ]
-        if name != spared:
+        if name != omitted:
             yield plot(
                 wording.sentence(axis.name),
                 "By lead time",
@@ -79,8 +82,10 @@ def storm_charts(event: Event) -> Iterator[Chart | None]:
 
 
 class Gallery(Atlas):
+    """Draws maps of storms and of fields beside the reference's, as well as those of findings."""
+
     def storm(self, event: Event) -> Iterator[MapFigure]:
-        """Its wind, isobars and track, centred on it when it is deepest."""
+        """A map of a storm's wind, isobars and track, centred on it when it is deepest."""
         point = deepest(event)
         moments = self.outcome.plan.forecast.timeline.valid_at(point.time.replace(tzinfo=None))
         start = event.start and event.start.replace(tzinfo=None)
@@ -98,10 +103,13 @@ class Gallery(Atlas):
             subject = Subject(title, UNITS["u"], fields, east.level)
         if subject:
             view = MapProjection.around(point.lat, point.lon, STORM_VIEW)
-            yield self._plate(subject, "around the storm", view, ["gale"])
+            yield self._map(subject, "around the storm", view, ["gale"])
 
     def beside_the_reference(self, variable: str, level: float | None) -> Iterator[MapFigure]:
-        """At the last shared time. Less one mean, both fit the scale of their difference."""
+        """Maps of a field, the reference's and their difference at the last shared time.
+
+        Both fields are shown less the reference's mean, so that all three fit one scale.
+        """
         plan = self.outcome.plan
         shared = [
             moment for moment in plan.forecast.forecast.moments if plan.reference_moment(moment)
@@ -109,11 +117,15 @@ class Gallery(Atlas):
         subject = variable_of(self._scene(shared[-1]), [variable], level) if shared else None
         if subject is None or len(subject.fields) < 2:
             return
-        (ours, (made,)), (theirs, (right,)) = subject.fields
+        (ours, (forecast_field,)), (theirs, (reference_field,)) = subject.fields
         on_our_grid = looked_up(theirs, ours.grid)(variable, subject.level)
         assert on_our_grid is not None
         mean = np.float32(np.nanmean(on_our_grid))
-        fields = [(ours, (made - mean,)), (theirs, (right - mean,)), (ours, (made - on_our_grid,))]
+        fields = [
+            (ours, (forecast_field - mean,)),
+            (theirs, (reference_field - mean,)),
+            (ours, (forecast_field - on_our_grid,)),
+        ]
         meaning = f"Less the reference's mean, {wording.number(float(mean))}. "
         anomalies = replace(subject, fields=list(fields), is_plain=False, meaning=meaning)
-        yield self._plate(anomalies, *self._views(None)[-1], [])
+        yield self._map(anomalies, *self._views(None)[-1], [])

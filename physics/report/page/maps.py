@@ -45,7 +45,7 @@ class ColourScale:
 
     @classmethod
     def fitting(cls, images: Sequence[Doubles], units: str, kind: str) -> "ColourScale":
-        """`kind` is `signed`, `magnitude` or `plain`."""
+        """A scale that suits the images. `kind` is `signed`, `magnitude` or `plain`."""
         shown = [pixels[np.isfinite(pixels)] for pixels in images]
         tails = CLIPPED_PERCENT, 100 - CLIPPED_PERCENT
         ends = [np.percentile(values, tails) for values in shown if values.size]
@@ -90,7 +90,7 @@ class Overlay:
 
 
 def _smooth(pixels: Doubles, sigma: float) -> Doubles:
-    """At half the resolution, for contours."""
+    """The pixels smoothed at half the resolution, for contours."""
     pixels, sigma = pixels[::2, ::2], min(max(sigma / 2, 0.8), 12)
     known = np.isfinite(pixels)
     weight = gaussian_filter(known.astype(float), sigma)

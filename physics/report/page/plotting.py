@@ -30,6 +30,8 @@ HOUR_STEPS = (1, 3, 6, 12, 24, 48, 120, 240)
 
 @dataclass(frozen=True)
 class Series:
+    """One line, or set of marks, in a chart."""
+
     label: str
     x: Sequence[float | None]
     y: Sequence[float | None]
@@ -42,6 +44,8 @@ class Series:
 
 @dataclass(frozen=True)
 class PlotAxis:
+    """The label, units and scale of one axis of a chart."""
+
     name: str
     units: str = ""
     is_log: bool = False
@@ -52,12 +56,15 @@ class PlotAxis:
 
 @dataclass(frozen=True)
 class Drawing:
+    """A chart's data and axes, from which it can be drawn in any format."""
+
     series: Sequence[Series]
     x: PlotAxis
     y: PlotAxis
     as_bars: bool
 
     def figure(self) -> Figure:
+        """Draws the chart as a Matplotlib figure."""
         x, y, as_bars = self.x, self.y, self.as_bars
         points = [(one, _numbers(one.x, x), _numbers(one.y, y)) for one in self.series]
         figure = Figure((3.7, 2.75))
@@ -87,6 +94,8 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Chart:
+    """A finished chart: its title, its image as a data URI, and its legend."""
+
     title: str
     note: str
     image: str
@@ -161,7 +170,7 @@ def plot(
     *,
     as_bars: bool = False,
 ) -> Chart | None:
-    """None if there is no point to draw."""
+    """Draws a chart as SVG; None if there is no point to draw."""
     points = [(one, _numbers(one.x, x), _numbers(one.y, y)) for one in series]
     points = [(one, xs, ys) for one, xs, ys in points if np.isfinite(xs + ys).any()]
     if not points:

@@ -24,7 +24,7 @@ _WORLD = (-17.4e6, 17.4e6, -8.55e6, 8.55e6)
 
 @dataclass(frozen=True)
 class MapProjection:
-    """Equal-area: Equal Earth for the world, and azimuthal about `centre` for a region."""
+    """An equal-area view: Equal Earth for the world, or azimuthal about `centre` for a region."""
 
     centre: tuple[float, float] | None = None
     extent: tuple[float, float, float, float] = _WORLD
@@ -32,6 +32,7 @@ class MapProjection:
 
     @classmethod
     def around(cls, latitude: float, longitude: float, height: float) -> "MapProjection":
+        """A view centred on a place, `height` metres from top to bottom."""
         half = min(height / 2, EARTH_RADIUS)
         return cls((latitude, longitude), (-NARROWEST * half, NARROWEST * half, -half, half))
 
@@ -63,18 +64,21 @@ class MapProjection:
 
     @property
     def pixel(self) -> float:
+        """The size of one pixel, in m."""
         return (self.extent[3] - self.extent[2]) / ROWS
 
     @property
     def columns(self) -> int:
+        """The width of the view, in pixels."""
         return round((self.extent[1] - self.extent[0]) / self.pixel)
 
     def project(self, latitude: ArrayLike, longitude: ArrayLike) -> tuple[Doubles, Doubles]:
+        """The map's x and y in m, of positions in degrees."""
         x, y = self._projection(np.asarray(longitude, float), np.asarray(latitude, float))
         return np.asarray(x), np.asarray(y)
 
     def line(self, latitude: ArrayLike, longitude: ArrayLike) -> tuple[Doubles, Doubles]:
-        """Broken where it would jump across the map."""
+        """A projected line, broken by NaN where it would jump across the map."""
         x, y = self.project(latitude, longitude)
         jumps = np.flatnonzero(np.hypot(np.diff(x), np.diff(y)) > EARTH_RADIUS) + 1
         return np.insert(x, jumps, np.nan), np.insert(y, jumps, np.nan)
@@ -101,6 +105,7 @@ class MapProjection:
 
     @cached_property
     def coast(self) -> tuple[Doubles, Doubles]:
+        """The projected coastlines."""
         return self.line(*_coastlines())
 
 
@@ -138,7 +143,7 @@ def _nearest_anywhere(grid: Grid, lat: Doubles, lon: Doubles) -> tuple[Indices, 
 
 
 class Raster:
-    """Each pixel takes its nearest point's value: averaging would hide grid-scale noise."""
+    """The grid point nearest to each pixel of a view. Averaging would hide grid-scale noise."""
 
     def __init__(self, view: MapProjection, grid: Grid) -> None:
         self.view, self.grid = view, grid
@@ -149,12 +154,12 @@ class Raster:
         self.nearest[on_globe], self.inside[on_globe] = find(grid, lat[on_globe], lon[on_globe])
 
     def of(self, values: NDArray[Any]) -> Doubles:
-        """NaN outside the grid, and for what is not finite."""
+        """A field as pixels; NaN outside the grid, and for what is not finite."""
         pixels = values.take(self.nearest).astype(np.float64)
         return np.where(self.inside & np.isfinite(pixels), pixels, np.nan)
 
     @cached_property
     def cell_pixels(self) -> float:
-        """How wide the typical cell appears."""
+        """The width of a typical grid cell, in pixels."""
         spacing = self.grid.spacing[self.nearest[self.inside]]
         return float(np.median(spacing)) / self.view.pixel if spacing.size else 1.0

@@ -14,6 +14,8 @@ Axis = Literal["regime", "zone"]
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of the table: its status, its value as text, and notes under it."""
+
     status: Status
     value: str
     notes: list[str]
@@ -29,8 +31,8 @@ class Line:
     cells: list[Cell]
 
 
-def _culprit(flagged: Sequence[Row]) -> Row | None:
-    """A pooled row takes the mark of its parts, so a part says more than the pool."""
+def _worst_flagged(flagged: Sequence[Row]) -> Row | None:
+    """The row to show for a flagged cell. A part is preferred to the pool that it flags."""
 
     def rank(row: Row) -> tuple[int, bool, tuple[int, float, float]]:
         is_part = bool(axes_of(row)) or row.metric != "main"
@@ -39,7 +41,7 @@ def _culprit(flagged: Sequence[Row]) -> Row | None:
     return max(flagged, key=rank, default=None)
 
 
-def _whereabouts(row: Row, axis: Axis, variable: str | None) -> str:
+def _location(row: Row, axis: Axis, variable: str | None) -> str:
     other = row.zone if axis == "regime" else row.regime
     return wording.listed(
         wording.words(row.metric) if row.metric != "main" else None,
@@ -67,18 +69,19 @@ def _cell(status: Status, pooled: Row | None, cause: Row | None, exponent: int, 
         return Cell(status, scaled(pooled), [_ratio(pooled)]) if pooled else Cell(status, "", [])
     value = scaled(cause) if pooled and cause.units == pooled.units else None
     units = "" if cause.units == "1" else wording.units(cause.units)
-    notes = [_ratio(cause), _whereabouts(cause, axis, pooled.variable if pooled else None)]
+    notes = [_ratio(cause), _location(cause, axis, pooled.variable if pooled else None)]
     notes += [f"pooled {scaled(pooled)}"] if pooled and axis == "zone" else []
     return Cell(status, value or f"{wording.number(cause.value)} {units}".strip(), notes)
 
 
-def _gravest(entry: tuple[str | None, Mapping[str, Row]]) -> tuple[int, bool]:
-    """Of a check's variables, the worst; else the one that others depend on most."""
+def _variable_rank(entry: tuple[str | None, Mapping[str, Row]]) -> tuple[int, bool]:
+    """A sort key for a check's variables: the worst status, and then geopotential."""
     variable, rows = entry
     return max(SEVERITY[row.status] for row in rows.values()), variable == "geopotential"
 
 
 def scorecard(report: Report, axis: Axis = "regime") -> tuple[list[str], list[Line]]:
+    """The names of the columns, which are regimes or zones, and a line for each check."""
     pooled: dict[str, dict[str | None, dict[str, Row]]] = defaultdict(lambda: defaultdict(dict))
     flagged: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in (row for row in report.results if row.value is not None):
@@ -92,8 +95,8 @@ def scorecard(report: Report, axis: Axis = "regime") -> tuple[list[str], list[Li
         columns = [zone for zone in report.forecast.grid.zones if zone != "all"]
     lines = []
     for check in dict.fromkeys((*report.scorecard, *pooled)):
-        variable, rows = max(pooled[check].items(), key=_gravest, default=(None, {}))
-        causes = {name: _culprit(flagged[check, name]) for name in columns}
+        variable, rows = max(pooled[check].items(), key=_variable_rank, default=(None, {}))
+        causes = {name: _worst_flagged(flagged[check, name]) for name in columns}
         statuses = report.scorecard.get(check, {})
         if axis == "zone":
             rows = {name: row for name, row in rows.items() if name in columns}

@@ -12,6 +12,7 @@ from .scorecard import scorecard
 
 
 def whereabouts(finding: Finding) -> list[tuple[str, str]]:
+    """Where a finding is, as labels and texts: its checks, variables, levels and so on."""
     lead, test = finding.first_lead_hours, finding.intervention
     facts = {
         "Checks": ", ".join(map(wording.words, finding.checks)),
@@ -62,8 +63,10 @@ def _templates() -> Environment:
 
 
 def render_template(template: str, **values: object) -> str:
+    """Fills one of the HTML templates."""
     return _templates().get_template(template).render(**values)
 
 
 def render(template: str, report: Report, **more: object) -> str:
+    """Fills one of the HTML templates with a report."""
     return render_template(template, report=report, **more)

@@ -264,7 +264,7 @@ def requests_for(web, name):
 @pytest.mark.parametrize("kept_bytes", [2**27, 1])
 def test_neighbouring_grib_messages_share_a_request(read, folder, web, monkeypatch, kept_bytes):
     monkeypatch.setattr(grib_remote, "LARGEST_REQUEST", 2**16)
-    monkeypatch.setattr(grib_remote, "_kept", Memory(kept_bytes, len))
+    monkeypatch.setattr(grib_remote, "_cache", Memory(kept_bytes, len))
     messages = grib_files.upper_air(box())
     size = grib_files.write(folder / "all.grib", messages).stat().st_size
     assert_all_read(read, f"{web.base}/all.grib")

@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Creates the tables."""
     op.create_table(
         "garbage",
         sa.Column("prefix", sa.String(), nullable=False),

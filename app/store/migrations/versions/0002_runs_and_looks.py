@@ -1,6 +1,7 @@
-"""A run is a model and a start, and audits are looks at it. The queue is shared fairly.
+"""Separates runs (a model and a start) from the records of their audits, and orders the queue.
 
-Only the tables change here. `runs.catch_up` then files each look under its run.
+The records are in the table `looks`. Only the tables change here: `runs.catch_up` then files each
+record under its run.
 """
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    """Moves the old runs to `looks`, and adds the new runs and the columns of the queue."""
     _turn_runs_into_looks()
     _create_runs()
     _order_the_queue()

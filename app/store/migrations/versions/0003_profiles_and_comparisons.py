@@ -22,6 +22,7 @@ def _create_owned(table: str, *columns: sa.Column[object]) -> None:
 
 
 def upgrade() -> None:
+    """Adds the tables of profiles and comparisons, and the columns that name a profile."""
     _create_owned(
         "profiles",
         sa.Column("status", sa.String(), nullable=False),
