@@ -1,1 +1,1 @@
-"""Plants faults in sound forecasts, and counts how many an audit finds and places."""
+"""Plants faults in sound forecasts, audits them, and counts what is found."""

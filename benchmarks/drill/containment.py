@@ -4,12 +4,12 @@ import signal
 
 from tests.support.deployment import PATIENCE, subprocesses, until
 from tests.support.forecasts import QUICK
+from tests.support.geometries import regional
 from tests.support.servers import fill, small_disk
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.features import Jet
 from wxaudit.physics.synthetic.forecasts import SampledForecast
-from wxaudit.physics.synthetic.geometries import regional
 
 MEMORY_CAP_MB = 600
 

@@ -7,6 +7,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, create_engine
 
+from tests.support.geometries import regional
 from wxaudit.app.store.database import MIGRATIONS
 from wxaudit.app.store.tables import new_id
 from wxaudit.physics.audit.request import Inputs, Source
@@ -15,7 +16,6 @@ from wxaudit.physics.report.history.summary import summarise
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.features import Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import SampledForecast
-from wxaudit.physics.synthetic.geometries import regional
 from wxaudit.physics.synthetic.waves import Weather
 
 FIRST = datetime(2018, 1, 1)

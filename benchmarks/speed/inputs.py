@@ -15,11 +15,12 @@ import numpy as np
 
 from benchmarks.data import data_path
 from benchmarks.speed.writers import STEP_HOURS, link_zarr, write_grib, write_netcdf, write_zarr
+from tests.support import geometries
+from tests.support.atmospheres import Humidity, Mountain
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
-from wxaudit.physics.synthetic.features import HotRegion, Humidity, Jet, Mountain, Vortex
+from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import SampledForecast
 from wxaudit.physics.synthetic.waves import Disc, Weather
 

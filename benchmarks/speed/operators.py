@@ -8,9 +8,9 @@ import time
 
 import numpy as np
 
+from tests.support.geometries import lambert, octahedral, stretched
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.grids.building import grid_for
-from wxaudit.physics.synthetic.geometries import lambert, octahedral, stretched
 
 
 def use_every_operator(geometry: Geometry) -> None:

@@ -1,1 +1,1 @@
-"""Known atmospheres and planted faults, for the demo, the tests and the benchmarks."""
+"""The analytic atmosphere and the planted noise that `wxaudit demo` audits."""

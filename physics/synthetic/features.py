@@ -152,27 +152,3 @@ class HotRegion:
 
         yield from balanced(points, warmth, thickness, self.latitude)
         yield Term("t2m", warmth(points))
-
-
-@dataclass(frozen=True)
-class Humidity:
-    """Relative humidity that falls with height, to nearly nothing in the stratosphere."""
-
-    relative: float = 0.8  # at 1000 hPa
-
-    def terms(self, points: Points, hours: float) -> Iterable[Term]:
-        yield Term("relative_humidity", self.relative, bell(BASE_HPA, 0.9))
-
-
-@dataclass(frozen=True)
-class Mountain:
-    """Raises the ground. The air is not disturbed, so levels below it are as if extrapolated."""
-
-    latitude: float = 46.0
-    longitude: float = 10.0
-    height: float = 2000.0  # m
-    radius_km: float = 300.0
-
-    def terms(self, points: Points, hours: float) -> Iterable[Term]:
-        shape = bump(points, self.latitude, self.longitude, self.radius_km)
-        yield Term("orography", self.height * shape)

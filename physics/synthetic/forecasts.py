@@ -1,13 +1,12 @@
 """Forecasts that come from no file."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..core.arrays import Field
 from ..core.geometry import Geometry
@@ -109,41 +108,3 @@ class SampledForecast(Forecast):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_states"}
-
-
-class ArrayForecast(Forecast):
-    """Fields in memory. Each broadcasts to (moments, levels, points), or (moments, points).
-
-    The points may also have the geometry's shape.
-    """
-
-    def __init__(
-        self,
-        geometry: Geometry,
-        fields: Mapping[str, ArrayLike],
-        *,
-        levels: Sequence[float] = (),
-        moments: Sequence[Moment] = (Moment(EPOCH, 0.0),),
-        accumulation_hours: float | None = None,
-    ) -> None:
-        self.geometry, self.files = geometry, ("memory",)
-        self.moments = tuple(sorted(moments))
-        self._accumulation_hours = accumulation_hours
-        upward = tuple(sorted(map(float, levels), reverse=True))
-        self.variables = {name: upward if name in ON_LEVELS else () for name in fields}
-        self._fields: dict[tuple[str, Moment, float | None], Field] = {}
-        for name, given in fields.items():
-            values = np.asarray(given, np.float32)
-            if values.shape[-2:] == geometry.shape:
-                values = values.reshape(*values.shape[: -len(geometry.shape)], geometry.size)
-            axes = (len(moments), len(levels)) if name in ON_LEVELS else (len(moments),)
-            values = np.broadcast_to(values, (*axes, geometry.size))
-            for moment, snapshot in zip(moments, values, strict=True):
-                planes = zip(levels, snapshot, strict=True) if len(axes) > 1 else [(None, snapshot)]
-                self._fields.update({(name, moment, level): plane for level, plane in planes})
-
-    def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
-        return self._fields[variable, moment, level].copy()
-
-    def accumulation_hours(self, variable: str, moment: Moment) -> float | None:
-        return self._accumulation_hours

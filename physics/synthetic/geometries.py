@@ -1,4 +1,4 @@
-"""One geometry of each kind that forecasts come on. Angles are in degrees."""
+"""Regional, global and stretched grids for synthetic forecasts. Angles are in degrees."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,7 @@ from scipy.spatial import KDTree
 from ..core.arrays import Doubles, Mask
 from ..core.constants import EARTH_RADIUS
 from ..core.geometry import Geometry
-from .sphere import Points, coordinates, unit_vector
-
-
-def regular(step: float) -> Geometry:
-    """The globe from north to south, with both poles."""
-    rows = round(180 / step)
-    return Geometry("regular", np.linspace(90, -90, rows + 1), np.arange(2 * rows) * 180 / rows)
+from .sphere import Points
 
 
 def regional(step: float, *, south: float, north: float, west: float, east: float) -> Geometry:
@@ -26,14 +20,10 @@ def regional(step: float, *, south: float, north: float, west: float, east: floa
     return Geometry("regular", axis(south, north), axis(west, east))
 
 
-def _gaussian_latitudes(n: int) -> Doubles:
+def gaussian_latitudes(n: int) -> Doubles:
+    """The `2 n` latitudes of a Gaussian grid, from north to south."""
     latitudes: Doubles = np.degrees(np.arcsin(np.polynomial.legendre.leggauss(2 * n)[0]))
     return latitudes[::-1].copy()
-
-
-def gaussian(n: int) -> Geometry:
-    """The full Gaussian grid with `n` rows between a pole and the equator."""
-    return Geometry("regular", _gaussian_latitudes(n), np.arange(4 * n) * 90 / n)
 
 
 def octahedral(n: int) -> Geometry:
@@ -41,17 +31,11 @@ def octahedral(n: int) -> Geometry:
     half = 20 + 4 * np.arange(n)
     counts = np.concatenate([half, half[::-1]])
     longitude = np.concatenate([np.arange(count) * 360 / count for count in counts])
-    return Geometry("points", np.repeat(_gaussian_latitudes(n), counts), longitude)
+    return Geometry("points", np.repeat(gaussian_latitudes(n), counts), longitude)
 
 
-def fibonacci(count: int) -> Geometry:
-    """Points of nearly equal area that lie in no rows."""
-    index = np.arange(count)
-    latitude = np.degrees(np.arcsin(1 - (2 * index + 1) / count))
-    return Geometry("points", latitude, index * 180 * (3 - np.sqrt(5)) % 360)
-
-
-def _centred_axes(shape: tuple[int, int], step: float) -> tuple[Doubles, Doubles]:
+def centred_axes(shape: tuple[int, int], step: float) -> tuple[Doubles, Doubles]:
+    """The y and x of each point of a rectangle centred on zero, in the units of `step`."""
     rows, columns = (step * (np.arange(count) - (count - 1) / 2) for count in shape)
     y, x = np.meshgrid(rows, columns, indexing="ij")
     return y, x
@@ -65,7 +49,7 @@ def lambert(
         raise ValueError("a Lambert cone needs a centre between the equator and a pole")
     hemisphere, parallel = np.sign(latitude), np.radians(abs(latitude))
     cone, apex = np.sin(parallel), EARTH_RADIUS / np.tan(parallel)
-    y, x = _centred_axes(shape, 1e3 * spacing_km)
+    y, x = centred_axes(shape, 1e3 * spacing_km)
     from_apex = apex - hemisphere * y
     scale = (np.hypot(x, from_apex) / apex) ** (1 / cone)
     colatitude = 2 * np.arctan(scale * np.tan(np.pi / 4 - parallel / 2))
@@ -76,26 +60,9 @@ def lambert(
     )
 
 
-def rotated_pole(
-    step: float, shape: tuple[int, int], *, latitude: float = 55.0, longitude: float = 10.0
-) -> Geometry:
-    """A latitude-longitude box whose own equator runs through its centre, which may be a pole."""
-    frame = np.stack(
-        [
-            unit_vector(latitude, longitude),
-            unit_vector(0.0, longitude + 90),
-            unit_vector(latitude + 90, longitude),
-        ]
-    )
-    return Geometry("curvilinear", *coordinates(unit_vector(*_centred_axes(shape, step)) @ frame))
-
-
-def as_points(geometry: Geometry) -> Geometry:
-    """The same points in the same order, without their rows and columns."""
-    return Geometry("points", *geometry.flat(), radius=geometry.radius)
-
-
 class Stretched(NamedTuple):
+    """A stretched grid, and which of its points are in the fine zone."""
+
     geometry: Geometry
     fine: Mask
 

@@ -4,11 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-import numpy as np
-
 from ..core.arrays import Doubles, Mask
 from ..core.geometry import Geometry
-from ..forecast.model import Forecast, Moment
+from ..forecast.model import Moment
 from .sphere import Points
 
 Track = Mapping[datetime, tuple[float, float]]
@@ -45,16 +43,3 @@ class Around:
 
     def __call__(self, moment: Moment) -> Mask:
         return Points.of(self.geometry).distance_km(*self.track[moment.valid]) <= self.radius_km
-
-
-def deepest_low(forecast: Forecast, among: Mask | None = None) -> Track:
-    """The least sea-level pressure at each time, or else the least height of the lowest level."""
-    variable = "mslp" if "mslp" in forecast.variables else "geopotential"
-    level = next(iter(forecast.variables[variable]), None)
-    latitude, longitude = forecast.geometry.flat()
-    track = {}
-    for valid, moment in {moment.valid: moment for moment in reversed(forecast.moments)}.items():
-        field = forecast.read(variable, moment, level)
-        index = np.nanargmin(field if among is None else np.where(among, field, np.nan))
-        track[valid] = (float(latitude[index]), float(longitude[index]))
-    return track

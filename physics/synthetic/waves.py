@@ -27,7 +27,7 @@ class _Sums(NamedTuple):
     laplacian: Doubles  # (points,), of the first sum only
 
 
-def _superpose(points: Points, vectors: Doubles, weights: NDArray[np.complex128]) -> _Sums:
+def superpose(points: Points, vectors: Doubles, weights: NDArray[np.complex128]) -> _Sums:
     """Sums over waves of Re(weight exp(i vector . position)), one for each row of weights."""
     count, size = len(weights), points.latitude.size
     # A derivative along a Cartesian axis multiplies a weight by i times the vector's component.
@@ -48,7 +48,7 @@ def _superpose(points: Points, vectors: Doubles, weights: NDArray[np.complex128]
     return _Sums(sums[:, :count].T.copy(), *points.tangent(gradient), laplacian)
 
 
-def _overturning(points: Points, sums: _Sums) -> Iterable[Term]:
+def overturning(points: Points, sums: _Sums) -> Iterable[Term]:
     """The wind of the first sum as a velocity potential, and the omega that continuity asks for."""
 
     def outflow(hpa: float) -> float:
@@ -60,21 +60,6 @@ def _overturning(points: Points, sums: _Sums) -> Iterable[Term]:
     yield Term("u", sums.east[0] / points.radius, outflow)
     yield Term("v", sums.north[0] / points.radius, outflow)
     yield Term("omega", -sums.laplacian / points.radius**2, integral)
-
-
-@dataclass(frozen=True)
-class DivergentWave:
-    """A steady overturning wave, with omega zero at 1000 hPa and at the top."""
-
-    wavelength_km: float = 2000.0  # along the parallel through `longitude`; longer far from it
-    speed: float = 2.0  # m/s
-    longitude: float = 10.0
-
-    def terms(self, points: Points, hours: float) -> Iterable[Term]:
-        wavenumber = 2e-3 * math.pi / self.wavelength_km
-        vector = points.radius * wavenumber * unit_vector(0.0, self.longitude + 90)
-        weight = np.array([[self.speed / wavenumber]], np.complex128)
-        return _overturning(points, _superpose(points, vector[None], weight))
 
 
 class Disc(NamedTuple):
@@ -146,10 +131,10 @@ class Weather:
         divergent_share = 0.5 * np.sqrt(mesoscale / (synoptic + mesoscale))
         weights = np.stack([divergent_share * potential, potential, 0.25 * potential, speed])
         vectors = points.radius * wavenumber[:, None] * direction
-        sums = _superpose(points, vectors, weights * np.exp(1j * phases))
+        sums = superpose(points, vectors, weights * np.exp(1j * phases))
         if self.within:
             sums = _windowed(points, sums, self.within)
-        yield from _overturning(points, sums)
+        yield from overturning(points, sums)
         # Two vertical shapes with their own phases make the eddies lean with height.
         for index, profile in ((1, bell(250.0, 1.0)), (2, _lean)):
             yield Term("geopotential", points.coriolis * sums.value[index], profile)

@@ -1,46 +1,50 @@
 """A quick part of `python -m benchmarks.detection`, and its scoring."""
 
+import math
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.detection.clean import CleanCase
-from benchmarks.detection.expectations import Expected
-from benchmarks.detection.planted import PlantedCase
+from benchmarks.detection.cases import SOUND, Case
+from benchmarks.detection.catalogue import CATALOGUE, FAMILIES
+from benchmarks.detection.scoring import Expected, Score
 from wxaudit.physics.core.report import Finding
 
+planted = partial(Case, "regression")
+sound = partial(Case, "regression", SOUND)
 PLANTED = [
-    PlantedCase("height_noise", "era5_upper", "alone", 1),
-    PlantedCase("height_noise_on_a_level", "era5_upper", "reference", 1),
-    PlantedCase("height_noise_in_the_fine_zone", "synthetic_storm", "alone", 1),
-    PlantedCase("height_noise_in_the_cyclone", "synthetic_storm", "twin", 1),
-    PlantedCase("wind_noise", "era5_norway", "reference", 3, seed=1),
-    PlantedCase("wind_noise", "gfs_global", "reference", 3),  # it spreads the poles' values too
-    PlantedCase("blur", "nam_lambert", "reference", 1.5),
-    PlantedCase("temperature_offset", "ifs_joachim", "reference", 2),
-    PlantedCase("weak_winds", "era5_upper", "reference", 0.8),
-    PlantedCase("strong_winds", "nam_lambert", "reference", 1.25),
-    PlantedCase("shifted_winds", "gfs_cyclone", "reference", 300),
-    PlantedCase("seam_step", "synthetic_storm", "reference", 5),
-    PlantedCase("storm_removed", "gfs_cyclone", "reference", 1),
-    PlantedCase("all_nan", "gfs_cyclone", "alone", 1),
-    PlantedCase("all_zero", "gfs_cyclone", "reference", 1),
-    PlantedCase("constant", "gfs_cyclone", "alone", 1),
-    PlantedCase("blow_up", "ifs_joachim", "alone", 2),
-    PlantedCase("mass_leak", "synthetic_globe", "alone", 0.05),
-    PlantedCase("energy_leak", "synthetic_globe", "alone", 0.5),  # a drift, and no blow-up
-    PlantedCase("humidity", "gfs_cyclone", "alone", 1.5),
-    PlantedCase("narrow_spread", "ifs_ensemble", "alone", 0.5),
-    PlantedCase("frozen_spread", "synthetic_ensemble", "alone", 1),
+    planted("height_noise", "era5_upper", "alone", 1),
+    planted("height_noise_on_a_level", "era5_upper", "original", 1),
+    planted("height_noise_in_the_fine_zone", "synthetic_storm", "alone", 1),
+    planted("height_noise_in_the_cyclone", "synthetic_storm", "twin", 1),
+    planted("wind_noise", "era5_norway", "original", 3, seed=1),
+    planted("wind_noise", "gfs_global", "original", 3),  # it spreads the poles' values too
+    planted("blur", "nam_lambert", "original", 1.5),
+    planted("temperature_offset", "ifs_joachim", "original", 2),
+    planted("weak_winds", "era5_upper", "original", 0.8),
+    planted("strong_winds", "nam_lambert", "original", 1.25),
+    planted("shifted_winds", "gfs_cyclone", "original", 300),
+    planted("seam_step", "synthetic_storm", "original", 5),
+    planted("storm_removed", "gfs_cyclone", "original", 1),
+    planted("all_nan", "gfs_cyclone", "alone", math.nan),
+    planted("all_zero", "gfs_cyclone", "original", 0),
+    planted("constant", "gfs_cyclone", "alone", 0),
+    planted("blow_up", "ifs_joachim", "alone", 2),
+    planted("mass_leak", "synthetic_globe", "alone", 0.05),
+    planted("energy_leak", "synthetic_globe", "alone", 0.5),  # a drift, and no blow-up
+    planted("humidity", "gfs_cyclone", "alone", 1.5),
+    planted("narrow_spread", "ifs_ensemble", "alone", 0.5),
+    planted("frozen_spread", "synthetic_ensemble", "alone", 1),
 ]
 CLEAN = [
-    CleanCase("gfs_cyclone_20101026_1deg", "itself"),
-    CleanCase("ifs_storm_joachim_20111215_fc", "repacked"),
-    CleanCase("nam_lambert_florence_20180917", "alone"),
-    CleanCase("era5_norway_202506_pl_newcds", "coarser_reference"),
-    CleanCase("era5_eda_brazil_20190810_10mem", "member"),
-    CleanCase("synthetic_storm", "twin"),
-    CleanCase("synthetic_runs", "alone"),  # coarse, and with no level in the boundary layer
+    sound("gfs_cyclone_20101026_1deg", "original"),
+    sound("ifs_storm_joachim_20111215_fc", "repacked"),
+    sound("nam_lambert_florence_20180917", "alone"),
+    sound("era5_norway_202506_pl_newcds", "coarser_reference"),
+    sound("era5_eda_brazil_20190810_10mem", "member"),
+    sound("synthetic_storm", "twin"),
+    sound("synthetic_runs", "alone"),  # coarse, and with no level in the boundary layer
 ]
 
 
@@ -54,7 +58,7 @@ def inputs(request, case):
 @pytest.mark.parametrize("case", PLANTED, ids=str)
 def test_a_planted_fault_is_found_in_a_handful_of_findings(case):
     result = case.run()
-    assert result.flaws == (), result.messages
+    assert result.flaws == (), result.findings
     assert len(result.findings) <= 6
 
 
@@ -62,7 +66,7 @@ def test_a_planted_fault_is_found_in_a_handful_of_findings(case):
 @pytest.mark.parametrize("case", CLEAN, ids=str)
 def test_a_sound_forecast_is_not_blamed(case):
     result = case.run()
-    assert result.flaws == (), result.messages
+    assert result.flaws == (), result.findings
     assert result.verdict in ("pass", "warn")
 
 
@@ -100,3 +104,22 @@ def test_only_the_right_kind_in_the_right_place_counts(change):
     finding = Finding(**{"severity": "fail", "message": "", **RIGHT, **change})
     report = SimpleNamespace(findings=[finding], verdict=finding.severity)
     assert len(list(expected.flaws(report))) == len(change)
+
+
+@pytest.mark.parametrize(
+    ("findings", "score"),
+    [
+        ([], Score()),
+        ([("noise", "v")], Score(found=True)),
+        ([("bias", "u"), ("noise", "v")], Score(found=True, variable=True)),
+        ([("noise", "u")], Score(found=True, variable=True, kind=True, only=True)),
+    ],
+)
+def test_a_score_tells_how_close_the_findings_come(findings, score):
+    findings = [SimpleNamespace(kind=kind, variables=[variable]) for kind, variable in findings]
+    assert Score.of(SimpleNamespace(findings=findings), ["u"], ["noise"]) == score
+
+
+def test_no_two_families_share_a_name():
+    groups = [group for groups in CATALOGUE.values() for group in groups.values()]
+    assert sum(map(len, groups)) == len(FAMILIES)

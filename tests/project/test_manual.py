@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 import wxaudit
+from tests.support import faults
 from tests.support.deployment import serving
 from tests.support.forecasts import write_forecast
 from tests.support.manual import ROOT, examples
 from tests.support.storm import row, storm
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.options import parse_options
-from wxaudit.physics.synthetic.faults import Offset, Planted
+from wxaudit.physics.synthetic.faults import Fault, Planted
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -74,7 +75,7 @@ def test_the_examples_of_a_new_yardstick_and_cause(monkeypatch):
     names, (yardstick, cause) = {}, examples("docs/architecture.md", "python")[1:3]
     exec(yardstick, names)
     monkeypatch.setattr("wxaudit.physics.audit.judging.ReferenceYardstick", names["Contract"])
-    warm = Planted(storm(leads=(0,)), Offset(["temperature"], 1.5))
+    warm = Planted(storm(leads=(0,)), Fault(faults.offset, ["temperature"], 1.5))
     report = wxaudit.audit(warm, options={"checks": ["hydrostatic"]}, scheduler="threads")
     assert [(found.severity, found.yardstick) for found in report.findings] == [("fail", "policy")]
     *imports, cause_row = cause.strip().splitlines()

@@ -1,6 +1,7 @@
-"""Audits one check, and finds its rows."""
+"""Runs an audit, or one check, and finds its rows."""
 
-from benchmarks.detection.auditing import audit
+from wxaudit.physics.audit.request import Executor, Inputs, Source
+from wxaudit.physics.audit.running import run
 from wxaudit.physics.core.options import Options
 
 ADDRESS = {
@@ -15,6 +16,14 @@ ADDRESS = {
     "start": None,
     "member": None,
 }
+
+
+def audit(forecast, reference=None, truth=None, options=None):
+    """The report of one audit, made in this thread."""
+    others = [Source((other,)) if other else None for other in (reference, truth)]
+    inputs = Inputs(Source((forecast,)), *others)
+    with run(inputs, options or Options(), Executor("synchronous")) as outcome:
+        return outcome.report
 
 
 def audited(check, forecast, reference=None, truth=None, **options):

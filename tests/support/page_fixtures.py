@@ -3,10 +3,11 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.support import faults
 from tests.support.deployment import serving
 from tests.support.forecasts import write_forecast
 from tests.support.servers import program
-from wxaudit.physics.synthetic.faults import Offset
+from wxaudit.physics.synthetic.faults import Fault
 
 OFFLINE = [
     "--disable-gpu",
@@ -41,4 +42,4 @@ def service(tmp_path_factory):
 def warm_file(tmp_path_factory):
     """Twenty kelvin too warm for its thicknesses."""
     path = tmp_path_factory.mktemp("warm") / "warm.nc"
-    return write_forecast(path, fault=Offset(("temperature",), 20.0))
+    return write_forecast(path, fault=Fault(faults.offset, ("temperature",), 20.0))

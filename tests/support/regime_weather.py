@@ -5,11 +5,12 @@ from functools import cache
 
 import numpy as np
 
+from tests.support import geometries
+from tests.support.atmospheres import Humidity
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere, Term, bell
-from wxaudit.physics.synthetic.features import Humidity, bump
+from wxaudit.physics.synthetic.features import bump
 from wxaudit.physics.synthetic.forecasts import SampledForecast
 
 LEVELS = (1000, 925, 850, 700, 500, 300, 250)

@@ -8,16 +8,16 @@ import pyproj
 import xarray as xr
 from scipy.spatial import KDTree
 
+from tests.support import geometries
+from tests.support.atmospheres import DivergentWave, Humidity
 from wxaudit.physics.core.constants import EARTH_RADIUS
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.core.read_options import ReadOptions
 from wxaudit.physics.forecast.meshes import unit_vectors
 from wxaudit.physics.forecast.opening import open_forecast
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.features import Humidity, Jet, Vortex
+from wxaudit.physics.synthetic.features import Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import SampledForecast
-from wxaudit.physics.synthetic.waves import DivergentWave
 
 START = datetime(2024, 1, 1)
 LEVELS = [850.0, 700.0, 600.0, 500.0, 300.0]

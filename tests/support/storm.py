@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from tests.support.atmospheres import ArrayForecast
+from tests.support.geometries import regional
 from wxaudit.physics.core.variables import UPPER_AIR
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.features import Jet, Vortex
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, SampledForecast
-from wxaudit.physics.synthetic.geometries import regional
+from wxaudit.physics.synthetic.forecasts import SampledForecast
 from wxaudit.physics.synthetic.waves import Weather
 
 AREA = regional(0.4, south=38, north=62, west=-20, east=20)

@@ -15,8 +15,8 @@ from datetime import datetime
 from pathlib import Path
 
 from physics.synthetic.faults import Offset
-from tests.support.deployment import PATIENCE, Deployment, end_process
-from tests.support.forecasts import write_forecast
+from tests.service.forecasts import write_forecast
+from tests.service.harness import PATIENCE, Deployment, end_process
 
 BOTH = {"checks": ["hydrostatic", "geostrophic"], "regimes": ["jet"]}
 FEWER = {"checks": ["geostrophic"], "regimes": ["jet"]}

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from benchmarks.detection.auditing import audit
+from tests.support import geometries
+from tests.support.atmospheres import DivergentWave, Humidity
+from tests.support.auditing import audit
 from wxaudit.physics.core.options import parse_options
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.features import HotRegion, Humidity, Jet, Vortex
+from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import SampledForecast
-from wxaudit.physics.synthetic.waves import DivergentWave
 
 
 def patch(refinement, hemisphere, spacing_km=100):

@@ -13,13 +13,13 @@ import pytest
 from distributed import LocalCluster
 
 import wxaudit
+from tests.support.geometries import lambert, octahedral, stretched
 from tests.support.storm import POOLED, QUICK, in_memory, row, storm
 from wxaudit.physics.audit.mapping import mapper
 from wxaudit.physics.audit.request import Executor
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.faults import Planted, height_noise
-from wxaudit.physics.synthetic.geometries import lambert, octahedral, stretched
 
 STRETCHED = stretched(lambert(35, (50, 50), latitude=50, longitude=0), octahedral(32)).geometry
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wxaudit
+from tests.support.geometries import regional
 from tests.support.storm import QUICK, row, storm
 from wxaudit.physics.core.memory import Memory
 from wxaudit.physics.snapshot import snapshot
 from wxaudit.physics.synthetic.dataset import to_dataset
-from wxaudit.physics.synthetic.geometries import regional
 
 
 class Owner:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import wxaudit
+from tests.support import faults
 from tests.support.models import CHECKS, archive, day
 from wxaudit.cli import main
-from wxaudit.physics.synthetic.faults import Scale
+from wxaudit.physics.synthetic.faults import Fault
 
 
 @pytest.mark.parametrize("role", ["reference", "truth"])
@@ -17,7 +18,7 @@ def test_a_store_that_is_not_written_yet_gives_no_pass(tmp_path, role, unwritten
     whole = day(0)
     lagging = whole.assign({name: whole[name] * np.nan for name in unwritten})
     lagging.to_zarr(tmp_path / "era5.zarr", zarr_format=2)
-    day(0, Scale(("u", "v"), 0.95)).to_netcdf(tmp_path / "weak.nc")
+    day(0, Fault(faults.scaled, ("u", "v"), 0.95)).to_netcdf(tmp_path / "weak.nc")
     arguments = ["audit", str(tmp_path / "weak.nc"), "--checks", "geostrophic,noise"]
     assert main(arguments) == 0
     assert main([*arguments, f"--{role}", str(tmp_path / "era5.zarr")]) == status

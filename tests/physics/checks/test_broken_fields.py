@@ -7,15 +7,18 @@ from functools import cache
 import numpy as np
 import pytest
 
+from tests.support import faults
+from tests.support import geometries as g
+from tests.support.atmospheres import Humidity
 from tests.support.auditing import audited
+from tests.support.faults import CHANGING
+from tests.support.views import OneMember
 from wxaudit.physics.checks.contract import all_checks
-from wxaudit.physics.synthetic import geometries as g
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.faults import CHANGING, BlowUp, Constant, Planted, Scale
-from wxaudit.physics.synthetic.features import Humidity, Jet
+from wxaudit.physics.synthetic.faults import Fault, Planted
+from wxaudit.physics.synthetic.features import Jet
 from wxaudit.physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
 from wxaudit.physics.synthetic.places import Place
-from wxaudit.physics.synthetic.twins import OneMember
 from wxaudit.physics.synthetic.waves import Weather
 
 GLOBE = g.gaussian(24)
@@ -39,12 +42,15 @@ def sound():
 @pytest.mark.parametrize(
     ("fault", "place"),
     [
-        (Constant(CHANGING, np.nan), None),
-        (Constant(CHANGING, 0.0), None),
-        (Constant(["temperature", "u", "specific_humidity"], np.inf), Place(leads=[3])),
-        (Constant(CHANGING, np.nan), Place(points=GLOBE.flat()[0] > 20, members=[1])),
-        (Scale(CHANGING, -1e30), Place(leads=[3], members=[0])),
-        (BlowUp(0, initial_share=1e12), None),
+        (Fault(faults.constant, CHANGING, np.nan), None),
+        (Fault(faults.constant, CHANGING, 0.0), None),
+        (
+            Fault(faults.constant, ["temperature", "u", "specific_humidity"], np.inf),
+            Place(leads=[3]),
+        ),
+        (Fault(faults.constant, CHANGING, np.nan), Place(points=GLOBE.flat()[0] > 20, members=[1])),
+        (Fault(faults.scaled, CHANGING, -1e30), Place(leads=[3], members=[0])),
+        (Fault(faults.blowing_up(0), faults.DYNAMICS, 1e12), None),
     ],
     ids=["missing", "zero", "infinite", "half missing", "huge", "blown up"],
 )

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from tests.support import faults
+from tests.support import geometries as g
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, reason, row, value
 from wxaudit.physics.core.constants import EARTH_RADIUS as R
 from wxaudit.physics.core.constants import EARTH_ROTATION
-from wxaudit.physics.synthetic import geometries as g
-from wxaudit.physics.synthetic.faults import Offset, Planted, Scale
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.faults import Fault, Planted
+from wxaudit.physics.synthetic.forecasts import moments_of
 from wxaudit.physics.synthetic.places import Place
 
 BOX = g.regional(1, south=30, north=60, west=0, east=40)
@@ -89,14 +91,14 @@ def test_implied_heating_is_the_heating_that_was_put_in(heating):
 
 
 def test_a_jump_in_temperature_fails_without_a_reference():
-    jumped = Planted(travelling_wave(), Offset(["temperature"], 4), Place(leads=[2]))
+    jumped = Planted(travelling_wave(), Fault(faults.offset, ["temperature"], 4), Place(leads=[2]))
     assert ("imbalance", "fail") in kinds(audited("thermodynamic", jumped), "thermodynamic")
     assert kinds(audited("thermodynamic", travelling_wave()), "thermodynamic") == []
 
 
 def test_winds_that_no_force_holds_fail_without_a_reference(opened):
     sound = opened("wave/wave_hourly_cf.nc")
-    reversed_winds = Planted(sound, Scale(["u", "v"], -1))
+    reversed_winds = Planted(sound, Fault(faults.scaled, ["u", "v"], -1))
     assert ("imbalance", "fail") in kinds(audited("momentum", reversed_winds), "momentum")
 
 

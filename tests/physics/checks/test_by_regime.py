@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from tests.support import faults
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, row, value
+from tests.support.geometries import regional
 from tests.support.storm import storm
 from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.synthetic.faults import Offset, Planted, WhiteNoise
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
-from wxaudit.physics.synthetic.geometries import regional
+from wxaudit.physics.synthetic.faults import Fault, Planted, noisy
+from wxaudit.physics.synthetic.forecasts import moments_of
 from wxaudit.physics.synthetic.places import Place
 
 AREA = regional(0.5, south=35, north=55, west=0, east=30)
@@ -51,13 +53,13 @@ def test_budgets_and_scales_have_rows_in_each_regime():
 
 
 def test_a_gross_excess_in_the_spectrum_fails():
-    report = audited("spectra", Planted(storm(), WhiteNoise(["geopotential"], 300)), storm())
+    report = audited("spectra", Planted(storm(), Fault(noisy, ["geopotential"], 300)), storm())
     assert report.scorecard["spectra"]["all"] == "fail"
 
 
 def test_a_broken_level_keeps_its_own_row_and_spares_the_rest():
     sound = storm()
-    broken = Planted(sound, Offset(["geopotential"], 6e4), Place(levels=[300]))
+    broken = Planted(sound, Fault(faults.offset, ["geopotential"], 6e4), Place(levels=[300]))
     report, clean = audited("hydrostatic", broken), audited("hydrostatic", sound)
     assert row(report, "main", level_hpa=400, top_hpa=300).value > 100
     assert value(report) < 2 * value(clean)

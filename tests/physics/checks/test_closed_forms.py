@@ -10,6 +10,7 @@ from metpy.calc import height_to_pressure_std
 from metpy.units import units
 from scipy.ndimage import zoom
 
+from tests.support import faults
 from tests.support.auditing import audited, kinds, reason, value
 from tests.support.storm import AREA, storm
 from wxaudit.physics.checks.agreement.sea_level import pressure_below
@@ -17,7 +18,7 @@ from wxaudit.physics.checks.patterns import edges, peaks
 from wxaudit.physics.checks.sharpness import _differences
 from wxaudit.physics.equations.sun import cos_zenith_angle
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.faults import Planted, Scale
+from wxaudit.physics.synthetic.faults import Fault, Planted
 from wxaudit.physics.synthetic.features import Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import SampledForecast
 
@@ -105,7 +106,8 @@ def test_a_steady_jet_is_not_a_frozen_run_but_a_storm_that_stands_in_it_is():
 
 def test_weak_winds_do_not_pass_for_ripples_in_height():
     report = audited(
-        ["nonlinear_balance", "noise"], Planted(storm(leads=(0,)), Scale(["u", "v"], 0.3))
+        ["nonlinear_balance", "noise"],
+        Planted(storm(leads=(0,)), Fault(faults.scaled, ["u", "v"], 0.3)),
     )
     assert kinds(report) == [("imbalance", "fail")]
 

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
+from tests.support import faults
+from tests.support import geometries as g
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, row, value
+from tests.support.views import Subset
 from wxaudit.physics.core.constants import DRY_AIR_HEAT_CAPACITY, EARTH_RADIUS, GRAVITY, LATENT_HEAT
-from wxaudit.physics.synthetic import geometries as g
-from wxaudit.physics.synthetic.faults import MassLeak, Planted
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.faults import Fault, Planted
+from wxaudit.physics.synthetic.forecasts import moments_of
 from wxaudit.physics.synthetic.places import Place
-from wxaudit.physics.synthetic.twins import Subset
 
 GLOBE = g.gaussian(24)
 AREA = 4 * np.pi * EARTH_RADIUS**2
@@ -61,14 +63,16 @@ def test_totals_match_their_closed_forms():
     ],
 )
 def test_a_leak_is_measured_with_its_sign(check, variable, rate, share, found):
-    report = audited(check, Planted(globe(), MassLeak(rate, [variable])))
+    report = audited(check, Planted(globe(), Fault(faults.leaking, [variable], rate)))
     for address in ({}, {"lead_hours": 48}):
         assert value(report, **address) == pytest.approx(-rate * share, rel=0.02)
     assert kinds(report) == found
 
 
 def test_one_leaking_member_is_named():
-    leaking = Planted(globe(members=range(3)), MassLeak(0.06), Place(members=[1]))
+    leaking = Planted(
+        globe(members=range(3)), Fault(faults.leaking, faults.PRESSURES, 0.06), Place(members=[1])
+    )
     report = audited("dry_mass", leaking)
     assert report.findings[0].members == [1]
     assert [row(report, member=m).status for m in range(3)] == ["pass", "fail", "pass"]
@@ -76,14 +80,22 @@ def test_one_leaking_member_is_named():
 
 
 def test_a_reference_excuses_only_the_drift_that_it_shares():
-    sound, leaking = globe(), Planted(globe(), MassLeak(0.05))
+    sound, leaking = globe(), Planted(globe(), Fault(faults.leaking, faults.PRESSURES, 0.05))
     assert kinds(audited("dry_mass", leaking, leaking)) == []
     assert kinds(audited("dry_mass", sound, leaking)) == []
     assert kinds(audited("dry_mass", leaking, sound)) == [("drift", "fail")]
 
 
 def test_a_short_wobble_is_no_drift():
-    assert kinds(audited("dry_mass", Planted(globe(leads=(0, 1, 2)), MassLeak(0.05)))) == []
+    assert (
+        kinds(
+            audited(
+                "dry_mass",
+                Planted(globe(leads=(0, 1, 2)), Fault(faults.leaking, faults.PRESSURES, 0.05)),
+            )
+        )
+        == []
+    )
 
 
 @pytest.mark.parametrize(

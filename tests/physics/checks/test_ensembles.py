@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from benchmarks.detection.subjects import subject
+from tests.support import faults
+from tests.support import geometries as g
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, reason, row, value
-from wxaudit.physics.synthetic import geometries as g
-from wxaudit.physics.synthetic.faults import FrozenSpread, Planted, ScaledSpread
-from wxaudit.physics.synthetic.forecasts import EPOCH, ArrayForecast, moments_of
+from wxaudit.physics.synthetic.faults import Fault, Planted
+from wxaudit.physics.synthetic.forecasts import EPOCH, moments_of
 from wxaudit.physics.synthetic.places import Place
 
 GLOBE = g.gaussian(24)
@@ -36,7 +38,11 @@ def test_an_ensemble_drawn_like_the_truth_is_reliable_at_any_size(members):
 
 @pytest.mark.parametrize("factor", [0.5, 0])
 def test_too_little_spread_is_overconfidence(factor):
-    report = audited("ensemble_spread", Planted(drawn(0, 6), ScaledSpread(factor)), truth=drawn(1))
+    report = audited(
+        "ensemble_spread",
+        Planted(drawn(0, 6), Fault(faults.spread_scaled, faults.CHANGING, factor)),
+        truth=drawn(1),
+    )
     assert value(report) == pytest.approx(factor, abs=0.03)
     assert kinds(report) == [("overconfidence", "fail")]
 
@@ -44,7 +50,9 @@ def test_too_little_spread_is_overconfidence(factor):
 def test_overconfidence_is_placed_in_its_regime():
     latitude, longitude = GLOBE.flat()
     inside = (abs(latitude - 45) <= 20) & (abs(longitude - 60) <= 30)
-    narrow = Planted(drawn(0, 8), ScaledSpread(0.4), Place(points=inside))
+    narrow = Planted(
+        drawn(0, 8), Fault(faults.spread_scaled, faults.CHANGING, 0.4), Place(points=inside)
+    )
     box = {"name": "europe", "box": {"south": 25, "north": 65, "west": 30, "east": 90}}
     report = audited("ensemble_spread", narrow, truth=drawn(1), custom_regimes=[box])
     assert [finding.regimes for finding in report.findings] == [["europe"]]
@@ -52,9 +60,9 @@ def test_overconfidence_is_placed_in_its_regime():
 
 
 def test_a_real_ensemble_is_reliable_for_one_of_its_own_until_its_spread_is_halved(data):
-    sound = subject("ifs_ensemble")
+    sound = subject("regression", "ifs_ensemble")
     assert kinds(audited("ensemble_spread", sound.forecast, truth=sound.truth)) == []
-    halved = Planted(sound.forecast, ScaledSpread(0.5))
+    halved = Planted(sound.forecast, Fault(faults.spread_scaled, faults.CHANGING, 0.5))
     assert (
         audited("ensemble_spread", halved, truth=sound.truth).findings[0].kind == "overconfidence"
     )
@@ -78,7 +86,10 @@ def test_difference_energy_is_the_variance_of_the_wind():
 @pytest.mark.parametrize(
     ("forecast", "found"),
     [
-        (Planted(diverging([1, 2, 3]), FrozenSpread()), [("overconfidence", "fail")]),
+        (
+            Planted(diverging([1, 2, 3]), Fault(faults.spread_frozen, faults.CHANGING)),
+            [("overconfidence", "fail")],
+        ),
         (diverging([0, 0, 0]), [("overconfidence", "fail")]),
         (diverging([2, 1, 0.1]), [("overconfidence", "fail")]),
         (diverging([1, 2, 70]), [("instability", "fail")]),

@@ -4,7 +4,11 @@ from functools import cache
 import numpy as np
 import pytest
 
+from tests.support import faults
+from tests.support import geometries as g
+from tests.support.atmospheres import ArrayForecast, Mountain
 from tests.support.auditing import audited, kinds, reason, row, value
+from tests.support.views import Coarsened, Repacked
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.constants import EARTH_RADIUS
 from wxaudit.physics.core.geometry import Geometry
@@ -12,12 +16,10 @@ from wxaudit.physics.core.options import Options
 from wxaudit.physics.features.spectra import spectrum as spectral
 from wxaudit.physics.features.spectra.transforms import spectra_of
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
-from wxaudit.physics.synthetic import geometries as g
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.faults import Blur, Planted, WhiteNoise, height_noise
-from wxaudit.physics.synthetic.features import Jet, Mountain
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, SampledForecast
-from wxaudit.physics.synthetic.twins import Coarsened, Repacked
+from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise
+from wxaudit.physics.synthetic.features import Jet
+from wxaudit.physics.synthetic.forecasts import SampledForecast
 from wxaudit.physics.synthetic.waves import Weather
 
 PATCH = g.lambert(20.0, (80, 96))
@@ -139,7 +141,7 @@ def weather(geometry, seed=0, smallest_km=60.0, *more):
 
 def test_blur_is_over_smoothing_only_against_a_reference():
     sharp = weather(PATCH)
-    report = audited("spectra", Planted(sharp, Blur(1.5)), sharp)
+    report = audited("spectra", Planted(sharp, Fault(faults.blurred, faults.CHANGING, 1.5)), sharp)
     assert kinds(report) == [("over_smoothing", "fail")]
     # A Gaussian halves the variance of waves 2 pi sigma / sqrt(ln 2) long.
     half = 2 * np.pi * 30 / np.sqrt(np.log(2))
@@ -149,7 +151,9 @@ def test_blur_is_over_smoothing_only_against_a_reference():
         ("kinetic_energy", "forecast"),
         ("geopotential", "reference"),
     }
-    assert kinds(audited("spectra", Planted(sharp, Blur(1.5)))) == []
+    assert (
+        kinds(audited("spectra", Planted(sharp, Fault(faults.blurred, faults.CHANGING, 1.5)))) == []
+    )
 
 
 def test_noise_is_found_and_named():
@@ -159,7 +163,7 @@ def test_noise_is_found_and_named():
     report = audited("spectra", noisy, sound)
     assert kinds(report) == [("noise", "fail")]
     assert report.findings[0].variables == ["geopotential"]
-    assert kinds(audited("spectra", sound, Planted(sound, WhiteNoise(["u", "v"], 3)))) == []
+    assert kinds(audited("spectra", sound, Planted(sound, Fault(noisy, ["u", "v"], 3)))) == []
 
 
 def test_sound_twins_pass():

@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from tests.support import faults
+from tests.support import geometries as g
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, row, value
 from wxaudit.physics.core.constants import (
     DRY_AIR_GAS_CONSTANT,
@@ -10,9 +13,7 @@ from wxaudit.physics.core.constants import (
     EARTH_ROTATION,
     GRAVITY,
 )
-from wxaudit.physics.synthetic import geometries as g
-from wxaudit.physics.synthetic.faults import Planted, Scale
-from wxaudit.physics.synthetic.forecasts import ArrayForecast
+from wxaudit.physics.synthetic.faults import Fault, Planted
 
 BOX = g.regional(1, south=30, north=60, west=0, east=39)
 EASTWARD = BOX.flat()[1] / 40
@@ -58,7 +59,7 @@ def test_negative_amounts_and_dew_points_count_beyond_rounding():
 def test_real_humidity_passes_and_half_as_much_again_fails(opened):
     sound = opened("real/gfs_global_2p5_20111008_f072.grib2")
     assert kinds(audited("bounds", sound)) == []
-    humid = Planted(sound, Scale(["specific_humidity"], 1.5))
+    humid = Planted(sound, Fault(faults.scaled, ["specific_humidity"], 1.5))
     assert kinds(audited("bounds", humid)) == [("out_of_bounds", "fail")]
 
 

@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import faults
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, value
+from tests.support.geometries import regional
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, EARTH_ROTATION
-from wxaudit.physics.synthetic.faults import Planted, Scale
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
-from wxaudit.physics.synthetic.geometries import regional
+from wxaudit.physics.synthetic.faults import Fault, Planted
+from wxaudit.physics.synthetic.forecasts import moments_of
 from wxaudit.physics.synthetic.sphere import Points
 
 SEA = regional(0.25, south=12, north=28, west=-60, east=-42)
@@ -94,7 +96,10 @@ def test_a_weaker_storm_in_balance_is_only_a_warning():
 
 @pytest.mark.parametrize("factor", [0.25, 2.2, -1])
 def test_a_wind_that_no_pressure_field_holds_fails_alone(factor):
-    assert examined(Planted(hurricane(), Scale(["u10", "v10"], factor))).verdict == "fail"
+    assert (
+        examined(Planted(hurricane(), Fault(faults.scaled, ["u10", "v10"], factor))).verdict
+        == "fail"
+    )
 
 
 def test_no_storm_falls_80_hpa_in_six_hours():

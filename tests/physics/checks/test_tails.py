@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from tests.support.atmospheres import ArrayForecast
 from tests.support.auditing import audited, kinds, value
+from tests.support.geometries import regular
 from wxaudit.physics.checks.tails.measuring import statistics
-from wxaudit.physics.synthetic.forecasts import ArrayForecast
-from wxaudit.physics.synthetic.geometries import regular
 
 GLOBE = regular(3)
 

@@ -2,15 +2,19 @@
 
 import pytest
 
-from benchmarks.blind.families import FAMILIES, KINDS
-from benchmarks.blind.files import sound
+from benchmarks.detection.catalogue import FAMILIES, GROUP_OF
+from benchmarks.detection.scoring import KINDS
+from benchmarks.detection.subjects import subject
 from tests.support.auditing import audited
-from wxaudit.physics.synthetic.twins import Subset
+from tests.support.views import Subset
 
-DEVELOPMENT = {family.name: family for family in FAMILIES["development"]}
 SURFACE = ["sea_level", "terrain", "screen_temperature", "wind_profile", "surface_wind"]
 ALOFT = ["nonlinear_balance", "thickness", "vertical_motion", "moisture", "copies"]
 SCALES = ["patterns", "sharpness", "noise", "outliers"]
+
+
+def sound(name):
+    return subject("development", name).forecast
 
 
 def globe():
@@ -49,12 +53,12 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_fault_is_named_and_no_sound_variable_is_blamed(data, name):
-    family, (forecast, checks) = DEVELOPMENT[name], CASES[name]
+    family, (forecast, checks) = FAMILIES[name], CASES[name]
     findings = audited(checks, family.plant(forecast(), family.sizes[0])).findings
     blamed = {variable for finding in findings for variable in finding.variables}
     assert blamed, name
     assert blamed <= set(family.variables), [finding.message for finding in findings]
-    assert findings[0].kind in KINDS[family.group]
+    assert findings[0].kind in KINDS[GROUP_OF[name]]
 
 
 def test_the_sound_files_pass_and_say_what_that_is_worth(data):
@@ -81,6 +85,6 @@ def test_long_steps_are_not_taken_for_disorder(data, stride):
 
 
 def test_a_pattern_is_told_by_its_spacing_and_drawn(data):
-    report = audited("patterns", DEVELOPMENT["air_in_patches"].plant(norway(1), 0.7))
+    report = audited("patterns", FAMILIES["air_in_patches"].plant(norway(1), 0.7))
     assert "every 8 " in report.findings[0].message
     assert any(curve.name == "lattice in temperature" for curve in report.curves)

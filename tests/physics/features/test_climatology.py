@@ -9,12 +9,13 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import geometries
+from tests.support.atmospheres import ArrayForecast
 from tests.support.regime_search import Search
 from wxaudit.physics.core.errors import InputError, Unavailable
 from wxaudit.physics.features.climatology.opening import limit_for
 from wxaudit.physics.features.climatology.record import percentile
-from wxaudit.physics.synthetic import geometries
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.forecasts import moments_of
 
 GRID = geometries.lambert(100, (5, 5), latitude=45, longitude=0)
 PLACE = {"lat": np.arange(50.0, 39, -1), "lon": np.arange(-6.0, 7)}

@@ -3,17 +3,18 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+from tests.support import geometries
+from tests.support.atmospheres import ArrayForecast, Mountain
 from tests.support.regime_search import Search
 from tests.support.regime_weather import forecast_of
+from tests.support.views import Subset
 from wxaudit.physics.audit.events import describe_events
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.snapshot.tracks import Centre, link
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.faults import Planted, height_noise
-from wxaudit.physics.synthetic.features import Mountain, Vortex
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
-from wxaudit.physics.synthetic.twins import Subset
+from wxaudit.physics.synthetic.features import Vortex
+from wxaudit.physics.synthetic.forecasts import moments_of
 
 BOX = geometries.regional(0.5, south=40, north=70, west=-30, east=40)
 DAY = (0, 6, 12, 18, 24)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from tests.support import geometries as make
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.grids.grid import COARSE, FINE, SEAM
-from wxaudit.physics.synthetic import geometries as make
 
 AXIS = np.array([0.5, -0.3, 0.81]) / np.linalg.norm([0.5, -0.3, 0.81])
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from tests.support import geometries as make
 from wxaudit.physics.core import sphere
 from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.grids.grid import COARSE, FINE
 from wxaudit.physics.grids.points import PointGrid
 from wxaudit.physics.grids.remap import remap
-from wxaudit.physics.synthetic import geometries as make
 
 PATCH = make.lambert(20, (90, 100), latitude=50, longitude=0)
 GRIDS = {

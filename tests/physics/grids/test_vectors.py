@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from tests.support.geometries import lambert, octahedral, stretched
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.pointwise import take
 from wxaudit.physics.grids import delaunay, row_filters
 from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.statistics.partition import POINTS, SQUARES, SUM, WEIGHT, Partition
-from wxaudit.physics.synthetic.geometries import lambert, octahedral, stretched
 
 
 def plainly_filtered(plane, taps, closed, step=1):

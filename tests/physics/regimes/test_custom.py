@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import geometries
+from tests.support.atmospheres import ArrayForecast
 from tests.support.regime_search import Search
 from wxaudit.physics.core.errors import InputError, Unavailable
 from wxaudit.physics.core.options import parse_options
-from wxaudit.physics.synthetic import geometries
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
+from wxaudit.physics.synthetic.forecasts import moments_of
 
 GLOBE = geometries.regular(2)
 LAT, LON = GLOBE.flat()

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import geometries
+from tests.support.atmospheres import ArrayForecast
 from tests.support.regime_search import Search
 from tests.support.regime_weather import Block, forecast_of
+from tests.support.views import Subset
 from wxaudit.physics.core.errors import Unavailable
 from wxaudit.physics.features.days import Days
-from wxaudit.physics.synthetic import geometries
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
-from wxaudit.physics.synthetic.twins import Subset
+from wxaudit.physics.synthetic.forecasts import moments_of
 
 TINY = geometries.regional(1, south=0, north=2, west=0, east=2)
 

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import wxaudit
+from tests.support import geometries
 from tests.support.regime_weather import forecast_of
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.features import HotRegion, Vortex
 
 

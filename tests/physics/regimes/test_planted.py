@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from tests.support import geometries
+from tests.support.atmospheres import ArrayForecast
 from tests.support.regime_search import Search
 from tests.support.regime_weather import (
     LEVELS,
@@ -14,11 +16,10 @@ from tests.support.regime_weather import (
     grid_of,
     shuffled,
 )
+from tests.support.views import Repacked
 from wxaudit.physics.regimes.contract import all_regimes
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
-from wxaudit.physics.synthetic.forecasts import ArrayForecast, moments_of
-from wxaudit.physics.synthetic.twins import Repacked
+from wxaudit.physics.synthetic.forecasts import moments_of
 
 LON = 179.0
 CASES = {

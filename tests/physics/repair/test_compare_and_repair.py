@@ -5,9 +5,10 @@ import xarray as xr
 from scipy import stats
 
 import wxaudit
+from tests.support import faults
 from tests.support.models import CHECKS, day, model
 from wxaudit.physics.repair.conversion import load
-from wxaudit.physics.synthetic.faults import Scale, WhiteNoise, height_noise
+from wxaudit.physics.synthetic.faults import Fault, height_noise, noisy
 
 ONE_CHECK = {"checks": ["geostrophic"], "regimes": []}
 
@@ -30,9 +31,9 @@ def test_many_starts_give_student_s_paired_interval_and_a_small_gain_counts():
     def season(fault):
         return [day(number, fault, lead=6) for number in range(5)]
 
-    faults = {"a": WhiteNoise(("u",), 0.1), "b": WhiteNoise(("u",), 0.12)}
+    noises = {"a": Fault(noisy, ("u",), 0.1), "b": Fault(noisy, ("u",), 0.12)}
     comparison = wxaudit.compare(
-        {name: season(fault) for name, fault in faults.items()}, season(None), options=ONE_CHECK
+        {name: season(fault) for name, fault in noises.items()}, season(None), options=ONE_CHECK
     )
     by_start = [
         [
@@ -79,7 +80,7 @@ def test_a_store_is_repaired_as_a_store(tmp_path):
 
 
 def test_what_no_filter_mends_is_said_and_left_as_it_is():
-    reversed_winds = day(1, Scale(("u", "v"), -1))
+    reversed_winds = day(1, Fault(faults.scaled, ("u", "v"), -1))
     with pytest.warns(UserWarning, match="no filter can mend it"):
         repaired = wxaudit.repair(reversed_winds, options=CHECKS)
     assert repaired.equals(reversed_winds)

@@ -5,8 +5,8 @@ import pytest
 import xarray as xr
 
 import wxaudit
+from tests.support import geometries
 from wxaudit.physics.report.cf import cf_units
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.features import Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from tests.support import faults
+from tests.support.views import Subset
 from wxaudit.physics.audit.request import Inputs, Source
 from wxaudit.physics.audit.running import run
 from wxaudit.physics.core.report import DatasetSummary, GridSummary, Provenance, Report, Row
@@ -13,9 +15,8 @@ from wxaudit.physics.forecast.opening import open_forecast
 from wxaudit.physics.report.history.baseline import MIN_RUNS, against_baseline
 from wxaudit.physics.report.history.pooling import pool
 from wxaudit.physics.report.history.summary import summarise
-from wxaudit.physics.synthetic.faults import Blur, Offset, Planted, height_noise
+from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise
 from wxaudit.physics.synthetic.places import Place
-from wxaudit.physics.synthetic.twins import Subset
 
 TIME = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -123,15 +124,15 @@ def test_a_real_week_raises_no_alarm_and_planted_faults_do(data, tmp_path):
         assert not any(regressions(series[n], series[:n]) for n in range(MIN_RUNS, len(series)))
     for fault, check in (
         (height_noise(2), "geostrophic"),
-        (Offset(["temperature"], 2), "hydrostatic"),
-        (Blur(1.5), "noise"),
+        (Fault(faults.offset, ["temperature"], 2), "hydrostatic"),
+        (Fault(faults.blurred, faults.CHANGING, 1.5), "noise"),
     ):
         (finding,) = regressions(audited(Planted(week, fault), week.moments[-1]), reports[:-1])
         assert check in finding.checks
     for index in range(MIN_RUNS, len(reports)):
         assert not regressions(reports[index], reports[index - MIN_RUNS : index])
     for level, kelvins in ((700, 2), (700, -2), (1000, 2), (1000, -2)):
-        warm = Planted(week, Offset(["temperature"], kelvins), Place(levels=[level]))
+        warm = Planted(week, Fault(faults.offset, ["temperature"], kelvins), Place(levels=[level]))
         (finding,) = regressions(audited(warm, week.moments[-1]), reports[:-1])
         assert level in finding.levels_hpa
         assert ("too thin" if kelvins > 0 else "too thick") in finding.message

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import wxaudit
+from tests.support import faults, geometries
 from wxaudit.physics.audit.request import Inputs, Source
 from wxaudit.physics.audit.running import run
 from wxaudit.physics.core import sphere
@@ -29,9 +30,8 @@ from wxaudit.physics.report.page.maps import ColourScale
 from wxaudit.physics.report.page.projection import MapProjection, Raster
 from wxaudit.physics.report.page.scorecard import Cell, scorecard
 from wxaudit.physics.report.page.seam import across_seam
-from wxaudit.physics.synthetic import geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.faults import Constant, Planted, height_noise
+from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise
 from wxaudit.physics.synthetic.features import Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import ErrorGrowth, SampledForecast
 from wxaudit.physics.synthetic.places import Place
@@ -123,8 +123,8 @@ def test_maps_go_to_the_level_time_and_place_of_the_fault(noisy):
 AWKWARD = {
     "surface only": lambda: forecast(variables=("mslp", "t2m", "u10", "v10")),
     "nothing to check": lambda: forecast(variables=("t2m",)),
-    "all missing": lambda: Planted(forecast(), Constant(tuple(UNITS), np.nan)),
-    "all zero": lambda: Planted(forecast(), Constant(tuple(UNITS), 0.0)),
+    "all missing": lambda: Planted(forecast(), Fault(faults.constant, tuple(UNITS), np.nan)),
+    "all zero": lambda: Planted(forecast(), Fault(faults.constant, tuple(UNITS), 0.0)),
     "overflowing": lambda: Planted(forecast(), height_noise(1e36)),
     "tiny": lambda: forecast(geometries.regional(0.01, south=50, north=50.02, west=0, east=0.02)),
     "pole": lambda: forecast(geometries.rotated_pole(1, (30, 30), latitude=90)),

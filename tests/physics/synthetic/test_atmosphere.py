@@ -8,13 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.fft import rfft
 
+from tests.support.atmospheres import DivergentWave, Humidity, Mountain
+from tests.support.geometries import fibonacci, gaussian, regional
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, EARTH_RADIUS
 from wxaudit.physics.synthetic.atmosphere import Atmosphere, Resting, Term, saturation_humidity
-from wxaudit.physics.synthetic.features import HotRegion, Humidity, Jet, Mountain, Vortex
+from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
 from wxaudit.physics.synthetic.forecasts import ErrorGrowth, SampledForecast
-from wxaudit.physics.synthetic.geometries import fibonacci, gaussian, regional
 from wxaudit.physics.synthetic.sphere import Points, coordinates
-from wxaudit.physics.synthetic.waves import Disc, DivergentWave, Weather
+from wxaudit.physics.synthetic.waves import Disc, Weather
 
 EUROPE = Points.of(regional(2.0, south=30, north=70, west=-20, east=40))
 FEATURES = {

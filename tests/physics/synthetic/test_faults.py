@@ -7,17 +7,20 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from benchmarks.detection.extremes import storm_removed
+from benchmarks.detection.subjects import deepest_low
+from tests.support import faults, geometries
+from tests.support.atmospheres import ArrayForecast, Humidity, Mountain
+from tests.support.views import Coarsened, OneMember, Regridded, Repacked, Subset
 from wxaudit.physics.core.constants import GRAVITY
-from wxaudit.physics.synthetic import faults, geometries
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.demo import write_demo
-from wxaudit.physics.synthetic.faults import Planted
-from wxaudit.physics.synthetic.features import Humidity, Jet, Mountain, Vortex
-from wxaudit.physics.synthetic.forecasts import EPOCH, ArrayForecast, ErrorGrowth, SampledForecast
-from wxaudit.physics.synthetic.places import Around, Place, deepest_low
+from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise
+from wxaudit.physics.synthetic.features import Jet, Vortex
+from wxaudit.physics.synthetic.forecasts import EPOCH, ErrorGrowth, SampledForecast
+from wxaudit.physics.synthetic.places import Around, Place
 from wxaudit.physics.synthetic.sphere import Points
-from wxaudit.physics.synthetic.twins import Coarsened, OneMember, Regridded, Repacked, Subset
 
 PATCH = geometries.lambert(50, (60, 60))
 FORMS = {"rows": PATCH, "points": geometries.as_points(PATCH)}
@@ -37,14 +40,14 @@ def first(forecast, variable, level=None):
 def test_noise_is_seeded_and_stays_in_its_place(ensemble):
     half = np.arange(PATCH.size) % 2 == 0
     place = Place(levels=[500], points=half, leads=[48], members=[1])
-    noisy = pickle.loads(pickle.dumps(Planted(ensemble, faults.height_noise(2, seed=5), place)))
+    noisy = pickle.loads(pickle.dumps(Planted(ensemble, height_noise(2, seed=5), place)))
     added = (to_dataset(noisy) - to_dataset(ensemble)).stack(point=("y", "x"))
     planted = added.geopotential.sel(pressure=500, realization=1).values[1, half]
     assert planted.std() == pytest.approx(2 * GRAVITY, rel=0.06)
     assert sum(np.count_nonzero(field) for field in added.values()) == np.count_nonzero(planted)
 
     def noise(seed, level):
-        spoiled = Planted(ensemble, faults.height_noise(2, seed))
+        spoiled = Planted(ensemble, height_noise(2, seed))
         return first(spoiled, "geopotential", level) - first(ensemble, "geopotential", level)
 
     assert np.array_equal(noise(0, 500), noise(0, 500.0))
@@ -56,7 +59,10 @@ def test_noise_is_seeded_and_stays_in_its_place(ensemble):
 def test_blur_damps_a_wave_as_a_gaussian_does_and_keeps_a_slope(geometry):
     rows, columns = np.indices(PATCH.shape).reshape(2, -1)
     wave, slope = np.sin(2 * np.pi * columns / 10), rows + columns
-    blurred = Planted(ArrayForecast(geometry, {"t2m": wave, "mslp": slope}), faults.Blur(1.5))
+    blurred = Planted(
+        ArrayForecast(geometry, {"t2m": wave, "mslp": slope}),
+        Fault(faults.blurred, faults.CHANGING, 1.5),
+    )
     inner = (np.abs(rows - 30) < 20) & (np.abs(columns - 30) < 20)
     gain = np.exp(-0.5 * (2 * np.pi * 1.5 / 10) ** 2)
     np.testing.assert_allclose(first(blurred, "t2m")[inner], gain * wave[inner], atol=0.02)
@@ -66,20 +72,30 @@ def test_blur_damps_a_wave_as_a_gaussian_does_and_keeps_a_slope(geometry):
 @each_form
 def test_blur_does_not_spread_a_missing_value(geometry):
     field = np.where(np.arange(PATCH.size) == 1830, np.nan, 280.0)
-    blurred = first(Planted(ArrayForecast(geometry, {"t2m": field}), faults.Blur()), "t2m")
+    blurred = first(
+        Planted(
+            ArrayForecast(geometry, {"t2m": field}), Fault(faults.blurred, faults.CHANGING, 1.5)
+        ),
+        "t2m",
+    )
     np.testing.assert_allclose(blurred, field, rtol=1e-6)
 
 
 def test_blur_keeps_a_wind_across_the_pole():
     globe = geometries.octahedral(16)
     u, v = Points.of(globe).tangent(np.array([10.0, 0, 0]))
-    blurred = Planted(ArrayForecast(globe, {"u10": u, "v10": v}), faults.Blur())
+    blurred = Planted(
+        ArrayForecast(globe, {"u10": u, "v10": v}), Fault(faults.blurred, faults.CHANGING, 1.5)
+    )
     np.testing.assert_allclose(first(blurred, "u10"), u, atol=0.5)
 
 
 @each_form
 def test_shifted_winds_circle_a_point_east_of_the_low(geometry):
-    shifted = Planted(SampledForecast(Atmosphere((Vortex(),)), geometry), faults.Shift(200))
+    shifted = Planted(
+        SampledForecast(Atmosphere((Vortex(),)), geometry),
+        Fault(faults.displaced, faults.WINDS, 200),
+    )
     near = Points.of(geometry).distance_km(55, 10) < 350
     speed = np.where(near, np.hypot(first(shifted, "u", 850), first(shifted, "v", 850)), np.inf)
     assert Points.of(geometry).distance_km(55, 13.1)[speed.argmin()] < 50
@@ -90,7 +106,7 @@ def test_removing_the_storm_leaves_no_low_and_the_rest_alone():
     forecast = SampledForecast(STORMY, PATCH, leads=(0, 12))
     track = deepest_low(forecast)
     assert track[EPOCH + timedelta(hours=12)] == pytest.approx((55, 13.4), abs=0.5)
-    calm = Planted(forecast, faults.StormRemoved(track))
+    calm = Planted(forecast, Fault(storm_removed(track), faults.CHANGING))
     assert np.ptp(first(calm, "mslp")) < 0.1 * np.ptp(first(forecast, "mslp"))
     far = ~Around(PATCH, track, 1200)(forecast.moments[0])
     assert np.array_equal(first(calm, "u", 500)[far], first(forecast, "u", 500)[far])
@@ -102,14 +118,20 @@ def test_simple_faults_have_their_size(ensemble):
     def both(fault, variable, level=None, moment=late):
         return [f.read(variable, moment, level) for f in (Planted(ensemble, fault), ensemble)]
 
-    assert np.divide(*both(faults.MassLeak(0.05), "surface_pressure")) == pytest.approx(0.999)
-    assert np.divide(*both(faults.Scale(faults.WINDS, 0.8), "v10")) == pytest.approx(0.8)
-    step = np.subtract(*both(faults.height_step(5), "geopotential", 850))
+    assert np.divide(
+        *both(Fault(faults.leaking, faults.PRESSURES, 0.05), "surface_pressure")
+    ) == pytest.approx(0.999)
+    assert np.divide(*both(Fault(faults.scaled, faults.WINDS, 0.8), "v10")) == pytest.approx(0.8)
+    step = np.subtract(
+        *both(Fault(faults.offset, ["geopotential"], 5 * GRAVITY), "geopotential", 850)
+    )
     assert step == pytest.approx(5 * GRAVITY, abs=0.01)
-    assert np.isnan(both(faults.Constant(["u"], np.nan), "u", 500)[0]).all()
-    assert np.ptp(both(faults.Constant(["u"]), "u", 500)[0]) == 0
-    assert np.array_equal(*both(faults.BlowUp(42), "u", 500, early))
-    wild, sound = both(faults.BlowUp(42), "u", 500)
+    assert np.isnan(both(Fault(faults.constant, ["u"], np.nan), "u", 500)[0]).all()
+    assert np.ptp(both(Fault(faults.damped, ["u"], 0), "u", 500)[0]) == 0
+    assert np.array_equal(
+        *both(Fault(faults.blowing_up(42), faults.DYNAMICS, 0.5), "u", 500, early)
+    )
+    wild, sound = both(Fault(faults.blowing_up(42), faults.DYNAMICS, 0.5), "u", 500)
     assert (wild - sound).std() == pytest.approx(2 * sound.std(), rel=0.05)
 
 
@@ -118,8 +140,8 @@ def test_spread_faults_keep_the_mean(ensemble):
         to_dataset(Subset(forecast, variables=["u"], levels=[500])).u
         for forecast in (
             ensemble,
-            Planted(ensemble, faults.ScaledSpread(0.5)),
-            Planted(ensemble, faults.FrozenSpread()),
+            Planted(ensemble, Fault(faults.spread_scaled, faults.CHANGING, 0.5)),
+            Planted(ensemble, Fault(faults.spread_frozen, faults.CHANGING)),
         )
     )
     spread = sound.std("realization").values
@@ -133,7 +155,7 @@ def test_spread_faults_keep_the_mean(ensemble):
 
 def test_a_fault_in_a_missing_variable_is_refused(ensemble):
     with pytest.raises(ValueError, match="none of specific_humidity"):
-        Planted(ensemble, faults.Scale(["specific_humidity"], 1.5))
+        Planted(ensemble, Fault(faults.scaled, ["specific_humidity"], 1.5))
 
 
 def test_repacking_errs_by_half_its_stated_precision(ensemble):

@@ -3,9 +3,9 @@ import pyproj
 import pytest
 from scipy.spatial import KDTree
 
+from tests.support import geometries
+from tests.support.smoothing import closes, local_spacing
 from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.synthetic import geometries
-from wxaudit.physics.synthetic.smoothing import closes, local_spacing
 from wxaudit.physics.synthetic.sphere import Points
 
 

@@ -9,30 +9,23 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import wxaudit
+from tests.support import faults
 from tests.support.storm import in_memory, kinds, storm
+from tests.support.views import Repacked
 from wxaudit.physics.statistics.estimates import PairedEstimate
-from wxaudit.physics.synthetic.faults import (
-    Blur,
-    Constant,
-    Offset,
-    Planted,
-    Scale,
-    WhiteNoise,
-    height_noise,
-)
+from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise, noisy
 from wxaudit.physics.synthetic.places import Place
-from wxaudit.physics.synthetic.twins import Repacked
 
 OPTIONS = {"checks": ["hydrostatic", "geostrophic", "thermal_wind", "noise"], "regimes": []}
 LEVELS = (850, 700, 600, 500, 400, 300)
 FAULTS = {
     "height noise": (height_noise(6), "noise", "geopotential"),
-    "wind noise": (WhiteNoise(["v"], 3), "noise", "v"),
-    "weak winds": (Scale(["u", "v"], 0.75), "imbalance", "u"),
-    "reversed winds": (Scale(["u", "v"], -1), "imbalance", "u"),
-    "warm air": (Offset(["temperature"], 5), "bias", "temperature"),
-    "blurred wind": (Blur(2, ["u"]), "over_smoothing", "u"),
-    "flat wind": (Constant(["u"], 3), "bad_data", "u"),
+    "wind noise": (Fault(noisy, ["v"], 3), "noise", "v"),
+    "weak winds": (Fault(faults.scaled, ["u", "v"], 0.75), "imbalance", "u"),
+    "reversed winds": (Fault(faults.scaled, ["u", "v"], -1), "imbalance", "u"),
+    "warm air": (Fault(faults.offset, ["temperature"], 5), "bias", "temperature"),
+    "blurred wind": (Fault(faults.blurred, ["u"], 2), "over_smoothing", "u"),
+    "flat wind": (Fault(faults.constant, ["u"], 3), "bad_data", "u"),
 }
 
 
@@ -79,7 +72,7 @@ def test_two_faults_in_different_variables_are_both_named(pair):
 def test_coarse_packing_excuses_its_noise_but_not_reversed_winds():
     packed = in_memory(Repacked(sound(), bits=7))
     assert wxaudit.audit(packed, options=OPTIONS).verdict != "fail"
-    report = wxaudit.audit(Planted(packed, Scale(["u", "v"], -1)), options=OPTIONS)
+    report = wxaudit.audit(Planted(packed, Fault(faults.scaled, ["u", "v"], -1)), options=OPTIONS)
     assert (report.verdict, kinds(report)[0]) == ("fail", "imbalance")
 
 

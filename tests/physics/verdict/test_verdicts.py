@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import wxaudit
+from tests.support import faults
+from tests.support.geometries import lambert, regional
 from tests.support.storm import AREA, QUICK, in_memory, kinds, row, storm
+from tests.support.views import OneMember, Repacked, Subset
 from wxaudit.physics.forecast.opening import open_forecast
 from wxaudit.physics.synthetic.dataset import to_dataset
-from wxaudit.physics.synthetic.faults import Constant, Offset, Planted, Scale, height_noise
-from wxaudit.physics.synthetic.geometries import lambert, regional
+from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise
 from wxaudit.physics.synthetic.places import Place
-from wxaudit.physics.synthetic.twins import OneMember, Repacked, Subset
 
 
 def audit(*datasets, **options):
@@ -38,7 +39,7 @@ def test_noise_that_rmse_shows_is_no_benchmark_violation():
 
 
 def test_two_faults_are_two_findings():
-    faulty = Planted(Planted(storm(), height_noise(2)), Offset(["temperature"], 2))
+    faulty = Planted(Planted(storm(), height_noise(2)), Fault(faults.offset, ["temperature"], 2))
     report = audit(faulty, storm())
     assert kinds(report) == ["noise", "bias"]
     assert report.findings[1].variables == ["temperature"]
@@ -51,11 +52,11 @@ def test_two_faults_are_two_findings():
 
 
 def test_a_temperature_offset_needs_no_reference():
-    assert kinds(audit(Planted(storm(), Offset(["temperature"], 2)))) == ["bias"]
+    assert kinds(audit(Planted(storm(), Fault(faults.offset, ["temperature"], 2)))) == ["bias"]
 
 
 def test_scaled_winds_are_named_with_their_cure():
-    (finding,) = audit(Planted(storm(), Scale(["u", "v"], 0.8)), storm()).findings
+    (finding,) = audit(Planted(storm(), Fault(faults.scaled, ["u", "v"], 0.8)), storm()).findings
     assert (finding.kind, finding.variables) == ("imbalance", ["u", "v"])
     assert "Multiplying the winds by 1.25" in finding.message
 
@@ -81,7 +82,9 @@ def test_a_reference_on_another_grid_is_compared_on_what_both_have():
         assert row(report, "geostrophic", **uncompared).ratio is None
     assert any("wavelengths over" in text for text in report.reference.assumptions)
     assert kinds(audit(Planted(storm(), height_noise(2)), reference)) == ["noise"]
-    assert kinds(audit(Planted(storm(), Scale(["u", "v"], 0.75)), reference)) == ["imbalance"]
+    assert kinds(audit(Planted(storm(), Fault(faults.scaled, ["u", "v"], 0.75)), reference)) == [
+        "imbalance"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ def test_no_overlap_is_refused(change, lacking):
 
 
 def test_the_forecast_is_not_blamed_for_its_reference():
-    broken = audit(storm(), Planted(storm(), Constant(["u"], 0)))
+    broken = audit(storm(), Planted(storm(), Fault(faults.constant, ["u"], 0)))
     assert (broken.verdict, kinds(broken)) == ("inconclusive", ["bad_data"])
     assert "In the reference" in broken.findings[0].message
     noisy = audit(storm(), Planted(storm(), height_noise(2)))
@@ -114,7 +117,9 @@ def test_packing_is_recognised_even_after_unpacking():
 
 def test_holes_above_ground_are_bad_data():
     hole = Place(levels=[300], points=AREA.flat()[1] > 10)
-    (finding,) = audit(Planted(storm(), Constant(["temperature"], np.nan), hole)).findings
+    (finding,) = audit(
+        Planted(storm(), Fault(faults.constant, ["temperature"], np.nan), hole)
+    ).findings
     assert (finding.kind, finding.variables, finding.levels_hpa) == (
         "bad_data",
         ["temperature"],
@@ -122,7 +127,10 @@ def test_holes_above_ground_are_bad_data():
     )
 
 
-@pytest.mark.parametrize("fault", [Constant(["u"], 0), Constant([*storm().variables], np.nan)])
+@pytest.mark.parametrize(
+    "fault",
+    [Fault(faults.constant, ["u"], 0), Fault(faults.constant, [*storm().variables], np.nan)],
+)
 def test_a_half_written_step_is_bad_data_but_a_fixed_mask_is_not(fault):
     north = AREA.flat()[0] > 52
     (finding,) = audit(Planted(storm(), fault, Place(points=north, leads=[12]))).findings
@@ -132,7 +140,9 @@ def test_a_half_written_step_is_bad_data_but_a_fixed_mask_is_not(fault):
 
 def test_a_level_that_one_variable_lacks_is_bad_data_and_passes_nothing():
     forecast = storm(levels=(1000, 850, 700))
-    report = audit(Planted(forecast, Constant(["temperature"], np.nan), Place(levels=[1000])))
+    report = audit(
+        Planted(forecast, Fault(faults.constant, ["temperature"], np.nan), Place(levels=[1000]))
+    )
     assert kinds(report) == ["bad_data"]
     assert {r.status for r in report.results if r.check == "hydrostatic"} == {"not_assessed"}
     assert report.scorecard["geostrophic"]["all"] == "pass"
@@ -140,12 +150,14 @@ def test_a_level_that_one_variable_lacks_is_bad_data_and_passes_nothing():
 
 @pytest.mark.parametrize(("leads", "kind"), [([6], "bad_data"), ([6, 12], "instability")])
 def test_only_what_never_recovers_is_a_blow_up(leads, kind):
-    assert kinds(audit(Planted(storm(), Scale(["u"], 100), Place(leads=leads)))) == [kind]
+    assert kinds(audit(Planted(storm(), Fault(faults.scaled, ["u"], 100), Place(leads=leads)))) == [
+        kind
+    ]
 
 
 @pytest.mark.parametrize("factor", [-1, 3])
 def test_grossly_wrong_winds_in_a_region_need_no_reference(factor):
-    assert kinds(audit(Planted(storm(), Scale(["u", "v"], factor)))) == ["imbalance"]
+    assert kinds(audit(Planted(storm(), Fault(faults.scaled, ["u", "v"], factor)))) == ["imbalance"]
 
 
 def test_other_weather_is_no_fault_but_noise_in_it_is(data, tmp_path):

@@ -1,20 +1,15 @@
-"""Sound twins: views of a forecast that hold no fault, so an audit must not blame them."""
+"""Views of a forecast: subsets, and repacked, coarser or displaced copies."""
 
 from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from ..core.arrays import Field
-from ..core.geometry import Geometry
-from ..forecast.model import Forecast, Moment
-from ..forecast.view import View
-from .smoothing import (
-    Resampler,
-    blur_rows_and_columns,
-    closes,
-    local_spacing,
-)
-from .sphere import Points
+from tests.support.smoothing import Resampler, blur_rows_and_columns, closes, local_spacing
+from wxaudit.physics.core.arrays import Field
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.forecast.view import View
+from wxaudit.physics.synthetic.sphere import Points
 
 
 class Subset(View):
@@ -111,3 +106,13 @@ class Regridded(View):
 
     def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
         return self._resampler.read(self.source, variable, moment, level).astype(np.float32)
+
+
+class Relabelled(View):
+    """The same values, said to lie further east: a reference whose weather is out of place."""
+
+    def __init__(self, source: Forecast, degrees: float) -> None:
+        super().__init__(source)
+        given = source.geometry
+        east = np.asarray(given.longitude + degrees)
+        self.geometry = Geometry(given.form, given.latitude, east, given.radius)

@@ -1,21 +1,47 @@
-"""Faults of storms and of tails, in the same two sets as the other families."""
+"""Ways to spoil storms and the tails of distributions. See `tests/support/faults.py`."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from benchmarks.blind import edits as e
-from benchmarks.blind.families import KELVIN, RAIN, TIMES, WIND, WIND10, Family, T
+from tests.support.faults import OTHER_COMPONENT, WINDS, other, scaled
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.features.storms.centres import find_centres
 from wxaudit.physics.forecast.model import Forecast, Moment
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.synthetic.faults import Change
+from wxaudit.physics.synthetic.places import Track
 from wxaudit.physics.synthetic.sphere import Points
 
-MASS = ("mslp", "geopotential")
 STORM_KM, STORM_DEPTH = 700, 12
-SHARE, RATE = (1, "of the area"), (1, "mm a day")
+
+
+def has_storm(forecast: Forecast) -> bool:
+    low = "mslp" in forecast.variables or max(forecast.variables["geopotential"]) >= 700
+    return low and any(_distance_km(forecast, m) is not None for m in forecast.moments)
+
+
+def storm_removed(track: Track, radius_km: float = 1200.0) -> Change:
+    """Fills a disc in from its rim by a harmonic function, which has no minimum.
+
+    The size is the share of the storm that is removed.
+    """
+
+    def change(request, share):
+        field, points = request.read(), Points.of(request.source.geometry)
+        latitude, longitude = track[request.moment.valid]
+        radius = points.distance_km(latitude, longitude) / radius_km
+        inside = np.flatnonzero((radius < 1) & np.isfinite(field))
+        centre = Points(np.array([latitude]), np.array([longitude]))
+        x, y = centre.tangent(points.position[inside])
+        powers = (radius[inside] * np.exp(1j * np.arctan2(y, x)))[:, None] ** np.arange(3)
+        basis = np.hstack([powers.real, powers.imag[:, 1:]])
+        rim = np.clip((radius[inside] - 0.6) / 0.4, 0, 1)
+        fill = basis @ np.linalg.lstsq(basis[rim > 0.5], field[inside][rim > 0.5])[0]
+        field[inside] += share * np.cos(np.pi / 2 * rim) ** 2 * (fill - field[inside])
+        return field
+
+    return change
 
 
 @cache
@@ -28,15 +54,9 @@ def _distance_km(forecast: Forecast, moment: Moment) -> np.ndarray | None:
     return Points.of(forecast.geometry).distance_km(centres[0].lat, centres[0].lon)
 
 
-@dataclass(frozen=True)
-class InAStorm(Family):
-    def fits(self, forecast: Forecast) -> bool:
-        low = "mslp" in forecast.variables or max(forecast.variables["geopotential"]) >= 700
-        stormy = low and any(_distance_km(forecast, m) is not None for m in forecast.moments)
-        return stormy and super().fits(forecast)
+def in_the_storm(change: Change, km: float = STORM_KM) -> Change:
+    """Applies the change within about `km` of the deepest storm."""
 
-
-def in_the_storm(change: e.Change, km: float = STORM_KM) -> e.Change:
     def spoil(request, size):
         distance, sound = _distance_km(request.source, request.moment), request.read()
         if distance is None:
@@ -54,7 +74,8 @@ def filled(request, size):
 
 
 def flattened(request, size):
-    return (e.scaled if request.variable in (*WIND, *WIND10) else filled)(request, size)
+    """Weakens the storm's winds and fills its low, both by the same factor."""
+    return (scaled if request.variable in WINDS else filled)(request, size)
 
 
 def _per_day(request):
@@ -66,16 +87,18 @@ def drizzling(request, rate):
 
 
 def clipped(request, share):
+    """Cuts off the highest `share` of the values."""
     return np.minimum(field := request.read(), np.nanquantile(field, 1 - share))
 
 
 def _speed_mapped(request, new_speed):
     field = request.read()
-    speed = np.hypot(field, e.other(request, e.PARTNERS[request.variable], request.level))
+    speed = np.hypot(field, other(request, OTHER_COMPONENT[request.variable], request.level))
     return field * new_speed(speed) / np.maximum(speed, 1e-6)
 
 
 def _squeezed(values, size, beyond=0.7):
+    """The excess over the quantile `beyond`, times `size`."""
     knee = np.nanquantile(values, beyond)
     return np.where(values > knee, knee + size * (values - knee), values)
 
@@ -92,34 +115,5 @@ def top_squeezed(request, size):
     return _squeezed(request.read(), size)
 
 
-def less(request, rate):
+def less_rain(request, rate):
     return request.read() - rate / _per_day(request)
-
-
-S, F, X = InAStorm, Family, "extremes"
-DEVELOPMENT = (
-    S("storm_surface_wind_weak", X, WIND10, in_the_storm(e.scaled), (0.65, 0.8), unit=TIMES),
-    S("storm_filled_but_windy", X, ("mslp",), in_the_storm(filled), (0.5, 0.7), unit=TIMES),
-    S(
-        "storm_flattened",
-        X,
-        (*MASS, *WIND, *WIND10),
-        in_the_storm(flattened),
-        (0.5, 0.7),
-        unit=TIMES,
-    ),
-    F("drizzle_everywhere", X, RAIN, drizzling, (1, 0.3), unit=RATE),
-    F("heavy_rain_squeezed", X, RAIN, top_squeezed, (0.3, 0.5), unit=TIMES),
-    F("surface_wind_clipped", X, WIND10, speed_clipped, (0.1, 0.02), unit=SHARE),
-)
-TEST = (
-    S("storm_surface_wind_strong", X, WIND10, in_the_storm(e.scaled), (1.7, 1.3), unit=TIMES),
-    S("storm_winds_weak", X, (*WIND, *WIND10), in_the_storm(e.scaled), (0.55, 0.75), unit=TIMES),
-    S("storm_too_deep", X, MASS, in_the_storm(filled), (1.8, 1.4), unit=TIMES),
-    S("storm_core_cold", X, T, in_the_storm(e.offset, 300), (-5, -3), unit=KELVIN),
-    F("rain_clipped", X, RAIN, clipped, (0.05, 0.01), unit=SHARE),
-    F("rain_negative", X, RAIN, less, (1.5, 0.5), unit=RATE),
-    F("gales_squeezed", X, WIND10, speed_squeezed, (0.3, 0.6), unit=TIMES),
-    F("heat_clipped", X, ("t2m",), clipped, (0.1, 0.02), unit=SHARE),
-)
-FAMILIES = {"development": DEVELOPMENT, "test": TEST}

@@ -1,16 +1,51 @@
 """What a report must say for a planted fault to count as found."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wxaudit.physics.core.report import Finding, Report
 
 _RANK = {"pass": 0, "warn": 1, "inconclusive": 2, "fail": 3}
+KINDS = {
+    "agreement": ("inconsistency", "imbalance", "bias", "out_of_bounds"),
+    "time": ("discontinuity", "instability"),
+    "blur": ("over_smoothing",),
+    "noise": ("noise", "artefact", "instability"),
+    "balance": ("inconsistency", "imbalance", "bias", "drift"),
+    "pattern": ("artefact", "seam"),
+    "extremes": ("bias", "imbalance", "inconsistency", "out_of_bounds", "missed_regime"),
+}
+"""The kinds of finding that are right for each group of the development and test sets."""
+
+
+class Score(NamedTuple):
+    """How close a report comes to the fault that was planted."""
+
+    found: bool = False
+    """There is a finding."""
+    variable: bool = False
+    """A finding names a spoilt variable."""
+    kind: bool = False
+    """Such a finding is also of a right kind."""
+    only: bool = False
+    """A spoilt variable is named, and no finding names only sound ones."""
+
+    @classmethod
+    def of(cls, report: Report, spoilt: Collection[str], kinds: Collection[str]) -> "Score":
+        findings = report.findings
+        right = [finding for finding in findings if set(spoilt) & set(finding.variables)]
+        only = all(finding in right or not finding.variables for finding in findings)
+        kind = any(finding.kind in kinds for finding in right)
+        return cls(bool(findings), bool(right), kind, bool(right) and only)
 
 
 @dataclass(frozen=True)
 class Expected:
-    """A place that is given must be named, and no finding of the kind may point elsewhere."""
+    """What a case of the regression set must report.
+
+    A place that is given must be named, and no finding of the kind may point elsewhere.
+    """
 
     kind: str | None = None  # None: the check alone must object, under any kind
     check: str | None = None

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
-from ..core.arrays import Doubles, Field
-from ..core.geometry import Geometry
-from ..forecast.model import Forecast, Moment
-from .sphere import Points, dot
+from wxaudit.physics.core.arrays import Doubles, Field
+from wxaudit.physics.core.geometry import Geometry
+from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.synthetic.sphere import Points, dot
 
 WIND_PAIRS = {"u": ("u", "v"), "v": ("u", "v"), "u10": ("u10", "v10"), "v10": ("u10", "v10")}
 

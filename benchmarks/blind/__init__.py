@@ -1,1 +1,0 @@
-"""Detection on files and faults that no threshold was tuned on."""
