@@ -20,7 +20,7 @@ from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.synthetic.faults import Fault, Planted
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def shell(script):
