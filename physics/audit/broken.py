@@ -3,40 +3,40 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ..checks.readings import Limits, Reading, Symptom, WarnFail
+from ..checks.rules import EVERYWHERE, Reading, Rule, Symptom
+from ..core.limits import at_most
 from ..core.variables import UNITS
 from ..core.words import at_levels, in_order, listed, literal, quantity
 from ..forecast.model import Forecast
 from ..snapshot.health import Defect
 from ..statistics.totals import Address
 
-EVERYWHERE = "all", "all"
+FAILS, WARNS = at_most(0, 0), at_most(0)  # for a reading of 1, which says that something is broken
 DAMAGE_TOLD = 3
 MOST_HOLES = 0.05  # of a field; more is a failure
 
 
 def broken_data(forecast: Forecast, role: str, defects: Sequence[Defect]) -> Iterator[Reading]:
-    """A broken reference or truth is a warning: it is not the forecast's fault."""
+    """The readings of one dataset's damage and defects. A reference's or a truth's only warn."""
     defects = [defect for defect in defects if defect.role == role]
     onset = min((d.moment.lead_hours for d in defects if d.problem == "impossible"), default=None)
     leads = [moment.lead_hours for moment in forecast.moments]
     never_recovers = any(defect.moment.lead_hours == max(leads) for defect in defects)
     if onset is not None and onset > min(leads) and never_recovers and role == "forecast":
         blown = [defect for defect in defects if defect.moment.lead_hours >= onset]
-        symptom = Symptom("blown_up", literal(_told(forecast, role, blown, blown_up=True)))
+        symptom = Symptom("blown_up", literal(_described(forecast, role, blown, blown_up=True)))
         yield from (_reading(symptom, defect, fails=True) for defect in blown)
         defects = [defect for defect in defects if defect.moment.lead_hours < onset]
     sentences = [damage.message.rstrip(".") + "." for damage in forecast.damage[:DAMAGE_TOLD]]
     if (untold := len(forecast.damage) - DAMAGE_TOLD) > 0:
         sentences.append(f"There are {untold} more such defects.")
     sentences[:0] = [f"The {role} is damaged."] if sentences else []
-    sentences += [_told(forecast, role, defects, blown_up=False)] if defects else []
+    sentences += [_described(forecast, role, defects, blown_up=False)] if defects else []
     name = "bad_data" if role == "forecast" else "bad_yardstick"
     symptom = Symptom(name, literal(" ".join(sentences)))
     for damage in forecast.damage:
-        limits = Limits(WarnFail(0, 0 if role == "forecast" else float("inf")))
-        place = Address("", "damage"), 1.0, symptom
-        yield Reading(*place, limits=limits, cell=EVERYWHERE, suspects=damage.variables)
+        rule = Rule(symptom, FAILS if role == "forecast" else WARNS, accuses=damage.variables)
+        yield Reading(Address("", "damage"), 1.0, rule, cell=EVERYWHERE)
     for defect in defects:
         yield _reading(symptom, defect, fails=role == "forecast" and not is_slight(defect))
 
@@ -47,7 +47,7 @@ def is_slight(defect: Defect) -> bool:
 
 
 def broken_levels(forecast: Forecast, defects: Sequence[Defect]) -> set[tuple[str, float]]:
-    """Those of a variable whose other levels are mostly sound. A blow-up has none."""
+    """The broken levels of each variable whose other levels are mostly sound."""
     broken = {
         (defect.variable, defect.level)
         for defect in defects
@@ -63,11 +63,10 @@ def _reading(symptom: Symptom, defect: Defect, *, fails: bool) -> Reading:
     moment = defect.moment
     address = Address("", defect.problem, defect.variable, level=defect.level)
     address = address._replace(lead=moment.lead_hours, member=moment.member)
-    limits = Limits(WarnFail(0, 0 if fails else float("inf")))
-    return Reading(address, 1.0, symptom, limits=limits, cell=EVERYWHERE)
+    return Reading(address, 1.0, Rule(symptom, FAILS if fails else WARNS), cell=EVERYWHERE)
 
 
-def _told(forecast: Forecast, role: str, defects: Sequence[Defect], *, blown_up: bool) -> str:
+def _described(forecast: Forecast, role: str, defects: Sequence[Defect], *, blown_up: bool) -> str:
     first = min(defect.moment.lead_hours for defect in defects)
     moments = {defect.moment for defect in defects}
     members = sorted({moment.member for moment in moments if moment.member is not None})

@@ -13,16 +13,18 @@ from pathlib import Path
 import numpy as np
 
 from ..checks.evidence import Evidence
-from ..checks.readings import Numbers, Reading
+from ..checks.rules import Reading
 from ..core.errors import InputError
+from ..core.limits import Numbers
 from ..core.options import Options
 from ..core.profile import Profile, Season, season_of
 from ..forecast.model import Moment
 from ..statistics.normals import Key, Normals, Spread, timeless
 from ..statistics.totals import TIME_AXES
+from ..verdict.fields import field_readings
 from .describing import opened
 from .fitting import grid_of, require_fit
-from .judging import check_readings, gather_evidence, with_allowances
+from .judging import gather_evidence
 from .mapping import mapper
 from .plan import Plan, make_plan
 from .reporting import summaries
@@ -37,10 +39,13 @@ BROKEN = ("missing", "constant", "impossible")
 
 @dataclass
 class Learnt:
+    """The statistics of some snapshots, and why others were left out."""
+
     normals: Normals = field(default_factory=Normals)
     skipped: dict[Moment, str] = field(default_factory=dict)
 
     def merge(self, other: "Learnt") -> None:
+        """Adds those of other snapshots."""
         self.normals.merge(other.normals)
         self.skipped |= other.skipped
 
@@ -50,10 +55,10 @@ def _values(
 ) -> Iterator[tuple[Key, tuple[str, str] | None, Numbers]]:
     seen = set()
     for reading in readings:
-        key = timeless(reading.address), reading.high.name
+        key = timeless(reading.address), reading.rule.symptom.name
         # Some checks read a snapshot once by itself, and once more under its lead.
         mark = key, reading.cell, reading.value if reading.cell else None
-        is_judged = reading.from_profile or reading.limits
+        is_judged = reading.rule.from_profile or reading.rule.limits
         if is_judged and mark not in seen and np.isfinite(reading.value).any():
             seen.add(mark)
             yield key, reading.cell, reading.value
@@ -64,17 +69,18 @@ def _values(
 
 @np.errstate(all="ignore")
 def learn_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Learnt:
+    """What one snapshot adds to a profile."""
     tally, learnt = tally_moment(plan, moment, tracks), Learnt()
     if broken := [defect for defect in tally.defects if defect.problem in BROKEN]:
         return Learnt(skipped={moment: f"{broken[0].variable} is {broken[0].problem}"})
     evidence = gather_evidence(plan, tally, [moment])
     pooled = {
         check: [address for address in addresses if not address.axes & TIME_AXES]
-        for check, addresses in evidence.leaves.items()
+        for check, addresses in evidence.addresses.items()
     }
-    evidence = replace(evidence, leaves=pooled)
-    readings = [*check_readings(evidence), *summaries(plan, tally).readings]
-    for key, cell, values in _values(evidence, with_allowances(evidence, readings)):
+    evidence = replace(evidence, addresses=pooled)
+    readings = [*field_readings(evidence), *summaries(plan, tally).readings]
+    for key, cell, values in _values(evidence, readings):
         regimes, zones = ([cell[0]], [cell[1]]) if cell else (evidence.regimes, evidence.zones)
         table = np.atleast_2d(values)
         for row, column in np.argwhere(np.isfinite(table)).tolist():
@@ -114,6 +120,7 @@ def calibrate(
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Profile:
+    """A profile of a trusted archive, or an earlier profile extended by it."""
     executor, options = executor or Executor(), options or Options()
     tell = progress or (lambda *_: None)
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:

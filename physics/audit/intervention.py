@@ -24,6 +24,8 @@ TRIAL_CHECKS = ("geostrophic", "hydrostatic", "thermal_wind", "continuity", "col
 
 @dataclass(frozen=True)
 class Trial:
+    """What filtering did, and the dataset that its RMSE was taken against."""
+
     result: Intervention
     against_reference: bool
     """Otherwise the whole residual counts as excess."""
@@ -31,7 +33,7 @@ class Trial:
 
 
 def _power(snapshot: Snapshot, address: Address) -> Field:
-    """At the grid's sample."""
+    """A residual's square, at the grid's sample."""
     grid = snapshot.grid
     for item in all_checks()[address.check].evaluate(snapshot):
         if isinstance(item, Residual) and (item.metric, item.level) == ("main", address.level):
@@ -54,7 +56,7 @@ def try_filtering(
     quoted: Departure,
     where: FaultLocation,
 ) -> tuple[Intervention, str] | None:
-    """On the worst snapshot, and the first balance that reads a suspect."""
+    """Filters the suspects in the worst snapshot, and measures the first balance that reads one."""
     sign = headline(fault.signs, where)
     leads, values = by_lead(fault.evidence, sign)
     lead = leads[np.argmax(values)] if len(leads) else None

@@ -7,11 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ..checks.contract import all_checks
 from ..checks.evidence import Evidence, When
-from ..checks.readings import Reading
-from ..checks.standard import standard_reading
-from ..checks.usual import for_a_profile, shape_readings
+from ..checks.rules import Reading
 from ..core.arrays import Doubles, Mask
 from ..core.constants import STANDARD_PRESSURE
 from ..core.report import RegimeSummary
@@ -26,12 +23,12 @@ from ..statistics.weather import (
     days_of_weather,
     weather_share,
 )
+from ..verdict.fields import field_readings
 from ..verdict.findings import Judgement, benchmark_violation, judge
 from ..verdict.policy import PolicyYardstick
 from ..verdict.profile import ProfileYardstick
-from ..verdict.waivers import Waived
-from ..verdict.yardsticks import ReferenceYardstick, StartYardstick
-from .broken import broken_data, is_slight
+from ..verdict.yardsticks import BuiltInYardstick, ReferenceYardstick, StartYardstick
+from .broken import FAILS, broken_data, is_slight
 from .intervention import try_filtering
 from .missed import missed_regimes
 from .plan import Plan
@@ -50,42 +47,25 @@ def judged(
     policy: PolicyYardstick,
     profile: ProfileYardstick | None = None,
 ) -> Judgement:
-    """`summarised` are the readings of checks that have no field."""
+    """The findings and grades of an audit. `summarised` are the readings of `summarise`."""
     damage = list(_damage(plan, _defects(plan, tally)))
-    intact = not any(
-        reading.high.name in ("bad_data", "blown_up") and _fails(reading) for reading in damage
-    )
+    intact = not any(reading.rule.limits == FAILS for reading in damage)
     readings = [
         *damage,
         *(missed_regimes(plan, tracks, regimes) if intact else ()),
-        *check_readings(evidence),
+        *field_readings(evidence),
         *summarised,
         *policy.readings,
     ]
-    readings = with_allowances(evidence, readings) if profile else readings
     yardsticks = [policy, ReferenceYardstick(), StartYardstick(readings, evidence.leads[0])]
-    yardsticks += [*filter(None, [profile]), Waived(plan.options.policy.waivers, evidence)]
+    yardsticks += [
+        *filter(None, [profile]),
+        BuiltInYardstick(plan.options.policy.waivers, evidence),
+    ]
     trial = partial(try_filtering, plan, lambda moment: Scene(plan, moment, tracks))
     judgement = judge(evidence, readings, yardsticks, trial)
     violation = benchmark_violation(judgement.findings, partial(rmse_ratio, tally.skill))
     return replace(judgement, findings=[*judgement.findings, *violation])
-
-
-def with_allowances(evidence: Evidence, readings: Sequence[Reading]) -> list[Reading]:
-    """All that a profile learns, and judges."""
-    kept = (reading if reading.row else for_a_profile(evidence, reading) for reading in readings)
-    return [*kept, *shape_readings(evidence)]
-
-
-def _fails(reading: Reading) -> bool:
-    return bool(reading.limits and np.any(reading.value > reading.limits.above.fail))
-
-
-def check_readings(evidence: Evidence) -> Iterator[Reading]:
-    for name, addresses in evidence.leaves.items():
-        yield from filter(None, (standard_reading(evidence, address) for address in addresses))
-        if read := all_checks()[name].read:
-            yield from read(evidence)
 
 
 def _defects(plan: Plan, tally: Tally) -> list[Defect]:
@@ -112,7 +92,7 @@ def _damage(plan: Plan, defects: Sequence[Defect]) -> Iterator[Reading]:
 
 
 def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) -> Evidence:
-    """`moments` are those of the tally, if it is not of all."""
+    """Finishes the sums of a tally. `moments` are its snapshots, if it is not of all."""
     pools: dict[When, list[Moment]] = defaultdict(list)
     crossings = {view & TIME_AXES for view in plan.views.reported}
     for moment in moments or plan.forecast.forecast.moments:
@@ -123,7 +103,7 @@ def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) ->
     return Evidence(
         plan.forecast,
         estimates,
-        _leaves(plan, estimates.addresses),
+        _judged_addresses(plan, estimates.addresses),
         plan.regime_names,
         plan.zone_names,
         unlike=_unlike_zones(plan),
@@ -156,11 +136,11 @@ def _unlike_zones(plan: Plan) -> Mask:
     return np.append(unlike.any(), unlike)[: len(plan.zone_names)]
 
 
-def _leaves(plan: Plan, addresses: Sequence[Address]) -> dict[str, list[Address]]:
+def _judged_addresses(plan: Plan, addresses: Sequence[Address]) -> dict[str, list[Address]]:
     on_levels = {address[:3] for address in addresses if address.level}
     times = {view & TIME_AXES for view in plan.views.judged}
-    leaves = defaultdict(list)
+    judged = defaultdict(list)
     for address in addresses:
         if (address.level or address[:3] not in on_levels) and address.axes & TIME_AXES in times:
-            leaves[address.check].append(address)
-    return dict(leaves)
+            judged[address.check].append(address)
+    return dict(judged)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..checks.readings import Limits, Reading, Symptom, WarnFail
+from ..checks.rules import Reading, Rule, Symptom
 from ..core.constants import GRAVITY
+from ..core.limits import at_most
 from ..core.report import RegimeSummary
 from ..core.variables import IMPLIED_REGIMES
 from ..core.words import listed, literal, place_name
@@ -24,6 +25,7 @@ POSITION_ERROR, POSITION_DRIFT = 600e3, 8e3  # m, and m for each hour of lead
 
 
 def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary]) -> list[Reading]:
+    """A reading for each storm and regime that the reference has and the forecast lacks."""
     if plan.reference is None:
         return []
     side = plan.reference.overlap.sides[0]
@@ -62,21 +64,18 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
         sentences.append(f"It has next to none of the reference's area of {listed(shares)}.")
         sentences[0] = sentences[0].replace("It has", "The forecast has", 1)
     symptom = Symptom("missed_regime", literal(" ".join(sentences)))
-    depths = Limits(WarnFail(0, FAIL_DEPTH if resolves else float("inf")))
+    depths = at_most(0, FAIL_DEPTH if resolves else float("inf"))
     # Each is how much of the reference's weather is lacking: hPa of a storm, or a share of the
     # area.
     lacks = [("cyclone", m.lead_hours, centre.depth, depths) for m, centre in storms] + [
-        (name, None, theirs - ours, Limits(WarnFail(0))) for name, ours, theirs in lacking
+        (name, None, theirs - ours, at_most(0)) for name, ours, theirs in lacking
     ]
     return [
         Reading(
             Address("", "lack", lead=lead),
             value,
-            symptom,
-            limits=limits,
-            basis="reference",
+            Rule(symptom, limits, limits_from="reference", accuses=()),
             cell=(name, "all"),
-            suspects=(),
         )
         for name, lead, value, limits in lacks
     ]

@@ -114,7 +114,7 @@ def _possible_checks(
         try:
             _require_inputs(check, dataset)
             if check.require:
-                check.require(dataset.forecast, dataset.grid, options)
+                check.require(dataset)
             if check.needs_truth and not has_truth:
                 raise Unavailable("needs `truth`: an analysis for the same times")
             possible.append(check.name)
@@ -127,6 +127,8 @@ def _require_inputs(check: Check, dataset: Dataset) -> None:
     if missing := [name for name in check.inputs if name not in dataset.forecast.variables]:
         aloft = " on pressure levels" if set(missing) <= UPPER_AIR.keys() else ""
         raise Unavailable(f"needs {', '.join(missing)}{aloft}")
+    if check.any_input and dataset.forecast.variables.keys().isdisjoint(check.any_input):
+        raise Unavailable(f"needs one of {', '.join(check.any_input)}")
     upper = [name for name in check.inputs if name in UPPER_AIR]
     if upper and (count := len(dataset.levels(*upper))) < check.fewest_levels:
         raise Unavailable(

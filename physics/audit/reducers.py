@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks.contract import Check, Components, Residual
-from ..core.arrays import Doubles, Field
+from ..checks.contract import Check, Residual
+from ..core.arrays import Components, Doubles, Field
 from ..core.pointwise import take
 from ..forecast.model import Moment
 from ..grids.grid import Grid

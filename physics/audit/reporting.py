@@ -26,10 +26,9 @@ from ..features.storms.structure import Structure
 from ..regimes.custom import chosen_regimes
 from ..verdict.coverage import examined
 from ..verdict.findings import Blame, worst_first
-from ..verdict.policy import PolicyYardstick
+from ..verdict.policy import PolicyYardstick, waiver_words
 from ..verdict.profile import ProfileYardstick
 from ..verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
-from ..verdict.waivers import told
 from .describing import summarise
 from .events import Storms, describe_events
 from .judging import gather_evidence, has_broken_yardstick, judged
@@ -49,6 +48,7 @@ def build_report(
     provenance: Provenance,
     profile: stored.Profile | None = None,
 ) -> tuple[Report, list[Blame]]:
+    """The report of an audit, and where each finding saw its fault."""
     regimes = _regimes(plan, tally.areas)
     found = [regime.name for regime in regimes if regime.status == "found"]
     summary = summaries(plan, tally)
@@ -65,7 +65,7 @@ def build_report(
         summary.assumptions += archive.notes()
     grade_rows(plan, rows, judgement.statuses)
     unused = _unused_yardsticks(plan, rows, archive, judgement.findings)
-    findings = worst_first([*judgement.findings, *summary.findings, *unused])
+    findings = worst_first([*judgement.findings, *unused])
     unapplied = policy.unapplied
     withhold_passes(findings, rows)
     not_run = [entry.check for entry in not_assessed if entry.check]
@@ -80,8 +80,8 @@ def build_report(
         results=rows,
         not_assessed=[*not_assessed, *unapplied],
         unjudged=unjudged(card, not_run, has_reference=plan.reference is not None),
-        waivers=[told(waiver) for waiver in plan.options.policy.waivers],
-        examined=examined(plan.forecast.forecast.variables, judgement.docket),
+        waivers=[waiver_words(waiver) for waiver in plan.options.policy.waivers],
+        examined=examined(plan.forecast.forecast.variables, judgement.results),
         regimes=regimes,
         events=_events(plan, tracks, tally) if "cyclone" in plan.regimes else [],
         skill=skill_rows(tally.skill, has_truth=plan.truth is not None),
@@ -127,6 +127,7 @@ def _left_out(plan: Plan) -> list[str]:
 
 
 def summaries(plan: Plan, tally: Tally) -> Summary:
+    """What the checks make of their measurements that are no fields."""
     merged = Summary()
     for check in (all_checks()[name] for name in plan.checks):
         if check.summarise is None:

@@ -29,6 +29,7 @@ def result_rows(
     evidence: Evidence,
     found: Collection[str],
 ) -> Iterator[Row]:
+    """A row for each reported address of the sums, in each regime that was found and each zone."""
     estimates = evidence.estimates
     regimes = [(index, name) for index, name in enumerate(plan.regime_names) if name in found]
     for address in estimates.addresses:
@@ -73,6 +74,7 @@ def result_rows(
 
 
 def grade_rows(plan: Plan, rows: Iterable[Row], statuses: Mapping[Address, Grades]) -> None:
+    """Gives each row the status of its address."""
     regimes = {name: index for index, name in enumerate(plan.regime_names)}
     for _, neighbours in groupby(rows, _PLACE):
         first, *others = neighbours

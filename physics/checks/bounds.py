@@ -7,24 +7,19 @@ import numpy as np
 
 from ..core.arrays import Field
 from ..core.compiled import inlined, kernel
-from ..core.constants import ZERO_CELSIUS
+from ..core.constants import MOLAR_MASS_RATIO, ZERO_CELSIUS
 from ..core.errors import Unavailable
+from ..core.limits import Tolerance
+from ..core.metrics import Metric
 from ..core.pointwise import survey, take_into
-from ..core.settings import Settings
 from ..core.variables import UNITS
+from ..equations.humidity import specific_humidity
 from ..equations.saturation import over_ice, over_water
-from ..forecast.model import Forecast
-from ..grids.grid import Grid
-from ..snapshot.snapshot import Snapshot
-from .contract import (
-    Check,
-    Measured,
-    Measurement,
-    Metric,
-    Residual,
-    Summary,
-    Tolerance,
-)
+from ..snapshot.snapshot import Dataset, Snapshot
+from .cells import Cells
+from .contract import Check, Measured, Measurement, Output, Residual, Summary
+from .residuals import residual_rule
+from .rules import Rule, Symptom
 from .shared import tables
 
 RAIN_SLACK = 0.05  # kg/m2; the difference of two rounded running totals dips below zero
@@ -32,9 +27,9 @@ CLOUD_SLACK = 1e-7  # kg/kg; a thousandth of a thin cloud's water
 WATER_ALOFT = ("specific_humidity", "cloud_water", "cloud_ice")
 DEW_POINT_SLACK = 0.5  # K
 SHARE, SHARE_OF_A_REGIME = 0.01, 0.1
+STATES = {"main": "out of bounds", "negative": "negative", "supersaturated": "beyond saturation"}
 EXTREMES = {"greatest_relative_humidity": max, "least": min, "greatest_dew_point_excess": max}
 
-MOLAR_MASS_RATIO = 0.622  # of water to dry air
 OVER_WATER, OVER_ICE = 1.1, 1.4  # the relative humidities that are allowed
 LEAST_HUMIDITY_ERROR = 1e-6  # kg/kg
 RINGING = 0.002  # of saturation: how far below zero a spectral model's humidity may dip
@@ -43,28 +38,24 @@ ENTRIES = round((WARMEST - COLDEST) * STEPS_PER_KELVIN)
 BLOCK = 2048  # points that stay in the nearest cache
 
 
-def saturation_pressure(kelvin: Field) -> Field:
-    """In Pa, over water above 0 C and over ice below."""
-    return np.where(kelvin < ZERO_CELSIUS, over_ice(kelvin), over_water(kelvin))
-
-
 @lru_cache(maxsize=64)
-def table(level: float) -> Field:
+def _bounds_table(level: float) -> Field:
     """By temperature: 1 / saturation pressure, and the greatest and least humidity allowed."""
     kelvin = COLDEST + (np.arange(ENTRIES) + 0.5) / STEPS_PER_KELVIN
-    saturation = saturation_pressure(kelvin.astype(np.float32)).astype(np.float64)
+    single = kelvin.astype(np.float32)
+    saturation = np.where(single < ZERO_CELSIUS, over_ice(single), over_water(single)).astype(float)
     # In very cold air, droplets freeze only beyond the usual limit (Kaercher and Lohmann 2002).
     allowed = np.where(
         kelvin < ZERO_CELSIUS, np.maximum(OVER_ICE, 2.583 - kelvin / 207.8), OVER_WATER
     )
     vapour = np.minimum(allowed * saturation, 100 * level)
-    most = MOLAR_MASS_RATIO * vapour / (100 * level - (1 - MOLAR_MASS_RATIO) * vapour)
+    most = specific_humidity(vapour, 100 * level)
     least = -RINGING * np.minimum(most, 0.03)
     return np.stack([1 / saturation, most, least], axis=1).astype(np.float32)
 
 
 @kernel
-def humidity_flags(
+def _humidity_flags(
     humidity: Field, temperature: Field, lookup: Field, slack: float
 ) -> tuple[Field, Field]:
     """1 where out of bounds, and 1 where supersaturated."""
@@ -81,14 +72,14 @@ def humidity_flags(
 
 @inlined
 def _entry(humidity: np.float32, temperature: np.float32) -> np.int32:
-    """The row of `table`; negative where there is none."""
+    """The row of `_bounds_table`; negative where there is none."""
     place = (temperature - np.float32(COLDEST)) * np.float32(STEPS_PER_KELVIN)
     known = (abs(humidity) < np.inf) & (place >= 0) & (place <= np.float32(ENTRIES - 1))
     return np.int32(place if known else np.float32(-1))
 
 
 @kernel
-def greatest_relative_humidity(
+def _greatest_relative_humidity(
     humidity: Field, temperature: Field, lookup: Field, pa: float
 ) -> float:
     ratio, greatest, flat = np.float32(MOLAR_MASS_RATIO), -np.inf, lookup.ravel()
@@ -105,8 +96,9 @@ def greatest_relative_humidity(
     return greatest * pa
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    held = forecast.variables.keys()
+def require(dataset: Dataset) -> None:
+    """It needs some form of water."""
+    held = dataset.forecast.variables.keys()
     if held.isdisjoint({*WATER_ALOFT, "precipitation"}) and not held >= {"d2m", "t2m"}:
         raise Unavailable(
             "needs specific_humidity, cloud water or ice, precipitation, or d2m and t2m"
@@ -130,44 +122,45 @@ def _extreme(
         yield Measurement(f"{metric} {variable}", value, level)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Flags each point whose rain, dew point, humidity or cloud is impossible."""
 
-    def step(variable: str, level: float | None = None) -> float:
+    def packing(variable: str, level: float | None = None) -> float:
         return snapshot.forecast.precision(variable, snapshot.moment, level)
 
     if snapshot.has("precipitation"):
         rain = snapshot.field("precipitation")
-        yield _negative(_flags(-rain, RAIN_SLACK + 2 * step("precipitation")), "precipitation")
+        yield _negative(_flags(-rain, RAIN_SLACK + 2 * packing("precipitation")), "precipitation")
         yield from _extreme("least", "precipitation", survey(rain)[0])
     if snapshot.has("d2m", "t2m"):
         excess = snapshot.field("d2m") - snapshot.field("t2m")
-        above = _flags(excess, DEW_POINT_SLACK + step("d2m") + step("t2m"))
+        above = _flags(excess, DEW_POINT_SLACK + packing("d2m") + packing("t2m"))
         yield Residual((above,), variable="d2m", parts={"supersaturated": (above,)})
         yield from _extreme("greatest_dew_point_excess", "d2m", survey(excess)[1])
     aloft = [(name, level) for name in WATER_ALOFT for level in snapshot.levels(name)]
     for name, level in sorted(aloft, key=lambda entry: -entry[1]):
-        humidity, slack = snapshot.field(name, level), LEAST_HUMIDITY_ERROR + step(name, level)
+        humidity, slack = snapshot.field(name, level), LEAST_HUMIDITY_ERROR + packing(name, level)
         if name != "specific_humidity":
-            below = _flags(-snapshot.grid.sampled(humidity), CLOUD_SLACK + step(name, level))
+            below = _flags(-snapshot.grid.sampled(humidity), CLOUD_SLACK + packing(name, level))
             yield _negative(below, name, level)
         elif snapshot.forecast.has("temperature", snapshot.moment, level):
             temperature = snapshot.field("temperature", level)
             sampled = snapshot.sampled(name, level), snapshot.sampled("temperature", level)
-            outside, above = humidity_flags(*sampled, table(level), slack)
-            greatest = greatest_relative_humidity(
-                humidity, temperature, table(level), 100.0 * level
+            outside, above = _humidity_flags(*sampled, _bounds_table(level), slack)
+            greatest = _greatest_relative_humidity(
+                humidity, temperature, _bounds_table(level), 100.0 * level
             )
             parts = {"supersaturated": (above,), "negative": (outside - above,)}
             yield Residual((outside,), level, variable=name, parts=parts, sampled=True)
             yield from _extreme("greatest_relative_humidity", name, greatest, level)
         else:
-            negative = _flags(-snapshot.grid.sampled(humidity), slack - table(level)[-1, 2])
+            negative = _flags(-snapshot.grid.sampled(humidity), slack - _bounds_table(level)[-1, 2])
             yield _negative(negative, name, level)
         yield from _extreme("least", name, snapshot.surveys[name, level].least, level)
 
 
 def summarise(measured: Measured) -> Summary:
-    """The worst single points. They are reported, and the shares are judged."""
+    """The worst single points. They are reported, but only the shares are judged."""
     rows = []
     for name, series in tables.by_name(measured.own).items():
         metric, variable = name.split()
@@ -182,19 +175,19 @@ def summarise(measured: Measured) -> Summary:
     return Summary(rows)
 
 
-def _share(description: str, words: str, telling: int = 1, *, own_fault: bool = False) -> Metric:
-    return Metric(
-        description,
-        "1",
-        "mean",
-        tolerance=Tolerance(warn=SHARE, fail=2 * SHARE, difference=True),
-        limit=lambda place: SHARE if place.regime in ("all", "quiet") else SHARE_OF_A_REGIME,
-        kind="out_of_bounds",
-        words=f"The variable $variable is {words}$cell on $percent.",
-        telling=telling,
-        large_scale=own_fault,  # so that no noise or blur is taken to explain it
-        also_reads=() if own_fault else ("temperature", "t2m"),
-    )
+def rules(cells: Cells) -> Iterator[Rule]:
+    """A few points may be out of bounds, as a spectral model's are, but not a whole area."""
+    if state := STATES.get(cells.metric):
+        words = f"The variable $variable is {state}$cell on $percent."
+        # No noise or blur is taken to explain negative water.
+        is_negative, is_specific = cells.metric == "negative", cells.metric != "main"
+        symptom = Symptom("out_of_bounds", words, int(is_specific), large_scale=is_negative)
+        limit = np.where(cells.extreme, SHARE_OF_A_REGIME, SHARE)
+        yield residual_rule(cells, Tolerance(SHARE, 2 * SHARE, difference=True), limit, symptom)
+
+
+def _share(description: str, also_reads: tuple[str, ...] = ("temperature", "t2m")) -> Metric:
+    return Metric(description, "1", "mean", kind="out_of_bounds", also_reads=also_reads)
 
 
 BOUNDS = Check(
@@ -205,14 +198,15 @@ BOUNDS = Check(
     citation="Saturation after Ambaum (2020), Q. J. R. Meteorol. Soc. 146, 4252",
     inputs=(),
     metrics={
-        "main": _share("Share of the area that is out of bounds", "out of bounds", telling=0),
-        "negative": _share("Share of the area that is below zero", "negative", own_fault=True),
-        "supersaturated": _share("Share of the area that is too humid", "beyond saturation"),
+        "main": _share("Share of the area that is out of bounds"),
+        "negative": _share("Share of the area that is below zero", also_reads=()),
+        "supersaturated": _share("Share of the area that is too humid"),
         "greatest_relative_humidity": Metric("At any point; over ice below 0 C", "1"),
         "least": Metric("The least humidity, cloud water or rain at any point", None),
         "greatest_dew_point_excess": Metric("Dew point minus temperature, at any point", "K"),
     },
     evaluate=evaluate,
+    rules=rules,
     require=require,
     summarise=summarise,
     across_grids="as_is",

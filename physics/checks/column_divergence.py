@@ -1,15 +1,15 @@
 """The mass that leaves a column: the integral of div(V) dp over the levels present."""
 
-from collections.abc import Iterator
-
+from ..core.limits import Tolerance
+from ..core.metrics import Metric
 from ..core.pointwise import filled, weighted_sum
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, LevelBarrier, Metric, Residual, Tolerance
+from .contract import Check, LevelBarrier, Output, Residual
 from .shared.balance import require_derivatives
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
-    """The trapezoid rule, from the lowest level that is clear of the ground at each point."""
+def evaluate(snapshot: Snapshot) -> Output:
+    """The integral in Pa/s, by the trapezoid rule, from the lowest level above the ground."""
 
     column = snapshot.grid.blank()
     for bottom, top in snapshot.layers("u", "v"):

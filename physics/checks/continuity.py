@@ -1,20 +1,21 @@
 """Conservation of mass: div(V) + d(omega)/dp = 0."""
 
-from collections.abc import Iterator
-
+from ..core.limits import Tolerance
+from ..core.metrics import Metric
+from ..equations.winds import layer_continuity_residual
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, Metric, Residual, Tolerance
+from .contract import Check, Output, Residual
 from .shared.balance import require_derivatives
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
-    """At each level between two others; across the layer where there are only two."""
+def evaluate(snapshot: Snapshot) -> Output:
+    """The residual at each level between two others, or across the layer if there are only two."""
     levels = snapshot.levels("u", "v", "omega")
     if len(levels) == 2:
         bottom, top = levels
         divergence = (snapshot.divergence(bottom) + snapshot.divergence(top)) / 2
-        change = snapshot.field("omega", bottom) - snapshot.field("omega", top)
-        residual = divergence + change / (100 * (bottom - top))
+        omegas = snapshot.field("omega", bottom), snapshot.field("omega", top)
+        residual = layer_continuity_residual(divergence, omegas, bottom, top)
         yield Residual((residual,), bottom, top, parts={"divergence": (divergence,)})
     for below, level, above in zip(levels, levels[1:], levels[2:], strict=False):
         yield _centred(snapshot, below, level, above)
@@ -44,7 +45,7 @@ CONTINUITY = Check(
         "relative": Metric(
             "RMS residual over RMS divergence",
             "1",
-            formula=lambda sums: sums["main"].rms / sums["divergence"].rms,
+            formula=lambda terms: terms["main"].rms / terms["divergence"].rms,
         ),
     },
     evaluate=evaluate,

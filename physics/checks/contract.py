@@ -1,22 +1,24 @@
-"""What a check declares, and what it yields for each snapshot."""
+"""What a check declares, and what it yields for each snapshot.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+A check that measures fields yields `Residual`s and states its `rules`. Any other yields
+`Measurement`s, and its `summarise` turns them into rows and readings.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..core.arrays import Components as Components
-from ..core.metrics import Averages as Averages
+from ..core.arrays import Components
+from ..core.limits import Tolerance as Tolerance
 from ..core.metrics import Metric as Metric
-from ..core.metrics import Place as Place
-from ..core.metrics import Tolerance as Tolerance
 from ..core.registry import Entry, declared
-from ..core.report import Curve, Finding, NotAssessed, Row
+from ..core.report import Curve, NotAssessed, Row
 from ..core.settings import Settings
 from ..forecast.model import Forecast, Moment
 from ..grids.grid import Grid
-from ..snapshot.snapshot import Snapshot
-from .evidence import Evidence
-from .readings import Reading
+from ..snapshot.snapshot import Dataset, Snapshot
+from .cells import Cells
+from .rules import Reading, Rule
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,16 @@ class Residual:
     """A field to be summed by regime and zone. NaN marks the points that are left out."""
 
     values: Components
+    """One field, or the east and north parts of a vector."""
     level: float | None = None
+    """In hPa; for a layer, its bottom."""
     top: float | None = None
     variable: str | None = None
     metric: str = "main"
     parts: Mapping[str, Components] = field(default_factory=dict)
     """More fields, summed only where `values` are present: other metrics, or a formula's terms."""
     sampled: bool = False
-    """Whether the fields are given at `Grid.sample` alone."""
+    """Whether the fields are given only at `Grid.sample`, the points that are summed."""
     banded: bool = False
     """Whether to split it by scale, though it is not the `main` of a banded check."""
 
@@ -47,46 +51,49 @@ class Measurement:
 
 @dataclass(frozen=True)
 class LevelBarrier:
-    """Yielded by a check that integrates a column, to climb in step with the others."""
+    """Makes a check wait until the others reach this level, so that it is read only once."""
 
     level: float | None
 
 
+Output = Iterator[Residual | Measurement | LevelBarrier]
+"""What a check yields for one snapshot, from the ground up."""
 Series = Sequence[tuple[Moment, Measurement]]
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Everything that one check measured, in the order of the forecast's moments."""
+    """Every `Measurement` of one check, in the order of the forecast's snapshots."""
 
     forecast: Forecast
     grid: Grid
     options: Settings
     own: Series
     compared: Series = ()
-    """The forecast again, where there is a reference: common times and levels, `common` set."""
+    """The forecast's again, on the times, levels and area that it shares with a reference."""
     reference: Series = ()
-    """Under the forecast's moments."""
+    """The reference's, filed under the forecast's moments."""
     weather_distance: Mapping[Moment, float] = field(default_factory=dict)
-    """How far the reference is in other weather; see `wxaudit.physics.statistics.weather`."""
+    """How far the reference is in other weather; see `statistics/weather.py`."""
     same_area: bool = False
     """Whether the reference has the same grid."""
 
 
 @dataclass
 class Summary:
-    """What a check adds to the report. The verdict grades its rows from its readings."""
+    """What `summarise` adds to the report. The verdict grades the rows by the readings."""
 
     rows: list[Row] = field(default_factory=list)
     curves: list[Curve] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    readings: list[Reading] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     not_assessed: list[NotAssessed] = field(default_factory=list)
-    readings: list[Reading] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Check(Entry):
+    """One relation of physics: what it needs, what it measures, and the rules that apply."""
+
     title: str
     """A noun phrase that can open a finding."""
     equation: str
@@ -94,24 +101,29 @@ class Check(Entry):
     inputs: tuple[str, ...]
     """The variables that it must have, on a shared level if they have levels."""
     metrics: Mapping[str, Metric]
-    evaluate: Callable[[Snapshot], Iterator[Residual | Measurement | LevelBarrier]]
-    """Yields from the ground up, so that checks share each level's fields and derivatives."""
-    fewest_levels: int = 1
-    require: Callable[[Forecast, Grid, Settings], None] | None = None
-    """Raises Unavailable where `inputs` and `fewest_levels` do not say enough."""
+    """By name. `main` is its headline."""
+    evaluate: Callable[[Snapshot], Output]
+    """Measures one snapshot."""
+    rules: Callable[[Cells], Iterable[Rule]] = lambda cells: ()
+    """States the rules for one metric of its fields, at one level, band and time."""
     summarise: Callable[[Measured], Summary] | None = None
-    """May raise Unavailable."""
+    """Turns its measurements into rows and readings. It may raise Unavailable."""
+    any_input: Collection[str] = ()
+    """Variables of which it must have at least one."""
+    fewest_levels: int = 1
+    require: Callable[[Dataset], None] | None = None
+    """Raises Unavailable, with the reason, if it cannot run for some other cause."""
     needs_truth: bool = False
     banded: bool = False
     """Whether `main` is also split by scale."""
+    judges_columns: bool = False
+    """Whether `rules` is also asked about all levels pooled."""
     across_grids: Literal["filter", "as_is", "never"] = "filter"
     """How it is compared with a reference of another resolution."""
     same_steps: bool = False
-    """Whether a reference must have the same time step to be compared."""
+    """Whether it differences in time, so that a reference must have the same time step."""
     same_points: bool = True
     """Whether to compare only at points that both datasets have a value for."""
-    read: Callable[[Evidence], Iterable[Reading]] | None = None
-    """Readings beyond those of its metrics' own tolerances and limits."""
     uses_storms: bool = False
     """Whether it reads `Snapshot.tracks`."""
     feels_offsets: bool = False
@@ -122,4 +134,5 @@ class Check(Entry):
 
 
 def all_checks() -> dict[str, Check]:
+    """Every check by name, in order of rank."""
     return declared("checks")

@@ -1,13 +1,14 @@
 """How divergent the flow is: RMS(div(V)) / RMS(k . curl(V))."""
 
-from collections.abc import Iterator
-
+from ..core.limits import Tolerance
+from ..core.metrics import Metric
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, Metric, Residual, Tolerance
+from .contract import Check, Output, Residual
 from .shared.balance import require_derivatives
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The divergence and the vorticity at each level, in 1/s."""
     for level in snapshot.levels("u", "v"):
         parts = {"vorticity": (snapshot.vorticity(level),)}
         yield Residual((snapshot.divergence(level),), level, metric="divergence", parts=parts)
@@ -24,8 +25,8 @@ DIVERGENCE_RATIO = Check(
         "main": Metric(
             "RMS divergence over RMS vorticity",
             "1",
-            formula=lambda sums: sums["divergence"].rms / sums["vorticity"].rms,
-            tolerance=Tolerance(warn=1.5, fail=2.2, floor=0.12, two_sided=True),
+            formula=lambda terms: terms["divergence"].rms / terms["vorticity"].rms,
+            tolerance=Tolerance(warn=1.5, fail=2.2, floor=0.12).both_ways(),
         )
     },
     evaluate=evaluate,

@@ -4,93 +4,131 @@ The residual is the ageostrophic wind V - Vg. Its gain and angle are those of th
 sum(V conj(Vg)) / sum(|Vg|^2), with V = u + iv.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import degrees, radians, sin
 
 import numpy as np
 
-from ..core.arrays import Doubles, Field
-from ..core.pointwise import departure, where_small
+from ..core.arrays import Doubles, Mask
+from ..core.limits import Numbers, Tolerance
+from ..core.metrics import Metric, Terms
+from ..core.pointwise import where_small
+from ..core.words import number
+from ..equations.winds import ageostrophic_wind
 from ..snapshot.snapshot import Snapshot
-from .contract import Averages, Check, Metric, Place, Residual, Tolerance
-from .shared.balance import require_coriolis
-from .shared.limits import (
-    STORM_AREA,
-    free_of_friction,
-    is_average_weather,
-)
+from .cells import Cells
+from .contract import Check, Output, Residual
+from .residuals import residual_rule
+from .rules import Rule, Symptom
+from .shared.areas import SYSTEM_AREA, WIDE_AREA
+from .shared.balance import free_of_friction, inverse_coriolis, require_coriolis
 
 LOW_ROSSBY = 0.1
-# U^2 / (f R), doubled: over a continent for an ordinary jet, and in one storm for a tight trough.
-AGEOSTROPHIC = 18.0, 45.0  # m/s
+# m/s. U^2 / (f R), doubled: over a continent for an ordinary jet, and in one storm for a trough.
+MOST_OVER_A_CONTINENT, MOST_IN_A_STORM = 18.0, 45.0
 USUAL_MIN_LATITUDE, LEAST_MIN_LATITUDE = 20, 15
-REGRESSION_LEVELS = 850, 200  # hPa
-CLEAR_OF_PLATEAUS = 500  # hPa
-MOST_GAIN = 1.5, 1.7  # wind reaches twice the geostrophic only in the tightest ridge
-MOST_ANGLE = 20.0, 75.0  # degrees; flow 20 degrees across the contours doubles in six hours
-_GAIN = (
-    "The wind that follows the height contours is too {}$where, as when winds are scaled, reversed "
-    "in one component or displaced: its gain on the geostrophic wind$at is $measure."
+LOWEST_REGRESSION, HIGHEST_REGRESSION, CLEAR_OF_PLATEAUS = 850, 200, 500  # hPa
+GAIN = Symptom(
+    "imbalance",
+    "The wind that follows the height contours is too ${weak|strong}$where, as when winds are "
+    "scaled, reversed in one component or displaced: its gain on the geostrophic wind$at is "
+    "$measure.",
+    priority=3,
+)
+ANGLE = Symptom(
+    "imbalance",
+    "The wind crosses the height contours$where, as when its frame or sign is wrong: its angle to "
+    "the geostrophic wind$at is $measure.",
+    priority=3,
+    large_scale=True,
 )
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
-    inverse_f = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
+def evaluate(snapshot: Snapshot) -> Output:
+    """The ageostrophic wind at each level, with the terms of its regression."""
     for level in snapshot.levels("geopotential", "u", "v"):
-        yield _residual(snapshot, level, inverse_f)
+        yield _residual(snapshot, level)
 
 
-def _residual(snapshot: Snapshot, level: float, inverse_f: Field) -> Residual:
-    u, v = snapshot.field("u", level), snapshot.field("v", level)
-    ug, vg, du, dv, turn = departure(u, v, *snapshot.gradient("geopotential", level), inverse_f)
-    slow = where_small(du, snapshot.vorticity(level), snapshot.grid.coriolis, LOW_ROSSBY)
-    parts = {"low_rossby": (slow, dv), "wind": (u, v), "balanced": (ug, vg), "turn": (turn,)}
-    return Residual((du, dv), level, parts=parts)
+def _residual(snapshot: Snapshot, level: float) -> Residual:
+    wind = snapshot.field("u", level), snapshot.field("v", level)
+    gradient = snapshot.gradient("geopotential", level)
+    (ua, va), balanced, cross = ageostrophic_wind(wind, gradient, inverse_coriolis(snapshot))
+    slow = where_small(ua, snapshot.vorticity(level), snapshot.grid.coriolis, LOW_ROSSBY)
+    parts = {"low_rossby": (slow, va), "wind": wind, "balanced": balanced, "turn": (cross,)}
+    return Residual((ua, va), level, parts=parts)
 
 
-def _regression(sums: Mapping[str, Averages]) -> tuple[Doubles, Doubles]:
-    """Real and imaginary part of sum(V conj(Vg)) / sum(|Vg|^2)."""
-    wind, balanced, residual = (sums[name].rms ** 2 for name in ("wind", "balanced", "main"))
-    return (wind + balanced - residual) / (2 * balanced), sums["turn"].mean / balanced
+def _regression(terms: Terms) -> tuple[Doubles, Doubles]:
+    """The real and the imaginary part of sum(V conj(Vg)) / sum(|Vg|^2)."""
+    wind, balanced, residual = (terms[name].rms ** 2 for name in ("wind", "balanced", "main"))
+    return (wind + balanced - residual) / (2 * balanced), terms["turn"].mean / balanced
 
 
-def gain(sums: Mapping[str, Averages]) -> Doubles:
-    return np.hypot(*_regression(sums))
-
-
-def angle(sums: Mapping[str, Averages]) -> Doubles:
-    along, across = _regression(sums)
+def _angle(terms: Terms) -> Doubles:
+    along, across = _regression(terms)
     return np.degrees(np.arctan2(across, along))
 
 
-def gain_without_noise(sums: Mapping[str, Averages], false_power: float) -> Doubles:
+def _gain_without_noise(terms: Terms, noise: float) -> Doubles:
     """Noise in height adds to |Vg|^2 and to nothing else of the regression."""
-    balanced = sums["balanced"].rms ** 2
-    restored: Doubles = balanced / np.maximum(balanced - false_power, 0)
-    return restored
+    balanced = terms["balanced"].rms ** 2
+    return np.asarray(balanced / np.maximum(balanced - noise, 0))
 
 
-def geostrophic_limit(place: Place) -> float | None:
-    if place.band != "synoptic" or place.area < STORM_AREA or not free_of_friction(place):
+def _undo_gain(
+    cells: Cells, cell: tuple[int, int], ours: float, theirs: float
+) -> tuple[str, float] | None:
+    """Multiplies the wind to give it the reference's gain."""
+    if not (ours > 0 and cells.evidence.own(cells.address)):
         return None
-    tropics = max(1, sin(radians(USUAL_MIN_LATITUDE)) / sin(radians(place.min_latitude)))
-    return AGEOSTROPHIC[not is_average_weather(place)] * tropics
+    wind, balanced, residual = (cells.terms[name].rms ** 2 for name in ("wind", "balanced", "main"))
+    factor = theirs / ours
+    square = factor**2 * wind - factor * (wind + balanced - residual) + balanced
+    return f"Multiplying the winds by {number(factor, 3)}", square.item(cell)
 
 
-def _regression_limit(continental: float, regional: float, place: Place) -> float | None:
-    level, (bottom, top) = place.level or 0, REGRESSION_LEVELS
-    if not top <= level <= bottom or place.min_latitude < LEAST_MIN_LATITUDE or place.near_ground:
-        return None
-    if is_average_weather(place) and (place.knows_terrain or level <= CLEAR_OF_PLATEAUS):
-        return continental
-    return regional if place.regime == "all" and place.area >= 1.5 * STORM_AREA else None
+def ageostrophic_limit(cells: Cells) -> Numbers:
+    """In m/s, for the synoptic band. An eye wall or a mountain wave is not geostrophic at all."""
+    if cells.band != "synoptic" or not free_of_friction(cells):
+        return np.nan
+    latitude = cells.dataset.options.min_latitude
+    tropics = max(1, sin(radians(USUAL_MIN_LATITUDE)) / sin(radians(latitude)))
+    limit = np.where(_is_average_weather(cells), MOST_OVER_A_CONTINENT, MOST_IN_A_STORM)
+    return np.where(cells.area >= SYSTEM_AREA, limit * tropics, np.nan)
 
 
-def rescaled(sums: Mapping[str, Averages], factor: float) -> Doubles:
-    """The mean square of factor V - Vg."""
-    wind, balanced, residual = (sums[name].rms ** 2 for name in ("wind", "balanced", "main"))
-    return factor**2 * wind - factor * (wind + balanced - residual) + balanced
+def _is_average_weather(cells: Cells) -> Mask:
+    return ~cells.extreme & (cells.area >= WIDE_AREA)
+
+
+def _regression_limit(cells: Cells, continental: float, regional: float) -> Numbers:
+    in_range = HIGHEST_REGRESSION <= cells.level <= LOWEST_REGRESSION and not cells.near_ground
+    if not in_range or cells.dataset.options.min_latitude < LEAST_MIN_LATITUDE:
+        return np.nan
+    above_ground = cells.dataset.knows_terrain or cells.level <= CLEAR_OF_PLATEAUS
+    is_region = cells.in_regime("all") & (cells.area >= 1.5 * SYSTEM_AREA)
+    is_continent = _is_average_weather(cells) & above_ground
+    return np.where(is_continent, continental, np.where(is_region, regional, np.nan))
+
+
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The rules for the ageostrophic wind, the gain and the angle."""
+    match cells.metric:
+        case "main":
+            tolerance, symptom = Tolerance(1.35, 1.7, floor=1.0), Symptom("imbalance", priority=1)
+            yield residual_rule(cells, tolerance, ageostrophic_limit(cells), symptom)
+        case "gain":  # the wind reaches twice the geostrophic only in the tightest ridge
+            tolerance = Tolerance(1.1, 1.17, floor=1.0).both_ways()
+            limit, inputs = _regression_limit(cells, 1.5, 1.7), GEOSTROPHIC.inputs
+            rule = residual_rule(cells, tolerance, limit, GAIN, floor_over="wind", clears=inputs)
+            yield replace(rule, undo=partial(_undo_gain, cells))
+        case "angle":  # flow 20 degrees across the contours doubles in six hours
+            tolerance = Tolerance(6, 9, floor=degrees(1.5), difference=True).both_ways()
+            limit = _regression_limit(cells, 20.0, 75.0)
+            yield residual_rule(cells, tolerance, limit, ANGLE, floor_over="wind")
 
 
 GEOSTROPHIC = Check(
@@ -101,52 +139,27 @@ GEOSTROPHIC = Check(
     citation="Bonavita (2024), doi:10.1029/2023GL107377; Pasquini et al., arXiv:2604.01454",
     inputs=("geopotential", "u", "v"),
     metrics={
-        "main": Metric(
-            "The ageostrophic wind",
-            "m/s",
-            tolerance=Tolerance(warn=1.35, fail=1.7, floor=1.0),
-            limit=geostrophic_limit,
-            telling=1,
-        ),
+        "main": Metric("The ageostrophic wind", "m/s"),
         "relative": Metric(
             "RMS ageostrophic wind over RMS wind",
             "1",
-            formula=lambda sums: sums["main"].rms / sums["wind"].rms,
+            formula=lambda terms: terms["main"].rms / terms["wind"].rms,
         ),
         "low_rossby": Metric("The ageostrophic wind where |vorticity / f| < 0.1", "m/s"),
         "gain": Metric(
             "Length of sum(V conj(Vg)) / sum(|Vg|^2), with V = u + iv",
             "1",
-            formula=gain,
-            tolerance=Tolerance(warn=1.1, fail=1.17, floor=1.0, floor_scale="wind", two_sided=True),
-            limit=partial(_regression_limit, *MOST_GAIN),
-            words=_GAIN.format("strong"),
-            low_words=_GAIN.format("weak"),
-            telling=3,
-            vouches=("geopotential", "u", "v"),
-            without_noise=gain_without_noise,
-            rescaled=rescaled,
+            formula=lambda terms: np.hypot(*_regression(terms)),
+            without_noise=_gain_without_noise,
         ),
         "angle": Metric(
             "Its angle: how far the wind is turned anticlockwise from the geostrophic wind",
             "degrees",
-            formula=angle,
-            tolerance=Tolerance(
-                warn=6,
-                fail=9,
-                floor=degrees(1.5),
-                floor_scale="wind",
-                two_sided=True,
-                difference=True,
-            ),
-            limit=partial(_regression_limit, *MOST_ANGLE),
-            words="The wind crosses the height contours$where, as when its frame or sign is wrong: "
-            "its angle to the geostrophic wind$at is $measure.",
-            telling=3,
-            large_scale=True,
+            formula=_angle,
         ),
     },
     evaluate=evaluate,
+    rules=rules,
     require=require_coriolis,
     banded=True,
 )

@@ -1,5 +1,4 @@
-"""Gradient wind around each cyclone, ring by ring: v = sqrt(f^2 r^2 / 4 + r dPhi/dr) - |f| r /
-2."""
+"""Gradient-wind balance around each cyclone, ring by ring."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -8,43 +7,35 @@ import numpy as np
 
 from ..core.arrays import Doubles, Field
 from ..core.errors import Unavailable
+from ..core.limits import Tolerance
+from ..core.metrics import Metric
 from ..core.report import Curve
-from ..core.settings import Settings
 from ..features.storms.criteria import tracked_field
 from ..features.storms.rings import Rings
-from ..forecast.model import Forecast
-from ..grids.grid import Grid
-from ..snapshot.snapshot import Snapshot
-from .contract import (
-    Check,
-    Measured,
-    Measurement,
-    Metric,
-    Place,
-    Residual,
-    Summary,
-    Tolerance,
-)
-from .shared.balance import require_derivatives
-from .shared.limits import (
-    STORM_AREA,
-    free_of_friction,
-)
+from ..snapshot.snapshot import Dataset, Snapshot
+from .cells import Cells
+from .contract import Check, Measured, Measurement, Output, Residual, Summary
+from .residuals import residual_rule
+from .rules import Rule
+from .shared.areas import SYSTEM_AREA
+from .shared.balance import free_of_friction, require_derivatives
 
 PROFILE_LEVEL = 850
 HIGHEST_CENTRED = 500  # hPa; above it the circulation is no longer over the surface low
 MOTION_AND_TILT = 15.0  # m/s: about a storm's speed of travel
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_derivatives(forecast, grid, options)
+def require(dataset: Dataset) -> None:
+    """It needs derivatives, and a field to find cyclones in."""
+    require_derivatives(dataset)
     try:
-        tracked_field(forecast)
+        tracked_field(dataset.forecast)
     except Unavailable as reason:
         raise Unavailable(f"{reason}, to find cyclones in") from None
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Around each cyclone and at each level, the cyclonic wind minus the gradient wind."""
     # The deepest storm comes last, and so keeps the points that two storms share.
     centres = sorted(snapshot.centres, key=lambda centre: centre.depth)
     storms = [Rings(snapshot, centre) for centre in centres]
@@ -56,7 +47,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
 
 def _at_level(
     snapshot: Snapshot, storms: list[Rings], level: float, depth: float, is_drawn: bool
-) -> Iterator[Residual | Measurement]:
+) -> Output:
     wind = snapshot.field("u", level), snapshot.field("v", level)
     profiles = [rings.profile(wind, snapshot.gradient("geopotential", level)) for rings in storms]
 
@@ -104,9 +95,13 @@ def _curves(profile: Measurement, dataset: Literal["forecast", "reference"]) -> 
     ]
 
 
-def gradient_wind_limit(place: Place) -> float | None:
-    centred = (place.level or 0) >= HIGHEST_CENTRED and free_of_friction(place)
-    return MOTION_AND_TILT if centred and place.area >= STORM_AREA / 2 else None
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The balance holds above the boundary layer, as far up as the storm stays upright."""
+    if cells.metric == "main":
+        centred = cells.level >= HIGHEST_CENTRED
+        holds = (centred and free_of_friction(cells)) & (cells.area >= SYSTEM_AREA / 2)
+        tolerance = Tolerance(warn=2.0, fail=3.0, floor=3.0) if centred else None
+        yield residual_rule(cells, tolerance, np.where(holds, MOTION_AND_TILT, np.nan))
 
 
 GRADIENT_WIND = Check(
@@ -117,12 +112,7 @@ GRADIENT_WIND = Check(
     citation="Pasquini et al., arXiv:2604.01454",
     inputs=("geopotential", "u", "v"),
     metrics={
-        "main": Metric(
-            "Cyclonic wind around a cyclone, minus the gradient wind",
-            "m/s",
-            tolerance=Tolerance(warn=2.0, fail=3.0, floor=3.0, up_to_hpa=HIGHEST_CENTRED),
-            limit=gradient_wind_limit,
-        ),
+        "main": Metric("Cyclonic wind around a cyclone, minus the gradient wind", "m/s"),
         "negative_discriminant": Metric(
             "Share of the storm's area where no wind could balance the pressure gradient",
             "1",
@@ -130,6 +120,7 @@ GRADIENT_WIND = Check(
         ),
     },
     evaluate=evaluate,
+    rules=rules,
     require=require,
     summarise=summarise,
     across_grids="never",

@@ -1,4 +1,4 @@
-"""The lapse rate: (T_bottom - T_top) g / (Rd mean(Tv) ln(p_bottom / p_top))."""
+"""Static stability: the lapse rate of each layer, and the share of the area that overturns."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -8,22 +8,18 @@ import numpy as np
 
 from ..core.arrays import Doubles, Field
 from ..core.compiled import kernel
-from ..core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY, GRAVITY
+from ..core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
+from ..core.limits import WarnFail, at_most
+from ..core.metrics import Metric
 from ..core.pointwise import blank_below_ground
 from ..core.report import Curve, Row
+from ..equations.thermodynamics import layer_stability
 from ..forecast.model import Moment
 from ..snapshot.snapshot import Snapshot
-from .contract import (
-    Check,
-    Measured,
-    Measurement,
-    Metric,
-    Place,
-    Residual,
-    Series,
-    Summary,
-)
-from .readings import Limits, Reading, Symptom, WarnFail
+from .cells import Cells
+from .contract import Check, Measured, Measurement, Output, Residual, Series, Summary
+from .residuals import residual_rule
+from .rules import Reading, Rule, Symptom
 from .shared import tables
 
 SURFACE_LAYER = 100  # hPa; sunlit ground keeps the air above it slightly unstable
@@ -33,34 +29,17 @@ FAR = Symptom(
     "bias",
     "The lapse rates$at lie $value from the reference's, by Wasserstein distance; the limit "
     "is $limit.",
-    "mean",
+    aspect="mean",
 )
-OVERTURNED_SHARE = 0.05, 0.25  # of the area: in ordinary weather, and in an extreme regime
+MOST_OVERTURNED, MOST_OVERTURNED_IN_EXTREMES = 0.05, 0.25  # of the area
 LEAST_KELVIN = 1.5  # across a layer; a thin one turns a small difference into a large lapse rate
 MEAN_TEMPERATURE = 250.0  # K, only to give a layer's rough depth
 
 LEAST, BIN_WIDTH, BINS = -24.0, 0.25, 160  # K/km; the end bins take all that lies beyond
-OVERTURNING = 0.5  # K, the fall of virtual potential temperature across a layer
 
 
 @kernel
-def layer_stability(
-    temperatures: tuple[Field, Field], virtual: tuple[Field, Field], log_ratio: float
-) -> tuple[Field, Field, Field]:
-    """The lapse rate in K/km, and 1 where the layer is unstable, and where it is overturned."""
-    (bottom, top), (virtual_bottom, virtual_top) = temperatures, virtual
-    lapse, unstable, overturned = np.empty_like(top), np.empty_like(top), np.empty_like(top)
-    per_km = np.float32(2e3 * GRAVITY / (DRY_AIR_GAS_CONSTANT * log_ratio))
-    lifted = np.float32(np.exp(-log_ratio * DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY))
-    for i in range(top.size):
-        lapse[i] = per_km * (bottom[i] - top[i]) / (virtual_bottom[i] + virtual_top[i])
-        buoyancy = lifted * virtual_bottom[i] - virtual_top[i]
-        unstable[i], overturned[i] = buoyancy > 0, buoyancy > OVERTURNING
-    return lapse, unstable, overturned
-
-
-@kernel
-def distribution(lapse: Field, weight: Field) -> Doubles:
+def _histogram(lapse: Field, weight: Field) -> Doubles:
     """The weight in each bin."""
     out = np.zeros(BINS)
     for i in range(lapse.size):
@@ -69,8 +48,8 @@ def distribution(lapse: Field, weight: Field) -> Doubles:
     return out
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
-
+def evaluate(snapshot: Snapshot) -> Output:
+    """Each layer's lapse rate in K/km, its distribution, and where the layer is unstable."""
     grid, layers = snapshot.grid, snapshot.layers("temperature")
     area = grid.sampled(grid.area if snapshot.common is None else grid.area * snapshot.common)
     ground = None if snapshot.ground is None else grid.sampled(snapshot.ground)
@@ -93,7 +72,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement]:
             blank_below_ground(overturned, ground, 100.0 * (bottom + SURFACE_LAYER))
         parts = {"unstable": (unstable,), "overturned": (overturned,)}
         yield Residual((lapse,), bottom, top, parts=parts, sampled=True)
-        if (weights := distribution(lapse, area)).any():
+        if (weights := _histogram(lapse, area)).any():
             yield Measurement(f"{top}", (weights / weights.sum()).astype(np.float32), bottom)
 
 
@@ -119,9 +98,9 @@ def _distances(measured: Measured) -> Iterator[tuple[Row, Reading]]:
         distance = BIN_WIDTH * float(np.abs(np.cumsum(shares - theirs[bottom, top])).sum())
         depth_km = DRY_AIR_GAS_CONSTANT * MEAN_TEMPERATURE / GRAVITY * log(bottom / top) / 1e3
         row = tables.row("lapse_rate", "wasserstein", distance, level_hpa=bottom, top_hpa=top)
-        steps = DISTANCE.times(max(1, LEAST_KELVIN / depth_km))
-        value = distance if bottom <= LOWEST_JUDGED else np.nan
-        yield row, tables.reading(row, FAR, Limits(steps), value=value, basis="reference")
+        limits = at_most(*DISTANCE.times(max(1, LEAST_KELVIN / depth_km)))
+        rule = Rule(FAR, limits, holds=bottom <= LOWEST_JUDGED, limits_from="reference")
+        yield row, tables.reading(row, rule, distance)
 
 
 def _curves(series: Series, dataset: str) -> Iterator[Curve]:
@@ -142,6 +121,7 @@ def _curves(series: Series, dataset: str) -> Iterator[Curve]:
 
 
 def summarise(measured: Measured) -> Summary:
+    """The distributions of lapse rates, and their distance from the reference's."""
     found = list(_distances(measured))
     summary = Summary([row for row, _ in found], readings=[reading for _, reading in found])
     summary.curves += _curves(measured.compared or measured.own, "forecast")
@@ -152,8 +132,11 @@ def summarise(measured: Measured) -> Summary:
     return summary
 
 
-def overturned_limit(place: Place) -> float | None:
-    return None if place.near_ground else OVERTURNED_SHARE[place.regime not in ("all", "quiet")]
+def rules(cells: Cells) -> Iterator[Rule]:
+    """Above the boundary layer, air that is unstable overturns within minutes."""
+    if cells.metric == "overturned":
+        share = np.where(cells.extreme, MOST_OVERTURNED_IN_EXTREMES, MOST_OVERTURNED)
+        yield residual_rule(cells, limit=np.nan if cells.near_ground else share)
 
 
 LAPSE_RATE = Check(
@@ -173,12 +156,12 @@ LAPSE_RATE = Check(
             "Share where it falls by over 0.5 K, at least 100 hPa above the ground",
             "1",
             "mean",
-            limit=overturned_limit,
             kind="out_of_bounds",
         ),
         "wasserstein": Metric("Distance from the reference's distribution", "K/km", kind="bias"),
     },
     evaluate=evaluate,
+    rules=rules,
     summarise=summarise,
     across_grids="as_is",
     feels_offsets=True,

@@ -1,56 +1,42 @@
 """The momentum equation: dV/dt + V . grad(V) + omega dV/dp + f k x V + grad(Phi) = 0, over f."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from ..core.arrays import Doubles, Field
 from ..core.errors import Unavailable
-from ..core.settings import Settings
-from ..forecast.model import Forecast
-from ..grids.grid import Grid
-from ..snapshot.snapshot import Snapshot
-from .contract import (
-    Averages,
-    Check,
-    LevelBarrier,
-    Measured,
-    Metric,
-    Place,
-    Residual,
-    Summary,
-    Tolerance,
-)
+from ..core.limits import Tolerance
+from ..core.metrics import Metric, Terms
+from ..equations.winds import kinetic_energy, momentum_term
+from ..snapshot.snapshot import Dataset, Snapshot
+from .cells import Cells
+from .contract import Check, LevelBarrier, Measured, Output, Residual, Summary
+from .residuals import residual_rule
+from .rules import Rule
 from .shared import tendencies
-from .shared.balance import require_coriolis
+from .shared.balance import inverse_coriolis, require_coriolis
 
 LONGEST_STEP = 3  # hours
-ALLOWANCE = 4.0  # m/s, for drag and for waves that the steps miss
+DRAG_AND_WAVES = 4.0  # m/s, for drag and for waves that the steps miss
 FINEST_JUDGED = 20e3  # m; finer grids resolve motions that come and go between two steps
 HIGHEST_JUDGED = 100  # hPa; so do the gravity waves higher up
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    tendencies.require_steps(forecast, LONGEST_STEP)
-    require_coriolis(forecast, grid, options)
-    shared = set.intersection(*(set(forecast.variables[name]) for name in MOMENTUM.inputs))
-    if not tendencies.free_atmosphere(list(shared)):
+def require(dataset: Dataset) -> None:
+    """It needs short steps, derivatives, and a level free of friction."""
+    tendencies.require_steps(dataset, LONGEST_STEP)
+    require_coriolis(dataset)
+    if not tendencies.free_atmosphere(dataset.levels(*MOMENTUM.inputs)):
         raise Unavailable("needs a level above the boundary layer: 850 hPa or higher up")
 
 
 def _terms(level: float, snapshot: Snapshot) -> Sequence[Field]:
-    """Advection, then Coriolis force plus pressure gradient; each east and north.
-
-    Advection is written as vorticity k x V + grad(|V|^2 / 2), which holds the curvature terms.
-    """
-    grid, vorticity = snapshot.grid, snapshot.vorticity(level)
-    u, v = snapshot.field("u", level), snapshot.field("v", level)
-    advection = grid.gradient(np.multiply(u * u + v * v, 0.5, dtype=np.float32))
-    forces = tuple(part.copy() for part in snapshot.gradient("geopotential", level))
-    for (east, north), turning in ((advection, vorticity), (forces, grid.coriolis)):
-        east -= turning * v
-        north += turning * u
+    """Advection, then the pressure gradient plus the Coriolis term; each east and north."""
+    grid, wind = snapshot.grid, (snapshot.field("u", level), snapshot.field("v", level))
+    advection = momentum_term(grid.gradient(kinetic_energy(*wind)), snapshot.vorticity(level), wind)
+    forces = momentum_term(snapshot.gradient("geopotential", level), grid.coriolis, wind)
     if snapshot.forecast.has("omega", snapshot.moment, level):
         for name, component in zip("uv", advection, strict=True):
             if (slope := tendencies.vertical_slope(snapshot, name, level)) is not None:
@@ -58,9 +44,10 @@ def _terms(level: float, snapshot: Snapshot) -> Sequence[Field]:
     return *advection, *forces
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The sum of the terms at each level, over f, in m/s."""
     step = tendencies.step_at(snapshot, LONGEST_STEP)
-    inverse = snapshot.grid.inverse_coriolis(snapshot.options.min_latitude)
+    inverse = inverse_coriolis(snapshot)
     for level in tendencies.free_atmosphere(snapshot.levels(*MOMENTUM.inputs)):
         if step is None or not step.has(MOMENTUM.inputs, level):
             continue
@@ -78,16 +65,20 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
         yield Residual((east, north), level, parts=parts)
 
 
-def unexplained(sums: Mapping[str, Averages]) -> Doubles:
-    return sums["main"].rms / (sums["tendency"].rms + sums["advection"].rms + ALLOWANCE)
+def _unexplained(terms: Terms) -> Doubles:
+    return terms["main"].rms / (terms["tendency"].rms + terms["advection"].rms + DRAG_AND_WAVES)
 
 
-def unexplained_limit(place: Place) -> float | None:
-    slow = place.spacing >= FINEST_JUDGED and (place.level or 0) >= HIGHEST_JUDGED
-    return 1.5 if slow and not place.near_ground else None
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The residual cannot be much larger than the terms that it is left over from."""
+    if cells.metric == "unexplained":
+        is_free = cells.level >= HIGHEST_JUDGED and not cells.near_ground
+        limit = np.where(is_free & (cells.spacing >= FINEST_JUDGED), 1.5, np.nan)
+        yield residual_rule(cells, limit=limit)
 
 
 def summarise(measured: Measured) -> Summary:
+    """Says so if vertical advection is left out."""
     levels = measured.forecast.variables
     if set(levels["u"]) <= set(levels.get("omega", ())) and len(levels["u"]) > 1:
         return Summary()
@@ -110,16 +101,16 @@ MOMENTUM = Check(
         "relative": Metric(
             "RMS residual over RMS ageostrophic wind",
             "1",
-            formula=lambda sums: sums["main"].rms / sums["ageostrophic"].rms,
+            formula=lambda terms: terms["main"].rms / terms["ageostrophic"].rms,
         ),
         "unexplained": Metric(
             "RMS residual over the sum of RMS tendency, RMS advection and 4 m/s",
             "1",
-            formula=unexplained,
-            limit=unexplained_limit,
+            formula=_unexplained,
         ),
     },
     evaluate=evaluate,
+    rules=rules,
     require=require,
     summarise=summarise,
     banded=True,

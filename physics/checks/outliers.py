@@ -5,7 +5,7 @@ outlier is a bump that no other variable shares, or a layer whose thickness does
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import log
 from typing import NamedTuple
 
@@ -13,16 +13,16 @@ import numpy as np
 
 from ..core.arrays import Field, Indices
 from ..core.compiled import kernel
-from ..core.constants import DRY_AIR_GAS_CONSTANT
-from ..core.settings import Settings
+from ..core.limits import at_most
+from ..core.metrics import Metric
 from ..core.words import place_name
-from ..forecast.model import Forecast
 from ..grids.grid import Grid
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
-from .readings import Symptom
-from .shared.levels import each_level, require_any
-from .shared.scores import Score, summary_of
+from .agreement.sampling import layer_misfit
+from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from .rules import Rule, Symptom
+from .shared.levels import each_level
+from .shared.scores import score, summary_of
 
 LEAST_BUMP = {
     "geopotential": 900.0,
@@ -37,12 +37,13 @@ LEAST_BUMP = {
 }
 """In SI, under 12 spacings. Thinned output has smaller ones in its thunderstorms."""
 VECTORS = {"u": "v", "v": "u", "u10": "v10", "v10": "u10"}
-LONELY = 5.0, 6.5  # times further out than any other variable there, each in its own RMS
+LONELY = 5.0  # times further out than any other variable there, each in its own RMS
 ORDINARY = 2.5  # RMS: the largest of a few dozen ordinary points
 NEAR = 4  # spacings
 HIGHEST_LEVEL, TROPOPAUSE = 50, 400  # hPa
 CLEAR_OF_GROUND, CLEAR_OF_PLATEAUS = 100e2, 500  # Pa above the ground; hPa where it is unknown
-MISFIT = 3.5, 12.0, 22.0  # K; and K for each unit of ln p, below and around the tropopause
+LEAST_MISFIT = 3.5  # K
+MISFIT, MISFIT_ALOFT = 12.0, 22.0  # K more for each unit of ln p: below and around the tropopause
 FAILING = 1.3
 DEEPEST_LAYER = 0.75  # in ln p
 AIR = ("geopotential", "temperature")
@@ -51,17 +52,19 @@ BUMP = Symptom(
     "spike",
     "One place has run away in $names$where: $variable$at has a bump near $place that no other "
     "variable shares. Its size is $measure.",
-    telling=1,
+    priority=1,
 )
 HOT_SPOT = Symptom(
     "spike",
     "One place has run away in $names$where: near $place, the misfit of temperature and "
     "thickness$at is $measure.",
-    telling=2,
+    priority=2,
 )
 
 
 class Outlier(NamedTuple):
+    """A field's largest anomaly, with its limit and its point. `top` is that of a layer."""
+
     variable: str
     size: float
     limit: float
@@ -87,7 +90,7 @@ def _peak(first: Field, second: Field) -> tuple[float, int, float]:
 
 
 def _around(grid: Grid, place: int, spacings: float) -> Indices:
-    """Places in the sample."""
+    """The places in the grid's sample within some spacings of one of them."""
     point = grid.sample[place]
     reach = spacings * grid.spacing[point] * (grid.size / grid.sample.size) ** 0.25
     near = grid.within(grid.latitude[point], grid.longitude[point], reach)[0]
@@ -104,14 +107,14 @@ def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterato
         others = [other for other in others if other != "specific_humidity"]
         if not others:
             continue
-        limit = max(LEAST_BUMP[name], LONELY[0] * ORDINARY * usual)
+        limit = max(LEAST_BUMP[name], LONELY * ORDINARY * usual)
         if size > LEAST_BUMP[name]:
             near = _around(snapshot.grid, place, NEAR)
-            company = max(
+            others_there = max(
                 _peak(*(part[near] for part in bands[other]))[0] / (peaks[other][2] or np.inf)
                 for other in others
             )
-            limit = max(limit, LONELY[0] * company * usual)
+            limit = max(limit, LONELY * others_there * usual)
         yield Outlier(name, size, limit, int(snapshot.grid.sample[place]))
 
 
@@ -119,10 +122,8 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     grid, depth, known = snapshot.grid, log(bottom / top), snapshot.dataset.knows_terrain
     if depth > DEEPEST_LAYER or not (known or bottom <= CLEAR_OF_PLATEAUS):
         return
-    lower, upper = (snapshot.sampled("geopotential", level) for level in (bottom, top))
-    implied = (upper - lower) / np.float32(DRY_AIR_GAS_CONSTANT * depth)
-    model = grid.sampled(snapshot.layer_temperature(bottom, top))
-    misfit = implied - model
+    misfit, model = layer_misfit(snapshot, bottom, top)
+    implied = model + misfit
     if known and snapshot.ground is not None:
         misfit[grid.sampled(snapshot.ground) < 100 * bottom + CLEAR_OF_GROUND] = np.nan
     some = misfit[:: max(1, misfit.size // 4000)]
@@ -131,9 +132,8 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     usual = np.median(some)
     size, place, _ = _peak(misfit, np.full_like(misfit, -usual))
     # A misfit that is everywhere is for `thickness` to tell.
-    limit = (
-        MISFIT[0] + MISFIT[1 + (top < TROPOPAUSE)] * depth + 12 * np.median(np.abs(some - usual))
-    )
+    limit = LEAST_MISFIT + (MISFIT_ALOFT if top < TROPOPAUSE else MISFIT) * depth
+    limit += 12 * np.median(np.abs(some - usual))
     name = "temperature"
     if size > limit:
         near = _around(grid, place, 4 * NEAR)
@@ -142,7 +142,8 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     yield Outlier(name, size, float(limit), int(grid.sample[place]), top)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Each field's largest bump, and each layer's largest hydrostatic residual."""
     hydrostatic = snapshot.has(*AIR) and "geopotential" not in snapshot.forecast.derived
     below = {top: bottom for bottom, top in snapshot.layers(*AIR)} if hydrostatic else {}
     for level, names in each_level(snapshot, LEAST_BUMP):
@@ -157,37 +158,19 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
 
 
 def summarise(measured: Measured) -> Summary:
-    grid = measured.grid
-    courses: dict[object, dict[float, float]] = defaultdict(dict)
-
-    def scores() -> Iterator[Score]:
-        for moment, found in measured.own:
-            name, size, limit, point, top = found.value
-            course = courses[found.name, top or name, found.level, moment.start, moment.member]
-            course[moment.lead_hours] = size
-            symptom, units = (HOT_SPOT, "K") if top else (BUMP, None)
-            notes: Mapping[str, str] = {
-                "place": place_name(grid.latitude[point], grid.longitude[point])
-            }
-            zone = grid.zones[grid.zone[point]]
-            place = moment, found.level, zone, notes, top
-            yield Score(
-                found.name,
-                name,
-                size,
-                (limit, FAILING * limit),
-                symptom,
-                *place,
-                None,
-                course,
-                units,
-            )
-
-    return summary_of("outliers", measured.forecast, scores())
-
-
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_any(forecast, LEAST_BUMP)
+    """Judges each outlier against its own limit, and keeps its size by lead."""
+    grid, readings = measured.grid, []
+    sizes: dict[object, dict[float, float]] = defaultdict(dict)
+    for moment, found in measured.own:
+        name, size, limit, point, top = found.value
+        by_lead = sizes[found.name, top or name, found.level, moment.start, moment.member]
+        by_lead[moment.lead_hours] = size
+        rule = Rule(HOT_SPOT if top else BUMP, at_most(limit, FAILING * limit))
+        notes = {"place": place_name(grid.latitude[point], grid.longitude[point])}
+        what = "outliers", found.name, (name, found.level), size
+        zone = grid.zones[grid.zone[point]]
+        readings.append(score(*what, rule, moment, zone, top, notes=notes, by_lead=by_lead))
+    return summary_of(measured.forecast, readings)
 
 
 OUTLIERS = Check(
@@ -202,7 +185,7 @@ OUTLIERS = Check(
         "misfit": Metric("The largest local hydrostatic residual", "K"),
     },
     evaluate=evaluate,
-    require=require,
+    any_input=LEAST_BUMP,
     summarise=summarise,
     has_usual_size=False,
 )

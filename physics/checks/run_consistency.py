@@ -9,28 +9,19 @@ import numpy as np
 
 from ..core.arrays import Field
 from ..core.errors import Unavailable
-from ..core.settings import Settings
+from ..core.limits import Tolerance, at_most
+from ..core.metrics import Metric
+from ..core.report import Yardstick
 from ..forecast.model import Forecast, Moment
-from ..grids.grid import Grid
-from ..snapshot.snapshot import Snapshot
+from ..snapshot.snapshot import Dataset, Snapshot
 from ..snapshot.timeline import Timeline
-from .contract import (
-    Check,
-    LevelBarrier,
-    Measured,
-    Measurement,
-    Metric,
-    Residual,
-    Series,
-    Summary,
-    Tolerance,
-)
-from .readings import Limits, Symptom, WarnFail
+from .contract import Check, LevelBarrier, Measured, Measurement, Output, Residual, Series, Summary
+from .rules import Rule, Symptom
 from .shared import tables
 
 PREFERRED = ("geopotential", "mslp", "temperature", "surface_pressure", "u", "t2m", "u10")
 LEVEL = 500  # hPa
-SYSTEM_AREA = 2000e3**2  # m2, of one weather system, which is taken as one independent sample
+SAMPLE_AREA = 2000e3**2  # m2, of one weather system, which is taken as one independent sample
 FAILING = 1.25  # times the limit that warns
 LEAST_EXCESS, SCATTER = 0.1, 0.9  # of the ratio's logarithm: always, and for one sample
 DIVERGING = Symptom(
@@ -53,11 +44,11 @@ def _source(forecast: Forecast) -> tuple[str, float | None]:
     raise Unavailable(f"needs one of {', '.join(PREFERRED)}")
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    timeline = Timeline(forecast.moments)
-    if not any(_earlier(timeline, moment) for moment in forecast.moments):
+def require(dataset: Dataset) -> None:
+    """It needs two runs to compare."""
+    if not any(_earlier(dataset.timeline, moment) for moment in dataset.forecast.moments):
         raise Unavailable("needs several starts that reach the same valid time")
-    _source(forecast)
+    _source(dataset.forecast)
 
 
 def _mean_square(snapshot: Snapshot, field: Field) -> float:
@@ -65,7 +56,8 @@ def _mean_square(snapshot: Snapshot, field: Field) -> float:
     return float((weight * np.nan_to_num(field).astype(np.float64) ** 2).sum() / weight.sum())
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """One field's change from the run before, and its error against the truth."""
     variable, level = _source(snapshot.forecast)
     if not snapshot.forecast.has(variable, snapshot.moment, level):
         return
@@ -98,6 +90,7 @@ def _successive(series: Series) -> Iterator[tuple[Moment, float, float]]:
 
 
 def summarise(measured: Measured) -> Summary:
+    """Judges whether the changes, and the errors, shrink from run to run."""
     summary, (variable, level) = Summary(), _source(measured.forecast)
     nouns = {"jump": ("convergence", "change from run to run"), "error": ("error_ratio", "error")}
     for name, series in tables.by_name(measured.own).items():
@@ -107,20 +100,15 @@ def summarise(measured: Measured) -> Summary:
         ratio = sqrt(sum(pair[1] for pair in pairs) / older)
         days = len({moment.valid.date() for moment, *_ in pairs})
         runs = len({moment.start for moment, *_ in pairs})
-        samples = max(days, runs) * max(measured.grid.total_area / SYSTEM_AREA, 1)
+        samples = max(days, runs) * max(measured.grid.total_area / SAMPLE_AREA, 1)
         limit = exp(LEAST_EXCESS + SCATTER / sqrt(samples))
         metric, noun = nouns[name]
         row = tables.row("run_consistency", metric, ratio, variable=variable)
         summary.rows.append(row)
-        summary.readings.append(
-            tables.reading(
-                row.model_copy(update={"level_hpa": level}),
-                DIVERGING,
-                Limits(WarnFail(limit, FAILING * limit)),
-                basis="truth" if name == "error" else "built_in",
-                notes={"noun": noun},
-            )
-        )
+        source: Yardstick = "truth" if name == "error" else "built_in"
+        rule = Rule(DIVERGING, at_most(limit, FAILING * limit), limits_from=source)
+        at_level = row.model_copy(update={"level_hpa": level})
+        summary.readings.append(tables.reading(at_level, rule, notes={"noun": noun}))
     return summary
 
 

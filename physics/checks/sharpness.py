@@ -6,8 +6,6 @@ of white noise. A physics model's spin-up raises it too, but stays far from whit
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,31 +13,21 @@ from ..core.arrays import Doubles, Field, Indices
 from ..core.compiled import kernel
 from ..core.errors import Unavailable
 from ..core.lanes import LANES, choose, lane_numbers, load, repeated, total
+from ..core.limits import Tolerance, WarnFail
+from ..core.metrics import Metric
 from ..core.pointwise import take_into
-from ..core.settings import Settings
-from ..forecast.model import Forecast
-from ..grids.grid import Grid
 from ..grids.index_blocks import runs_of_points
-from ..snapshot.snapshot import Snapshot
-from .contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from ..snapshot.snapshot import Dataset, Snapshot
+from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
 from .noise.small_scales import AMPLITUDES
-from .ranges import by_area
-from .readings import Allowance, Symptom, WarnFail
+from .rules import Rule, Symptom
 from .shared import tables
-from .shared.levels import each_field, require_any
+from .shared.areas import by_area
+from .shared.levels import each_field
 
-VARIABLES = (
-    "geopotential",
-    "temperature",
-    "u",
-    "v",
-    "specific_humidity",
-    "mslp",
-    "t2m",
-    "u10",
-    "v10",
-)
-FEWEST_POINTS = 500
+ALOFT = ("geopotential", "temperature", "u", "v", "specific_humidity")
+VARIABLES = (*ALOFT, "mslp", "t2m", "u10", "v10")
+FEWEST_DIFFERENCES = 500
 BLURRED = 1.4, 1.25, 1.15  # times under the start, for one weather system, a continent, the globe
 ONE_LEVEL, FAILING = 1.15, 1.15  # times more
 PRESSURE = 1.35  # times more for geopotential, whose second difference is mostly of large scales
@@ -60,11 +48,11 @@ NOISE = Symptom(
 )
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_any(forecast, VARIABLES)
-    if len({moment.lead_hours for moment in forecast.moments}) < 2:
+def require(dataset: Dataset) -> None:
+    """It needs a start to compare with, and lines of evenly spaced points."""
+    if len({moment.lead_hours for moment in dataset.forecast.moments}) < 2:
         raise Unavailable("needs two or more leads, since the first is its yardstick")
-    if not runs_of_points(grid):
+    if not runs_of_points(dataset.grid):
         raise Unavailable("needs a grid with rows, or rings of latitude")
 
 
@@ -91,7 +79,8 @@ def _differences(field: Field, lines: Indices) -> Doubles:
     return sums
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The sums of second and fourth differences of each field, by zone."""
     found = {}
     for name, level in each_field(snapshot, VARIABLES):
         yield LevelBarrier(level)
@@ -103,24 +92,29 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
 
 
 def summarise(measured: Measured) -> Summary:
+    """The sharpness of each variable at each lead, to be held against its first."""
     by_lead: dict[tuple[str, float | None, str], dict[float, Doubles]] = defaultdict(dict)
     for moment, measurement in measured.own:
         for key, sums in measurement.value.items():
             by_lead[key][moment.lead_hours] = by_lead[key].get(moment.lead_hours, 0) + sums
     columns: dict[tuple[str, str], dict[float | None, dict[float, Doubles]]] = defaultdict(dict)
-    for (name, level, zone), course in by_lead.items():
-        if min(sums[0] for sums in course.values()) >= FEWEST_POINTS:
-            columns[name, zone][level] = {lead: sums[1:] / sums[0] for lead, sums in course.items()}
+    for (name, level, zone), sums_by_lead in by_lead.items():
+        if min(sums[0] for sums in sums_by_lead.values()) >= FEWEST_DIFFERENCES:
+            columns[name, zone][level] = {
+                lead: sums[1:] / sums[0] for lead, sums in sums_by_lead.items()
+            }
     summary, grid = Summary(), measured.grid
     for (name, zone), levels in columns.items():
-        blurred = float(by_area(grid.zone_area[zone], *BLURRED, smallest=BLURRED[0] * ONE_LEVEL))
-        _judge(summary, name, zone, levels, blurred * (PRESSURE if name == "geopotential" else 1))
+        blurred = float(by_area(grid.zone_area[zone], *BLURRED, smallest=max(BLURRED) * ONE_LEVEL))
+        _add_variable(
+            summary, name, zone, levels, blurred * (PRESSURE if name == "geopotential" else 1)
+        )
     if not summary.rows:
-        raise Unavailable(f"needs {FEWEST_POINTS} points or more, in rows of five")
+        raise Unavailable(f"needs {FEWEST_DIFFERENCES} points or more, in rows of five")
     return summary
 
 
-def _judge(
+def _add_variable(
     summary: Summary,
     name: str,
     zone: str,
@@ -128,11 +122,11 @@ def _judge(
     blurred: float,
 ) -> None:
     harmless = AMPLITUDES[name].harmless / 2 * WHITE_NOISE_GAIN
-    leads = sorted(set.intersection(*({*course} for course in levels.values())))
+    leads = sorted(set.intersection(*({*sums_by_lead} for sums_by_lead in levels.values())))
     if not leads:
         return
     fourth, second, repeats, step = np.array(
-        [[course[lead] for lead in leads] for course in levels.values()]
+        [[sums_by_lead[lead] for lead in leads] for sums_by_lead in levels.values()]
     ).transpose(2, 0, 1)
     sharpness, growth = fourth / second, fourth / fourth[:, :1]
     above_packing = fourth > PACKING_GAIN * step
@@ -140,7 +134,7 @@ def _judge(
         above_packing[:, :1] & (fourth[:, :1] > harmless / 20) & (repeats[:, :1] < MOST_REPEATED)
     )
     noisy = (growth > GROWN) & (sharpness > NEARLY_WHITE) & (fourth > harmless) & above_packing
-    courses = [
+    series = [
         (level, sharpness[row], had_detail[row] & (growth[row] < 1 / SHRUNK), noisy[row], ONE_LEVEL)
         for row, level in enumerate(levels)
     ]
@@ -150,8 +144,8 @@ def _judge(
             np.exp(np.log(values[own]).mean(axis=0)) for values in (sharpness, growth)
         )
         lost = (shrinking < 1 / SHRUNK) & had_detail.any()
-        courses.append((None, mean, lost, np.zeros(len(leads), bool), 1))
-    for level, values, lost, grown, lenience in courses:
+        series.append((None, mean, lost, np.zeros(len(leads), bool), 1))
+    for level, values, lost, grown, lenience in series:
         below = WarnFail(blurred, blurred * FAILING).times(lenience if level else 1)
         reported = level is None or len(levels) == 1
         if reported:
@@ -161,12 +155,15 @@ def _judge(
             place = {"variable": name, "zone": zone, "level_hpa": level, "lead_hours": lead}
             row = tables.row("sharpness", "main", values.item(index), **place)
             summary.rows += [row.model_copy(update={"level_hpa": None})] * reported
-            allowance = Allowance(
-                WHITER.only(grown.item(index)), below.only(lost.item(index)), scatter=1.0
+            whiter, smoother = WHITER.only(grown.item(index)), below.only(lost.item(index))
+            near_white = WHITER.only(values.item(index) > NEARLY_WHITE)
+            rule = Rule(
+                NOISE,
+                from_start=Tolerance(*whiter, below=smoother, scatter=1.0),
+                from_profile=Tolerance(*near_white, below=below),
+                low_symptom=BLUR,
             )
-            usual = Allowance(WHITER.only(values.item(index) > NEARLY_WHITE), below)
-            reading = tables.reading(row, NOISE, None, from_start=allowance, from_profile=usual)
-            summary.readings.append(replace(reading, low=BLUR))
+            summary.readings.append(tables.reading(row, rule))
 
 
 SHARPNESS = Check(
@@ -178,6 +175,7 @@ SHARPNESS = Check(
     inputs=(),
     metrics={"main": Metric("Sharpness: 0 for a smooth field, and 3.4 for white noise", "1")},
     evaluate=evaluate,
+    any_input=VARIABLES,
     require=require,
     summarise=summarise,
     has_usual_size=False,

@@ -3,27 +3,24 @@
 Vg = k x grad(mslp) / (rho f), and V = u + iv. Friction slows the wind and turns it to low pressure.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from ..core.arrays import Doubles, Mask
+from ..core.arrays import Doubles
 from ..core.constants import DRY_AIR_GAS_CONSTANT, STANDARD_TEMPERATURE
+from ..core.limits import Tolerance
+from ..core.metrics import Metric, Terms
+from ..equations.winds import geostrophic_wind
 from ..snapshot.snapshot import Snapshot
-from .contract import (
-    Averages,
-    Check,
-    Measured,
-    Metric,
-    Place,
-    Residual,
-    Summary,
-    Tolerance,
-)
-from .ranges import Range, Scope, within
-from .readings import Symptom
-from .shared.balance import balanced_wind, require_coriolis
-from .shared.limits import CONTINENT_AREA
+from .agreement.rules import disagreement, range_rule
+from .cells import Cells
+from .contract import Check, Measured, Output, Residual, Summary
+from .residuals import residual_rule
+from .rules import Rule
+from .shared.areas import WIDE_AREA
+from .shared.balance import inverse_coriolis, require_coriolis
 
 SMOOTHING = 50e3  # m; over shorter distances the wind has no time to answer the pressure
 FINEST_UNSMOOTHED = 20e3  # m
@@ -31,17 +28,30 @@ HIGHEST_TERRAIN = 500.0  # m; above it, sea-level pressure is an extrapolation
 LEAST_GEOSTROPHIC = 3.0  # m/s; weaker gradients lose to breezes
 SMALLEST_JUDGED = 500e3**2  # m2; a smaller area may be one valley or one sea breeze
 USUAL_ANGLE = 30.0  # degrees
+INPUTS = ("mslp", "u10", "v10")
+WEAK = disagreement(
+    "The 10 m wind is too weak for the isobars$where: its speed over the geostrophic wind's$at is "
+    "$measure.",
+    priority=2,
+)
+APART = disagreement(
+    "The 10 m wind does not follow the isobars$where, as when one of them is displaced or of "
+    "another time: their correlation$at is $measure.",
+    priority=2,
+)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
-    if not snapshot.has(*SURFACE_WIND.inputs):
+def evaluate(snapshot: Snapshot) -> Output:
+    """The products of the 10 m wind and the geostrophic wind, along it and across it."""
+    if not snapshot.has(*INPUTS):
         return
     grid, pressure = snapshot.grid, snapshot.field("mslp")
     temperature = snapshot.field("t2m") if snapshot.has("t2m") else STANDARD_TEMPERATURE
     volume = DRY_AIR_GAS_CONSTANT * temperature / pressure
     if (terrain := snapshot.terrain_height()) is not None:
         volume[terrain > HIGHEST_TERRAIN] = np.nan
-    ug, vg = (part * volume for part in balanced_wind(snapshot, pressure))
+    per_volume = geostrophic_wind(grid.gradient(pressure), inverse_coriolis(snapshot))
+    ug, vg = (part * volume for part in per_volume)
     if min(grid.zone_spacing) < FINEST_UNSMOOTHED:
         ug, vg = grid.smooth(ug, SMOOTHING), grid.smooth(vg, SMOOTHING)
     u, v = snapshot.field("u10"), snapshot.field("v10")
@@ -51,70 +61,39 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
     yield Residual((along,), metric="along", parts=parts)
 
 
-def angle(sums: Mapping[str, Averages]) -> Doubles:
-    return np.degrees(np.arctan2(sums["across"].mean, sums["along"].mean))
+def _angle(terms: Terms) -> Doubles:
+    return np.degrees(np.arctan2(terms["across"].mean, terms["along"].mean))
 
 
-def misalignment(sums: Mapping[str, Averages]) -> Doubles:
-    return np.abs((angle(sums) - USUAL_ANGLE + 180) % 360 - 180)
+def _gain(terms: Terms) -> Doubles:
+    return np.hypot(terms["across"].mean, terms["along"].mean) / terms["balanced"].rms ** 2
 
 
-def gain(sums: Mapping[str, Averages]) -> Doubles:
-    return np.hypot(sums["across"].mean, sums["along"].mean) / sums["balanced"].rms ** 2
+def rules(cells: Cells) -> Iterator[Rule]:
+    """Under mountains the isobars are an extrapolation, so terrain must be known or diluted."""
+    reliable = cells.dataset.knows_terrain | (cells.area >= WIDE_AREA)
+    in_range = partial(range_rule, cells, accuses=INPUTS, holds=reliable)
 
+    def limit(usual: float, over_unknown_terrain: float) -> Doubles:
+        wide = (cells.area >= SMALLEST_JUDGED) & cells.in_regime("all", "cyclone")
+        where = [wide & reliable, wide & cells.in_regime("all")]
+        return np.select(where, [usual, over_unknown_terrain], np.nan)
 
-def _over_wide_areas(limit: float, over_unknown_terrain: float) -> Callable[[Place], float | None]:
-    def at(place: Place) -> float | None:
-        if place.area < SMALLEST_JUDGED or place.regime not in ("all", "cyclone"):
-            return None
-        # Under mountains the isobars are an extrapolation, which the wind does not feel.
-        if place.knows_terrain or place.area >= CONTINENT_AREA:
-            return limit
-        return over_unknown_terrain if place.regime == "all" else None
-
-    return at
-
-
-def coherence(sums: Mapping[str, Averages]) -> Doubles:
-    return gain(sums) * sums["balanced"].rms / sums["wind"].rms
-
-
-def _reliable(scope: Scope) -> Mask:
-    return scope.dataset.knows_terrain | (scope.area >= CONTINENT_AREA)
-
-
-def _symptom(words: str) -> Symptom:
-    return Symptom("inconsistency", f"The 10 m wind {words}", telling=2, large_scale=True)
-
-
-_INPUTS = ("mslp", "u10", "v10")
-_WEAK = "is too weak for the isobars$where: its speed over the geostrophic wind's$at is $measure."
-_APART = (
-    "does not follow the isobars$where, as when one of them is displaced or of another time: their "
-    "correlation$at is $measure."
-)
-RANGES = (
-    Range(
-        "speed_ratio",
-        _INPUTS,
-        margin=0.03,
-        least=(lambda scope: scope.by_area(0.1, 0.2, 0.36), _symptom(_WEAK)),
-        change=lambda scope: scope.by_area(0.35, 0.15, 0.07),
-        judged=_reliable,
-    ),
-    Range(
-        "coherence",
-        _INPUTS,
-        margin=0.08,
-        least=(lambda scope: scope.by_sample(0.25, 0.5, 0.6), _symptom(_APART)),
-        change=lambda scope: scope.by_area(0.6, 0.25, 0.12),
-        judged=_reliable,
-        vouches=_INPUTS,
-    ),
-)
+    match cells.metric:
+        case "misalignment":
+            yield residual_rule(cells, limit=limit(55.0, 125.0))
+        case "gain":
+            yield residual_rule(cells, limit=limit(1.2, 2.0))
+        case "speed_ratio":
+            least, change = cells.by_area(0.1, 0.2, 0.36), cells.by_area(0.35, 0.15, 0.07)
+            yield in_range(WEAK, least, margin=0.03, change=change)
+        case "coherence":
+            least, change = cells.by_sample(0.25, 0.5, 0.6), cells.by_area(0.6, 0.25, 0.12)
+            yield in_range(APART, least, margin=0.08, change=change, clears=INPUTS)
 
 
 def summarise(measured: Measured) -> Summary:
+    """Says what was assumed of density and terrain."""
     held, notes = measured.forecast.variables, []
     if "t2m" not in held:
         notes.append(
@@ -131,36 +110,38 @@ SURFACE_WIND = Check(
     title="The 10 m wind's departure from the isobars",
     equation="angle and length of sum(V10 conj(Vg)) / sum(|Vg|^2), Vg = k x grad(mslp) / (rho f)",
     citation="The balance of pressure gradient, Coriolis force and friction in the boundary layer",
-    inputs=_INPUTS,
+    inputs=INPUTS,
     metrics={
         "main": Metric(
             "How far the 10 m wind is turned towards low pressure",
             "degrees",
-            formula=angle,
-            tolerance=Tolerance(warn=15, fail=25, two_sided=True, difference=True),
+            formula=_angle,
+            tolerance=Tolerance(warn=15, fail=25, difference=True).both_ways(),
         ),
         "speed_ratio": Metric(
             "RMS 10 m wind over RMS geostrophic wind",
             "1",
-            formula=lambda sums: sums["wind"].rms / sums["balanced"].rms,
-            tolerance=Tolerance(warn=1.35, fail=1.7, two_sided=True),
+            formula=lambda terms: terms["wind"].rms / terms["balanced"].rms,
+            tolerance=Tolerance(warn=1.35, fail=1.7).both_ways(),
         ),
         "misalignment": Metric(
             "Distance of the angle from the usual 30 degrees",
             "degrees",
-            formula=misalignment,
-            limit=_over_wide_areas(55.0, 125.0),
+            formula=lambda terms: np.abs((_angle(terms) - USUAL_ANGLE + 180) % 360 - 180),
         ),
         "gain": Metric(
             "The part of the 10 m wind that follows the geostrophic wind, over that wind",
             "1",
-            formula=gain,
-            limit=_over_wide_areas(1.2, 2.0),
+            formula=_gain,
         ),
-        "coherence": Metric("Their correlation, whatever the angle", "1", formula=coherence),
+        "coherence": Metric(
+            "Their correlation, whatever the angle",
+            "1",
+            formula=lambda terms: _gain(terms) * terms["balanced"].rms / terms["wind"].rms,
+        ),
     },
     evaluate=evaluate,
     require=require_coriolis,
     summarise=summarise,
-    read=within("surface_wind", *RANGES),
+    rules=rules,
 )

@@ -1,27 +1,20 @@
 """The first law: heating = dT/dt + V . grad(T) + omega (dT/dp - kappa T / p)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from ..core.arrays import Doubles, Field
-from ..core.compiled import kernel
-from ..core.constants import DRY_AIR_GAS_CONSTANT, DRY_AIR_HEAT_CAPACITY
 from ..core.errors import Unavailable
-from ..core.settings import Settings
-from ..forecast.model import Forecast
-from ..grids.grid import Grid
-from ..snapshot.snapshot import Snapshot
-from .contract import (
-    Averages,
-    Check,
-    LevelBarrier,
-    Metric,
-    Place,
-    Residual,
-    Tolerance,
-)
+from ..core.limits import Tolerance
+from ..core.metrics import Metric, Terms
+from ..equations.thermodynamics import DAY, cooling_by_motion
+from ..snapshot.snapshot import Dataset, Snapshot
+from .cells import Cells
+from .contract import Check, LevelBarrier, Output, Residual
+from .residuals import residual_rule
+from .rules import Rule
 from .shared import tendencies
 from .shared.balance import require_derivatives
 
@@ -29,33 +22,12 @@ LONGEST_STEP = 6  # hours
 RADIATION = 10.0  # K/day, more than clear or cloudy air gains or loses over a deep layer
 HIGHEST_JUDGED = 50  # hPa; higher up, tides and ozone heat the air faster
 
-DAY = 86400.0  # s
-KAPPA = DRY_AIR_GAS_CONSTANT / DRY_AIR_HEAT_CAPACITY
 
-
-@kernel
-def cooling_by_motion(
-    u: Field,
-    v: Field,
-    omega: Field,
-    temperature: Field,
-    slopes: tuple[Field, Field, Field],
-    pa: float,
-) -> tuple[Field, Field]:
-    """V . grad(T) and omega (dT/dp - kappa T / p) in K/day, written over two of the slopes."""
-    east, north, down = slopes
-    day, adiabat = np.float32(DAY), np.float32(KAPPA / pa)
-    for i in range(u.size):
-        east[i] = day * (u[i] * east[i] + v[i] * north[i])
-    for i in range(u.size):
-        down[i] = day * omega[i] * (down[i] - adiabat * temperature[i])
-    return east, down
-
-
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    tendencies.require_steps(forecast, LONGEST_STEP)
-    require_derivatives(forecast, grid, options)
-    if len(forecast.variables["temperature"]) < 2:
+def require(dataset: Dataset) -> None:
+    """It needs derivatives in time, in the horizontal and in pressure."""
+    tendencies.require_steps(dataset, LONGEST_STEP)
+    require_derivatives(dataset)
+    if len(dataset.levels("temperature")) < 2:
         raise Unavailable("needs temperature on at least 2 levels")
 
 
@@ -64,11 +36,11 @@ def _cooling(level: float, snapshot: Snapshot) -> Sequence[Field]:
     temperature, u, v, omega = (snapshot.field(name, level) for name in THERMODYNAMIC.inputs)
     down = tendencies.vertical_slope(snapshot, "temperature", level)
     slopes = *snapshot.grid.gradient(temperature), snapshot.grid.blank() if down is None else down
-    return cooling_by_motion(u, v, omega, temperature, slopes, 100.0 * level)
+    return cooling_by_motion((u, v, omega), temperature, slopes, 100.0 * level)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
-
+def evaluate(snapshot: Snapshot) -> Output:
+    """The heating that is implied at each level, in K/day."""
     step = tendencies.step_at(snapshot, LONGEST_STEP)
     for level in snapshot.levels(*THERMODYNAMIC.inputs):
         if step is None or not step.has(THERMODYNAMIC.inputs, level):
@@ -88,12 +60,15 @@ def _residual(step: tendencies.Step, level: float) -> Residual:
     )
 
 
-def unforced(sums: Mapping[str, Averages]) -> Doubles:
-    return sums["tendency"].rms / (sums["motion"].rms + RADIATION)
+def _unforced(terms: Terms) -> Doubles:
+    return terms["tendency"].rms / (terms["motion"].rms + RADIATION)
 
 
-def unforced_limit(place: Place) -> float | None:
-    return None if place.near_ground or (place.level or 0) < HIGHEST_JUDGED else 2.0
+def rules(cells: Cells) -> Iterator[Rule]:
+    """Temperature cannot change much faster than motion and radiation change it."""
+    if cells.metric == "unforced":
+        is_free = cells.level >= HIGHEST_JUDGED and not cells.near_ground
+        yield residual_rule(cells, limit=2.0 if is_free else np.nan)
 
 
 THERMODYNAMIC = Check(
@@ -112,11 +87,11 @@ THERMODYNAMIC = Check(
         "unforced": Metric(
             "RMS tendency over the RMS of the two terms of motion plus 10 K/day",
             "1",
-            formula=unforced,
-            limit=unforced_limit,
+            formula=_unforced,
         ),
     },
     evaluate=evaluate,
+    rules=rules,
     require=require,
     across_grids="never",
     same_steps=True,

@@ -4,6 +4,7 @@ GRAVITY = 9.80665  # m/s2, standard gravity
 DRY_AIR_GAS_CONSTANT = 287.05  # J/kg/K
 DRY_AIR_HEAT_CAPACITY = 1004.675  # J/kg/K at constant pressure: 7/2 of the gas constant
 LATENT_HEAT = 2.501e6  # J/kg, of vaporisation at 0 C
+MOLAR_MASS_RATIO = 0.622  # of water to dry air
 VIRTUAL_TEMPERATURE_FACTOR = 0.608  # Tv = T (1 + 0.608 q)
 EARTH_ROTATION = 7.292115e-5  # rad/s
 EARTH_RADIUS = 6371229.0  # m, as in ECMWF's and NCEP's GRIB2; a file's own radius wins

@@ -5,71 +5,36 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .arrays import Doubles
+from .limits import Tolerance
 
 
 class Averages(NamedTuple):
-    """Area-weighted. The mean is signed for a scalar, and of the length for a vector."""
+    """A field's area-weighted mean and RMS. A vector's mean is that of its length."""
 
     mean: Doubles
     rms: Doubles
 
 
-@dataclass(frozen=True)
-class Place:
-    """What a built-in limit may depend on."""
-
-    variable: str | None
-    level: float | None
-    top: float | None
-    band: str
-    regime: str
-    spacing: float  # m
-    near_ground: bool  # within 150 hPa of the surface, where friction rules
-    area: float = float("inf")  # m2, of the points that count in a mean snapshot
-    min_latitude: float = 20
-    knows_terrain: bool = True
-
-
-@dataclass(frozen=True)
-class Tolerance:
-    """How far a forecast may exceed its reference: as a ratio, and by more than `floor`."""
-
-    warn: float
-    fail: float
-    floor: float = 0.0
-    """In the metric's units. Applies to sqrt(f^2 - r^2) for an RMS, and to |f - r| otherwise."""
-    floor_scale: str | None = None
-    """A term whose RMS multiplies |f - r| before it meets the floor."""
-    two_sided: bool = False
-    difference: bool = False
-    """`warn` and `fail` are differences, as for an angle."""
-    up_to_hpa: float = 0.0
-    """Levels above it are reported, but not judged."""
+Terms = Mapping[str, Averages]
+"""The averages of each field that a check summed, by the field's name."""
 
 
 @dataclass(frozen=True)
 class Metric:
+    """One number that a check reports for each regime, zone, level, band and time."""
+
     description: str
     units: str | None
     """None for the units of the row's variable."""
     statistic: Literal["rms", "mean"] = "rms"
-    formula: Callable[[Mapping[str, Averages]], Doubles] | None = None
-    """Computes the metric from the moments of fields and parts. It must work on arrays."""
+    """Which average of the field of the same name it is, if it has no formula."""
+    formula: Callable[[Terms], Doubles] | None = None
+    """Computes it from the averages of the check's fields. It must work on arrays."""
     tolerance: Tolerance | None = None
-    limit: Callable[[Place], float | None] | None = None
-    """The magnitude above which a row fails where no reference covers it; None for no limit."""
+    """Short for the commonest rule: it may be so many times the reference's or the profile's."""
     kind: str = "imbalance"
-    """Of the finding that a failure becomes, when no other cause explains it."""
-    words: str = ""
-    """The sentence of a departure, as a `Symptom` has it."""
-    low_words: str = ""
-    telling: int = 0
-    large_scale: bool = False
-    vouches: tuple[str, ...] = ()
-    """The variables that it clears by passing."""
+    """What a departure is a symptom of, unless a rule says otherwise."""
     also_reads: tuple[str, ...] = ()
-    """Variables that it does not blame, but whose own faults explain it."""
-    without_noise: Callable[[Mapping[str, Averages], float], Doubles] | None = None
-    """The factor that would undo noise which adds so much to the mean square of `main`."""
-    rescaled: Callable[[Mapping[str, Averages], float], Doubles] | None = None
-    """The mean square of `main`, were the winds multiplied by a factor."""
+    """Variables that it does not accuse, but whose own faults would explain it."""
+    without_noise: Callable[[Terms, float], Doubles] | None = None
+    """For a metric that noise lowers: the factor that undoes noise of a given mean square."""

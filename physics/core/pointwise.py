@@ -53,28 +53,6 @@ def _weighted_sum(
 
 
 @kernel
-def departure(
-    u: Field, v: Field, east: Field, north: Field, inverse_f: Field
-) -> tuple[Field, Field, Field, Field, Field]:
-    """The wind Vg that balances a gradient, V - Vg, and the cross product Vg x V."""
-    ug, vg, turn = np.empty_like(u), np.empty_like(u), np.empty_like(u)
-    du, dv = np.empty_like(u), np.empty_like(u)
-    for i in range(u.size):
-        x, y, along, across = -inverse_f[i] * north[i], inverse_f[i] * east[i], u[i], v[i]
-        ug[i], vg[i], du[i], dv[i], turn[i] = x, y, along - x, across - y, x * across - y * along
-    return ug, vg, du, dv, turn
-
-
-@kernel
-def change_less_product(after: Field, before: Field, factor: float, a: Field, b: Field) -> Field:
-    """after - before - factor a b."""
-    out, scale = np.empty_like(after), np.float32(factor)
-    for i in range(out.size):
-        out[i] = after[i] - before[i] - scale * a[i] * b[i]
-    return out
-
-
-@kernel
 def mark_long(marks: Mask, x: Field, y: Field, length: float) -> None:
     """Marks the points at which the vector (x, y) is at least so long."""
     square = np.float32(length * length)

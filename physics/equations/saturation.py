@@ -18,12 +18,12 @@ VAPORISATION, SUBLIMATION = 2.50084e6, 2.83454e6  # J/kg, at the triple point
 
 
 def over_water(kelvin: Field) -> Field:
-    """In Pa."""
+    """The saturation vapour pressure over liquid water, in Pa."""
     return _saturation(kelvin, VAPORISATION, WATER_HEAT_CAPACITY - VAPOUR_HEAT_CAPACITY)
 
 
 def over_ice(kelvin: Field) -> Field:
-    """In Pa."""
+    """The saturation vapour pressure over ice, in Pa."""
     return _saturation(kelvin, SUBLIMATION, ICE_HEAT_CAPACITY - VAPOUR_HEAT_CAPACITY)
 
 

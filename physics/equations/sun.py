@@ -1,4 +1,4 @@
-"""Where the sun stands."""
+"""The height of the sun."""
 
 from datetime import datetime
 

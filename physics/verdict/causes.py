@@ -1,19 +1,20 @@
-"""The table of causes, and the one procedure that deals departures out among them."""
+"""The table of causes, and the one procedure that shares the departures out among them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..checks.evidence import Evidence
-from ..checks.readings import CONTRADICTIONS
 from . import effects
+from .blame import by_culprit
 from .departures import Departure, Results
-from .effects import Effect, Fault
+from .effects import Effect, Fault, of_noise, on_its_fields
+from .kinds import BLOW_UP, CONTRADICTIONS
 from .locating import blows_up
-from .witnesses import by_culprit
 
 Groups = Iterator[tuple[list[Departure], set[str], str]]
-"""For each finding: its signs, the variables to blame, and why."""
+"""For each finding: the departures that show it, the variables to blame, and why those."""
 Split = Callable[[Sequence[Departure], Results], Groups]
 
 
@@ -21,42 +22,41 @@ def _variables(signs: Sequence[Departure]) -> set[str]:
     return {name for sign in signs for name in sign.variables}
 
 
+def _grouped(signs: Sequence[Departure], key: Callable[[Departure], Hashable]) -> Groups:
+    groups = defaultdict(list)
+    for sign in signs:
+        groups[key(sign)].append(sign)
+    return ((group, _variables(group), "") for group in groups.values())
+
+
 def together(signs: Sequence[Departure], _: Results) -> Groups:
+    """One finding for all."""
     yield list(signs), _variables(signs), ""
 
 
 def as_measured(signs: Sequence[Departure], _: Results) -> Groups:
-    """The variables that it was measured in, and not those that it was held against."""
+    """One finding, which blames the variables measured and not those they were held against."""
     yield list(signs), {sign.address.variable for sign in signs if sign.address.variable}, ""
 
 
 def by_check(signs: Sequence[Departure], _: Results) -> Groups:
-    groups = defaultdict(list)
-    for sign in signs:
-        groups[
-            sign.address.check or sign.symptom, sign.symptom if sign.reading.row else None
-        ].append(sign)
-    return ((group, _variables(group), "") for group in groups.values())
+    """One finding for each check, and for each limit of a team's own."""
+    return _grouped(signs, lambda s: (s.address.check or s.symptom, s.reading.row and s.symptom))
 
 
 def by_variable(signs: Sequence[Departure], _: Results) -> Groups:
-    groups = defaultdict(list)
-    for sign in signs:
-        groups[sign.reading.variables].append(sign)
-    return ((group, set(variables), "") for variables, group in groups.items())
+    """One finding for each set of variables."""
+    return _grouped(signs, lambda sign: sign.reading.variables)
 
 
 def by_place(signs: Sequence[Departure], _: Results) -> Groups:
     """Variables share a finding if one has the fault at most of the other's levels."""
-    each = defaultdict(list)
-    for sign in signs:
-        each[frozenset(sign.variables)].append(sign)
+    each = [own for own, *_ in _grouped(signs, lambda sign: frozenset(sign.variables))]
     groups: list[tuple[set[float], list[Departure]]] = []
-    for own in sorted(each.values(), key=lambda own: -len({p for s in own for p in s.levels})):
+    for own in sorted(each, key=lambda own: -len({p for sign in own for p in sign.levels})):
         levels = {level for sign in own for level in sign.levels}
         alike = (found for at, found in groups if 2 * len(at & levels) >= len(levels))
-        home = next(alike, None)
-        if home is None:
+        if (home := next(alike, None)) is None:
             groups.append((levels, own))
         else:
             home += own
@@ -65,142 +65,119 @@ def by_place(signs: Sequence[Departure], _: Results) -> Groups:
 
 @dataclass(frozen=True)
 class Cause:
+    """One thing that can be wrong with a forecast: how it shows, and what else it explains."""
+
     kind: str | None
     """Of the finding; None for an excuse, which is said in the assumptions instead."""
     shown_by: tuple[str, ...]
-    """Names of symptoms. A contradiction takes the kind of its most telling one."""
+    """The names of its symptoms."""
     effect: Effect = effects.nothing
     split: Split = together
     advice: str = ""
     aspect: str | None = None
-    echoes: bool = False
+    """For contradictions: of means or of patterns. Their finding is named after its symptom."""
+    secondary: bool = False
     """Whether any earlier fault in the same variables accounts for it."""
+    follows_contradiction: bool = False
+    """Whether an earlier contradiction in the same variables accounts for it."""
+    only_warns: bool = False
 
 
-CAUSES = (
-    Cause("bad_data", ("bad_data",), effects.on_its_fields),
-    Cause("instability", ("blown_up",), effects.from_then_on),
-    Cause("bad_data", ("bad_yardstick",), split=by_check),
-    Cause("missed_regime", ("missed_regime",), effects.in_storms),
-    Cause(
-        "inconsistency", ("copy",), effects.on_its_fields, advice="Check how the file was written."
+_NETWORK = "Look at the network's patches, padding and upsampling."
+_LOOP = "Check the loop that steps the model and writes its output."
+_BLUR = "A squared-error loss blurs; try a spectral term, or CRPS."
+_RIPPLES = "Filter those scales, or add the gradient of height to the training loss."
+_CLIP = "Look at the network's last activation, and at the range of the file's packing."
+_RAIN = "A squared-error loss spreads rain thin; try to predict first whether it rains."
+_BOUND = "Clip it, or better, bound the network's output layer."
+_STORM = "Compare the storm's profiles on the page. A squared-error loss flattens storms."
+_TAILS = "A squared-error loss pulls extremes to the mean; try weighting them, or CRPS."
+_BITS = "Write the file with more bits."
+_contradiction = partial(Cause, "inconsistency", CONTRADICTIONS, follows_contradiction=True)
+_secondary = partial(Cause, secondary=True)
+
+# By rank. A cause of lower rank takes its departures first, and then its share of all the others,
+# so the symptoms that name their cause most surely have the lowest.
+CAUSES = {
+    # Broken data explains whatever is computed from it.
+    10: Cause("bad_data", ("bad_data",), on_its_fields),
+    11: Cause(BLOW_UP, ("blown_up",), effects.from_then_on),
+    12: Cause("bad_data", ("bad_yardstick",), split=by_check),
+    13: Cause("missed_regime", ("missed_regime",), effects.in_storms),
+    14: Cause("inconsistency", ("copy",), on_its_fields, advice="Check how the file was written."),
+    15: Cause("discontinuity", ("repeat", "disorder"), on_its_fields, advice=_LOOP),
+    # Too much at small scales, which every derivative magnifies.
+    20: Cause("artefact", ("pattern",), of_noise, by_place, _NETWORK),
+    21: Cause("noise", ("noise",), of_noise, by_place, "`wxaudit repair` can filter it out."),
+    22: Cause("noise", ("coarse_packing",), of_noise, advice=_BITS, only_warns=True),
+    23: Cause(None, ("rounding",), of_noise),
+    24: Cause("artefact", ("pole",), of_noise, by_place, "Give each pole one value."),
+    25: Cause("artefact", ("spike",), on_its_fields, by_place),
+    26: Cause("noise", ("white_tail",), of_noise),
+    # Too little at small scales, unless the reference has too much. Smooth winds mimic ripples.
+    30: Cause(None, ("rough_reference",), effects.of_a_rough_reference),
+    31: Cause(None, ("shared_noise",)),
+    32: Cause("over_smoothing", ("over_smoothing",), effects.of_blur, by_place, _BLUR),
+    33: Cause("over_smoothing", ("lost_variance",), effects.of_blur),
+    34: Cause("artefact", ("ripples",), of_noise, as_measured, _RIPPLES),
+    # Faults that one variable shows by itself.
+    40: Cause(
+        "seam", ("seam",), effects.along_the_seam, advice="Look at how the meshes are joined."
     ),
-    Cause(
-        "discontinuity",
-        ("repeat", "disorder"),
-        effects.on_its_fields,
-        advice="Check the loop that steps the model and writes its output.",
-    ),
-    Cause(
-        "artefact",
-        ("pattern",),
-        effects.of_noise,
-        by_place,
-        "Look at the network's patches, padding and upsampling.",
-    ),
-    Cause("noise", ("noise",), effects.of_noise, by_place, "`wxaudit repair` can filter it out."),
-    Cause("noise", ("coarse_packing",), effects.of_noise, advice="Write the file with more bits."),
-    Cause(None, ("rounding",), effects.of_noise),
-    # After noise, which spreads a pole's values too, and is far more than one row can account for.
-    Cause("artefact", ("pole",), effects.of_noise, by_place, "Give each pole one value."),
-    Cause("artefact", ("spike",), effects.on_its_fields, by_place),
-    Cause("noise", ("white_tail",), effects.of_noise),
-    Cause(None, ("rough_reference",), effects.of_a_rough_reference),
-    Cause(None, ("shared_noise",)),
-    Cause(
-        "over_smoothing",
-        ("over_smoothing",),
-        effects.of_blur,
-        by_place,
-        "A squared-error loss blurs; try a spectral term, or CRPS.",
-    ),
-    Cause("over_smoothing", ("lost_variance",), effects.of_blur),
-    Cause(
-        "artefact",
-        ("ripples",),
-        effects.of_noise,
-        as_measured,
-        "Filter those scales, or add the gradient of height to the training loss.",
-    ),
-    Cause("seam", ("seam",), effects.along_the_seam, advice="Look at how the meshes are joined."),
-    Cause(
-        "bias",
-        ("clipping",),
-        effects.on_its_fields,
-        by_variable,
-        "Look at the network's last activation, and at the range of the file's packing.",
-        echoes=True,
-    ),
-    Cause(
-        "bias",
-        ("wet_area",),
-        effects.on_its_fields,
-        advice="A squared-error loss spreads rain thin; try to predict first whether it rains.",
-        echoes=True,
-    ),
-    Cause("inconsistency", CONTRADICTIONS, effects.of_an_offset, by_culprit, aspect="mean"),
-    Cause("inconsistency", CONTRADICTIONS, effects.nothing, by_culprit, aspect="pattern"),
-    Cause("discontinuity", ("jump",)),
-    Cause(
-        "out_of_bounds",
-        ("out_of_bounds",),
-        split=by_check,
-        advice="Clip it, or better, bound the network's output layer.",
-    ),
-    Cause(
-        "bias",
-        ("storm_shape",),
-        effects.of_a_misshapen_storm,
-        advice="Compare the storm's profiles on the page. A squared-error loss flattens storms.",
-        echoes=True,
-    ),
-    Cause(
-        "bias",
-        ("tails",),
-        split=by_variable,
-        advice="A squared-error loss pulls extremes to the mean; try weighting them, or CRPS.",
-        echoes=True,
-    ),
-    Cause("drift", ("drift",), split=by_check, advice="Correct the total after each step."),
-    Cause("drift", ("open_budget",), split=by_check, echoes=True),
-)
-"""The symptoms that name their cause most surely come first. Any other is a kind of its own."""
+    41: _secondary("bias", ("clipping",), on_its_fields, by_variable, _CLIP),
+    42: _secondary("bias", ("wet_area",), on_its_fields, advice=_RAIN),
+    # Variables that disagree.
+    50: _contradiction(effects.of_an_offset, by_culprit, aspect="mean"),
+    51: _contradiction(effects.nothing, by_culprit, aspect="pattern"),
+    # What any of the above can bring about.
+    60: Cause("discontinuity", ("jump",), follows_contradiction=True),
+    61: Cause("out_of_bounds", ("out_of_bounds",), split=by_check, advice=_BOUND),
+    62: _secondary("bias", ("storm_shape",), effects.on_storm_winds("tails"), advice=_STORM),
+    63: _secondary("bias", ("tails",), split=by_variable, advice=_TAILS),
+    64: Cause("drift", ("drift",), split=by_check, advice="Correct the total after each step."),
+    65: _secondary("drift", ("open_budget",), split=by_check),
+}
 
 
-def diagnose(docket: Results, evidence: Evidence) -> list[tuple[Cause, Fault]]:
-    left = _in_quiet_weather(docket.departures)
-    named = {name for cause in CAUSES for name in cause.shown_by}
+def by_rank() -> list[Cause]:
+    """The causes in order of precedence."""
+    return [CAUSES[rank] for rank in sorted(CAUSES)]
+
+
+def diagnose(results: Results, evidence: Evidence) -> list[tuple[Cause, Fault]]:
+    """The faults that explain the departures. A symptom with no cause is a kind of its own."""
+    left = _marking_quiet_weather(results.departures)
+    named = {name for cause in CAUSES.values() for name in cause.shown_by}
     others = dict.fromkeys(d.symptom.name for d in left if d.symptom.name not in named)
     found: list[tuple[Cause, Fault]] = []
-    for cause in (*CAUSES, *(Cause(name, (name,), split=by_check) for name in others)):
-        signs = [
-            departure
-            for departure in left
-            if departure.symptom.name in cause.shown_by
-            if cause.aspect in (None, departure.symptom.aspect)
-        ]
-        taken = set(signs)
-        left = [departure for departure in left if departure not in taken]
-        for own, variables, reason in cause.split(signs, docket) if signs else ():
+    for cause in (*by_rank(), *(Cause(name, (name,), split=by_check) for name in others)):
+        signs = [departure for departure in left if _shows(departure, cause)]
+        left = [departure for departure in left if not _shows(departure, cause)]
+        for own, variables, reason in cause.split(signs, results) if signs else ():
             fault, effect = Fault(cause.kind, own, variables, evidence, reason=reason), cause.effect
             if cause.aspect:
-                fault.kind = max(own, key=lambda sign: sign.symptom.telling).symptom.name
-            if fault.kind == "imbalance" and _only_at_the_seam(own):
-                fault.kind = "seam"
-            if cause.kind and fault.kind not in ("bad_data", "instability") and blows_up(fault):
-                fault.kind, effect = "instability", effects.from_then_on
-            if twin := next(
-                (f for c, f in found if c is not cause and _is_same(f, fault, cause)), None
-            ):
-                twin.effects += own
-                twin.variables |= variables if fault.kind == twin.kind == "discontinuity" else set()
-                continue
-            found.append((cause, fault))
-            left = list(_after(fault, effect, left))
+                fault.kind = max(own, key=lambda sign: sign.symptom.priority).symptom.name
+            if "seam" in fault.zones and fault.zones.isdisjoint({"fine", "coarse"}):
+                fault.kind = fault.traits.at_the_seam or fault.kind
+            if cause.kind and not fault.traits.voids_passes and blows_up(fault):
+                fault.kind, effect = BLOW_UP, effects.from_then_on
+            same = (f for c, f in found if c is not cause and _is_part_of(fault, cause, f))
+            if earlier := next(same, None):
+                earlier.effects += own
+                if fault.kind == earlier.kind and fault.traits.merges == "with_variables":
+                    earlier.variables |= variables
+            else:
+                found.append((cause, fault))
+                left = list(_unexplained(left, fault, effect))
     return found
 
 
-def _after(fault: Fault, effect: Effect, departures: list[Departure]) -> Iterator[Departure]:
+def _shows(departure: Departure, cause: Cause) -> bool:
+    symptom = departure.symptom
+    return symptom.name in cause.shown_by and cause.aspect in (None, symptom.aspect)
+
+
+def _unexplained(departures: list[Departure], fault: Fault, effect: Effect) -> Iterator[Departure]:
     for departure in departures:
         # A team's own limit, damage and a missing storm are no one's effect.
         is_own_cause = departure.reading.row or not departure.address.check
@@ -211,24 +188,18 @@ def _after(fault: Fault, effect: Effect, departures: list[Departure]) -> Iterato
             yield rest
 
 
-def _is_same(earlier: Fault, fault: Fault, cause: Cause) -> bool:
-    """One fault that shows in several ways, such as in both mean and pattern."""
-    if fault.kind == earlier.kind and fault.kind in ("instability", "seam", "discontinuity"):
+def _is_part_of(fault: Fault, cause: Cause, earlier: Fault) -> bool:
+    """Whether an earlier fault is showing again in another way, such as in mean and pattern."""
+    merges = fault.traits.merges if fault.kind == earlier.kind else "never"
+    within = fault.variables <= earlier.variables
+    if merges != "never" and (within or merges != "by_variable"):
         return True
-    if fault.kind == earlier.kind != "bad_data" and fault.variables <= earlier.variables:
-        return True
-    if cause.echoes and earlier.kind and not fault.variables.isdisjoint(earlier.variables):
-        return fault.variables <= earlier.variables or len(fault.signs[0].variables) > 1
-    contradicts = earlier.kind in CONTRADICTIONS and (cause.aspect or "jump" in cause.shown_by)
-    return bool(contradicts) and fault.variables <= earlier.variables and bool(fault.variables)
+    if cause.secondary and earlier.kind and not fault.variables.isdisjoint(earlier.variables):
+        return within or len(fault.signs[0].variables) > 1
+    follows = cause.follows_contradiction and earlier.traits.is_contradiction
+    return follows and within and bool(fault.variables)
 
 
-def _only_at_the_seam(signs: Sequence[Departure]) -> bool:
-    zones = {sign.zone for sign in signs}
-    return "seam" in zones and zones.isdisjoint({"fine", "coarse"})
-
-
-def _in_quiet_weather(departures: Sequence[Departure]) -> list[Departure]:
-    """Marks the symptoms that show outside every extreme regime too."""
+def _marking_quiet_weather(departures: Sequence[Departure]) -> list[Departure]:
     quiet = {(d.symptom.name, d.sign) for d in departures if d.regime == "quiet"}
     return [replace(d, in_quiet_weather=(d.symptom.name, d.sign) in quiet) for d in departures]

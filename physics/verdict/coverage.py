@@ -1,4 +1,4 @@
-"""What a verdict is worth: what each variable was held against."""
+"""What a verdict covers: what each variable was held against."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,13 +7,13 @@ from ..checks.contract import all_checks
 from ..core.report import Examined, Yardstick
 from ..core.variables import UNITS
 from ..core.words import in_order
+from .blame import groups_of
 from .departures import Results
-from .witnesses import parties
 
 _WIND = "geopotential on the same levels, over 600,000 km2 outside the tropics"
 _SURFACE_WIND = "mslp, or u and v near the ground, over 600,000 km2 or more"
 _BUDGET = "all the fluxes of a budget, and two or more times"
-PARTNERS = {
+NEEDS = {
     "geopotential": "temperature on two levels, or u and v",
     "temperature": "geopotential on two or more levels",
     "u": _WIND,
@@ -32,21 +32,23 @@ PARTNERS = {
     "orography": "surface_pressure or land_fraction",
     "land_fraction": "orography",
 }
+"""By variable: what a file must also have, for the variable to be held against another."""
 
 
-def examined(variables: Iterable[str], docket: Results) -> list[Examined]:
+def examined(variables: Iterable[str], results: Results) -> list[Examined]:
+    """For each variable: the other variables, yardsticks and checks that judged it."""
     others: dict[str, set[str]] = defaultdict(set)
     yardsticks: dict[str, set[Yardstick]] = defaultdict(set)
     checks: dict[str, set[str]] = defaultdict(set)
-    heard = {
-        (reading.address.check, reading.held or reading.variables, yardstick)
-        for reading, _, yardstick in docket.judged
+    judged = {
+        (reading.address.check, reading.rule.relates or reading.variables, yardstick)
+        for reading, _, yardstick in results.judged
         if reading.address.check
     }
-    for check, held, yardstick in heard:
-        for party in parties(held):
-            for name in party:
-                others[name] |= {*held} - party
+    for check, held, yardstick in judged:
+        for group in groups_of(held):
+            for name in group:
+                others[name] |= {*held} - group
                 yardsticks[name].add(yardstick)
                 checks[name].add(check)
     present = in_order(variables, UNITS)
@@ -56,7 +58,7 @@ def examined(variables: Iterable[str], docket: Results) -> list[Examined]:
             held_against=in_order(others[name], present),
             yardsticks=sorted(yardsticks[name]),
             checks=in_order(checks[name], all_checks()),
-            needs=None if others[name] else PARTNERS.get(name, _BUDGET),
+            needs=None if others[name] else NEEDS.get(name, _BUDGET),
         )
         for name in present
     ]

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks.readings import Reading, Symptom
+from ..checks.rules import EVERYWHERE, Reading, Symptom
 from ..core import report
 from ..core.arrays import Mask
 from ..statistics.totals import TIME_AXES, Address
@@ -19,22 +19,29 @@ STATUSES: tuple[report.Status, ...] = ("not_assessed", "pass", "warn", "fail")
 UNJUDGED, PASS, WARN, FAIL = range(4)
 
 Grades = NDArray[np.int_]
+"""Positions in `STATUSES`, by regime and zone."""
 
 
 @dataclass(frozen=True, eq=False)
 class Departure:
+    """One cell of a reading that lies outside what a yardstick allows."""
+
     reading: Reading
     cell: tuple[int, int]
+    """The positions of its regime and zone."""
     regime: str
     zone: str
     symptom: Symptom
     yardstick: report.Yardstick
     value: float
     normal: float | None
+    """What a sound forecast gives; None against a bare limit."""
     sign: int
+    """1 if the value is too high, and -1 if too low."""
     limits: tuple[float, float]
     """At which it warns and fails, on the side that it left by."""
     in_quiet_weather: bool = False
+    """Whether the same symptom shows outside every extreme regime too."""
 
     @property
     def address(self) -> Address:
@@ -42,37 +49,42 @@ class Departure:
 
     @property
     def grade(self) -> int:
+        """PASS, WARN or FAIL."""
         warns, fails = (self.sign * (self.value - limit) > 0 for limit in self.limits)
         return PASS + warns + (warns and fails)
 
     @property
     def standard(self) -> float:
-        """What it is quoted against."""
+        """What it is quoted against: the normal value, or else the limit that it crossed."""
         return self.limits[self.grade == FAIL] if self.normal is None else self.normal
 
     @cached_property
     def levels(self) -> set[float]:
+        """Its level, or the two ends of its layer, in hPa."""
         return {level for level in (self.address.level, self.address.top) if level}
 
     @cached_property
     def variables(self) -> set[str]:
+        """The variables that it accuses."""
         return set(self.reading.variables)
 
     @property
     def pooled_in_time(self) -> bool:
+        """Whether it is over all leads, starts and members."""
         return not self.address.axes & TIME_AXES
 
     @property
     def strength(self) -> float:
-        """How far from its yardstick, as a log ratio."""
+        """How far it is from its yardstick, as a log ratio."""
         tiny = np.finfo(np.float32).tiny
         return abs(float(np.log((abs(self.value) + tiny) / (abs(self.standard) + tiny))))
 
     def as_warning(self) -> "Departure":
+        """The same departure, unable to fail."""
         return replace(self, limits=(self.limits[0], self.sign * np.inf))
 
     def at(self, value: float) -> "Departure | None":
-        """Judged again, once a cause has taken its share."""
+        """The departure once a fault has taken its share of the value; None if that passes."""
         left = replace(self, value=value)
         return left if left.grade > PASS else None
 
@@ -86,8 +98,8 @@ class Results:
     judged: list[tuple[Reading, Mask, report.Yardstick]] = field(default_factory=list)
     departures: list[Departure] = field(default_factory=list)
 
-    def hear(self, readings: Iterable[Reading], yardsticks: Sequence[Yardstick]) -> None:
-        """The best yardstick comes first."""
+    def evaluate(self, readings: Iterable[Reading], yardsticks: Sequence[Yardstick]) -> None:
+        """Judges each reading by each yardstick, the most trusted first."""
         for reading in readings:
             unsettled: Mask | bool = True
             for yardstick in yardsticks:
@@ -96,7 +108,7 @@ class Results:
                     unsettled = unsettled & np.logical_not(expected.settles)
 
     def _origin(self, reading: Reading) -> tuple[int, int]:
-        regime, zone = reading.cell or ("all", "all")
+        regime, zone = reading.cell or EVERYWHERE
         return self.regimes.index(regime), self.zones.index(zone)
 
     def _judge(
@@ -111,9 +123,10 @@ class Results:
             return
         self.judged.append((reading, judged, name))
         first_regime, first_zone = self._origin(reading)
-        excuse = reading.excuse[0] if reading.excuse else -np.inf
+        rule = reading.rule
+        excused_up_to, excuse = rule.excuse or (-np.inf, rule.symptom)
         centre = np.nan if expected.normal is None else expected.normal
-        for sign, steps, beyond in (
+        for sign, limits, beyond in (
             (1, above, value > above.warn),
             (-1, below, value < below.warn),
         ):
@@ -121,11 +134,10 @@ class Results:
             for row, column in np.argwhere(outside).tolist() if outside.any() else ():
                 found, warn, fail, excused, normal = (
                     float(np.broadcast_to(numbers, judged.shape)[row, column])
-                    for numbers in (value, *steps, excuse, centre)
+                    for numbers in (value, *limits, excused_up_to, centre)
                 )
-                symptom = reading.low if sign < 0 and reading.low else reading.high
-                if reading.excuse and sign > 0 and found <= excused:
-                    symptom = reading.excuse[1]
+                high = excuse if found <= excused else rule.symptom
+                symptom = high if sign > 0 else rule.low_symptom or rule.symptom
                 cell = first_regime + row, first_zone + column
                 place = cell, self.regimes[cell[0]], self.zones[cell[1]]
                 usual = None if expected.normal is None else normal
@@ -134,7 +146,7 @@ class Results:
                 )
 
     def statuses(self, upheld: Iterable[Departure]) -> dict[Address, Grades]:
-        """A row takes the worst grade of the cells that it pools."""
+        """The grade of every address: the worst among the cells that it pools."""
         shape = len(self.regimes), len(self.zones)
         # As the bits of a number, since there are very many small masks to join.
         covered: dict[Address, int] = defaultdict(int)
@@ -160,6 +172,7 @@ class Results:
 
 
 def worst(*statuses: report.Status) -> report.Status:
+    """The worst of some statuses."""
     return max(statuses, key=STATUSES.index)
 
 
@@ -175,7 +188,7 @@ def _cells(origin: tuple[int, int], width: int, judged: bytes, zones: int) -> in
 
 @lru_cache(maxsize=4096)
 def _places(place: Address) -> list[tuple[object, ...]]:
-    """With each choice of its axes pooled."""
+    """A place with each choice of its axes pooled."""
     axes = sorted(place.axes)
     return [
         (place.band if "band" in kept else "all", *place.seen_in(frozenset(kept))[4:])

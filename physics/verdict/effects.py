@@ -1,6 +1,6 @@
-"""What a fault does to other checks.
+"""A fault, and which other departures it explains.
 
-Each function gives what is left of a departure once the fault has taken its share, or None.
+An effect gives what is left of a departure once the fault has taken its share, or None.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from ..checks.evidence import Evidence
 from ..grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
 from ..statistics.estimates import metric_of
 from .departures import Departure
+from .kinds import Kind, kind_named
 
 # The variance that small-scale noise can put into a band of a residual, for each unit that it puts
 # into the grid band. Ripples of 12 spacings lie mostly in `meso`; white noise hardly reaches
@@ -23,26 +24,36 @@ SPILL_WITHOUT_MESO = 0.5  # into `synoptic`, which then begins at six spacings
 
 @dataclass
 class Fault:
-    """The departures that show one cause, and those that it explains."""
+    """One thing that is wrong with the forecast. It becomes a finding."""
 
     kind: str | None
     signs: list[Departure]
+    """The departures that show it."""
     variables: set[str]
     evidence: Evidence
     effects: list[Departure] = field(default_factory=list)
+    """The departures that it explains."""
     reason: str = ""
     """Why these variables, and not the others of its checks."""
 
+    @property
+    def traits(self) -> Kind:
+        """What its kind implies."""
+        return kind_named(self.kind)
+
     @cached_property
     def levels(self) -> set[float]:
+        """The levels at which it shows, in hPa."""
         return {level for sign in self.signs for level in sign.levels}
 
     @cached_property
     def zones(self) -> set[str]:
+        """The zones in which it shows."""
         return {sign.zone for sign in self.signs}
 
     @cached_property
     def first_lead(self) -> float | None:
+        """The first lead at which it shows, in hours."""
         return min((s.address.lead for s in self.signs if s.address.lead is not None), default=None)
 
     @cached_property
@@ -61,12 +72,12 @@ class Fault:
         return reach
 
     def reads(self, other: Departure) -> bool:
-        """Whether a departure is made from this fault's variables, in its zone."""
+        """Whether a departure is computed from this fault's variables, in its zone."""
         elsewhere = other.zone in ("fine", "coarse") and self.zones.isdisjoint({other.zone, "all"})
         return not elsewhere and not other.variables.isdisjoint(self._reach)
 
     def touches(self, other: Departure) -> bool:
-        """And at its levels."""
+        """Whether a departure is computed from this fault's variables, at or next to its levels."""
         return self.reads(other) and any(
             levels is None or not other.levels or bool(levels & other.levels)
             for name, levels in self._reach.items()
@@ -74,7 +85,7 @@ class Fault:
         )
 
     def feeds(self, other: Departure) -> bool:
-        """Whether a departure leans on this fault's variable, as humidity on temperature."""
+        """Whether a departure depends on this fault's variable without accusing it."""
         read = self.variables.intersection(metric_of(other.address).also_reads) if self.kind else ()
         aloft = bool(other.levels) or "specific_humidity" in other.variables
         return any(
@@ -87,7 +98,7 @@ class Fault:
         )
 
     def precedes(self, other: Departure) -> bool:
-        """A check that differences in time meets a fault one step early."""
+        """Whether it has begun by the time of a departure. A tendency meets it one step early."""
         check = all_checks().get(other.address.check)
         lead = other.address.lead
         return lead is None or lead >= (self.first_lead or 0) or bool(check and check.same_steps)
@@ -97,20 +108,22 @@ Effect = Callable[[Fault, Departure], Departure | None]
 
 
 def nothing(fault: Fault, other: Departure) -> Departure | None:
+    """Explains no other departure."""
     return other
 
 
 def on_its_fields(fault: Fault, other: Departure) -> Departure | None:
-    """Whatever is computed from them."""
+    """Explains whatever is computed from its fields."""
     return None if fault.touches(other) and fault.precedes(other) else other
 
 
 def from_then_on(fault: Fault, other: Departure) -> Departure | None:
+    """Explains everything from its first lead on."""
     return None if fault.precedes(other) else other
 
 
 def in_storms(fault: Fault, other: Departure) -> Departure | None:
-    """Without its storm, a field is smooth and out of place there."""
+    """A missed cyclone explains what departs only in extreme weather."""
     lacks_storm = any(sign.regime == "cyclone" for sign in fault.signs)
     return None if lacks_storm and not other.in_quiet_weather else other
 
@@ -123,7 +136,7 @@ def _small_scale_power(evidence: Evidence, other: Departure) -> float | None:
 
 
 def of_noise(fault: Fault, other: Departure) -> Departure | None:
-    """As much of a residual as its own grid band accounts for, and no large-scale relation."""
+    """Explains as much of a residual as its grid band accounts for, and nothing at large scales."""
     address, evidence = other.address, fault.evidence
     if not fault.reads(other) or other.symptom.large_scale:
         return other
@@ -144,30 +157,33 @@ def of_noise(fault: Fault, other: Departure) -> Departure | None:
 
 
 def of_blur(fault: Fault, other: Departure) -> Departure | None:
-    """Anything short of the largest scales."""
+    """Explains anything in its fields, short of the largest scales."""
     large = other.symptom.large_scale or (other.address.band == "synoptic" and other.sign > 0)
     return None if fault.touches(other) and not large else other
 
 
 def of_a_rough_reference(fault: Fault, other: Departure) -> Departure | None:
-    """The forecast has less of everything small."""
-    lower = other.sign < 0 or other.address.metric in ("gain", "angle")
-    return of_blur(fault, other) if other.yardstick == "reference" and lower else other
+    """Explains why the forecast has less at small scales, and more of what noise lowers."""
+    is_lower = other.sign < 0 or metric_of(other.address).without_noise is not None
+    return of_blur(fault, other) if other.yardstick == "reference" and is_lower else other
 
 
 def along_the_seam(fault: Fault, other: Departure) -> Departure | None:
+    """Explains what departs along the seam."""
     return None if other.zone in ("seam", "all") and fault.touches(other) else other
 
 
 def of_an_offset(fault: Fault, other: Departure) -> Departure | None:
-    """What depends on a value itself, not on its gradient."""
+    """Explains what depends on a value itself, and not only on its gradient."""
     check = all_checks().get(other.address.check)
     return None if check and check.feels_offsets and fault.touches(other) else other
 
 
-def of_a_misshapen_storm(fault: Fault, other: Departure) -> Departure | None:
-    """The strongest winds are a storm's."""
-    of_wind = not other.variables.isdisjoint({"u10", "u"})
-    return (
-        None if other.symptom.name == "tails" and of_wind and not other.in_quiet_weather else other
-    )
+def on_storm_winds(symptom: str) -> Effect:
+    """Explains another symptom, if that is of the wind and does not show in quiet weather."""
+
+    def effect(fault: Fault, other: Departure) -> Departure | None:
+        of_wind = other.symptom.name == symptom and not other.variables.isdisjoint({"u10", "u"})
+        return None if of_wind and not other.in_quiet_weather else other
+
+    return effect

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..checks.readings import Limits, Reading, Symptom, WarnFail
+from ..checks.rules import Reading, Rule, Symptom
 from ..core import options
+from ..core.limits import Limits, at_least, at_most
 from ..core.report import NotAssessed, Row
 from ..core.words import BANDS, literal, number, within
 from ..statistics.totals import Address
@@ -15,6 +16,8 @@ AXES = ("check", "metric", "regime", "zone", "band", "level_hpa")
 
 
 class PolicyYardstick(Yardstick):
+    """The limits of a team's policy. `unapplied` are those that found no value to judge."""
+
     name = "policy"
 
     def __init__(self, policy: options.Policy, rows: Sequence[Row], absent: set[str]) -> None:
@@ -34,6 +37,7 @@ class PolicyYardstick(Yardstick):
 
     @property
     def readings(self) -> list[Reading]:
+        """One for each row and bound."""
         return list(self._limits)
 
     def expect(self, reading: Reading) -> Expectation | None:
@@ -65,17 +69,20 @@ def _tests(limit: options.Limit, row: Row) -> Iterator[tuple[Reading, Limits]]:
         for bound, sign, word in ((low, -1, "minimum"), (high, 1, "maximum")):
             if bound is None:
                 continue
-            steps = WarnFail(bound, bound if limit.severity == "fail" else sign * np.inf)
+            fail = bound if limit.severity == "fail" else sign * np.inf
             breach = f"for {row.variable} " if row.variable else ""
             breach += f"is {number(value, 3)}{units}, beyond the policy's {word} of {bound:g}"
             reading = row_reading(row, value, symptom, {"breach": breach})
-            yield reading, Limits(above=steps) if sign > 0 else Limits(below=steps)
+            yield reading, (at_most if sign > 0 else at_least)(bound, fail)
 
 
 def row_reading(row: Row, value: float, symptom: Symptom, notes: dict[str, str]) -> Reading:
-    suspects = (row.variable,) if row.variable else ()
-    place = Address.of_row(row), value, symptom
-    return Reading(*place, cell=(row.regime, row.zone), row=row, suspects=suspects, notes=notes)
+    """A reading whose grade goes to one row alone, and whose yardstick brings the limits."""
+    rule, cell = (
+        Rule(symptom, accuses=(row.variable,) if row.variable else ()),
+        (row.regime, row.zone),
+    )
+    return Reading(Address.of_row(row), value, rule, cell=cell, notes=notes, row=row)
 
 
 def _subject(limit: options.Limit, lead_hours: float | str | None) -> str:
@@ -88,3 +95,13 @@ def _subject(limit: options.Limit, lead_hours: float | str | None) -> str:
     )
     place = BANDS[limit.band] + within([limit.regime], [limit.zone])
     return f"{limit.check}{metric}{place}{level}{lead}"
+
+
+def waiver_words(waiver: options.Waiver) -> str:
+    """A waiver as the report lists it."""
+    subject = " ".join(filter(None, (waiver.check, waiver.metric)))
+    subject += f" for {waiver.variable}" if waiver.variable else ""
+    subject += within([waiver.regime or "all"], [waiver.zone or "all"])
+    subject += f" at {waiver.level_hpa:g} hPa" if waiver.level_hpa else ""
+    done = f"loosened {waiver.factor:g} times" if waiver.factor else "waived"
+    return f"The built-in limit of {subject} is {done}: {waiver.reason}"

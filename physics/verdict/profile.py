@@ -7,9 +7,10 @@ from functools import cache, reduce
 import numpy as np
 
 from ..checks.evidence import TAIL, Evidence
-from ..checks.readings import Allowance, Limits, Pair, Reading, WarnFail
+from ..checks.rules import Pair, Reading
 from ..core import profile as stored
 from ..core.arrays import Doubles
+from ..core.limits import Limits, Tolerance, WarnFail
 from ..core.report import Row
 from ..core.variables import IMPLIED_REGIMES
 from ..statistics.estimates import metric_of
@@ -26,6 +27,8 @@ BEYOND_THE_ARCHIVE = WarnFail(1.25, 1.6)  # times its worst, where that breaks a
 
 
 class ProfileYardstick(Yardstick):
+    """What is normal in a trusted archive. It replaces a limit that the archive itself breaks."""
+
     name = "profile"
 
     def __init__(self, profile: stored.Profile, evidence: Evidence) -> None:
@@ -66,26 +69,26 @@ class ProfileYardstick(Yardstick):
         return table
 
     def expect(self, reading: Reading) -> Expectation | None:
-        key = timeless(reading.address), reading.high.name
+        key = timeless(reading.address), reading.rule.symptom.name
         if key not in self._normals:
             return None
         value = np.atleast_2d(reading.value)
         samples, mean, deviation, least, greatest = self._table(key, reading.cell)[:, : len(value)]
         known, breaks = np.isfinite(mean), np.zeros(mean.shape, bool)
-        if reading.limits:
-            breaks = (greatest > reading.limits.above.warn) | (least < reading.limits.below.warn)
-        allowance = reading.from_profile
-        if allowance and not (allowance.of_climate and self._days < WHOLE_CLIMATE_DAYS):
-            limits = around(self._pair(reading, allowance, samples, mean, deviation), allowance)
+        if built_in := reading.rule.limits:
+            breaks = (greatest > built_in.above.warn) | (least < built_in.below.warn)
+        tolerance = reading.rule.from_profile
+        if tolerance and not (tolerance.needs_climate and self._days < WHOLE_CLIMATE_DAYS):
+            limits = around(self._pair(reading, tolerance, samples, mean, deviation), tolerance)
             limits = Limits(
-                WarnFail(*(np.maximum(step, greatest) for step in limits.above)),
-                WarnFail(*(np.minimum(step, least) for step in limits.below)),
+                WarnFail(*(np.maximum(limit, greatest) for limit in limits.above)),
+                WarnFail(*(np.minimum(limit, least) for limit in limits.below)),
             )
-            known &= (mean > 0) | (not allowance.ratios)
+            known &= (mean > 0) | tolerance.difference
             if not self._has_season:  # it may only warn, so the built-in limit must stay to fail
                 limits = Limits(WarnFail(limits.above.warn), WarnFail(limits.below.warn, -np.inf))
-        elif reading.limits:
-            limits, known = _widened(reading.limits, least, greatest), known & breaks
+        elif built_in:
+            limits, known = _widened(built_in, least, greatest), known & breaks
         else:
             return None
         if (known & np.isfinite(value)).any():
@@ -95,7 +98,7 @@ class ProfileYardstick(Yardstick):
     def _pair(
         self,
         reading: Reading,
-        allowance: Allowance,
+        tolerance: Tolerance,
         samples: Doubles,
         mean: Doubles,
         spread: Doubles,
@@ -105,16 +108,19 @@ class ProfileYardstick(Yardstick):
         theirs = np.minimum(samples, SAMPLES_A_DAY * samples * self._days_a_snapshot)
         ours = np.ones(mean.shape)
         if reading.address.when == (None, None, None) and not reading.cell:
-            ours[: len(IMPLIED_REGIMES)] = self._times
+            ours[[name in IMPLIED_REGIMES for name in self._evidence.regimes]] = self._times
         # A few days show less of the weather's range than there is.
         unseen = np.sqrt(theirs / np.maximum(theirs - SAMPLES_A_DAY, 1))
         error = spread * unseen * np.sqrt(1 / ours + 1 / theirs)
         error *= 1 if self._has_season else OTHER_SEASON
         # One time can be far out by itself, so only a mean over days is believed more readily.
         gross_tail = np.where(ours > 1, GROSS_TAIL, TAIL)
-        spans = stdtrit(theirs - 1, 1 - TAIL), stdtrit(theirs - 1, 1 - gross_tail)
+        sigmas = stdtrit(theirs - 1, 1 - TAIL), stdtrit(theirs - 1, 1 - gross_tail)
         return Pair(
-            reading.value, mean, error=error / mean if allowance.ratios else error, spans=spans
+            reading.value,
+            mean,
+            error=error if tolerance.difference else error / mean,
+            sigmas=sigmas,
         )
 
     def annotate(self, rows: Sequence[Row]) -> None:
@@ -127,6 +133,7 @@ class ProfileYardstick(Yardstick):
                 row.profile_value = spread.mean
 
     def notes(self) -> Iterator[str]:
+        """What the report's assumptions say of the profile."""
         profile = self._profile
         yield (
             f"The profile, from {profile.times} times over {profile.days:.3g} days, is the "
@@ -145,10 +152,10 @@ class ProfileYardstick(Yardstick):
 
 
 def _widened(limits: Limits, least: Doubles, greatest: Doubles) -> Limits:
-    def beyond(worst: Doubles, steps: WarnFail, sign: int) -> WarnFail:
+    def beyond(worst: Doubles, sizes: WarnFail, sign: int) -> WarnFail:
         further = (worst + sign * (times - 1) * np.abs(worst) for times in BEYOND_THE_ARCHIVE)
         return WarnFail(
-            *(sign * np.maximum(sign * a, sign * b) for a, b in zip(further, steps, strict=True))
+            *(sign * np.maximum(sign * a, sign * b) for a, b in zip(further, sizes, strict=True))
         )
 
     return Limits(beyond(greatest, limits.above, 1), beyond(least, limits.below, -1))

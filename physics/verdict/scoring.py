@@ -6,14 +6,15 @@ from ..checks.contract import all_checks
 from ..core.report import Finding, NotAssessed, Row, Status, Verdict
 from ..statistics.totals import Address
 from .departures import PASS, STATUSES, Grades
+from .kinds import kind_named
 
 Scorecard = dict[str, dict[str, Status]]
 
 
 def withhold_passes(findings: Sequence[Finding], rows: Sequence[Row]) -> None:
-    """What was computed from broken fields did not pass."""
+    """Sets to `not_assessed` the rows that passed, but were computed from broken fields."""
     for finding in findings:
-        if finding.kind not in ("bad_data", "instability") or finding.severity != "fail":
+        if not kind_named(finding.kind).voids_passes or finding.severity != "fail":
             continue
         for row in rows:
             inputs = [row.variable] if row.variable else all_checks()[row.check].inputs
@@ -56,6 +57,7 @@ def scorecard(
 def unjudged(
     card: Scorecard, not_run: Collection[str], *, has_reference: bool
 ) -> list[NotAssessed]:
+    """The checks that ran, but that no yardstick judged."""
     reason = (
         "no built-in limit applies, and the reference does not cover enough of it"
         if has_reference
@@ -69,6 +71,7 @@ def unjudged(
 
 
 def verdict_of(findings: Sequence[Finding], card: Scorecard, *, incomplete: bool) -> Verdict:
+    """The verdict. `incomplete` says that something which was asked for could not be done."""
     if any(finding.severity == "fail" for finding in findings):
         return "fail"
     judged = any(status != "not_assessed" for row in card.values() for status in row.values())

@@ -1,5 +1,15 @@
-"""Departures in plain words."""
+"""Departures in plain words. A symptom's sentence may have these blanks:
 
+$names, $where   the variables, and the regime, zone and levels, of the whole finding
+$variable, $at   the variables, and the level and time, of the departure that is quoted
+$cell            its band, regime and zone, and then $at
+$value, $limit   its value and what it is held against, with units
+$measure         both in a phrase; $percent is the same for a share of the area
+$source          the yardstick, as in "in the reference"
+${low|high}      the words for a value that is too low, and for one that is too high
+"""
+
+import re
 from collections.abc import Mapping
 from string import Template
 
@@ -19,11 +29,12 @@ SOURCES = {
     "profile": "in the profile",
     "baseline": "in earlier runs",
 }
+SIDES = re.compile(r"\$\$|\$\{(?P<low>[^|}]*)\|(?P<high>[^}]*)\}")
 GATHERS = 1.3  # times worse in an extreme regime than in quiet weather
 CLOSE = 0.4  # as a log ratio; nearer values need a third digit to tell them apart
 
 
-def cell_words(departure: Departure) -> str:
+def _cell_words(departure: Departure) -> str:
     address, levels = departure.address, sorted(departure.levels, reverse=True)
     level = f" at {'-'.join(f'{p:g}' for p in levels)} hPa" if levels else ""
     lead = "" if address.lead is None else f" at +{address.lead:g} h"
@@ -32,25 +43,25 @@ def cell_words(departure: Departure) -> str:
     return level + lead + member + start
 
 
-def amount(departure: Departure, value: float) -> str:
+def _amount(departure: Departure, value: float) -> str:
     variable = departure.address.variable
     units = departure.reading.units or metric_of(departure.address).units
     digits = 3 if departure.strength < CLOSE else 2
     return quantity(value, units or UNITS.get(variable or "", "1"), variable, digits)
 
 
-def against_yardstick(departure: Departure) -> str:
+def _against_yardstick(departure: Departure) -> str:
     """Such as "4.1 times the reference (3.6 to 4.7; 8 m/s against 2 m/s)"."""
-    ours, theirs = amount(departure, departure.value), amount(departure, departure.standard)
+    ours, theirs = _amount(departure, departure.value), _amount(departure, departure.standard)
     if departure.normal is None:
         side = "beyond" if departure.sign > 0 or departure.standard < 0 else "under"
         return f"{ours}, {side} the built-in limit of {theirs}"
-    pair, allowance = departure.reading.pair, departure.reading.from_reference
-    by_ratio = pair and allowance and allowance.ratios and departure.normal
+    pair, tolerance = departure.reading.pair, departure.reading.rule.from_reference
+    by_ratio = pair and tolerance and not tolerance.difference and departure.normal
     if not (departure.yardstick == "reference" and pair and by_ratio):
         return f"{ours}, against {theirs} {SOURCES[departure.yardstick]}"
     ratio = departure.value / departure.normal
-    reach = np.atleast_2d(pair.spans[1] * np.hypot(pair.error, BETWEEN_SYSTEMS * pair.weather))
+    reach = np.atleast_2d(pair.sigmas[1] * np.hypot(pair.error, BETWEEN_SYSTEMS * pair.weather))
     factor = float(np.exp(reach.item(departure.cell if reach.size > 1 else 0)))
     digits = 3 if factor < 1.05 else 2
     ends = f"{number(ratio / factor, digits)} to {number(ratio * factor, digits)}; "
@@ -58,7 +69,7 @@ def against_yardstick(departure: Departure) -> str:
     return f"{number(ratio, digits)} times the reference ({interval}{ours} against {theirs})"
 
 
-def in_per_cent(departure: Departure) -> str:
+def _in_per_cent(departure: Departure) -> str:
     ours, theirs = (f"{number(100 * share)}%" for share in (departure.value, departure.standard))
     if departure.normal is None:
         return f"{ours} of the area, beyond the built-in limit of {theirs}"
@@ -66,31 +77,30 @@ def in_per_cent(departure: Departure) -> str:
 
 
 def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
-    """`finding` has the words for $names and $where."""
-    at = cell_words(departure)
+    """A departure's sentence, filled in. `finding` has the words for $names and $where."""
+    at = _cell_words(departure)
     variables = in_order(departure.variables, UNITS)
     blanks = {
         "variable": listed(variables) if variables else "",
         "at": at,
         "cell": BANDS[departure.address.band] + within([departure.regime], [departure.zone]) + at,
-        "value": amount(departure, departure.value),
-        "limit": amount(departure, departure.standard),
+        "value": _amount(departure, departure.value),
+        "limit": _amount(departure, departure.standard),
     }
     if "$percent" in departure.symptom.words:
-        blanks["percent"] = in_per_cent(departure)
+        blanks["percent"] = _in_per_cent(departure)
     if "$source" in departure.symptom.words:
         blanks["source"] = SOURCES.get(departure.yardstick, "at the built-in limit")
     if "$measure" in departure.symptom.words:
-        blanks["measure"] = against_yardstick(departure)
-    text = Template(departure.symptom.words).substitute(
-        blanks | dict(finding) | dict(departure.reading.notes or {})
-    )
-    return text
+        blanks["measure"] = _against_yardstick(departure)
+    side = "high" if departure.sign > 0 else "low"
+    words = SIDES.sub(lambda m: m[0] if m[side] is None else m[side], departure.symptom.words)
+    return Template(words).substitute({**blanks, **finding, **(departure.reading.notes or {})})
 
 
 def undoing(evidence: Evidence, sign: Departure) -> list[str]:
-    """What undoing the fault would leave, where the sums give it without a second reading."""
-    undo = sign.reading.undo if sign.yardstick == "reference" else None
+    """A sentence on what undoing a fault would leave, where the sums tell that."""
+    undo = sign.reading.rule.undo if sign.yardstick == "reference" else None
     main = evidence.comparison(sign.address.of("main")) if undo else None
     if not (undo and main) or (found := undo(sign.cell, sign.value, sign.standard)) is None:
         return []
@@ -104,7 +114,7 @@ def undoing(evidence: Evidence, sign: Departure) -> list[str]:
 
 
 def growth_words(growth: Growth) -> str:
-    """Nothing, where it neither grows with lead nor gathers in extreme weather."""
+    """A sentence on how a fault grows; none if it neither grows nor gathers in extreme weather."""
     clauses = []
     quiet, extreme = growth.quiet_ratio, growth.extreme_ratio
     if growth.extreme_regime and extreme and quiet and extreme > GATHERS * max(quiet, 1):

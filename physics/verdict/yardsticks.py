@@ -2,62 +2,70 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..checks.readings import Allowance, Limits, Numbers, Pair, Reading, WarnFail
+from ..checks.evidence import Evidence
+from ..checks.rules import Pair, Reading
 from ..core import report
 from ..core.arrays import Mask
+from ..core.limits import Limits, Numbers, Tolerance, WarnFail
+from ..core.options import Waiver
 
 GROSS = 1.5  # failing departures, on a log scale for a ratio
 
 
 class Expectation(NamedTuple):
+    """A yardstick's answer for one reading."""
+
     value: Numbers
-    """The reading, as far as this yardstick covers it."""
+    """The reading's value, as far as this yardstick covers it."""
     limits: Limits
     normal: Numbers | None = None
-    """None for a bare limit."""
+    """What a sound forecast gives; None for a bare limit."""
     judged: Mask | bool = True
     settles: Mask | bool = False
     """Where the yardsticks after this one are not asked."""
     name: report.Yardstick | None = None
+    """By default the yardstick's own."""
 
 
 class Yardstick(ABC):
+    """A source of what a sound forecast would give."""
+
     name: report.Yardstick
 
     @abstractmethod
-    def expect(self, reading: Reading) -> Expectation | None: ...
+    def expect(self, reading: Reading) -> Expectation | None:
+        """The limits for a reading, or None if it has nothing to say of it."""
 
 
-def around(pair: Pair, allowance: Allowance) -> Limits:
-    """A departure is large, beyond a floor in physical units, and beyond chance."""
+def around(pair: Pair, tolerance: Tolerance) -> Limits:
+    """The limits around a sound value. A departure is large, over a floor, and beyond chance."""
 
     def effect(size: Numbers) -> Numbers:
-        return np.log(size) if allowance.ratios else size
+        return size if tolerance.difference else np.log(size)
 
-    failing = effect(np.minimum(allowance.above.fail, allowance.below.fail))
-    scatter = failing if allowance.scatter is None else effect(allowance.scatter)
-    gross = GROSS * failing if allowance.gross is None else effect(allowance.gross)
+    failing = effect(np.minimum(tolerance.fail, tolerance.below.fail))
+    scatter = failing if tolerance.scatter is None else effect(tolerance.scatter)
+    gross = GROSS * failing if tolerance.gross is None else effect(tolerance.gross)
     error = np.hypot(pair.error, np.where(pair.weather > 0, scatter, 0) * pair.weather)
+    strict, lenient = (error * sigmas for sigmas in pair.sigmas)
     # A reference of exactly zero leaves the error undefined, and nothing to chance.
-    chance = np.fmax(np.minimum(error * pair.spans[0], np.maximum(error * pair.spans[1], gross)), 0)
+    chance = np.fmax(np.minimum(strict, np.maximum(lenient, gross)), 0)
 
     def limit(size: Numbers, sign: int) -> Numbers:
-        reach = np.maximum(effect(size), chance)
-        moved = (
-            pair.theirs * np.exp(sign * reach) if allowance.ratios else pair.theirs + sign * reach
-        )
-        floor = pair.theirs + sign * allowance.floor
-        if allowance.in_quadrature:
-            floor = np.sqrt(np.maximum(pair.theirs**2 + sign * allowance.floor**2, 0))
+        reach, sound = sign * np.maximum(effect(size), chance), pair.theirs
+        moved = sound + reach if tolerance.difference else sound * np.exp(reach)
+        floor = sound + sign * tolerance.floor
+        if tolerance.in_quadrature:
+            floor = np.sqrt(np.maximum(sound**2 + sign * tolerance.floor**2, 0))
         further = np.maximum(moved, floor) if sign > 0 else np.minimum(moved, floor)
         return np.where(np.isinf(reach), sign * np.inf, further)
 
-    above, below = allowance.above, allowance.below
+    above, below = tolerance.above, tolerance.below
     return Limits(WarnFail(*(limit(s, 1) for s in above)), WarnFail(*(limit(s, -1) for s in below)))
 
 
@@ -67,39 +75,39 @@ class ReferenceYardstick(Yardstick):
     name = "reference"
 
     def expect(self, reading: Reading) -> Expectation | None:
-        pair, allowance = reading.pair, reading.from_reference
-        if pair is None or allowance is None:
+        pair, tolerance = reading.pair, reading.rule.from_reference
+        if pair is None or tolerance is None:
             return None
         judged = pair.judged & np.isfinite(pair.theirs)
-        settles = pair.covers & (not reading.firm)
-        return Expectation(pair.ours, around(pair, allowance), pair.theirs, judged, settles)
+        settles = pair.covers & (not reading.rule.always_applies)
+        return Expectation(pair.ours, around(pair, tolerance), pair.theirs, judged, settles)
 
 
 class StartYardstick(Yardstick):
-    """The forecast's own first time. Weather passes and a fault stays, so it must last."""
+    """The forecast's own first time. Weather passes and a fault stays, so a change must last."""
 
     name = "start"
 
     def __init__(self, readings: Iterable[Reading], first_lead: float) -> None:
         self._first_lead = first_lead
-        self._courses: dict[object, dict[float, Numbers]] = defaultdict(dict)
+        self._by_lead: dict[object, dict[float, Numbers]] = defaultdict(dict)
         for reading in readings:
-            if reading.from_start and reading.address.lead is not None:
-                self._courses[self._course(reading)][reading.address.lead] = reading.value
+            if reading.rule.from_start and reading.address.lead is not None:
+                self._by_lead[self._key(reading)][reading.address.lead] = reading.value
 
     @staticmethod
-    def _course(reading: Reading) -> object:
-        return reading.address._replace(lead=None), reading.high, reading.cell
+    def _key(reading: Reading) -> object:
+        return reading.address._replace(lead=None), reading.rule.symptom, reading.cell
 
     def expect(self, reading: Reading) -> Expectation | None:
-        lead, allowance = reading.address.lead, reading.from_start
-        if allowance is None or lead in (None, self._first_lead):
+        lead, tolerance = reading.address.lead, reading.rule.from_start
+        if tolerance is None or lead in (None, self._first_lead):
             return None
-        course = self._courses[self._course(reading)]
-        if (first := course.get(self._first_lead)) is None:
+        by_lead = self._by_lead[self._key(reading)]
+        if (first := by_lead.get(self._first_lead)) is None:
             return None
-        above, below = around(Pair(reading.value, first), allowance)
-        rest = np.array([value for then, value in course.items() if then >= lead])
+        above, below = around(Pair(reading.value, first), tolerance)
+        rest = np.array([value for then, value in by_lead.items() if then >= lead])
         stays_high, stays_low = (
             np.mean(beyond, axis=0) > 0.5 for beyond in (rest > above.warn, rest < below.warn)
         )
@@ -107,10 +115,39 @@ class StartYardstick(Yardstick):
         return Expectation(reading.value, limits, first, np.isfinite(first))
 
 
-class BuiltIn(Yardstick):
-    """The limits that come with the reading: from physics, or from the truth's statistics."""
+class BuiltInYardstick(Yardstick):
+    """The rule's own limits, as far as a team's policy does not loosen or waive them."""
 
     name = "built_in"
 
+    def __init__(self, waivers: Sequence[Waiver], evidence: Evidence) -> None:
+        self._waivers, self._evidence = waivers, evidence
+
     def expect(self, reading: Reading) -> Expectation | None:
-        return reading.limits and Expectation(reading.value, reading.limits, name=reading.basis)
+        if (limits := reading.rule.limits) is None:
+            return None
+        for waiver in (waiver for waiver in self._waivers if _is_for(waiver, reading)):
+            factor = np.where(self._cells(waiver, reading), waiver.factor or np.nan, 1)
+            limits = Limits(_loosened(limits.above, factor, 1), _loosened(limits.below, factor, -1))
+        return Expectation(reading.value, limits, name=reading.rule.limits_from)
+
+    def _cells(self, waiver: Waiver, reading: Reading) -> Mask:
+        regimes, zones = self._evidence.regimes, self._evidence.zones
+        if reading.cell:
+            regimes, zones = reading.cell[:1], reading.cell[1:]
+        rows = [waiver.regime in (None, r) for r in regimes[: len(np.atleast_2d(reading.value))]]
+        return np.outer(rows, [waiver.zone in (None, zone) for zone in zones])
+
+
+def _is_for(waiver: Waiver, reading: Reading) -> bool:
+    return (
+        waiver.check == reading.address.check
+        and waiver.metric in (None, reading.address.metric)
+        and waiver.variable in (None, *reading.variables)
+        and waiver.level_hpa in (None, reading.address.level, reading.address.top)
+    )
+
+
+def _loosened(limits: WarnFail, factor: Numbers, sign: int) -> WarnFail:
+    """Moves limits away from the sound side, whichever side of zero they are on."""
+    return WarnFail(*(np.where(sign * at > 0, at * factor, at / factor) for at in limits))

@@ -7,16 +7,15 @@ import numpy as np
 
 from ...core.arrays import Field
 from ...core.errors import Unavailable
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
+from ...core.limits import at_least
+from ...core.metrics import Metric
 from ...grids.scattered import scattered
-from ...snapshot.snapshot import Snapshot
-from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
-from ..readings import Symptom
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..cells import FEWEST_IN_A_CELL
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from ..rules import Rule, Symptom
 from ..shared.levels import Key, each_field
-from ..shared.point_samples import FEWEST_POINTS
-from ..shared.scores import Score, summary_of
+from ..shared.scores import score, summary_of
 from ..shared.tables import at_level
 
 # Surface and sea-level pressure are rightly the same at sea, so `terrain` judges those.
@@ -30,13 +29,15 @@ ALIKE = {
     "geopotential": "height",
     "specific_humidity": "humidity",
 }
-SAME = 1e-3, 5e-4  # repacking leaves less; the closest real levels differ by ten times more
+SAME = 1e-3  # repacking leaves less; the closest real levels differ by ten times more
 FEWEST_VALUES = 20  # coarse packing makes two calm levels the same
 MAY_BE_BURIED = 500  # hPa; under the ground, producers repeat the lowest wind and humidity
 COPY = Symptom("copy", "$variable$at is the same at every point as $other: one is a copy.")
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+def require(dataset: Dataset) -> None:
+    """It needs two fields that could be copies."""
+    forecast = dataset.forecast
     counts: dict[str, int] = defaultdict(int)
     for name in ALIKE.keys() & forecast.variables.keys():
         counts[ALIKE[name]] += len(forecast.variables[name]) or 1
@@ -44,7 +45,8 @@ def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
         raise Unavailable("needs two fields in the same units")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Compares a few points of each field with those of every other in the same units."""
     points = snapshot.grid.sample[np.concatenate(list(scattered(snapshot.grid).values()))]
     groups: dict[str, dict[Key, Field]] = defaultdict(dict)
     for name, level in each_field(snapshot, ALIKE):
@@ -63,7 +65,7 @@ def _nearest(snapshot: Snapshot, fields: dict[Key, Field]) -> Iterator[Measureme
     spread, values = np.nanstd(values, axis=1), np.nan_to_num(values)
     squares, shared = values**2 @ known.T, known @ known.T
     apart = np.sqrt(np.abs(squares + squares.T - 2 * values @ values.T) / shared) / spread[:, None]
-    apart[(shared < FEWEST_POINTS) | ~np.tri(len(keys), k=-1, dtype=bool)] = np.inf
+    apart[(shared < FEWEST_IN_A_CELL) | ~np.tri(len(keys), k=-1, dtype=bool)] = np.inf
     names = np.array([name for name, _ in keys])
     if not snapshot.dataset.knows_terrain:
         low = np.array([(level or 0) >= MAY_BE_BURIED for _, level in keys])
@@ -74,7 +76,7 @@ def _nearest(snapshot: Snapshot, fields: dict[Key, Field]) -> Iterator[Measureme
         own = np.flatnonzero(names == name)
         between_levels = apart[np.ix_(own, own)]
         if (
-            (between_levels[1:, 0] < SAME[0]).all()
+            (between_levels[1:, 0] < SAME).all()
             and name != "geopotential"
             and _is_smooth(snapshot, keys[own[0]])
         ):
@@ -86,26 +88,24 @@ def _nearest(snapshot: Snapshot, fields: dict[Key, Field]) -> Iterator[Measureme
 def _filled_downward(apart: np.ndarray, names: np.ndarray) -> np.ndarray:
     """The fields that are the same as their variable's lowest level."""
     lowest = np.argmax(names[:, None] == names, axis=1)
-    filled: np.ndarray = (apart[np.arange(len(names)), lowest] < SAME[0])[:, None]
+    filled: np.ndarray = (apart[np.arange(len(names)), lowest] < SAME)[:, None]
     return filled
 
 
 def _is_smooth(snapshot: Snapshot, key: Key) -> bool:
     small = snapshot.grid.grid_band(snapshot.field(*key))
-    return not np.nanmedian(np.abs(small)) > SAME[0] * np.nanstd(snapshot.sampled(*key))
+    return not np.nanmedian(np.abs(small)) > SAME * np.nanstd(snapshot.sampled(*key))
 
 
 def summarise(measured: Measured) -> Summary:
-    def scores() -> Iterator[Score]:
-        for moment, measurement in measured.own:
-            (name, level), (other, other_level), apart = measurement.value
-            notes = {"other": other + at_level(other_level), "variable": name}
-            suspects = tuple(dict.fromkeys((name, other)))
-            yield Score(
-                "main", name, apart, SAME, COPY, moment, level, "all", notes, None, suspects
-            )
-
-    return summary_of("copies", measured.forecast, scores())
+    """Judges each variable's closest likeness."""
+    found = []
+    for moment, measurement in measured.own:
+        key, (other, other_level), apart = measurement.value
+        notes = {"other": other + at_level(other_level), "variable": key[0]}
+        rule = Rule(COPY, at_least(SAME, SAME / 2), accuses=tuple(dict.fromkeys((key[0], other))))
+        found.append(score("copies", "main", key, apart, rule, moment, notes=notes))
+    return summary_of(measured.forecast, found)
 
 
 COPIES = Check(

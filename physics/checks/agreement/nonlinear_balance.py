@@ -9,52 +9,73 @@ divergence in step with div(grad(Phi)) / f, which gives the angle.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Doubles, Field, Mask
-from ...core.compiled import kernel
+from ...core.arrays import Doubles, Field
 from ...core.constants import EARTH_ROTATION
+from ...core.metrics import Metric, Terms
+from ...equations.winds import kinetic_energy, momentum_term
 from ...snapshot.snapshot import Snapshot
-from ..contract import Check, Metric, Residual
-from ..ranges import GLOBE, Range, Scope, within
-from ..readings import Symptom
+from ..cells import Cells
+from ..contract import Check, Output, Residual
+from ..rules import Rule, Symptom
+from ..shared.areas import GLOBE_AREA
 from ..shared.balance import require_coriolis
-from .sampling import NAN, Sums
+from .rules import range_rule
+from .sampling import NAN
 
-LATITUDES = 15, 75  # nearer the equator heights are flat; nearer the pole east turns too fast
-LEVELS = 900, 50  # hPa
+# Nearer the equator heights are flat; nearer the pole east turns too fast.
+LEAST_LATITUDE, MOST_LATITUDE = 15, 75
+LOWEST_LEVEL, HIGHEST_LEVEL = 900, 50  # hPa
 CLEAR_OF_PLATEAUS = 750  # hPa
 UNIT = np.float32(1e-10)  # 1/s2, which keeps products clear of underflow
 GRAVITY_WAVES = 7.0  # in that unit: what they add to either side, and balance does not cover
 LEAST_BALANCED = 0.85
 WIND = ("u", "v")
 BOTH = ("geopotential", *WIND)
+_imbalance = partial(Symptom, "imbalance", priority=3, large_scale=True)
+GAIN = _imbalance(
+    "The wind is too ${weak|strong} for the troughs and ridges of the height field$where: at broad "
+    "scales, its strength over the balanced one$at is $measure."
+)
+CROSSES = _imbalance(
+    "The wind crosses the height contours$where, as when its frame is wrong: at broad scales, its "
+    "angle to them$at is $measure."
+)
+APART = _imbalance(
+    "The wind does not turn where the height field has its troughs and ridges$where, as when one "
+    "of them is displaced, of another time, or has a wrong sign: their correlation$at is $measure.",
+    priority=4,
+)
+UNDRIVEN = _imbalance(
+    "The mean wind is not the one that the slope of the height field drives$where: the part that "
+    "nothing balances$at is $measure.",
+    priority=2,
+)
 
 
-@kernel
-def _kinetic_energy(u: Field, v: Field) -> Field:
-    return np.float32(0.5) * (u * u + v * v)
-
-
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The two sides of the balance at each level, on cells of about 1000 km."""
     grid, broad = snapshot.grid, snapshot.grid.broad
     f, latitude = grid.sampled(grid.coriolis), np.radians(broad.latitude)
-    inside = (np.abs(broad.latitude) >= LATITUDES[0]) & (np.abs(broad.latitude) <= LATITUDES[1])
+    inside = (np.abs(broad.latitude) >= LEAST_LATITUDE) & (np.abs(broad.latitude) <= MOST_LATITUDE)
     broad_f = np.where(inside, 2 * EARTH_ROTATION * np.sin(latitude), NAN)
 
     def divergence(x: Field, y: Field) -> tuple[Field, Field, Field]:
-        """And the two components, on the broad cells."""
+        """The divergence of a vector and its two components, on the broad cells."""
         east, north = broad.plane(x), broad.plane(y)
         spread = east.east + north.north - north.value * np.tan(latitude) / grid.radius
         return np.where(inside, spread / UNIT, NAN), east.value, north.value
 
     def residual(level: float) -> Residual:
         u, v = (snapshot.field(name, level) for name in WIND)
-        kx, ky = map(grid.sampled, grid.gradient(_kinetic_energy(u, v)))
+        kx, ky = map(grid.sampled, grid.gradient(kinetic_energy(u, v)))
         gx, gy = map(grid.sampled, snapshot.gradient("geopotential", level))
         spin = f + grid.sampled(snapshot.vorticity(level))
-        wx, wy = spin * snapshot.sampled("v", level) - kx, -spin * snapshot.sampled("u", level) - ky
+        sampled = snapshot.sampled("u", level), snapshot.sampled("v", level)
+        wx, wy = (-part for part in momentum_term((kx, ky), spin, sampled))
         absent = np.float32(0) * (wx + gx)
         wind, wx, wy = divergence(wx + absent, wy + absent)
         height, gx, gy = divergence(gx + absent, gy + absent)
@@ -70,123 +91,53 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
         parts = {name: (broad.at_sample(values),) for name, values in cells.items()}
         return Residual((broad.at_sample(wind - height),), level, parts=parts, sampled=True)
 
-    yield from (
-        residual(level) for level in snapshot.levels(*BOTH) if LEVELS[1] <= level <= LEVELS[0]
-    )
+    yield from (residual(p) for p in snapshot.levels(*BOTH) if HIGHEST_LEVEL <= p <= LOWEST_LEVEL)
 
 
-def gain(sums: Sums) -> Doubles:
-    return sums["wind"].rms / sums["height"].rms
+def _gain(terms: Terms) -> Doubles:
+    return terms["wind"].rms / terms["height"].rms
 
 
-def coherence(sums: Sums) -> Doubles:
-    return sums["product"].mean / (sums["wind"].rms * sums["height"].rms)
+def _coherence(terms: Terms) -> Doubles:
+    return terms["product"].mean / (terms["wind"].rms * terms["height"].rms)
 
 
-def angle(sums: Sums) -> Doubles:
-    return np.degrees(np.arctan2(sums["turn"].mean, sums["wind"].rms * sums["height"].rms))
+def _angle(terms: Terms) -> Doubles:
+    return np.degrees(np.arctan2(terms["turn"].mean, terms["wind"].rms * terms["height"].rms))
 
 
-def spare_wind(sums: Sums) -> Doubles:
-    return np.hypot(sums["spare_east"].mean, sums["spare_north"].mean)
+def _spare_wind(terms: Terms) -> Doubles:
+    return np.hypot(terms["spare_east"].mean, terms["spare_north"].mean)
 
 
-def _clear_of_ground(scope: Scope) -> Mask:
-    """Under unknown mountains the fields are extrapolated, which only a very wide area dilutes."""
-    above = scope.dataset.knows_terrain or (scope.address.level or 0) <= CLEAR_OF_PLATEAUS
-    return (above | (scope.area > GLOBE / 4)) & (not scope.near_ground)
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The balance holds above the ground, where the weather is stronger than its gravity waves."""
+    if cells.metric == "main":
+        return
+    # Under unknown mountains the fields are extrapolated, which only a very wide area dilutes.
+    above = cells.dataset.knows_terrain or cells.level <= CLEAR_OF_PLATEAUS
+    clear = (above | (cells.area > GLOBE_AREA / 4)) & (not cells.near_ground)
+    strongest = np.maximum(cells.terms["height"].rms, cells.terms["wind"].rms)
+    balanced = strongest / np.hypot(strongest, GRAVITY_WAVES)
+    in_range = partial(range_rule, cells, accuses=BOTH, holds=clear & (balanced >= LEAST_BALANCED))
+    by_sample = cells.by_sample
+    match cells.metric:
+        case "gain":
+            # What either side has alone, such as noise, moves the gain by this factor.
+            shared = np.clip(_coherence(cells.terms), 0.3, balanced**0.5)
+            least, most = by_sample(0.8, 0.93) * shared, by_sample(1.42, 1.17) / shared
+            change = by_sample(0.5, 0.08, 0.05) + 1 - shared
+            yield in_range(GAIN, least, most, margin=0.05, change=change, clears=BOTH)
+        case "coherence":
+            least, change = by_sample(0.65, 0.86, 0.96) * balanced**2, by_sample(0.3, 0.1, 0.06)
+            maybe_noise = replace(APART, large_scale=False)
+            yield in_range(maybe_noise, least, margin=0.1, change=change, clears=BOTH)
+            yield in_range(APART, by_sample(0.1, 0.4), margin=0.1)
+        case "angle":
+            yield in_range(CROSSES, -by_sample(22, 7), by_sample(22, 9), margin=3.0)
+        case "spare_wind":
+            yield in_range(UNDRIVEN, most=by_sample(7.0, 2.2, 1.5), margin=1.0, holds=clear)
 
-
-def _balanced(scope: Scope) -> Doubles:
-    """How much of the weather is strong enough to be in balance."""
-    strongest = np.maximum(scope.terms["height"].rms, scope.terms["wind"].rms)
-    return strongest / np.hypot(strongest, GRAVITY_WAVES)
-
-
-def _in_step(scope: Scope) -> Doubles:
-    """What either side has alone, such as noise, moves the gain by this factor."""
-    return np.clip(coherence(scope.terms), 0.3, _balanced(scope) ** 0.5)
-
-
-def _has_weather(scope: Scope) -> Mask:
-    return (_balanced(scope) >= LEAST_BALANCED) & _clear_of_ground(scope)
-
-
-def _symptom(words: str, telling: int = 3) -> Symptom:
-    return Symptom("imbalance", words, telling=telling, large_scale=True)
-
-
-_GAIN = (
-    "The wind is too {} for the troughs and ridges of the height field$where: at broad scales, its "
-    "strength over the balanced one$at is $measure."
-)
-_CROSSES = _symptom(
-    "The wind crosses the height contours$where, as when its frame is wrong: at broad scales, its "
-    "angle to them$at is $measure."
-)
-_APART = Symptom(
-    "imbalance",
-    "The wind does not turn where the height field has its troughs and ridges$where, as when one "
-    "of them is displaced, of another time, or has a wrong sign: their correlation$at is $measure.",
-    telling=4,
-)
-RANGES = (
-    Range(
-        "gain",
-        BOTH,
-        margin=0.05,
-        least=(
-            lambda scope: scope.by_sample(0.8, 0.93) * _in_step(scope),
-            _symptom(_GAIN.format("weak")),
-        ),
-        most=(
-            lambda scope: scope.by_sample(1.42, 1.17) / _in_step(scope),
-            _symptom(_GAIN.format("strong")),
-        ),
-        change=lambda scope: scope.by_sample(0.5, 0.08, 0.05) + 1 - _in_step(scope),
-        judged=_has_weather,
-        vouches=BOTH,
-    ),
-    Range(
-        "coherence",
-        BOTH,
-        margin=0.1,
-        least=(lambda scope: scope.by_sample(0.65, 0.86, 0.96) * _balanced(scope) ** 2, _APART),
-        change=lambda scope: scope.by_sample(0.3, 0.1, 0.06),
-        judged=_has_weather,
-        vouches=BOTH,
-    ),
-    Range(
-        "coherence",
-        BOTH,
-        margin=0.1,
-        # Beyond what noise in one of them could do.
-        least=(lambda scope: scope.by_sample(0.1, 0.4), replace(_APART, large_scale=True)),
-        judged=_has_weather,
-    ),
-    Range(
-        "angle",
-        BOTH,
-        margin=3.0,
-        least=(lambda scope: -scope.by_sample(22, 7), _CROSSES),
-        most=(lambda scope: scope.by_sample(22, 9), _CROSSES),
-        judged=_has_weather,
-    ),
-    Range(
-        "spare_wind",
-        BOTH,
-        margin=1.0,
-        most=(
-            lambda scope: scope.by_sample(7.0, 2.2, 1.5),
-            _symptom(
-                "The mean wind is not the one that the slope of the height field drives$where: "
-                "the part that nothing balances$at is $measure.",
-                telling=2,
-            ),
-        ),
-        judged=_clear_of_ground,
-    ),
-)
 
 NONLINEAR_BALANCE = Check(
     name="nonlinear_balance",
@@ -197,13 +148,15 @@ NONLINEAR_BALANCE = Check(
     inputs=BOTH,
     metrics={
         "main": Metric("How fast the broad divergence would have to change", "1e-10/s2"),
-        "gain": Metric("RMS of the wind's side over RMS of the height's", "1", formula=gain),
-        "coherence": Metric("Correlation of the two sides", "1", formula=coherence),
-        "angle": Metric("How far the wind is turned towards low heights", "degrees", formula=angle),
-        "spare_wind": Metric("The area's mean unbalanced wind", "m/s", formula=spare_wind),
+        "gain": Metric("RMS of the wind's side over RMS of the height's", "1", formula=_gain),
+        "coherence": Metric("Correlation of the two sides", "1", formula=_coherence),
+        "angle": Metric(
+            "How far the wind is turned towards low heights", "degrees", formula=_angle
+        ),
+        "spare_wind": Metric("The area's mean unbalanced wind", "m/s", formula=_spare_wind),
     },
     evaluate=evaluate,
     require=require_coriolis,
-    read=within("nonlinear_balance", *RANGES),
+    rules=rules,
     has_usual_size=False,
 )

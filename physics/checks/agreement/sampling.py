@@ -1,33 +1,36 @@
 """What the checks of agreement share. They work on `Grid.sample`, since they need only means."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Doubles, Field, Mask
 from ...core.constants import STANDARD_PRESSURE
+from ...core.metrics import Terms
+from ...equations.hydrostatics import hydrostatic_residual
 from ...snapshot.snapshot import Snapshot
-from ..contract import Averages, LevelBarrier
+from ..contract import LevelBarrier
 
-Sums = Mapping[str, Averages]
 NAN = np.float32(np.nan)
 SEA_LEVEL = 10.0  # m; a spectral model's sea has ripples of about this height
 
 
 def ground(snapshot: Snapshot) -> Field:
-    """Surface pressure, as nearly as it is known."""
+    """The surface pressure in Pa, as nearly as it is known."""
     if snapshot.ground is None:
         return np.full(snapshot.grid.sample.size, STANDARD_PRESSURE, np.float32)
     return snapshot.grid.sampled(snapshot.ground)
 
 
 def terrain(snapshot: Snapshot) -> Field | None:
+    """The ground's height in m, if it is known."""
     height = snapshot.terrain_height()
     return None if height is None else snapshot.grid.sampled(height)
 
 
 def over_water(snapshot: Snapshot) -> Mask | None:
+    """Where the surface is water, if that is known."""
     if snapshot.has("land_fraction"):
         return snapshot.sampled("land_fraction") < 0.05
     height = terrain(snapshot)
@@ -35,6 +38,8 @@ def over_water(snapshot: Snapshot) -> Mask | None:
 
 
 class Air(NamedTuple):
+    """The pressure in Pa, and some variables, of one level at each point."""
+
     pressure: Field
     values: tuple[Field, ...]
 
@@ -42,7 +47,7 @@ class Air(NamedTuple):
 def lowest_air(
     snapshot: Snapshot, variables: tuple[str, ...], clearance: float, depth: float
 ) -> Generator[LevelBarrier, None, Air]:
-    """At each point's lowest level that is `clearance` to `depth` hPa above ground; else NaN."""
+    """The lowest level that is `clearance` to `depth` hPa above the ground; NaN where none is."""
     floor = ground(snapshot) / 100
     found = [np.full(floor.size, NAN) for _ in range(1 + len(variables))]
     for level in snapshot.levels(*variables):
@@ -58,19 +63,34 @@ def lowest_air(
     return Air(found[0], tuple(found[1:]))
 
 
+def layer_misfit(snapshot: Snapshot, bottom: float, top: float) -> tuple[Field, Field]:
+    """A layer's hydrostatic residual and its mean virtual temperature, in K."""
+    temperature = snapshot.grid.sampled(snapshot.layer_temperature(bottom, top))
+    heights = snapshot.sampled("geopotential", bottom), snapshot.sampled("geopotential", top)
+    return hydrostatic_residual(heights, temperature, bottom, top), temperature
+
+
 def flag(holds: Mask) -> Field:
     """A field whose mean is the share of the area, in per cent."""
     return holds * np.float32(100)
 
 
-def variance(sums: Sums, name: str) -> Doubles:
-    return np.maximum(sums[name].rms ** 2 - sums[name].mean ** 2, 0)
+def variance(terms: Terms, name: str) -> Doubles:
+    """The variance of a term over the area."""
+    return np.maximum(terms[name].rms ** 2 - terms[name].mean ** 2, 0)
 
 
-def covariance(sums: Sums, first: str, second: str, product: str) -> Doubles:
-    return sums[product].mean - sums[first].mean * sums[second].mean
+def covariance(terms: Terms, first: str, second: str, product: str) -> Doubles:
+    """The covariance of two terms, given the name of their product."""
+    return terms[product].mean - terms[first].mean * terms[second].mean
 
 
-def correlation(sums: Sums, first: str, second: str, product: str) -> Doubles:
-    spread = np.sqrt(variance(sums, first) * variance(sums, second))
-    return covariance(sums, first, second, product) / spread
+def correlation(terms: Terms, first: str, second: str, product: str) -> Doubles:
+    """The correlation of two terms, given the name of their product."""
+    spread = np.sqrt(variance(terms, first) * variance(terms, second))
+    return covariance(terms, first, second, product) / spread
+
+
+def deviation(terms: Terms, name: str = "main") -> Doubles:
+    """The standard deviation of a term over the area."""
+    return np.sqrt(variance(terms, name))

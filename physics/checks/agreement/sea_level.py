@@ -10,48 +10,52 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.arrays import Doubles, Field
-from ...core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, STANDARD_LAPSE_RATE
+from ...core.constants import GRAVITY
 from ...core.errors import Unavailable
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ...statistics.totals import Address
-from ..contract import Check, LevelBarrier, Metric, Residual
-from ..evidence import Evidence
-from ..ranges import WEATHER_REGIMES, Range, Scope, within
-from ..readings import Symptom
-from .sampling import NAN, lowest_air, terrain, variance
+from ...core.metrics import Metric
+from ...equations.hydrostatics import pressure_below
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..cells import Cells
+from ..contract import Check, Output, Residual
+from ..rules import Rule, Symptom
+from .rules import disagreement, range_rule
+from .sampling import NAN, deviation, lowest_air, terrain
 
 HIGHEST_TERRAIN = 300.0  # m
 DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
 DEEP_GAP = 60.0  # hPa, from that level to the sea
 LOWEST_LEVEL = 850  # hPa
-EXACT = 0.8, 0.6  # hPa, in the mean and the scatter; sound models have 0.1 and 0.4
-IN_STORMS = 0.0, 1.0  # hPa more
+EXACT_MEAN, EXACT_SCATTER = 0.8, 0.6  # hPa; sound models have 0.1 and 0.4
+IN_STORMS = 1.0  # hPa more in the scatter
 # Of the pressure across the gap: its mean temperature may be out by 8 K, but by much the same.
-UNKNOWN_WARMTH = 0.028, 0.017
-UNKNOWN_TERRAIN = 1.5, 4.0  # hPa more in the mean and the scatter, with high ground left in
+WARMTH_MEAN, WARMTH_SCATTER = 0.028, 0.017
+TERRAIN_MEAN, TERRAIN_SCATTER = 1.5, 4.0  # hPa more, where high ground is unknown and so left in
 AIR = ("geopotential", "temperature")
 BOTH = ("mslp", "geopotential")
+OFFSET = disagreement(
+    "Sea-level pressure is ${lower|higher} than the heights of the lowest levels imply$where: "
+    "their mean difference$at is $measure.",
+    priority=4,
+    of_means=True,
+)
+APART = Symptom(
+    "inconsistency",
+    "The highs and lows of sea-level pressure are not those of the lowest heights$where: the "
+    "scatter of their difference$at is $measure.",
+    priority=4,
+)
 
 
-def pressure_below(pressure: Field, temperature: Field, drop: Field) -> Field:
-    """So many metres under air of the given pressure and temperature."""
-    exponent = np.float32(GRAVITY / (DRY_AIR_GAS_CONSTANT * STANDARD_LAPSE_RATE))
-    warming = 1 + np.float32(STANDARD_LAPSE_RATE) * drop / temperature
-    return np.asarray(pressure * warming**exponent)
-
-
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    if "geopotential" in forecast.derived:
+def require(dataset: Dataset) -> None:
+    """It needs the model's own heights, near the ground."""
+    if "geopotential" in dataset.forecast.derived:
         raise Unavailable("geopotential was itself derived from pressure; send the model's own")
-    if max(set.intersection(*({*forecast.variables[name]} for name in AIR))) < LOWEST_LEVEL:
+    if dataset.levels(*AIR)[0] < LOWEST_LEVEL:
         raise Unavailable(f"needs geopotential and temperature at {LOWEST_LEVEL} hPa or below")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Sea-level pressure minus what the lowest level implies, in hPa."""
     if not snapshot.has("mslp"):
         return
     mslp, height = snapshot.sampled("mslp"), terrain(snapshot)
@@ -63,26 +67,33 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
     yield Residual((excess,), parts={"gap": ((implied - air.pressure) / 100,)}, sampled=True)
 
 
-def _allowed(scope: Scope, aspect: int) -> Doubles:
-    unknown = 0 if scope.dataset.knows_terrain else UNKNOWN_TERRAIN[aspect]
-    allowed = EXACT[aspect] + UNKNOWN_WARMTH[aspect] * scope.terms["gap"].rms + unknown
-    allowed[WEATHER_REGIMES:] += IN_STORMS[aspect]
-    return allowed
+def _with_temperature(cells: Cells) -> tuple[str, ...]:
+    """Accuses temperature too, where the gap is deep enough for it to explain the difference."""
+    error, gap = cells.terms["main"].rms[0, 0], cells.terms["gap"].rms[0, 0]
+    explains = gap > DEEP_GAP and error < EXACT_MEAN + EXACT_SCATTER + 2 * WARMTH_MEAN * gap
+    return (*BOTH, "temperature") if explains else ()
 
 
-def _with_temperature(evidence: Evidence, address: Address) -> tuple[str, ...]:
-    """It is a suspect too, where the gap is deep enough for it to explain the difference."""
-    terms = evidence.estimates.terms(address)
-    explains = terms["main"].rms[0, 0] < sum(EXACT) + 2 * UNKNOWN_WARMTH[0] * terms["gap"].rms[0, 0]
-    return (*BOTH, "temperature") * bool(explains and terms["gap"].rms[0, 0] > DEEP_GAP)
-
-
-def _offset(side: str) -> Symptom:
-    words = (
-        f"Sea-level pressure is {side} than the heights of the lowest levels imply$where: their "
-        "mean difference$at is $measure."
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The deeper the gap from the lowest level to the sea, the looser the rules."""
+    if cells.metric == "main":
+        return
+    gap, unknown = cells.terms["gap"].rms, not cells.dataset.knows_terrain
+    mean = EXACT_MEAN + WARMTH_MEAN * gap + TERRAIN_MEAN * unknown
+    scatter = EXACT_SCATTER + WARMTH_SCATTER * gap + TERRAIN_SCATTER * unknown
+    is_mean = cells.metric == "offset"
+    yield range_rule(
+        cells,
+        OFFSET if is_mean else APART,
+        -mean if is_mean else None,
+        mean if is_mean else scatter + IN_STORMS * cells.extreme,
+        margin=0.8,
+        accuses=BOTH,
+        change=mean * cells.by_sample(1, 0.6),
+        in_extremes=True,
+        clears=("mslp",),
+        narrow=_with_temperature,
     )
-    return Symptom("inconsistency", words, "mean", 4, large_scale=True)
 
 
 SEA_LEVEL = Check(
@@ -94,44 +105,11 @@ SEA_LEVEL = Check(
     inputs=("mslp", *AIR),
     metrics={
         "main": Metric("Sea-level pressure minus what the lowest level implies", "hPa"),
-        "offset": Metric("Its mean", "hPa", formula=lambda sums: sums["main"].mean),
-        "scatter": Metric(
-            "Its standard deviation", "hPa", formula=lambda sums: np.sqrt(variance(sums, "main"))
-        ),
+        "offset": Metric("Its mean", "hPa", formula=lambda terms: terms["main"].mean),
+        "scatter": Metric("Its standard deviation", "hPa", formula=deviation),
     },
     evaluate=evaluate,
     require=require,
-    read=within(
-        "sea_level",
-        Range(
-            "offset",
-            BOTH,
-            margin=0.8,
-            least=(lambda scope: -_allowed(scope, 0), _offset("lower")),
-            most=(lambda scope: _allowed(scope, 0), _offset("higher")),
-            change=lambda scope: _allowed(scope, 0) * scope.by_sample(1, 0.6),
-            vouches=("mslp",),
-            narrowed=_with_temperature,
-            in_every_regime=True,
-        ),
-        Range(
-            "scatter",
-            BOTH,
-            margin=0.8,
-            most=(
-                lambda scope: _allowed(scope, 1),
-                Symptom(
-                    "inconsistency",
-                    "The highs and lows of sea-level pressure are not those of the lowest "
-                    "heights$where: the scatter of their difference$at is $measure.",
-                    telling=4,
-                ),
-            ),
-            change=lambda scope: _allowed(scope, 0) * scope.by_sample(1, 0.6),
-            vouches=("mslp",),
-            narrowed=_with_temperature,
-            in_every_regime=True,
-        ),
-    ),
+    rules=rules,
     has_usual_size=False,
 )

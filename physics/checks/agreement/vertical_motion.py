@@ -6,16 +6,18 @@ the same sign and size, which is what a wrong unit, sign or place breaks.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Doubles, Mask
+from ...core.arrays import Doubles
+from ...core.metrics import Metric, Terms
 from ...snapshot.snapshot import Snapshot
-from ..contract import Check, Metric, Residual
-from ..ranges import Range, Scope, within
-from ..readings import Symptom
+from ..cells import Cells
+from ..contract import Check, Output, Residual
+from ..rules import Rule
 from ..shared.balance import require_derivatives
-from .sampling import Sums
+from .rules import disagreement, range_rule
 
 DEEPEST_LAYER = 260  # hPa; a deeper one holds both the inflow and the outflow
 HIGHEST_LEVEL = 100  # hPa
@@ -23,9 +25,19 @@ UNIT = np.float32(1e-6)  # 1/s
 LEAST_MOTION = 0.3  # in that unit
 USUAL_COHERENCE = 0.75
 BOTH = ("omega", "u", "v")
+GAIN = disagreement(
+    "Omega is too ${weak|strong} for the divergence of the wind$where, as when it is in another "
+    "unit: the ratio of their sizes$at is $measure."
+)
+APART = disagreement(
+    "Omega does not rise where the wind converges$where, as when its sign or place is wrong: their "
+    "correlation$at is $measure.",
+    priority=4,
+)
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Each layer's mean divergence and its stretching by omega, on cells of about 1000 km."""
     grid, broad = snapshot.grid, snapshot.grid.broad
     below = None
     for level in (level for level in snapshot.levels(*BOTH) if level >= HIGHEST_LEVEL):
@@ -44,50 +56,34 @@ def evaluate(snapshot: Snapshot) -> Iterator[Residual]:
         below = here
 
 
-def gain(sums: Sums) -> Doubles:
-    return sums["stretch"].rms / sums["outflow"].rms
+def _gain(terms: Terms) -> Doubles:
+    return terms["stretch"].rms / terms["outflow"].rms
 
 
-def coherence(sums: Sums) -> Doubles:
-    return sums["product"].mean / (sums["stretch"].rms * sums["outflow"].rms)
+def _coherence(terms: Terms) -> Doubles:
+    return terms["product"].mean / (terms["stretch"].rms * terms["outflow"].rms)
 
 
-def _moving(scope: Scope) -> Mask:
-    return np.maximum(scope.terms["outflow"].rms, scope.terms["stretch"].rms) >= LEAST_MOTION
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The whole column is judged closely, and a single layer only for its sign."""
+    terms, by_sample = cells.terms, cells.by_sample
+    moving = np.maximum(terms["outflow"].rms, terms["stretch"].rms) >= LEAST_MOTION
+    in_range = partial(range_rule, cells, accuses=BOTH, margin=0.1, holds=moving)
+    # Coarse output keeps omega's small scales, but loses the divergence that goes with them.
+    thinned = np.interp(cells.spacing, (50e3, 250e3), (0, 1))
+    match cells.metric, "layer" if cells.level else "column":
+        case "gain", "column":
+            # Noise in the wind adds divergence, and lowers the gain with the coherence.
+            shared = np.abs(_coherence(terms))
+            least = by_sample(0.45, 0.6) * np.fmin(shared / USUAL_COHERENCE, 1)
+            most = by_sample(1.9, 1.6) * (1 + 0.6 * thinned)
+            yield in_range(GAIN, least, most, change=by_sample(0.6, 0.3) + 1 - shared)
+        case "coherence", "column":
+            least = by_sample(0.2, 0.35, 0.5) - 0.25 * thinned
+            yield in_range(replace(APART, large_scale=False), least, change=by_sample(0.5, 0.3))
+        case "coherence", "layer":
+            yield in_range(APART, by_sample(-0.7, -0.5, -0.15))
 
-
-def _thinned(scope: Scope) -> Doubles:
-    """Coarse output keeps omega's small scales, but loses the divergence that goes with them."""
-    return np.interp(scope.spacing, (50e3, 250e3), (0, 1))
-
-
-def _least_coherence(scope: Scope) -> Doubles:
-    return scope.by_sample(0.2, 0.35, 0.5) - 0.25 * _thinned(scope)
-
-
-def _least_gain(scope: Scope) -> Doubles:
-    """Noise in the wind adds divergence, and lowers the gain with the coherence."""
-    in_step = np.fmin(np.abs(coherence(scope.terms)) / USUAL_COHERENCE, 1)
-    return scope.by_sample(0.45, 0.6) * in_step
-
-
-def _most_gain(scope: Scope) -> Doubles:
-    return scope.by_sample(1.9, 1.6) * (1 + 0.6 * _thinned(scope))
-
-
-def _symptom(words: str, telling: int = 3) -> Symptom:
-    return Symptom("inconsistency", f"Omega {words}", telling=telling, large_scale=True)
-
-
-_GAIN = (
-    "is too {} for the divergence of the wind$where, as when it is in another unit: the ratio of "
-    "their sizes$at is $measure."
-)
-_APART = _symptom(
-    "does not rise where the wind converges$where, as when its sign or place is wrong: their "
-    "correlation$at is $measure.",
-    telling=4,
-)
 
 VERTICAL_MOTION = Check(
     name="vertical_motion",
@@ -99,39 +95,12 @@ VERTICAL_MOTION = Check(
     fewest_levels=2,
     metrics={
         "main": Metric("Broad divergence that vertical motion does not make up for", "1e-6/s"),
-        "gain": Metric("RMS of omega's side over RMS divergence", "1", formula=gain),
-        "coherence": Metric("Correlation of the two sides", "1", formula=coherence),
+        "gain": Metric("RMS of omega's side over RMS divergence", "1", formula=_gain),
+        "coherence": Metric("Correlation of the two sides", "1", formula=_coherence),
     },
     evaluate=evaluate,
     require=require_derivatives,
-    read=within(
-        "vertical_motion",
-        Range(
-            "gain",
-            BOTH,
-            margin=0.1,
-            least=(_least_gain, _symptom(_GAIN.format("weak"))),
-            most=(_most_gain, _symptom(_GAIN.format("strong"))),
-            change=lambda scope: scope.by_sample(0.6, 0.3) + 1 - np.abs(coherence(scope.terms)),
-            judged=_moving,
-            whole_column=True,
-        ),
-        Range(
-            "coherence",
-            BOTH,
-            margin=0.1,
-            least=(_least_coherence, replace(_APART, large_scale=False)),
-            change=lambda scope: scope.by_sample(0.5, 0.3),
-            judged=_moving,
-            whole_column=True,
-        ),
-        Range(
-            "coherence",
-            BOTH,
-            margin=0.1,
-            least=(lambda scope: scope.by_sample(-0.7, -0.5, -0.15), _APART),
-            judged=_moving,
-        ),
-    ),
+    rules=rules,
+    judges_columns=True,
     has_usual_size=False,
 )

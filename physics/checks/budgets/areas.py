@@ -17,7 +17,7 @@ from ...core.constants import GRAVITY
 from ...grids.grid import FINE, Grid
 from ...snapshot.snapshot import Snapshot
 from ..contract import LevelBarrier, Measurement
-from ..shared.cells import evenly
+from ..shared.thinning import evenly
 from .columns import VAPOUR_ABOVE_TOP, surface_pressure
 
 AIR = "air"
@@ -27,6 +27,8 @@ LOWEST_WIND, HIGHEST_WIND = 850, 400  # hPa; fewer levels miss most of what cros
 
 
 class OpenArea(NamedTuple):
+    """A region or a fine zone: some columns inside it, and the points along its rim."""
+
     zone: str
     inside: Indices
     weight: Doubles
@@ -36,7 +38,9 @@ class OpenArea(NamedTuple):
     """In m: the inward normal of each point's stretch of the rim, east and north."""
 
 
-class OpenStock(NamedTuple):
+class OpenTotal(NamedTuple):
+    """What an open area holds, and what flows into it."""
+
     zone: str
     total: float
     inflow: float
@@ -56,8 +60,8 @@ class RegimeColumns(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def window_of(grid: Grid) -> OpenArea | None:
-    """The fine zone if there is one, or else all of a region."""
+def open_area(grid: Grid) -> OpenArea | None:
+    """The grid's fine zone if it has one, or else all of a region; None for a plain globe."""
     if grid.is_global and grid.kind != "stretched":
         return None
     zone, wanted = ("fine", grid.zone == FINE) if grid.kind == "stretched" else ("all", True)
@@ -97,7 +101,7 @@ class Column:
     fields: Mapping[str, Mapping[float, Doubles]]
 
     def integral(self, name: str, factor: Mapping[float, Doubles] | None = None) -> Doubles:
-        """Over mass, times a factor and on its levels, if there is one. A wind counts squared."""
+        """A variable integrated over mass, times any factor by level. A wind counts squared."""
         own = self.fields.get(name)
         levels = [level for level in factor or own or () if own is None or level in own]
         if not levels:
@@ -111,6 +115,7 @@ class Column:
         return columns
 
     def content(self, terms: Mapping[str, float]) -> Doubles:
+        """The sum of several integrals, each times its factor."""
         parts = (
             factor * (self.ground.astype(float) / GRAVITY if name == AIR else self.integral(name))
             for name, factor in terms.items()
@@ -148,14 +153,15 @@ def open_budget(
     terms: Mapping[str, float],
     sources: tuple[Mapping[str, float], float | None] | None = None,
 ) -> Generator[Measurement | LevelBarrier, None, None]:
-    """`terms` are variables, or `AIR` itself, with their factors in what a kilogram holds.
+    """Measures a total in the open area, its inflow, and its amount in a few columns.
 
+    `terms` are variables, or `AIR` itself, with their factors in what a kilogram holds.
     `sources` are fields with the factors that make them a supply per day, and their period.
     """
     names = [name for name in terms if name != AIR]
     if any(snapshot.levels(name) != snapshot.dataset.levels(name) for name in names):
         return
-    window, (followed, weight) = window_of(snapshot.grid), _followed(snapshot.grid)
+    window, (followed, weight) = open_area(snapshot.grid), _followed(snapshot.grid)
     wanted = [(followed, names)]
     wanted += [(window.inside, names), (window.rim, [*{*names, "u", "v"}])] if window else []
     columns = yield from _gathered(snapshot, wanted)
@@ -166,10 +172,10 @@ def open_budget(
         return
     total, air = (float(columns[1].content(of) @ window.weight) for of in (terms, {AIR: 1.0}))
     inflow, entering = _inflow(columns[2], window, terms)
-    stock = OpenStock(window.zone, total, inflow, 24 * air / entering if entering else np.inf)
+    amount = OpenTotal(window.zone, total, inflow, 24 * air / entering if entering else np.inf)
     if sources:
         fluxes = (factor * snapshot.field(n)[window.inside] for n, factor in sources[0].items())
         supply = float(sum(flux @ window.weight for flux in fluxes))
-        stock = stock._replace(supply=supply, window_hours=sources[1])
+        amount = amount._replace(supply=supply, window_hours=sources[1])
     if 0 < total < np.inf:
-        yield Measurement("open", stock)
+        yield Measurement("open", amount)

@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from math import isfinite, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.limits import Tolerance
+from ...core.metrics import Metric
 from ...core.report import Row
 from ...forecast.model import Moment
 from ...snapshot.timeline import Timeline
 from ...snapshot.tracks import hours_between
 from ...statistics.weather import weather_share
-from ..contract import Measured, Measurement, Metric, Series, Summary
-from ..readings import Allowance, Pair, Reading, Symptom, WarnFail
+from ..contract import Measured, Measurement, Series, Summary
+from ..rules import Pair, Reading, Rule, Symptom
 from ..shared import tables
 
 METRICS = {
@@ -29,7 +30,7 @@ LONGEST_STEP = 0.5  # of the time that air takes to cross; a longer step misses 
 
 
 class BudgetStep(NamedTuple):
-    """From one time to the next, in %/day."""
+    """An open area's budget from one time to the next, in %/day."""
 
     main: float
     inflow: float = np.nan
@@ -104,13 +105,13 @@ def _reading(row: Row, noun: str, variables: Sequence[str], measured: Measured) 
     where = "the fine zone" if row.zone == "fine" else "the region"
     words = f"{noun} in {where} changes by more than flows in: the rest is $measure."
     chance = usual * weather_share(closable, measured.weather_distance)
-    pair = Pair(pairs[:, 0].mean(), pairs[:, 1].mean(), error=chance, spans=(2, 2))
-    reading = tables.reading(row, Symptom("open_budget", words), None, suspects=(*variables,))
-    allowance = Allowance(WarnFail(usual), WarnFail(usual), ratios=False, scatter=usual)
-    return replace(reading, pair=pair, from_reference=allowance)
+    pair = Pair(pairs[:, 0].mean(), pairs[:, 1].mean(), error=chance, sigmas=(2, 2))
+    tolerance = Tolerance(usual, difference=True, scatter=usual).both_ways()
+    rule = Rule(Symptom("open_budget", words), from_reference=tolerance, accuses=(*variables,))
+    return tables.reading(row, rule, pair=pair)
 
 
-def _honestly(steps: Sequence[BudgetStep], zone: str) -> str:
+def _how_well_it_closes(steps: Sequence[BudgetStep], zone: str) -> str:
     where = "the fine zone" if zone == "fine" else "the region"
     if not (crossings := [step.crossing_hours for step in steps if isfinite(step.crossing_hours)]):
         return f"Without winds from 850 to 400 hPa, the budgets of {where} have no inflow."
@@ -125,6 +126,7 @@ def _honestly(steps: Sequence[BudgetStep], zone: str) -> str:
 
 
 def open_summary(check: str, noun: str, variables: Sequence[str], measured: Measured) -> Summary:
+    """The budgets of each regime, and of a region or a fine zone."""
     summary, every = Summary(), (measured.own, measured.compared, measured.reference)
     regimes = [_in_regimes(series) for series in every]
     for regime in list(regimes[0]):
@@ -145,5 +147,5 @@ def open_summary(check: str, noun: str, variables: Sequence[str], measured: Meas
     pooled = next((row for row in summary.rows if row.metric == "unclosed"), None)
     if pooled and sides[2]:
         summary.readings += filter(None, [_reading(pooled, noun, variables, measured)])
-    summary.assumptions.append(_honestly(list(sides[0].values()), zone or "all"))
+    summary.assumptions.append(_how_well_it_closes(list(sides[0].values()), zone or "all"))
     return summary

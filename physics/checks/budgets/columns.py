@@ -1,6 +1,6 @@
 """Integrals over the mass of the whole atmosphere."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from heapq import merge
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ...core.compiled import kernel
 from ...core.constants import GRAVITY, STANDARD_PRESSURE
 from ...core.memory import Memory
 from ...snapshot.snapshot import Snapshot
-from ..contract import LevelBarrier, Measurement
+from ..contract import LevelBarrier, Output
 
 MOST_MISSING = 0.02  # of the mass; the rest of a level stands in for its missing points
 VAPOUR_ABOVE_TOP = 0.25  # humidity falls about as p^3, so its mean above a level is a quarter
@@ -21,23 +21,27 @@ _slabs = Memory(np.inf)
 
 
 class Integrand(NamedTuple):
+    """A variable to integrate over mass, or its square."""
+
     variable: str
     squared: bool = False
 
 
 def together(
-    parts: Iterable[Iterator[Measurement | LevelBarrier]],
-) -> Iterator[Measurement | LevelBarrier]:
-    """Climbs with several integrals at once, so that each level is read once."""
+    parts: Iterable[Output],
+) -> Output:
+    """Runs several measurements level by level, so that each level is read once."""
     return merge(*parts, key=lambda item: -item.level if item.level else 0)
 
 
 def surface_pressure(snapshot: Snapshot) -> Field:
+    """The surface pressure in Pa, or else the standard atmosphere's."""
     ground = snapshot.ground
     return np.full(snapshot.grid.size, STANDARD_PRESSURE, np.float32) if ground is None else ground
 
 
 def over_area(snapshot: Snapshot, field: Field) -> float:
+    """A field's integral over the grid's area."""
     return float(np.einsum("i,i", snapshot.grid.area, field, dtype=np.float64))
 
 
@@ -76,7 +80,7 @@ def over_mass(
 def _slab_of(
     snapshot: Snapshot, variable: str, squared: bool, ground: Field, *hpa: float
 ) -> tuple[float, float, float]:
-    """Three budgets ask for the same slab of vapour."""
+    """One level's share of an integral. It is kept, since three budgets need that of vapour."""
 
     def compute() -> tuple[float, float, float]:
         field = snapshot.field(variable, hpa[1])

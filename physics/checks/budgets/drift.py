@@ -9,21 +9,23 @@ import numpy as np
 
 from ...core.arrays import Doubles
 from ...core.errors import Unavailable
+from ...core.limits import Tolerance, WarnFail, either_sign
 from ...core.report import Curve, NotAssessed, Row
 from ...forecast.model import Forecast, Moment
 from ...grids.grid import Grid
+from ...snapshot.snapshot import Dataset
 from ...snapshot.timeline import Timeline
 from ..contract import Measured, Measurement, Series, Summary
-from ..readings import Allowance, Limits, Pair, Reading, Symptom, WarnFail
+from ..rules import Pair, Reading, Rule, Symptom
 from ..shared import tables
-from .areas import window_of
+from .areas import open_area
 from .closing import open_summary
 
 FEWEST_LEVELS = 3
 LOWEST_LEVEL = 700  # hPa: a column must reach down at least this far
 
 
-class Stock(NamedTuple):
+class GlobalTotal(NamedTuple):
     """A global total, and what the given fluxes add to it."""
 
     total: float
@@ -31,45 +33,47 @@ class Stock(NamedTuple):
     window_hours: float | None = None  # of the supply; None if it is since the previous step
 
 
-@dataclass(frozen=True)
-class DriftLimits:
-    warn: float  # %/day
-    fail: float
-    scatter: float  # %: a whole change no larger than this is not a drift
-    sampling: float = 0.0  # %, added to `scatter` for each (1000 km)^2 of a grid cell
+class Drift(NamedTuple):
+    """How a sound model's total may change."""
 
-    def steps(self, days: float, spacing: float) -> WarnFail:
-        wobble = (self.scatter + self.sampling * (spacing / 1e6) ** 2) / days
-        return WarnFail(max(self.warn, wobble), max(self.fail, wobble))
-
-    def widened(self, rate: float, scatter: float) -> "DriftLimits":
-        return replace(self, warn=self.warn + rate, fail=self.fail + rate, scatter=scatter)
+    rate: WarnFail
+    """In %/day."""
+    wobble: float
+    """In %: a whole change that is no larger than this is no drift."""
+    sampling: float
+    """In %: more wobble, for each (1000 km)^2 of a grid cell."""
 
 
 @dataclass(frozen=True)
 class Budget:
+    """A conserved total: its check, its name in a sentence, and the variables to accuse."""
+
     check: str
     noun: str
     variables: Sequence[str]
-    limits: DriftLimits
-    closure: DriftLimits | None = None
+    drift: Drift
+    closure: Drift | None = None
+    """The same for the change that its fluxes do not explain."""
 
 
-def require_room(forecast: Forecast, grid: Grid) -> None:
-    if grid.is_global:
+def require_room(dataset: Dataset) -> None:
+    """Raises Unavailable for a region that is too small, or has too few times, for a budget."""
+    if dataset.grid.is_global:
         return
-    if window_of(grid) is None:
+    if open_area(dataset.grid) is None:
         raise Unavailable("the region is too small to have an inside and a rim")
-    if not any(run[1:] for run in Timeline(forecast.moments).runs):
+    if not any(run[1:] for run in dataset.timeline.runs):
         raise Unavailable("the budget of a region needs at least 2 times")
 
 
 def spans_column(forecast: Forecast, variable: str, up_to: float) -> bool:
+    """Whether a variable has three levels or more, from 700 hPa to the level `up_to`."""
     levels = forecast.variables.get(variable, ())
     return len(levels) >= FEWEST_LEVELS and max(levels) >= LOWEST_LEVEL and min(levels) <= up_to
 
 
 def require_column(forecast: Forecast, variable: str, up_to: float) -> None:
+    """Raises Unavailable unless a variable spans the column."""
     if not spans_column(forecast, variable, up_to):
         raise Unavailable(
             f"needs {variable} on at least {FEWEST_LEVELS} levels that span {LOWEST_LEVEL} to "
@@ -78,6 +82,7 @@ def require_column(forecast: Forecast, variable: str, up_to: float) -> None:
 
 
 def ground_notes(forecast: Forecast) -> list[str]:
+    """What is assumed where there is no surface pressure."""
     if "surface_pressure" in forecast.variables:
         return []
     if "mslp" not in forecast.variables:
@@ -89,60 +94,65 @@ def ground_notes(forecast: Forecast) -> list[str]:
     ]
 
 
-def measured_stock(stock: Stock) -> Iterator[Measurement]:
-    if 0 < stock.total < np.inf:
-        usable = stock.supply is not None and isfinite(stock.supply)
-        yield Measurement("stock", stock if usable else Stock(stock.total))
+def measured_total(amount: GlobalTotal) -> Iterator[Measurement]:
+    """A total as a measurement, unless it is missing or broken."""
+    if 0 < amount.total < np.inf:
+        usable = amount.supply is not None and isfinite(amount.supply)
+        yield Measurement("amount", amount if usable else GlobalTotal(amount.total))
 
 
 @dataclass(frozen=True)
 class RunTotals:
-    """One start and member, at two times or more."""
+    """The totals of one start and member, at two times or more."""
 
     moments: list[Moment]
-    stocks: list[Stock]
+    amounts: list[GlobalTotal]
 
     @property
     def days(self) -> Doubles:
+        """The days since the first time."""
         first = self.moments[0].valid
         return np.array([(m.valid - first).total_seconds() / 86400 for m in self.moments])
 
     @property
     def change(self) -> Doubles:
-        """In per cent of the first total."""
-        return np.array([100 * (stock.total / self.stocks[0].total - 1) for stock in self.stocks])
+        """The change since the first time, in per cent."""
+        return np.array(
+            [100 * (amount.total / self.amounts[0].total - 1) for amount in self.amounts]
+        )
 
     @property
     def drift(self) -> float:
+        """The slope of a line through the change, in %/day."""
         return float(np.polyfit(self.days, self.change, 1)[0])
 
     def unexplained(self) -> tuple[float, float]:
         """The change per day that the fluxes do not supply, and the days that they cover."""
         residual = covered = 0.0
-        for stock, days, change in zip(
-            self.stocks[1:], np.diff(self.days), np.diff(self.change), strict=True
+        for amount, days, change in zip(
+            self.amounts[1:], np.diff(self.days), np.diff(self.change), strict=True
         ):
             if (
-                stock.supply is not None
-                and abs((stock.window_hours or 24 * days) - 24 * days) < 0.01
+                amount.supply is not None
+                and abs((amount.window_hours or 24 * days) - 24 * days) < 0.01
             ):
-                residual += change - 100 * stock.supply * days / self.stocks[0].total
+                residual += change - 100 * amount.supply * days / self.amounts[0].total
                 covered += days
         return residual / covered if covered else np.nan, covered
 
 
 def _runs(series: Series) -> dict[Moment, RunTotals]:
-    """By each of their moments."""
+    """The runs of a series, under each of their moments."""
 
-    stocks = {moment: found.value for moment, found in series}
+    amounts = {moment: found.value for moment, found in series}
     runs = [
-        RunTotals(run, [stocks[m] for m in run]) for run in Timeline(list(stocks)).runs if run[1:]
+        RunTotals(run, [amounts[m] for m in run]) for run in Timeline(list(amounts)).runs if run[1:]
     ]
     return {moment: run for run in runs for moment in run.moments}
 
 
 class Rate(NamedTuple):
-    """Of one run."""
+    """One run's drift in %/day, over some days; `compared` is its own and the reference's."""
 
     run: RunTotals
     value: float
@@ -195,36 +205,37 @@ def _curves(check: str, runs: list[RunTotals], dataset: str) -> Iterator[Curve]:
         yield tables.curve(check, "change", x, y, dataset=dataset, **labels)
 
 
-def _reading(budget: Budget, metric: str, rate: Rate, limits: DriftLimits, grid: Grid) -> Reading:
-    first, steps = rate.run.moments[0], limits.steps(rate.days, max(grid.zone_spacing))
+def _reading(budget: Budget, metric: str, rate: Rate, drift: Drift, grid: Grid) -> Reading:
+    wobble = (drift.wobble + drift.sampling * (max(grid.zone_spacing) / 1e6) ** 2) / rate.days
+    first, sizes = rate.run.moments[0], WarnFail(*(max(float(s), wobble) for s in drift.rate))
     beyond = " beyond what its fluxes supply" if metric == "budget" else ""
     words = (
         f"{budget.noun} changes{beyond} over {24 * rate.days:g} hours$at: its drift is $measure."
     )
+    symptom = Symptom("drift", words, large_scale=True)
+    rule = Rule(symptom, either_sign(sizes), accuses=(*budget.variables,))
     row = tables.row(budget.check, metric, rate.value, start=first.start, member=first.member)
-    both_ways = Limits(steps, steps.times(-1))
-    reading = tables.reading(
-        row, Symptom("drift", words, large_scale=True), both_ways, suspects=(*budget.variables,)
-    )
     if not (rate.compared and rate.is_covered):
-        return reading
+        return tables.reading(row, rule)
     # Drifting less than the reference is no fault.
+    pair = Pair(*rate.compared)
     above, below = (
-        WarnFail(*(s + max(0, sign * rate.compared[1]) for s in steps)) for sign in (-1, 1)
+        WarnFail(*(s + max(0, sign * rate.compared[1]) for s in sizes)) for sign in (-1, 1)
     )
-    allowance = Allowance(above, below, ratios=False)
-    return replace(reading, pair=Pair(*rate.compared), from_reference=allowance)
+    tolerance = Tolerance(*above, below=below, difference=True)
+    return tables.reading(row, replace(rule, from_reference=tolerance), pair=pair)
 
 
 def summary_of(budget: Budget, measured: Measured, assumptions: list[str]) -> Summary:
+    """The rows, curves and readings of a budget, for the globe and for any open area."""
     summary = open_summary(budget.check, budget.noun, budget.variables, measured)
     if not measured.grid.is_global:
         return summary
-    stocks = (
-        [entry for entry in series if entry[1].name == "stock"]
+    amounts = (
+        [entry for entry in series if entry[1].name == "amount"]
         for series in (measured.own, measured.compared, measured.reference)
     )
-    own, compared, reference = stocks
+    own, compared, reference = amounts
     if not own:
         raise Unavailable(f"{' or '.join(budget.variables)} is missing or not finite at every time")
     whole = _of_the_globe(
@@ -255,9 +266,9 @@ def _of_the_globe(budget: Budget, measured: Measured) -> Summary:
     for address, group in tables.pools(measured.own, tables.TIME_AXES):
         total = float(np.mean([found.value.total for _, found in group]))
         rows.append(tables.row(check, "total", total, points=points, **address))
-    readings = [_reading(budget, "main", rate, budget.limits, measured.grid) for rate in drifts]
+    readings = [_reading(budget, "main", rate, budget.drift, measured.grid) for rate in drifts]
     if closure := budget.closure:
         readings += [_reading(budget, "budget", rate, closure, measured.grid) for rate in closures]
     curves = [*_curves(check, runs, "forecast"), *_curves(check, theirs, "reference")]
     skipped = [] if runs else [NotAssessed(check=check, reason="a drift needs at least 2 times")]
-    return Summary(rows, curves, [], [], skipped, readings)
+    return Summary(rows, curves, readings, not_assessed=skipped)

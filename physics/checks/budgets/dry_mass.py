@@ -1,21 +1,14 @@
 """The mass of dry air: the global integral of (p_s - integral of q dp) / g."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from ...core.constants import GRAVITY
 from ...core.errors import Unavailable
-from ...core.settings import Settings
+from ...core.limits import WarnFail
+from ...core.metrics import Metric
 from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ..contract import (
-    Check,
-    LevelBarrier,
-    Measured,
-    Measurement,
-    Metric,
-    Summary,
-)
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import Check, Measured, Output, Summary
 from . import closing, drift
 from .areas import AIR, open_budget
 from .columns import (
@@ -26,19 +19,20 @@ from .columns import (
     together,
 )
 
-LIMITS = drift.DriftLimits(warn=0.02, fail=0.04, scatter=0.01, sampling=0.04)
-FROM_SEA_LEVEL = LIMITS.widened(0.014, scatter=0.03)
+LIMITS = drift.Drift(WarnFail(0.02, 0.04), wobble=0.01, sampling=0.04)
+FROM_SEA_LEVEL = drift.Drift(WarnFail(0.034, 0.054), wobble=0.03, sampling=0.04)  # a false 0.014
 HUMID_UP_TO = 500  # hPa
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    drift.require_room(forecast, grid)
-    if forecast.variables.keys().isdisjoint({"surface_pressure", "mslp"}):
+def require(dataset: Dataset) -> None:
+    """It needs room for a budget, and the column's content."""
+    drift.require_room(dataset)
+    if dataset.forecast.variables.keys().isdisjoint({"surface_pressure", "mslp"}):
         raise Unavailable("needs surface_pressure or mslp")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
-
+def evaluate(snapshot: Snapshot) -> Output:
+    """The total of dry air, in kg: over the globe, in an open area, and in some columns."""
     if snapshot.ground is None or not snapshot.has(_pressure(snapshot.forecast)):
         return
     is_humid = drift.spans_column(snapshot.forecast, "specific_humidity", HUMID_UP_TO)
@@ -47,12 +41,10 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     yield from together(parts + [_of_the_globe(snapshot, terms)] * snapshot.grid.is_global)
 
 
-def _of_the_globe(
-    snapshot: Snapshot, terms: Collection[str]
-) -> Iterator[Measurement | LevelBarrier]:
+def _of_the_globe(snapshot: Snapshot, terms: Collection[str]) -> Output:
     vapour = yield from over_mass(snapshot, [Integrand(name) for name in terms])
     total = over_area(snapshot, surface_pressure(snapshot)) / GRAVITY - sum(vapour)
-    yield from drift.measured_stock(drift.Stock(total))
+    yield from drift.measured_total(drift.GlobalTotal(total))
 
 
 def _pressure(forecast: Forecast) -> str:
@@ -60,6 +52,7 @@ def _pressure(forecast: Forecast) -> str:
 
 
 def summarise(measured: Measured) -> Summary:
+    """Judges the drift, and says what was assumed."""
     forecast, notes = measured.forecast, drift.ground_notes(measured.forecast)
     limits = FROM_SEA_LEVEL if notes else LIMITS
     if not drift.spans_column(forecast, "specific_humidity", HUMID_UP_TO):

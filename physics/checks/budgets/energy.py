@@ -1,20 +1,11 @@
 """Total energy: the global integral of (cp T + L q + |V|^2 / 2 + Phi_s) dp / g."""
 
-from collections.abc import Iterator
-
 from ...core.constants import DRY_AIR_HEAT_CAPACITY, LATENT_HEAT
-from ...core.settings import Settings
+from ...core.limits import WarnFail
+from ...core.metrics import Metric
 from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ..contract import (
-    Check,
-    LevelBarrier,
-    Measured,
-    Measurement,
-    Metric,
-    Summary,
-)
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import Check, Measured, Output, Summary
 from . import closing, drift
 from .areas import open_budget
 from .columns import (
@@ -30,8 +21,8 @@ BUDGET = drift.Budget(
     "energy",
     "The total energy",
     ["temperature"],
-    drift.DriftLimits(warn=0.05, fail=0.1, scatter=0.15, sampling=0.1),
-    closure=drift.DriftLimits(warn=0.05, fail=0.1, scatter=0.1, sampling=0.1),
+    drift.Drift(WarnFail(0.05, 0.1), wobble=0.15, sampling=0.1),
+    closure=drift.Drift(WarnFail(0.05, 0.1), wobble=0.1, sampling=0.1),
 )
 # Each variable's factor in the energy of a kilogram, and the level that it must reach up to.
 TERMS = {
@@ -48,16 +39,18 @@ FLUX_SIGNS = {
 }
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    drift.require_room(forecast, grid)
-    drift.require_column(forecast, "temperature", COLUMN_UP_TO)
+def require(dataset: Dataset) -> None:
+    """It needs room for a budget, and the column's content."""
+    drift.require_room(dataset)
+    drift.require_column(dataset.forecast, "temperature", COLUMN_UP_TO)
 
 
 def _present(forecast: Forecast) -> list[str]:
     return [name for name, (_, up_to) in TERMS.items() if drift.spans_column(forecast, name, up_to)]
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The total of energy, in J: over the globe, in an open area, and in some columns."""
     names = _present(snapshot.forecast)
     fluxes = {name: 86400.0 * sign for name, sign in FLUX_SIGNS.items()}
     sources = (fluxes, None) if snapshot.has(*fluxes) else None
@@ -66,19 +59,18 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
     yield from together(parts + [of_the_globe] * snapshot.grid.is_global)
 
 
-def _of_the_globe(
-    snapshot: Snapshot, names: list[str], fluxes: dict[str, float]
-) -> Iterator[Measurement | LevelBarrier]:
+def _of_the_globe(snapshot: Snapshot, names: list[str], fluxes: dict[str, float]) -> Output:
     total = 0.0
     if (terrain := snapshot.terrain_height()) is not None:
         total = over_area(snapshot, terrain * surface_pressure(snapshot))
     supply = sum(factor * over_area(snapshot, snapshot.field(n)) for n, factor in fluxes.items())
     integrals = yield from over_mass(snapshot, [Integrand(name, name in "uv") for name in names])
     total += sum(TERMS[name][0] * integral for name, integral in zip(names, integrals, strict=True))
-    yield from drift.measured_stock(drift.Stock(total, supply if fluxes else None))
+    yield from drift.measured_total(drift.GlobalTotal(total, supply if fluxes else None))
 
 
 def summarise(measured: Measured) -> Summary:
+    """Judges the drift, and says what was assumed."""
     forecast, notes = measured.forecast, drift.ground_notes(measured.forecast)
     if lacking := [name for name in TERMS if name not in _present(forecast)]:
         notes.append(f"For want of a whole column, energy takes {', '.join(lacking)} as 0.")

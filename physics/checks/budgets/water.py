@@ -1,18 +1,10 @@
 """The mass of vapour: the global integral of q dp / g, whose change is E - P."""
 
-from collections.abc import Iterator
-
 from ...core.constants import LATENT_HEAT
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ..contract import (
-    Check,
-    LevelBarrier,
-    Measurement,
-    Metric,
-)
+from ...core.limits import WarnFail
+from ...core.metrics import Metric
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import Check, Output
 from . import closing, drift
 from .areas import open_budget
 from .columns import Integrand, over_area, over_mass, together
@@ -22,14 +14,15 @@ BUDGET = drift.Budget(
     "water",
     "The mass of water vapour",
     ["specific_humidity"],
-    drift.DriftLimits(warn=0.5, fail=1.0, scatter=4.0, sampling=2.0),
-    closure=drift.DriftLimits(warn=2.0, fail=4.0, scatter=2.0, sampling=2.0),
+    drift.Drift(WarnFail(0.5, 1.0), wobble=4.0, sampling=2.0),
+    closure=drift.Drift(WarnFail(2.0, 4.0), wobble=2.0, sampling=2.0),
 )
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    drift.require_room(forecast, grid)
-    drift.require_column(forecast, "specific_humidity", HUMID_UP_TO)
+def require(dataset: Dataset) -> None:
+    """It needs room for a budget, and the column's content."""
+    drift.require_room(dataset)
+    drift.require_column(dataset.forecast, "specific_humidity", HUMID_UP_TO)
 
 
 def _sources(snapshot: Snapshot) -> tuple[dict[str, float], float] | None:
@@ -51,16 +44,17 @@ def _sources(snapshot: Snapshot) -> tuple[dict[str, float], float] | None:
     return None
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The total of water vapour, in kg: over the globe, in an open area, and in some columns."""
     parts = [open_budget(snapshot, {"specific_humidity": 1.0}, sources=_sources(snapshot))]
     yield from together(parts + [_of_the_globe(snapshot)] * snapshot.grid.is_global)
 
 
-def _of_the_globe(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def _of_the_globe(snapshot: Snapshot) -> Output:
     fluxes, window = _sources(snapshot) or ({}, None)
     supply = sum(factor * over_area(snapshot, snapshot.field(n)) for n, factor in fluxes.items())
     (total,) = yield from over_mass(snapshot, [Integrand("specific_humidity")])
-    yield from drift.measured_stock(drift.Stock(total, supply if fluxes else None, window))
+    yield from drift.measured_total(drift.GlobalTotal(total, supply if fluxes else None, window))
 
 
 WATER = Check(

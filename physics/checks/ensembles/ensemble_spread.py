@@ -1,19 +1,11 @@
 """Spread against error: sqrt((M + 1) / M x variance of M members) / RMSE of their mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...core.errors import Unavailable
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ..contract import (
-    Check,
-    Measured,
-    Measurement,
-    Metric,
-    Summary,
-)
+from ...core.metrics import Metric
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import Check, Measured, Measurement, Output, Summary
 from .members import members_led_by, require_members
 from .reliability import spread_sums, summary_of
 
@@ -21,14 +13,15 @@ ALOFT = {"geopotential": 500, "temperature": 850, "u": 250, "v": 250}  # each at
 AT_THE_SURFACE = ("mslp", "t2m", "u10", "v10")
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_members(forecast)
-    if forecast.variables.keys().isdisjoint({*ALOFT, *AT_THE_SURFACE}):
+def require(dataset: Dataset) -> None:
+    """It needs members, and a variable whose spread is judged."""
+    require_members(dataset)
+    if dataset.forecast.variables.keys().isdisjoint({*ALOFT, *AT_THE_SURFACE}):
         raise Unavailable(f"needs one of {', '.join((*ALOFT, *AT_THE_SURFACE))}")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement]:
-
+def evaluate(snapshot: Snapshot) -> Output:
+    """Once for each start and lead: the members' spread and their mean's error."""
     for variable in (*ALOFT, *AT_THE_SURFACE):
         levels: Sequence[float | None] = [None]
         if variable in ALOFT:
@@ -44,7 +37,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement]:
 
 
 def summarise(measured: Measured) -> Summary:
-
+    """Judges the spread against the error."""
     if not measured.own:
         raise Unavailable(
             f"the truth shares none of {', '.join((*ALOFT, *AT_THE_SURFACE))} with the ensemble"

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Doubles, Field
+from ...core.limits import Limits, WarnFail, at_most
 from ...core.report import Curve, NotAssessed, Row
+from ...equations.winds import geostrophic_wind
 from ...forecast.model import Moment
 from ...snapshot.snapshot import Snapshot
 from ..contract import Measured, Series, Summary
-from ..readings import Limits, Reading, Symptom, WarnFail
+from ..rules import EVERYWHERE, Reading, Rule, Symptom
 from ..shared import tables
-from ..shared.balance import balanced_wind
-from .members import EVERYWHERE, Region, added, region_weights
+from ..shared.balance import inverse_coriolis
+from .members import Cell, added, region_weights
 
 CHECK = "perturbation_growth"
 SHORTEST_SPAN, SURE_SPAN = 24, 48  # hours
@@ -23,14 +25,14 @@ FLAT = 1.0005
 VANISHED = 0.1
 EARLY_LEAD = 48  # hours; differences are far from saturation until then
 UNSATURATED = 0.05  # of the wind's own variance
-WIDE_AREA = (
-    5e13  # m2, a tenth of the globe; weather that leaves a smaller area takes its spread along
-)
+KEEPS_ITS_SPREAD = 5e13  # m2; weather that leaves a smaller area takes its spread along
 IMPOSSIBLE_ENERGY = 60.0**2  # m2/s2; unrelated jet-level winds differ by about 20^2
 
 
 class Differences(NamedTuple):
-    sums: dict[str, dict[Region, Doubles]]
+    """The variance of the wind across the members, at one start and lead."""
+
+    sums: dict[str, dict[Cell, Doubles]]
     """By band and region: area, points, and var(u) + var(v) summed over the area."""
     variables: tuple[str, ...]
     flow: float
@@ -45,10 +47,12 @@ class Differences(NamedTuple):
 def differences(
     snapshot: Snapshot, members: Sequence[Moment], variables: tuple[str, ...], level: float | None
 ) -> Differences | None:
-    """Members are read one at a time, and only their departures from the first are summed."""
+    """Sums the departures of each member from the first, reading one member at a time."""
 
     def wind(fields: list[Field]) -> Sequence[Field]:
-        return balanced_wind(snapshot, fields[0]) if len(fields) == 1 else fields
+        if len(fields) > 1:
+            return fields
+        return geostrophic_wind(snapshot.grid.gradient(fields[0]), inverse_coriolis(snapshot))
 
     grid, first = snapshot.grid, [snapshot.field(name, level) for name in variables]
     totals: dict[tuple[str, int], Doubles] = {}
@@ -101,7 +105,7 @@ class EnergyByLead:
         return float(self.energies[-1] / next((e for e in self.energies if e > 0), np.nan))
 
     def readings(self) -> Iterator[Reading]:
-        """None at all if the run is too short to tell."""
+        """Whether the members blow up, stay alike or converge; none if the run is too short."""
         leads, energies = self.leads, self.energies
         if blown := energies.max() > IMPOSSIBLE_ENERGY:
             lead = leads[np.argmax(energies > IMPOSSIBLE_ENERGY)]
@@ -114,14 +118,14 @@ class EnergyByLead:
                 f"blow up: their difference kinetic energy reaches {energies.max():.3g} m2/s2"
                 f"{since}, where unrelated weather gives about 400"
             )
-            most = Limits(WarnFail(IMPOSSIBLE_ENERGY, IMPOSSIBLE_ENERGY))
+            most = at_most(IMPOSSIBLE_ENERGY, IMPOSSIBLE_ENERGY)
             yield self._reading("instability", what, energies.max(), most)
 
     def _reading(self, kind: str, what: str, value: float, limits: Limits) -> Reading:
         moment, found = self.series[0]
         row = tables.row(CHECK, "growth", value, level_hpa=found.level, start=moment.start)
         symptom = Symptom(kind, f"The members{tables.at_level(found.level)} {what}.")
-        return tables.reading(row, symptom, limits, suspects=found.value.variables)
+        return tables.reading(row, Rule(symptom, limits, accuses=found.value.variables))
 
     def _tests(self) -> Iterator[tuple[str, float, WarnFail]]:
         """What the members would be doing, a value, and the least that it may be."""
@@ -134,7 +138,7 @@ class EnergyByLead:
         first, flow = apart[0], self.series[apart[0]][1].value.flow
         leads, energies = leads[first:], energies[first:]
         span = leads[-1] - leads[0]
-        course = (
+        change = (
             f"their difference kinetic energy goes from {energies[0]:.3g} m2/s2 at +{leads[0]:g} h "
             f"to {energies[-1]:.3g} at +{leads[-1]:g} h, where the atmosphere's doubles in "
             "about a day"
@@ -143,18 +147,18 @@ class EnergyByLead:
         must_grow = self.is_forecast and not saturated and span >= SHORTEST_SPAN
         # Two energies can agree by chance, but hardly three.
         if (spread := energies.max() / energies.min()) < FLAT and (must_grow or leads.size > 2):
-            yield f"do not diverge: {course}", spread, WarnFail(FLAT, FLAT)
+            yield f"do not diverge: {change}", spread, WarnFail(FLAT, FLAT)
         elif span >= SHORTEST_SPAN:
             left = energies[-1] / energies.max() if energies[-1] < energies[0] else 1
             yield (
-                f"converge: {course}",
+                f"converge: {change}",
                 left,
                 WarnFail(VANISHED, VANISHED if self.wide else -np.inf),
             )
             if must_grow and self.wide and left >= VANISHED:
                 least = 2 ** min(span / SLOWEST_DOUBLING, 1)
                 steps = WarnFail(least, least if span >= SURE_SPAN else -np.inf)
-                yield f"hardly diverge: {course}", energies[1:].max() / energies[0], steps
+                yield f"hardly diverge: {change}", energies[1:].max() / energies[0], steps
 
 
 def _energies(series: Series) -> dict[tuple[tuple[str, Any], ...], Doubles]:
@@ -171,7 +175,7 @@ def _energies(series: Series) -> dict[tuple[tuple[str, Any], ...], Doubles]:
     return found
 
 
-def _rows(measured: Measured, courses: dict[Any, EnergyByLead]) -> Iterator[Row]:
+def _rows(measured: Measured, by_start: dict[Any, EnergyByLead]) -> Iterator[Row]:
     shared = {m for m, _ in measured.compared} & {m for m, _ in measured.reference}
     ours, theirs = (
         _energies([entry for entry in series if entry[0] in shared])
@@ -184,7 +188,7 @@ def _rows(measured: Measured, courses: dict[Any, EnergyByLead]) -> Iterator[Row]
                 *(side[place][2] / side[place][0] for side in (ours, theirs))
             )
         yield tables.row(CHECK, "main", total / area, points=int(points), **fields)
-    grown = {start: course.growth for start, course in courses.items() if course.leads.size > 1}
+    grown = {start: run.growth for start, run in by_start.items() if run.leads.size > 1}
     if grown:
         yield tables.row(CHECK, "growth", float(np.mean(list(grown.values()))))
     for start, growth in grown.items():
@@ -211,9 +215,12 @@ def _curves(series: Series, dataset: str) -> Iterator[Curve]:
 
 
 def summary_of(measured: Measured) -> Summary:
+    """The rows, curves and readings of every start."""
     is_forecast = measured.forecast.has_start
-    courses = {
-        address["start"]: EnergyByLead(group, measured.grid.total_area > WIDE_AREA, is_forecast)
+    by_start = {
+        address["start"]: EnergyByLead(
+            group, measured.grid.total_area > KEEPS_ITS_SPREAD, is_forecast
+        )
         for address, group in tables.pools(measured.own, ["start"])
         if address
     }
@@ -224,8 +231,8 @@ def summary_of(measured: Measured) -> Summary:
     if not is_forecast:
         notes.append("The members may be analyses, so their differences are not required to grow.")
     curves = [*_curves(measured.own, "forecast"), *_curves(measured.reference, "reference")]
-    summary = Summary(list(_rows(measured, courses)), curves, assumptions=notes)
-    summary.readings = [reading for course in courses.values() for reading in course.readings()]
+    summary = Summary(list(_rows(measured, by_start)), curves, assumptions=notes)
+    summary.readings = [reading for run in by_start.values() for reading in run.readings()]
     if not summary.readings:
         reason = f"growth is judged over at least {SHORTEST_SPAN} h; send a longer run"
         summary.not_assessed.append(NotAssessed(check=CHECK, reason=reason))

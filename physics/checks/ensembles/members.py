@@ -7,23 +7,24 @@ import numpy as np
 
 from ...core.arrays import Doubles, Field, Indices
 from ...core.errors import Unavailable
-from ...forecast.model import Forecast, Moment
-from ...snapshot.snapshot import Snapshot
+from ...forecast.model import Moment
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..rules import EVERYWHERE
 
-Region = tuple[str, str]
+Cell = tuple[str, str]
 """A regime and a zone."""
-EVERYWHERE = ("all", "all")
 
 
-def require_members(forecast: Forecast) -> None:
-    if len({moment.member for moment in forecast.moments}) < 2:
+def require_members(dataset: Dataset) -> None:
+    """Raises Unavailable unless there is an ensemble."""
+    if len({moment.member for moment in dataset.forecast.moments}) < 2:
         raise Unavailable("needs an ensemble of at least 2 members")
 
 
 def members_led_by(
     snapshot: Snapshot, variables: Sequence[str], level: float | None
 ) -> list[Moment]:
-    """Of the snapshot's start and lead; empty unless it is the first of two or more."""
+    """The members with the snapshot's start and lead; none unless it is the first of them."""
     members = [
         moment
         for moment in snapshot.dataset.timeline.valid_at(snapshot.moment.valid)
@@ -33,7 +34,7 @@ def members_led_by(
     return members if len(members) > 1 and members[0] == snapshot.moment else []
 
 
-def region_weights(snapshot: Snapshot, points: Indices, present: Field) -> dict[Region, Doubles]:
+def region_weights(snapshot: Snapshot, points: Indices, present: Field) -> dict[Cell, Doubles]:
     """The area of the points in each regime and zone that has any, zero where `present` is NaN."""
     grid = snapshot.grid
     area = np.where(np.isfinite(present), grid.area[points], 0).astype(np.float64)
@@ -45,7 +46,7 @@ def region_weights(snapshot: Snapshot, points: Indices, present: Field) -> dict[
     return {region: weight for region, weight in weights.items() if weight.any()}
 
 
-def added(parts: Sequence[Mapping[Region, Doubles]]) -> Iterator[tuple[dict[str, Any], Doubles]]:
+def added(parts: Sequence[Mapping[Cell, Doubles]]) -> Iterator[tuple[dict[str, Any], Doubles]]:
     """Each region's address, with its sums over several snapshots."""
     for region in dict.fromkeys(region for part in parts for region in part):
         sums = np.sum([part[region] for part in parts if region in part], axis=0)

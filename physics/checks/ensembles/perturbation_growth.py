@@ -1,20 +1,9 @@
 """Difference kinetic energy: var(u) + var(v) across the members, by lead and band."""
 
-from collections.abc import Iterator
-
 from ...core.errors import Unavailable
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
+from ...core.metrics import Metric
 from ...snapshot.snapshot import Dataset, Snapshot
-from ..contract import (
-    Check,
-    LevelBarrier,
-    Measured,
-    Measurement,
-    Metric,
-    Summary,
-)
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
 from ..shared import tables
 from ..shared.balance import require_coriolis
 from .growth import differences, summary_of
@@ -33,15 +22,15 @@ def _source(dataset: Dataset) -> tuple[tuple[str, ...], float | None]:
     raise Unavailable("needs u and v, geopotential, or u10 and v10")
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
+def require(dataset: Dataset) -> None:
+    """It needs members, and a wind or the means to derive one."""
+    require_members(dataset)
+    if _source(dataset)[0] == ("geopotential",):
+        require_coriolis(dataset)
 
-    require_members(forecast)
-    if _source(Dataset(forecast, options))[0] == ("geopotential",):
-        require_coriolis(forecast, grid, options)
 
-
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
-
+def evaluate(snapshot: Snapshot) -> Output:
+    """Once for each start and lead: the variance of the wind across the members."""
     variables, level = _source(snapshot.dataset)
     if members := members_led_by(snapshot, variables, level):
         if level is not None:
@@ -51,7 +40,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
 
 
 def summarise(measured: Measured) -> Summary:
-
+    """Judges how that variance grows with lead."""
     if not measured.own:
         raise Unavailable("no start and lead has finite winds from 2 members")
     return summary_of(measured)

@@ -8,22 +8,23 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Doubles, Field
+from ...core.limits import at_least
 from ...core.report import Curve, Row
 from ...core.variables import UNITS
 from ...forecast.model import Moment
 from ...snapshot.snapshot import Snapshot
 from ..contract import Measured, Series, Summary
-from ..readings import Limits, Reading, Symptom, WarnFail
+from ..rules import Reading, Rule, Symptom
 from ..shared import tables
-from .members import Region, added, region_weights
+from .members import Cell, added, region_weights
 
 CHECK = "ensemble_spread"
 MOST_VALUES = 12_000_000  # of all members together; a larger grid is thinned
-LIMITS = (0.65, 0.55)  # warn and fail
+LIMITS = 0.65, 0.55  # of the error: a smaller spread warns, and fails
 NEAR_SURFACE_LIMITS = (0.4, 0.25)
 NEAR_SURFACE = ("t2m", "u10", "v10")
 FALSE_WARNINGS, FALSE_FAILURES = 0.01, 0.0005
-FEWEST_POINTS = 100
+FEWEST_FOR_A_RATIO = 100
 EARLIEST_LEAD = 24  # hours, to be judged by itself; until then the truth's own error matters
 LEAST_SCATTER = 0.05  # of the logarithm of a mean square; a few members can agree by chance
 NARROW = Symptom(
@@ -36,7 +37,7 @@ NARROW = Symptom(
 
 def spread_sums(
     snapshot: Snapshot, members: Sequence[Moment], variable: str, level: float | None, truth: Field
-) -> dict[Region, Doubles]:
+) -> dict[Cell, Doubles]:
     """By region: area, points, squared error, each member's squared departure, and each rank."""
     sample, count = snapshot.grid.sample, len(members)
     points = sample
@@ -55,7 +56,7 @@ def spread_sums(
     squares = np.square(values, out=values)
     present = squares.sum(axis=0) + error**2
     squares[:, ~np.isfinite(present)] = error[~np.isfinite(present)] = 0
-    sums: dict[Region, Doubles] = {}
+    sums: dict[Cell, Doubles] = {}
     for region, weight in region_weights(snapshot, points, present).items():
         totals = [weight.sum(), np.count_nonzero(weight), np.einsum("i,i,i", weight, error, error)]
         departures = np.einsum("mi,i->m", squares, weight)
@@ -65,6 +66,8 @@ def spread_sums(
 
 @dataclass(frozen=True)
 class Reliability:
+    """The spread and the error of one variable at one address, from the sums of `spread_sums`."""
+
     variable: str
     address: dict[str, Any]
     sums: Doubles
@@ -81,6 +84,7 @@ class Reliability:
 
     @property
     def ranks(self) -> Doubles:
+        """The share of the area in which the truth has each rank among the members."""
         shares: Doubles = self.sums[3 + self.members :] / self.sums[0]
         return shares
 
@@ -109,6 +113,7 @@ class Reliability:
         return float(np.exp(quantile * scatter / 2))
 
     def reading(self) -> Reading:
+        """The ratio, with limits that chance alone would seldom cross."""
         warn, fail = NEAR_SURFACE_LIMITS if self.variable in NEAR_SURFACE else LIMITS
         if self.ratio < warn:
             warn = min(warn, 1 / self.chance(FALSE_WARNINGS / self.tests))
@@ -119,9 +124,8 @@ class Reliability:
             "by_chance": f"{2 / (self.members + 1):.0%}",
         }
         row = tables.row(CHECK, "main", self.ratio, variable=self.variable, **self.address)
-        return tables.reading(
-            row, NARROW, Limits(below=WarnFail(warn, fail)), basis="truth", notes=notes
-        )
+        rule = Rule(NARROW, at_least(warn, fail), limits_from="truth")
+        return tables.reading(row, rule, notes=notes)
 
     @property
     def place(self) -> tuple[Any, ...]:
@@ -130,7 +134,7 @@ class Reliability:
 
 def _reliabilities(series: Series) -> Iterator[Reliability]:
     for variable, own in tables.by_name(series).items():
-        # Sums by member add up only between ensembles of one size: the commonest is used.
+        # Terms by member add up only between ensembles of one size: the commonest is used.
         sizes = [next(iter(found.value.values())).size for _, found in own]
         usual = max(sorted(set(sizes)), key=sizes.count)
         kept = [entry for entry, size in zip(own, sizes, strict=True) if size == usual]
@@ -191,6 +195,9 @@ def _curves(cases: list[Reliability]) -> Iterator[Curve]:
 
 
 def summary_of(measured: Measured) -> Summary:
+    """The rows, rank histograms and readings of every variable."""
     cases = list(_with_tests(list(_reliabilities(measured.own))))
-    readings = [case.reading() for case in cases if case.tests and case.sums[1] >= FEWEST_POINTS]
+    readings = [
+        case.reading() for case in cases if case.tests and case.sums[1] >= FEWEST_FOR_A_RATIO
+    ]
     return Summary(list(_rows(cases)), list(_curves(cases)), readings=readings)

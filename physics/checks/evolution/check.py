@@ -5,18 +5,16 @@ from collections.abc import Iterator
 
 from ...core.arrays import Field
 from ...core.errors import Unavailable
-from ...core.settings import Settings
+from ...core.metrics import Metric
 from ...core.variables import UPPER_AIR
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ...snapshot.timeline import Timeline
-from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
-from ..shared.levels import Key, each_field, require_any
-from ..shared.point_samples import FieldHistory, PointSample, runs, sketch_points
-from ..shared.scores import Score, summary_of
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from ..rules import Reading
+from ..shared.levels import Key, each_field
+from ..shared.point_samples import FieldHistory, PointSample, runs, sample_places
+from ..shared.scores import summary_of
 from . import drivers, steps
-from .tides import Setting
+from .tides import Region
 
 VARIABLES = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10", "precipitation")
 STEADY = (
@@ -25,46 +23,48 @@ STEADY = (
 )
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_any(forecast, VARIABLES)
-    if Timeline(forecast.moments).shortest_step_hours is None:
+def require(dataset: Dataset) -> None:
+    """It needs a step."""
+    if dataset.timeline.shortest_step_hours is None:
         raise Unavailable("needs two or more times of one run")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
-    places = sketch_points(snapshot.forecast, snapshot.grid)
+def evaluate(snapshot: Snapshot) -> Output:
+    """Keeps a few points of each field, and of its advection."""
+    places = sample_places(snapshot.forecast, snapshot.grid)
     points = {zone: snapshot.grid.sample[own] for zone, own in places.items()}
     fields: dict[str, dict[Key, Field]] = defaultdict(dict)
-    carrying = drivers.Carrying(snapshot)
+    advection = drivers.Advection(snapshot)
     for key in each_field(snapshot, VARIABLES):
         yield LevelBarrier(key[1])
-        carrying.take(key)
+        advection.take(key)
         for zone, own in points.items():
             fields[zone][key] = snapshot.field(*key)[own]
     for zone, taken in fields.items():
-        yield Measurement("sketch", PointSample.of(zone, taken | carrying.advection(places[zone])))
+        yield Measurement("sample", PointSample.of(zone, taken | advection.rates(places[zone])))
 
 
-def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Score]:
+def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Reading]:
     grid = measured.grid
-    places = sketch_points(measured.forecast, grid)
-    for zone, courses in runs(measured.forecast, measured.own):
+    places = sample_places(measured.forecast, grid)
+    for zone, histories in runs(measured.forecast, measured.own):
         points = grid.sample[places[zone]]
-        setting = Setting(zone, grid.zone_area[zone], grid.latitude[points], grid.longitude[points])
+        region = Region(zone, grid.zone_area[zone], grid.latitude[points], grid.longitude[points])
         by_variable: dict[str, list[FieldHistory]] = defaultdict(list)
-        for (name, _), course in courses.items():
-            by_variable[name] += [course] if name in VARIABLES else []
-        if drivers.is_steady(courses):
+        for (name, _), history in histories.items():
+            by_variable[name] += [history] if name in VARIABLES else []
+        if drivers.is_steady(histories):
             assumptions.add(STEADY)
             continue
         for levels in filter(None, by_variable.values()):
-            yield from steps.scores(levels, setting)
-        yield from drivers.scores(courses, setting)
+            yield from steps.scores(levels, region)
+        yield from drivers.scores(histories, region)
 
 
 def summarise(measured: Measured) -> Summary:
+    """Judges the steps of each run against each other, and against what drives them."""
     assumptions: set[str] = set()
-    summary = summary_of("evolution", measured.forecast, _scores(measured, assumptions))
+    summary = summary_of(measured.forecast, _scores(measured, assumptions))
     if not summary.rows:
         few = "needs 30 points or more that have varied values at two times"
         raise Unavailable(STEADY if assumptions else few)
@@ -93,6 +93,7 @@ EVOLUTION = Check(
         "sunward": Metric("Correlation of the change in t2m with that in the sun's height", "1"),
     },
     evaluate=evaluate,
+    any_input=VARIABLES,
     require=require,
     summarise=summarise,
     has_usual_size=False,

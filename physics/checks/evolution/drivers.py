@@ -10,17 +10,18 @@ import numpy as np
 
 from ...core.arrays import Doubles, Field, Indices
 from ...core.constants import EARTH_ROTATION
+from ...core.limits import at_least
 from ...equations.sun import HEATING_LAG, cos_zenith_angle
 from ...grids.broad import Plane
 from ...snapshot.snapshot import Snapshot
-from ..ranges import SYSTEM
-from ..readings import Symptom
+from ..cells import FEWEST_IN_A_CELL
+from ..rules import Reading, Rule, Symptom
+from ..shared.areas import SYSTEM_AREA
 from ..shared.balance import COARSEST_SPACING
 from ..shared.levels import Key
-from ..shared.point_samples import FEWEST_POINTS, FieldHistory
-from ..shared.scores import Score
+from ..shared.point_samples import FieldHistory
 from ..shared.tables import nearest_level
-from .tides import TIDES, Setting
+from .tides import TIDES, Region
 
 STEERING = 600  # hPa
 CARRIED = {"temperature": 700, "specific_humidity": 700, "u": 500, "v": 500, "geopotential": 1000}
@@ -34,13 +35,13 @@ AGAINST_THE_SUN = -0.35, -0.2, -0.1
 LEAST_SUNSHINE = 0.1  # the RMS change in the cosine of its zenith angle
 MARGIN = 0.08
 MOVING = 0.25  # of the advection; a pattern that mostly stands has no direction
-SLOWEST = 0.03, 0.02  # of the advection; a storm that stands still in a jet leaves more
+SLOWEST = at_least(0.03, 0.02)  # of the advection; a storm that stands still in a jet leaves more
 
 BACKWARDS = Symptom(
     "disorder",
     "Time runs backwards in $names: the weather moves against the wind. The correlation of the "
     "change in $variable$at with its advection is $measure.",
-    telling=1,
+    priority=1,
 )
 STANDING = Symptom(
     "repeat",
@@ -51,13 +52,13 @@ NIGHT_FOR_DAY = Symptom(
     "inconsistency",
     "The 2 m temperature falls as the sun rises, as when times or longitudes are out by half a "
     "day: the correlation of their changes is $measure.",
-    telling=3,
+    priority=3,
     large_scale=True,
 )
 
 
-class Carrying:
-    """Takes the broad slopes of a few fields, as a check climbs past them."""
+class Advection:
+    """Finds -V . grad(x) at broad scales for a few fields, as they are read."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -75,11 +76,12 @@ class Carrying:
         ]
 
     def take(self, key: Key) -> None:
+        """Keeps the slope of a field, if it is carried or steers."""
         if self._steering and (key in self._carried or key in self._steering):
             self._planes[key] = self._snapshot.grid.broad.plane(self._snapshot.sampled(*key))
 
-    def advection(self, places: Indices) -> dict[Key, Field]:
-        """Per hour, at those places of the sample."""
+    def rates(self, places: Indices) -> dict[Key, Field]:
+        """The advection per hour of each carried field, at some places of the sample."""
         if not self._steering:
             return {}
         broad, planes = self._snapshot.grid.broad, [self._planes[key] for key in self._steering]
@@ -102,16 +104,16 @@ class Carrying:
         return found
 
 
-def is_steady(courses: Mapping[Key, FieldHistory]) -> bool:
-    """Nothing changes, and nothing should."""
+def is_steady(histories: Mapping[Key, FieldHistory]) -> bool:
+    """Whether nothing changes and nothing should, as in an idealised flow."""
     crossings = [
-        (courses.get((name.replace(CROSSING, ADVECTION), level)), course)
-        for (name, level), course in courses.items()
+        (histories.get((name.replace(CROSSING, ADVECTION), level)), history)
+        for (name, level), history in histories.items()
         if name.startswith(CROSSING)
     ]
     return (
         bool(crossings)
-        and not any(np.ptp(course.known, axis=0).any() for course in courses.values())
+        and not any(np.ptp(history.known, axis=0).any() for history in histories.values())
         and all(
             rate and _rms(rate.known) <= ALONG_CONTOURS * _rms(most.known) + 1e-3
             for rate, most in crossings
@@ -129,34 +131,30 @@ def _rms(values: Doubles) -> float:
 
 def _correlation(change: Doubles, driver: Doubles, least_change: float) -> float:
     known = np.isfinite(change + driver)
-    if np.count_nonzero(known) < FEWEST_POINTS or _rms(change[known]) < least_change:
+    if np.count_nonzero(known) < FEWEST_IN_A_CELL or _rms(change[known]) < least_change:
         return np.nan
     return float(np.mean((change * driver)[known]) / _rms(change[known]) / _rms(driver[known]))
 
 
-def _limits(
-    course: FieldHistory, setting: Setting, by_area: tuple[float, ...]
-) -> tuple[float, float]:
-    """Half a day of one weather system may go either way."""
-    days = max(course.hours.sum() / 24, 0.25)
-    limit = setting._replace(area=setting.area * days).by_area(*by_area)
-    limit *= 2 if setting.area * days < SYSTEM else 1
-    return limit, limit - MARGIN
+def _least(history: FieldHistory, region: Region, by_area: tuple[float, ...]) -> float:
+    """The least correlation. Half a day of one weather system may go either way."""
+    sample = region.area * max(history.hours.sum() / 24, 0.25)
+    return region._replace(area=sample).by_area(*by_area) * (2 if sample < SYSTEM_AREA else 1)
 
 
 def _carried(
-    course: FieldHistory, rates: Sequence[FieldHistory], setting: Setting
-) -> Iterator[Score]:
-    (name, level), short = course.key, course.hours <= LONGEST_STEP
-    change, least = np.diff(course.values, axis=0)[short], TIDES[name].increment
+    history: FieldHistory, rates: Sequence[FieldHistory], region: Region
+) -> Iterator[Reading]:
+    (name, _), short = history.key, history.hours <= LONGEST_STEP
+    change, least = np.diff(history.values, axis=0)[short], TIDES[name].increment
     carried, drifted = (
-        ((rate.values[1:] + rate.values[:-1]) / 2 * course.hours[:, None])[short] for rate in rates
+        ((rate.values[1:] + rate.values[:-1]) / 2 * history.hours[:, None])[short] for rate in rates
     )
     if not (known := np.isfinite(change + carried)).any():
         return
     pace = _rms(change[known]) / (expected := _rms(carried[known]) + 1e-30)
     if expected > least:
-        yield Score("pace", name, pace, SLOWEST, STANDING, None, level, setting.zone)
+        yield region.score("pace", history.key, pace, Rule(STANDING, SLOWEST))
     if pace < MOVING:
         return
     if name in ("geopotential", "mslp"):  # a tide is much the same over a region
@@ -164,24 +162,27 @@ def _carried(
     local, whole = (_correlation(change, driver, least / 4) for driver in (carried, drifted))
     # What moves with the area's mean wind is not going backwards, whatever its own eddies do.
     value = max(local, whole) if whole > 0 else local
-    limits = _limits(course, setting, UPWIND)
-    yield Score("downwind", name, value, limits, BACKWARDS, None, level, setting.zone)
+    least = _least(history, region, UPWIND)
+    yield region.score(
+        "downwind", history.key, value, Rule(BACKWARDS, at_least(least, least - MARGIN))
+    )
 
 
-def scores(courses: Mapping[Key, FieldHistory], setting: Setting) -> Iterator[Score]:
-    for (name, level), course in courses.items():
-        found = (courses.get((kind + name, level)) for kind in (ADVECTION, DRIFT))
-        rates = [rate for rate in found if rate and rate.moments == course.moments]
+def scores(histories: Mapping[Key, FieldHistory], region: Region) -> Iterator[Reading]:
+    """How the change of each field follows its advection, and that of t2m the sun."""
+    for (name, level), history in histories.items():
+        found = (histories.get((kind + name, level)) for kind in (ADVECTION, DRIFT))
+        rates = [rate for rate in found if rate and rate.moments == history.moments]
         # One vortex turns its own wind, which is no advection of a pattern.
-        if len(rates) == 2 and setting.area >= (5 * SYSTEM if name in ("u", "v") else SYSTEM):
-            yield from _carried(course, rates, setting)
-    if screen := courses.get(("t2m", None)):
-        sun = [
-            cos_zenith_angle(setting.latitude, setting.longitude, moment.valid, HEATING_LAG)
-            for moment in screen.moments
-        ]
+        if len(rates) == 2 and region.area >= (
+            5 * SYSTEM_AREA if name in ("u", "v") else SYSTEM_AREA
+        ):
+            yield from _carried(history, rates, region)
+    if screen := histories.get(("t2m", None)):
+        place = region.latitude, region.longitude
+        sun = [cos_zenith_angle(*place, moment.valid, HEATING_LAG) for moment in screen.moments]
         if _rms(rise := np.diff(np.array(sun, np.float64), axis=0)) > LEAST_SUNSHINE:
             value = _correlation(np.diff(screen.values, axis=0), rise, TIDES["t2m"].increment)
             # Only a warning, since it may be the labels that are wrong.
-            limits = _limits(screen, setting, AGAINST_THE_SUN)[0], -np.inf
-            yield Score("sunward", "t2m", value, limits, NIGHT_FOR_DAY, zone=setting.zone)
+            rule = Rule(NIGHT_FOR_DAY, at_least(_least(screen, region, AGAINST_THE_SUN)))
+            yield region.score("sunward", screen.key, value, rule)

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Doubles
-from ..ranges import by_area
+from ...forecast.model import Moment
+from ..rules import Reading, Rule
+from ..shared import scores
+from ..shared.areas import by_area
 from ..shared.levels import Key
 
 STRATOSPHERE = 100  # hPa; from here up, tides grow as the air thins
-HEATED = (
-    (400, 700, 850, 1000),
-    (0.0, 0.15, 0.45, 1.0),
-)  # how far up the ground's daily cycle is felt
+HEATED = {400: 0.0, 700: 0.15, 850: 0.45, 1000: 1.0}  # by hPa: the share of the ground's cycle
 
 
 class Tide(NamedTuple):
-    """RMS amplitudes in SI, at the upper end of what real regions have."""
+    """The RMS amplitudes in SI of a variable's cycles, at the upper end of what regions have."""
 
     increment: float
     """What an analysis adds at the start of its window."""
@@ -44,8 +44,8 @@ TIDES = {
 """Omega and rain change wholly from one step to the next, so only their repeats are judged."""
 
 
-class Setting(NamedTuple):
-    """The zone that a run was sketched in."""
+class Region(NamedTuple):
+    """The zone that a run was sampled in: its area in m2, and the places of its points."""
 
     zone: str
     area: float
@@ -53,12 +53,26 @@ class Setting(NamedTuple):
     longitude: Doubles
 
     def by_area(self, system: float, continent: float, globe: float) -> float:
+        """A limit for this area, from those for one weather system, a continent and the globe."""
         return float(by_area(self.area, system, continent, globe, smallest=system))
 
+    def score(
+        self,
+        metric: str,
+        key: Key,
+        value: float,
+        rule: Rule,
+        moment: Moment | None = None,
+        **notes: str,
+    ) -> Reading:
+        """A score of one field in this zone."""
+        return scores.score("evolution", metric, key, value, rule, moment, self.zone, notes=notes)
+
     def amplitudes(self, key: Key) -> tuple[float, float]:
-        """Daily and half-daily."""
+        """The amplitudes of a field's daily and half-daily cycles."""
         tide, level = TIDES[key[0]], key[1] or 1000
-        ground = tide.from_ground * np.interp(level, *HEATED) * self.by_area(1, 0.8, 0.4)
+        ground = tide.from_ground * np.interp(level, [*HEATED], [*HEATED.values()])
+        ground *= self.by_area(1, 0.8, 0.4)
         tropical = tide.tropical * np.sqrt(np.mean(np.cos(np.radians(self.latitude)) ** 6))
         thin_air = max(1, STRATOSPHERE / level) ** 0.5
         daily, half_daily = tide.daily + ground, tide.half_daily + ground / 3

@@ -1,28 +1,35 @@
 """Grid-scale variation: x - (a local quadratic fit to x), for each variable x."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from ...core.arrays import Field
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
+from ...core.constants import GRAVITY
+from ...core.limits import Tolerance, WarnFail, either_sign
+from ...core.metrics import Metric
 from ...snapshot.snapshot import Snapshot
-from ..contract import Check, LevelBarrier, Metric, Residual
-from ..evidence import Evidence
-from ..readings import Reading
-from ..shared.levels import each_level, require_any
+from ..cells import FEWEST_IN_A_CELL, Cells
+from ..contract import Check, LevelBarrier, Output, Residual
+from ..rules import Rule, Symptom
+from ..shared.levels import each_level
 from . import ripples
-from .seam import step_reading
-from .small_scales import AMPLITUDES, SmallScales
+from .small_scales import AMPLITUDES, amplitude_rules, shape_rules
 
 WIND_COMPONENTS = {name for winds in ripples.WINDS.values() for name in winds.components}
+PER_METRE = {"geopotential": GRAVITY, "mslp": 12.0}  # what one metre of height comes to
+SEAM_STEP = WarnFail(1.5, 3.0)  # m; 3 m across 30 km is a false wind of 10 m/s
+STEADY = 0.7  # mean over RMS: weather along a seam has steps of both signs
+SEAM = Symptom(
+    "seam",
+    "The two meshes disagree on $names$where: the mean step$at is $measure.",
+    large_scale=True,
+)
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_any(forecast, AMPLITUDES)
-
-
-def evaluate(snapshot: Snapshot) -> Iterator[Residual | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """Each field's smallest scales, in three bands, and its step across a seam."""
     for level, names in each_level(snapshot, AMPLITUDES):
         yield LevelBarrier(level)
         for name, scales in zip(names, snapshot.small_scales_of(names, level), strict=True):
@@ -44,15 +51,29 @@ def _residuals(
         yield Residual((step,), level, variable=name, metric="seam_step")
 
 
-def read(evidence: Evidence) -> Iterator[Reading]:
-    small_scales = SmallScales(evidence)
-    for address in evidence.addresses("noise"):
-        yield from small_scales.readings(address)
-        yield from ripples.readings(evidence, address, small_scales.rounding)
-    steps = (
-        step_reading(evidence, address) for address in evidence.addresses("noise", "seam_step")
-    )
-    yield from filter(None, steps)
+def rules(cells: Cells) -> Iterator[Rule]:
+    """Noise and blur, ripples of pressure, and a step at the seam."""
+    if cells.evidence.own(cells.address) is None:
+        return
+    if cells.metric == "main":
+        yield from amplitude_rules(cells)
+    if cells.metric == "finest_ratio":
+        yield from shape_rules(cells)
+    if cells.metric == "seam_step":
+        yield _seam_rule(cells)
+    yield from ripples.rules(cells)
+
+
+def _seam_rule(cells: Cells) -> Rule:
+    own, sizes = cells.own, SEAM_STEP.times(PER_METRE[cells.variable])
+    whole_seam = cells.in_regime("all") & (own.points >= FEWEST_IN_A_CELL)
+    steady = sizes.only(np.abs(own.value) > STEADY * cells.terms[cells.metric].rms)
+    rule = Rule(SEAM, either_sign(steady), whole_seam)
+    if not cells.compared:
+        return rule
+    tolerance = Tolerance(*sizes, difference=True, scatter=0.0, gross=sizes.fail).both_ways()
+    comparable = whole_seam & cells.pair(cells.compared).covers
+    return replace(rule, from_reference=tolerance, comparable=comparable)
 
 
 NOISE = Check(
@@ -67,17 +88,17 @@ NOISE = Check(
         "octave_ratio": Metric(
             "That amplitude over the amplitude at 6 to 12 spacings",
             "1",
-            formula=lambda sums: sums["inner"].rms / sums["octave"].rms,
+            formula=lambda terms: terms["inner"].rms / terms["octave"].rms,
         ),
         "finest_ratio": Metric(
             "Amplitude under 3.5 spacings over the amplitude at 3.5 to 6",
             "1",
-            formula=lambda sums: sums["finest"].rms / sums["middle"].rms,
+            formula=lambda terms: terms["finest"].rms / terms["middle"].rms,
         ),
         "seam_step": Metric("Mean step from the coarse mesh up to the fine one", None, "mean"),
     },
     evaluate=evaluate,
-    read=read,
-    require=require,
+    rules=rules,
+    any_input=AMPLITUDES,
     across_grids="never",
 )

@@ -4,16 +4,15 @@ Along a streamline, Phi' = c V', where c is the speed of the air through the pat
 eddy of length L has Phi' = f L V' / (2 pi). So no real motion has much more height than that.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...statistics.totals import Address
-from ..evidence import Evidence
-from ..ranges import WEATHER_REGIMES
-from ..readings import Limits, Numbers, Reading, Symptom, WarnFail
-from .small_scales import POINTS_TO_CONVICT, thin_air
+from ...core.limits import Numbers, at_most
+from ..cells import Cells
+from ..rules import Rule, Symptom
+from .small_scales import FEWEST_FOR_NOISE, rounding, thin_air
 
 FAILING = 1.2
 IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
@@ -21,6 +20,8 @@ NEAR_GROUND = 1.5  # friction takes wind away, and terrain is reduced to sea lev
 
 
 class Band(NamedTuple):
+    """A range of wavelengths, and the speeds through the air that a pattern there can have."""
+
     spacings: str
     wave_speed: float  # m/s
     share_of_wind: float
@@ -35,6 +36,8 @@ BANDS = {
 
 
 class Winds(NamedTuple):
+    """The wind that goes with a field of pressure."""
+
     components: tuple[str, str]
     scale: float
     """Turns geopotential into the variable."""
@@ -49,57 +52,44 @@ WINDS = {
     "mslp": Winds(("u10", "v10"), 1.2 * NEAR_GROUND, (("surface_wind", "speed_ratio", 0.45),)),
 }
 
-RIPPLES = Symptom(
-    "ripples",
-    "There are ripples in $names$where with no wind to go with them: the amplitude of $variable at "
-    "wavelengths of $spacings spacings ($km km a spacing)$at is $measure.",
-    telling=1,
-)
 
-
-def _weakness(
-    evidence: Evidence, address: Address, strengths: tuple[tuple[str, str, float], ...]
-) -> Numbers:
+def _weakness(cells: Cells, strengths: tuple[tuple[str, str, float], ...]) -> Numbers:
+    """The factor by which the wind is too weak at all scales, which is no fault of the ripples."""
     for check, metric, usual in strengths:
-        whole = address._replace(check=check, metric=metric, variable=None)
-        if own := evidence.own(whole) or evidence.own(whole._replace(level=None)):
+        whole = cells.address._replace(check=check, metric=metric, variable=None)
+        if own := cells.evidence.own(whole) or cells.evidence.own(whole._replace(level=None)):
             return np.asarray(np.fmax(usual / own.value[0], 1))
     return 1.0
 
 
-def readings(
-    evidence: Evidence, address: Address, rounding: Callable[[str, float | None], float]
-) -> Iterator[Reading]:
-    if (variable := address.variable) not in WINDS:
+def rules(cells: Cells) -> Iterator[Rule]:
+    """For each band, the most pressure that its wind could carry."""
+    if cells.metric != "main" or cells.variable not in WINDS:
         return
-    components, scale, strengths = WINDS[variable]
-    weakness = _weakness(evidence, address, strengths)
-    scale *= thin_air(address.level) * (NEAR_GROUND if evidence.near_ground(address) else 1)
-    meshes = np.array([zone != "seam" for zone in evidence.zones])
-    meshes[0] = meshes.size == 1
-    for metric, band in BANDS.items():
-        own = evidence.own(address.of(metric))
+    components, scale, strengths = WINDS[cells.variable]
+    weakness = _weakness(cells, strengths)
+    scale *= thin_air(cells.level) * (NEAR_GROUND if cells.near_ground else 1)
+    for term, band in BANDS.items():
+        own = cells.evidence.own(cells.address.of(term))
         winds = [
-            evidence.estimates.rms(address._replace(variable=name, metric=term))
-            for term in (metric, "whole")
+            found.value
+            for part in (term, "whole")
             for name in components
+            if (found := cells.evidence.own(cells.address._replace(variable=name, metric=part)))
         ]
-        known = [wind for wind in winds if wind is not None]
-        if own is None or len(known) < len(winds):
+        if own is None or len(winds) < 4:
             continue
-        gusts, speed = weakness * np.hypot(*known[:2]), weakness * np.hypot(*known[2:])
-        through = band.wave_speed + band.share_of_wind * speed + band.coriolis * evidence.spacing
+        gusts, speed = weakness * np.hypot(*winds[:2]), weakness * np.hypot(*winds[2:])
+        through = band.wave_speed + band.share_of_wind * speed + band.coriolis * cells.spacing
         limit = scale * np.hypot(gusts * through, band.harmless)
-        limit[WEATHER_REGIMES:] *= IN_STORMS
-        value = np.where((own.points >= POINTS_TO_CONVICT) & meshes, own.value, np.nan)
-        if (value > limit).any():
-            limit = np.hypot(limit, rounding(variable, address.level))
-        km = f"{evidence.spacing.min() / 1e3:.0f}"
-        yield Reading(
-            address.of(metric),
-            value,
-            RIPPLES,
-            limits=Limits(WarnFail(limit, FAILING * limit)),
-            suspects=(variable, *components),
-            notes={"variable": variable, "spacings": band.spacings, "km": km},
+        limit *= np.where(cells.extreme, IN_STORMS, 1)
+        holds = (own.points >= FEWEST_FOR_NOISE) & cells.on_one_mesh
+        if (holds & (own.value > limit)).any():
+            limit = np.hypot(limit, rounding(cells))
+        words = (
+            "There are ripples in $names$where with no wind to go with them: the amplitude of "
+            f"{cells.variable} at wavelengths of {band.spacings} spacings "
+            f"({cells.spacing.min() / 1e3:.0f} km a spacing)$at is $measure."
         )
+        symptom, both = Symptom("ripples", words, priority=1), (cells.variable, *components)
+        yield Rule(symptom, at_most(limit, FAILING * limit), holds, reads=term, accuses=both)

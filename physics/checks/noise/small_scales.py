@@ -6,19 +6,20 @@ ratio of the finest scales to the next, whatever the resolution and the weather.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from ...core.arrays import Doubles, Field, Mask
-from ...statistics.estimates import Estimate, PairedEstimate
-from ...statistics.totals import Address
-from ..evidence import MANY_GROUPS, Evidence
-from ..readings import Allowance, Limits, Pair, Reading, Symptom, WarnFail
+from ...core.limits import Limits, Tolerance, WarnFail, at_most
+from ...core.memory import Memory
+from ...statistics.estimates import PairedEstimate
+from ..cells import MANY_GROUPS, Cells
+from ..rules import Rule, Symptom
 
 TYPICAL_CORIOLIS = 1e-4  # 1/s
-FEWEST_POINTS = 100
-POINTS_TO_CONVICT = 400  # a few convective spikes have a flat spectrum too
+FEWEST_FOR_AN_AMPLITUDE = 100  # points
+FEWEST_FOR_NOISE = 400  # points; a few convective spikes have a flat spectrum too
 WHITE = 0.8  # of white noise's ratio; a point-sampled k^-5/3 spectrum reaches 0.71
 WHITE_EXCESS = 0.7
 SHALLOW = 0.45  # a k^-5/3 spectrum, cut off at the grid, has 0.4
@@ -30,14 +31,16 @@ WHITER = WarnFail(1.3, 2.0)  # times the reference under 3.5 spacings, where the
 ROUGHER = WarnFail(2.5, 5.0)  # times the reference in the grid band, whatever its spectrum
 SMOOTHER = WarnFail(1 / 0.62, 1 / 0.45)  # a blur of one cell leaves about half
 INTERMITTENT_WHITER, INTERMITTENT_ROUGHER = WarnFail(3.0), WarnFail(5.0)
-SELECTIVE = 1.2, 0.9  # noise and blur change the grid band by this much more than the next octave
-BETWEEN_SYSTEMS = 2.0  # the factor by which two weather systems differ at small scales
+# Noise and blur change the grid band by this much more than they change the next octave.
+NOISE_SELECTS, BLUR_SELECTS = 1.2, 0.9
+SHAPE = Tolerance(1.3, 1.6).both_ways()  # of a profile's; a blur of one cell steepens it 1.5 times
+SCATTER = 2.0  # the factor by which two weather systems differ at small scales
 FALSE_WINDS = (0.3, 1.0, 2.0)  # m/s that height noise implies: harmless, warn and fail
 
 
 @dataclass(frozen=True)
 class Amplitudes:
-    """Of grid-scale variation, in the variable's units."""
+    """The sizes of grid-scale variation that matter, in the variable's units."""
 
     harmless: float
     """Less than this is never noise, whatever the reference has."""
@@ -65,9 +68,14 @@ AMPLITUDES = {
 }
 
 _AMPLITUDE = "the amplitude of $variable under six grid spacings$at is $measure."
-NOISE = Symptom("noise", f"There is grid-scale noise in $names$where: {_AMPLITUDE}", telling=1)
-WHITE_NOISE = Symptom("noise", NOISE.words.replace("six", "3.5"), telling=2)
-BLUR = Symptom("over_smoothing", f"The forecast is too smooth in $names$where: {_AMPLITUDE}")
+_NOISY, _SMOOTH = (
+    "There is grid-scale noise in $names$where: ",
+    "The forecast is too smooth in $names$where: ",
+)
+_SHAPE = "the amplitude of $variable$at under 3.5 spacings over that at 3.5 to 6 is $measure."
+NOISE = Symptom("noise", _NOISY + _AMPLITUDE, priority=1, located_by="finest")
+WHITE_NOISE = replace(NOISE, words=NOISE.words.replace("six", "3.5"), priority=2)
+BLUR = Symptom("over_smoothing", _SMOOTH + _AMPLITUDE)
 COARSE_PACKING = Symptom(
     "coarse_packing", f"{NOISE.words} The file's packing is coarse enough to explain it."
 )
@@ -87,7 +95,10 @@ SHARED_NOISE = Symptom(
 )
 
 
-def packing_step(field: Field) -> float:
+_known = Memory(np.inf)
+
+
+def _packing_step(field: Field) -> float:
     """The spacing of the values that a field takes, if it was rounded before it was stored."""
     values = np.unique(field[:: max(1, field.size // 50_000)]).astype(np.float64)
     gaps = np.diff(values[np.isfinite(values)])
@@ -99,6 +110,7 @@ def packing_step(field: Field) -> float:
 
 
 def thin_air(level: float | None) -> float:
+    """The factor by which short gravity waves grow from 100 hPa up."""
     return float(np.sqrt(2 * STRATOSPHERE / level)) if level and level <= STRATOSPHERE else 1.0
 
 
@@ -108,185 +120,185 @@ def _added(both: PairedEstimate) -> Doubles:
     return added
 
 
-class SmallScales:
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence, grid = evidence, evidence.dataset.grid
-        # Measured on this grid, since its filters differ a little from those of any other.
+def rounding(cells: Cells) -> float:
+    """The most RMS noise that the file's packing can put into the field."""
+    forecast, variable, level = cells.dataset.forecast, cells.variable, cells.address.level
+
+    def measure() -> float:
+        moments = [m for m in forecast.moments if forecast.has(variable, m, level)]
+        stated = max(forecast.precision(variable, moment, level) for moment in moments)
+        step = stated or _packing_step(forecast.read(variable, moments[-1], level))
+        return float(PACKING_MARGIN * step / 12**0.5)
+
+    return _known.recall(cells.evidence, (variable, level), measure)
+
+
+def _white_ratio(cells: Cells) -> Doubles:
+    """By zone, white noise's finest amplitude over its middle one, with this grid's filters."""
+    grid = cells.dataset.grid
+
+    def measure() -> Doubles:
         noise = np.random.default_rng(0).standard_normal(grid.size, np.float32)
         finest, small, _ = grid.small_scales(noise)
         known, zone = np.isfinite(small), grid.sampled(grid.zone)
         area = grid.sampled(grid.area)[known]
-        powers = [
+        fine, middle = (
             np.bincount(zone[known], area * part[known] ** 2, len(grid.zones))
             for part in (finest, small - finest)
-        ]
-        ratios = np.sqrt(np.append(powers[0].sum() / powers[1].sum(), powers[0] / powers[1]))
-        self.white = np.minimum(ratios[: len(evidence.zones)], SQUARE_GRID_RATIO)
-        """Finest over middle, for white noise."""
-        # One-sided fits along a seam have no spectrum to speak of, so each mesh is judged alone.
-        meshes = ("fine", "coarse") if grid.kind == "stretched" else ("all",)
-        self.meshes = np.array([zone in meshes for zone in evidence.zones])
-        self.rounding = cache(self._rounding)
-
-    def _rounding(self, variable: str, level: float | None) -> float:
-        forecast = self.evidence.dataset.forecast
-        moments = [m for m in forecast.moments if forecast.has(variable, m, level)]
-        stated = max(forecast.precision(variable, moment, level) for moment in moments)
-        step = stated or packing_step(forecast.read(variable, moments[-1], level))
-        return PACKING_MARGIN * step / 12**0.5
-
-    def thresholds(self, address: Address) -> list[Doubles]:
-        """Harmless, warn and fail, by zone. Height noise matters by the false wind it implies."""
-        sizes = AMPLITUDES[address.variable or ""]
-        winds = FALSE_WINDS if address.variable == "geopotential" else (0, 0, 0)
-        return [
-            thin_air(address.level)
-            * np.maximum(size, wind * TYPICAL_CORIOLIS * self.evidence.spacing)
-            for size, wind in zip((sizes.harmless, sizes.warn, sizes.fail), winds, strict=True)
-        ]
-
-    def readings(self, address: Address) -> Iterator[Reading]:
-        terms = [address.of(name) for name in ("main", "finest", "middle")]
-        small, finest, middle = map(self.evidence.own, terms)
-        if not (small and finest and middle):
-            return
-        steps = self._limits(address, small, finest.value / middle.value)
-        doubtful = (small.value > steps.warn) & (small.points < POINTS_TO_CONVICT)
-        judged = (small.points >= FEWEST_POINTS) & self.meshes & ~doubtful
-        steps = steps.only(judged)
-        has_limit = not AMPLITUDES[address.variable or ""].intermittent
-        alone = Reading(
-            address,
-            np.where(judged, small.value, np.nan),
-            NOISE,
-            limits=Limits(steps) if has_limit else None,
         )
-        compared = list(filter(None, map(self.evidence.comparison, terms)))
-        found = self._compared(alone, steps, *compared) if len(compared) == len(terms) else [alone]
-        suspect = (small.value > steps.warn).any() or any(
-            ((both.ratio > WHITER.warn) & self.meshes).any() for both in compared[:2]
+        return np.asarray(np.sqrt(np.append(fine.sum() / middle.sum(), fine / middle)))
+
+    ratios = _known.recall(grid, "white noise", measure)
+    return np.minimum(ratios[: len(cells.evidence.zones)], SQUARE_GRID_RATIO)
+
+
+def _sizes(cells: Cells) -> tuple[Doubles, WarnFail]:
+    """By zone: what is harmless, and what warns and fails. Height counts by its false wind."""
+    sizes = AMPLITUDES[cells.variable]
+    winds = FALSE_WINDS if cells.variable == "geopotential" else (0, 0, 0)
+    harmless, warn, fail = (
+        thin_air(cells.level) * np.maximum(size, wind * TYPICAL_CORIOLIS * cells.spacing)
+        for size, wind in zip((sizes.harmless, sizes.warn, sizes.fail), winds, strict=True)
+    )
+    return harmless, WarnFail(warn, fail)
+
+
+def _limits(cells: Cells) -> WarnFail:
+    """The built-in limits, which apply only where the spectrum is flatter than weather's."""
+    (_, sizes), white, own = _sizes(cells), _white_ratio(cells), cells.own
+    ratio = cells.terms["finest"].rms / cells.terms["middle"].rms
+    flat = ratio > WHITE * white * (1 + 2 / np.sqrt(own.points))
+    if cells.variable != "geopotential":
+        return sizes.only(flat)
+    if cells.near_ground:  # what is extrapolated under terrain is as rough as the terrain
+        return WarnFail(sizes.warn).only(flat)
+    u, v = (cells.evidence.own(cells.address._replace(variable=name)) for name in "uv")
+    if u and v:  # or where heights ripple without the wind that any wave or eddy would have
+        fastest = FASTEST_WAVE + 4 * TYPICAL_CORIOLIS * cells.spacing.max()
+        flat |= (own.value > fastest * np.hypot(u.value, v.value)) & (ratio > SHALLOW * white)
+    return sizes.only(flat)
+
+
+def amplitude_rules(cells: Cells) -> Iterator[Rule]:
+    """The rules for the amplitude under six spacings. Each mesh is judged alone, with no seam."""
+    own, sizes, limits = cells.own, AMPLITUDES[cells.variable], _limits(cells)
+    doubtful = (own.value > limits.warn) & (own.points < FEWEST_FOR_NOISE)
+    holds = (own.points >= FEWEST_FOR_AN_AMPLITUDE) & cells.on_one_mesh & ~doubtful
+    limits = limits.only(holds)
+    alone = Rule(
+        NOISE,
+        None if sizes.intermittent else Limits(limits),
+        holds,
+        from_profile=Tolerance(*ROUGHER, floor=sizes.harmless),
+    )
+    terms = (cells.address.of(name) for name in ("main", "finest", "middle"))
+    compared = [both for both in map(cells.evidence.comparison, terms) if both]
+    rules = [*_against_reference(cells, alone, limits, *compared)] if compared else [alone]
+    is_rougher = any(
+        ((both.ratio > WHITER.warn) & cells.on_one_mesh).any() for both in compared[:2]
+    )
+    # Finding the packing reads the file again, so it waits until there is noise to excuse.
+    if not ((is_rougher or (own.value > limits.warn).any()) and (floor := rounding(cells))):
+        yield from rules
+        return
+    is_coarse = floor / PACKING_MARGIN > np.min(
+        _sizes(cells)[1].fail, where=cells.on_one_mesh, initial=np.inf
+    )
+    for rule in rules:
+        both = cells.evidence.comparison(cells.address.of(rule.reads or "main"))
+        most = np.hypot(floor, np.nan_to_num(both.reference.value) if both else 0)
+        excuse = most, COARSE_PACKING if is_coarse else ROUNDING
+        yield replace(rule, excuse=excuse) if rule.symptom.name == NOISE.name else rule
+    if both := cells.compared:  # rounding too slight to be noise can still raise a derivative
+        slight = (both.ratio > WHITER.warn) & (_added(both) < floor) & cells.on_one_mesh
+        yield _remark(ROUNDING, slight)
+
+
+def _against_reference(
+    cells: Cells,
+    alone: Rule,
+    limits: WarnFail,
+    small: PairedEstimate,
+    finest: PairedEstimate,
+    middle: PairedEstimate,
+) -> Iterator[Rule]:
+    sizes, (harmless, _), white = AMPLITUDES[cells.variable], _sizes(cells), _white_ratio(cells)
+    meshes, judged = cells.on_one_mesh, cells.pair(small).judged & cells.on_one_mesh
+    matters = (_added(small) > harmless) & (small.ratio > 1)
+    whiteness = _added(finest) / _added(middle) / white
+    octave = cells.evidence.comparison(cells.address.of("octave"))
+    next_ratio = octave.ratio if octave else np.nan
+    compared = partial(Rule, holds=False, comparable=meshes)
+
+    # A scaled field changes alike at every scale, and noise changes the smallest most. A deeper
+    # storm is rougher than a shallower one too, but its spectrum falls steeply.
+    rough = matters & ~(small.ratio < NOISE_SELECTS * next_ratio)
+    rough &= ~cells.extreme | (whiteness > SHALLOW)
+    ratios = (INTERMITTENT_ROUGHER if sizes.intermittent else ROUGHER).only(rough)
+    tolerance = Tolerance(*ratios, scatter=SCATTER, gross=ROUGHER.fail)
+    yield replace(alone, from_reference=tolerance, comparable=meshes)
+
+    is_white = matters & (whiteness > WHITE_EXCESS)
+    ratios = (INTERMITTENT_WHITER if sizes.intermittent else WHITER).only(is_white)
+    gross = np.where(_white_through_column(cells, finest), 1, WHITER.fail)
+    tolerance = Tolerance(*ratios, scatter=SCATTER, gross=gross)
+    yield compared(WHITE_NOISE, reads="finest", from_reference=tolerance)
+
+    warns, fails = (matters & (cells.own.value > limit) for limit in limits)
+    if warns.any():  # noise in one storm fills too few tiles for an interval, but it is white
+        ratios = WarnFail(WHITER.fail, np.where(fails, WHITER.fail, np.inf)).only(warns)
+        tolerance = Tolerance(*ratios, scatter=SCATTER, sampling_matters=False)
+        yield compared(WHITE_NOISE, reads="finest", from_reference=tolerance)
+
+    theirs, is_less = small.reference.value, small.ratio < 1 / SMOOTHER.warn
+    flat = finest.reference.value / middle.reference.value > WHITE * white
+    is_shared = (cells.own.value > limits.fail) & (finest.ratio < WHITER.warn)
+    yield _remark(SHARED_NOISE, judged & is_shared)
+    yield _remark(ROUGH_REFERENCE, judged & flat & (theirs > harmless) & is_less)
+
+    if not sizes.intermittent:
+        lost = ~(small.ratio > BLUR_SELECTS * next_ratio) & ~flat & (theirs > sizes.harmless / 10)
+        yield compared(BLUR, from_reference=_blur_tolerance(cells, small, judged, lost))
+
+
+def _blur_tolerance(cells: Cells, small: PairedEstimate, judged: Mask, lost: Mask) -> Tolerance:
+    if len(lost) == 1:  # one time or member has no regimes to ask
+        below = SMOOTHER.only(lost & (small.groups >= MANY_GROUPS))
+        return Tolerance(below=below, scatter=SCATTER, gross=np.inf)
+    # A weaker storm is smoother too, so quiet weather must agree.
+    whole, quiet = (cells.evidence.regimes.index(name) for name in ("all", "quiet"))
+    shows = lost & (small.ratio <= 1 / SMOOTHER.warn)
+    below = SMOOTHER.only(lost & (shows[quiet] | (shows[whole] & ~judged[quiet])))
+    return Tolerance(below=below, scatter=SCATTER, gross=SMOOTHER.fail)
+
+
+def _white_through_column(cells: Cells, level: PairedEstimate) -> Mask | bool:
+    """Whether white variance is added to all levels together, which chance does not do."""
+    column = cells.address._replace(level=None)
+    finest, middle = (cells.evidence.comparison(column.of(term)) for term in ("finest", "middle"))
+    if not (finest and middle) or cells.address.axes != {"level"}:
+        return False
+    pair = cells.pair(finest)
+    error = np.hypot(pair.error, np.log(SCATTER) * pair.weather)
+    real = np.log(finest.ratio) > np.maximum(np.log(WHITER.warn), error * pair.sigmas[1])
+    several = finest.forecast.points > 2 * level.forecast.points
+    white = _added(finest) / _added(middle) > WHITE_EXCESS * _white_ratio(cells)
+    return np.asarray(several & white & real)
+
+
+def _remark(symptom: Symptom, holds: Mask) -> Rule:
+    """A rule that is broken wherever it holds, to put something into the assumptions."""
+    return Rule(symptom, at_most(-np.inf), holds)
+
+
+def shape_rules(cells: Cells) -> Iterator[Rule]:
+    """The rule against a profile. Another date has other amplitudes, but much the same shape."""
+    sizes = AMPLITUDES[cells.variable]
+    if not sizes.intermittent:
+        matters = cells.terms["main"].rms > sizes.harmless
+        yield Rule(
+            replace(NOISE, words=_NOISY + _SHAPE, priority=0),
+            holds=(cells.own.points >= FEWEST_FOR_NOISE) & cells.on_one_mesh,
+            from_profile=SHAPE.with_sizes(SHAPE.above.only(matters), SHAPE.below),
+            low_symptom=replace(BLUR, words=_SMOOTH + _SHAPE),
         )
-        for reading in found:
-            yield self._excused(reading) if suspect and reading.high.name == "noise" else reading
-        if suspect and compared and (rounding := self.rounding(address.variable, address.level)):
-            # Rounding too slight to be noise can still raise a derivative.
-            both = compared[0]
-            slight = (both.ratio > WHITER.warn) & (_added(both) < rounding) & self.meshes
-            yield _remark(address, slight, ROUNDING)
-
-    def _excused(self, reading: Reading) -> Reading:
-        """Packing explains noise up to a floor, and is itself a warning if that would fail."""
-        address = reading.address
-        floor = self.rounding(address.variable, address.level)
-        coarse = floor / PACKING_MARGIN > self.thresholds(address)[2][self.meshes].min()
-        beneath = np.nan_to_num(reading.pair.theirs) if reading.pair else 0
-        excuse = np.hypot(floor, beneath), COARSE_PACKING if coarse else ROUNDING
-        return replace(reading, excuse=excuse) if floor else reading
-
-    def _limits(self, address: Address, small: Estimate, ratio: Doubles) -> WarnFail:
-        _, warn, fail = self.thresholds(address)
-        flat = ratio > WHITE * self.white * (1 + 2 / np.sqrt(small.points))
-        if address.variable != "geopotential":
-            return WarnFail(warn, fail).only(flat)
-        # Near the ground, what is extrapolated under terrain is as rough as the terrain.
-        if self.evidence.near_ground(address):
-            return WarnFail(warn).only(flat)
-        windless = self._windless(address, small) & (ratio > SHALLOW * self.white)
-        return WarnFail(warn, fail).only(flat | windless)
-
-    def _windless(self, address: Address, small: Estimate) -> Mask:
-        """Height ripples without the winds that any wave or eddy would have."""
-        u, v = (self.evidence.own(address._replace(variable=name)) for name in "uv")
-        if not (u and v):
-            return np.zeros(small.value.shape, bool)
-        fastest = FASTEST_WAVE + 4 * TYPICAL_CORIOLIS * self.evidence.spacing.max()
-        windless: Mask = small.value > fastest * np.hypot(u.value, v.value)
-        return windless
-
-    def _pair(self, address: Address, both: PairedEstimate) -> Pair:
-        pair = self.evidence.pair(address, both, both.log_ratio_error)
-        return replace(pair, judged=pair.judged & self.meshes)
-
-    def _compared(
-        self,
-        alone: Reading,
-        limit: WarnFail,
-        small: PairedEstimate,
-        finest: PairedEstimate,
-        middle: PairedEstimate,
-    ) -> Iterator[Reading]:
-        address = alone.address
-        sizes, harmless = AMPLITUDES[address.variable or ""], self.thresholds(address)[0]
-        pair, finest_pair = self._pair(address, small), self._pair(address, finest)
-        matters = (_added(small) > harmless) & (small.ratio > 1)
-        added_ratio = _added(finest) / _added(middle) / self.white
-        octave = self.evidence.comparison(address.of("octave"))
-        next_ratio = octave.ratio if octave else np.nan
-
-        # A scaled field changes alike at every scale; noise changes the smallest most.
-        rough = matters & ~(small.ratio < SELECTIVE[0] * next_ratio)
-        # A deeper storm is rougher than a shallower one too, but its spectrum falls steeply.
-        rough[2:] &= (added_ratio > SHALLOW)[2:]
-        steps = (INTERMITTENT_ROUGHER if sizes.intermittent else ROUGHER).only(rough)
-        allowance = Allowance(steps, scatter=BETWEEN_SYSTEMS, gross=ROUGHER.fail)
-        yield replace(alone, pair=pair, from_reference=allowance)
-
-        white = matters & (added_ratio > WHITE_EXCESS)
-        steps = (INTERMITTENT_WHITER if sizes.intermittent else WHITER).only(white)
-        gross = np.where(self._white_through_column(address), 1, WHITER.fail)
-        allowance = Allowance(steps, scatter=BETWEEN_SYSTEMS, gross=gross)
-        yield Reading(address, np.nan, WHITE_NOISE, pair=finest_pair, from_reference=allowance)
-
-        warns, fails = (matters & (alone.value > step) for step in limit)
-        if warns.any():
-            # Noise in one storm fills too few tiles for an interval, but its spectrum still tells.
-            steps = WarnFail(WHITER.fail, np.where(fails, WHITER.fail, np.inf)).only(warns)
-            sure = replace(finest_pair, error=0.0, spans=(2, 2))
-            yield Reading(
-                address,
-                np.nan,
-                WHITE_NOISE,
-                pair=sure,
-                from_reference=Allowance(steps, scatter=BETWEEN_SYSTEMS),
-            )
-
-        shared = pair.judged & (alone.value > limit.fail) & (finest.ratio < WHITER.warn)
-        flat = finest.reference.value / middle.reference.value > WHITE * self.white
-        unfit = pair.judged & flat & (pair.theirs > harmless) & (small.ratio < 1 / SMOOTHER.warn)
-        yield from (
-            _remark(address, shared, SHARED_NOISE),
-            _remark(address, unfit, ROUGH_REFERENCE),
-        )
-        if not sizes.intermittent:
-            lost = ~(small.ratio > SELECTIVE[1] * next_ratio) & ~flat
-            yield self._blur(address, small, pair, lost & (pair.theirs > sizes.harmless / 10))
-
-    def _blur(self, address: Address, small: PairedEstimate, pair: Pair, lost: Mask) -> Reading:
-        gross: Doubles | float = SMOOTHER.fail
-        if len(lost) > 1:  # a weaker storm is smoother too, so quiet weather must agree
-            shows = lost & (small.ratio <= 1 / SMOOTHER.warn)
-            lost = lost & (shows[1] | (shows[0] & ~np.asarray(pair.judged)[1]))
-        else:  # one time or member has no regimes to ask
-            lost, gross = lost & (small.groups >= MANY_GROUPS), np.inf
-        allowance = Allowance(below=SMOOTHER.only(lost), scatter=BETWEEN_SYSTEMS, gross=gross)
-        return Reading(address, np.nan, BLUR, pair=pair, from_reference=allowance)
-
-    def _white_through_column(self, address: Address) -> Mask | bool:
-        """Chance does not add white variance to all levels together."""
-        column, compare = address._replace(level=None), self.evidence.comparison
-        finest, middle = (compare(column.of(term)) for term in ("finest", "middle"))
-        level = compare(address.of("finest"))
-        if not (finest and middle and level) or address.axes != {"level"}:
-            return False
-        pair = self._pair(address, finest)
-        error = np.hypot(pair.error, np.log(BETWEEN_SYSTEMS) * pair.weather)
-        real = np.log(finest.ratio) > np.maximum(np.log(WHITER.warn), error * pair.spans[1])
-        several = finest.forecast.points > 2 * level.forecast.points
-        white: Mask = _added(finest) / _added(middle) > WHITE_EXCESS * self.white
-        together: Mask = several & white & real
-        return together
-
-
-def _remark(address: Address, holds: Mask, symptom: Symptom) -> Reading:
-    """Something for the assumptions; it judges nothing where it does not hold."""
-    return Reading(address, np.where(holds, 1.0, np.nan), symptom, limits=Limits(WarnFail(0)))

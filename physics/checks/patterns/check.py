@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator
 
+from ...core.metrics import Metric
 from ...core.report import Curve
-from ...core.settings import Settings
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
 from ...grids.index_blocks import index_blocks
 from ...snapshot.snapshot import Snapshot
-from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
 from ..shared import tables
-from ..shared.levels import each_field, require_any
+from ..shared.levels import each_field
 from ..shared.scores import summary_of
-from . import finding, imprint
-from .finding import LEAST, Pattern
+from . import imprint, search
+from .search import LEAST, Pattern
 
 HIGHEST_LEVEL = 50  # hPa; above it, trains of gravity waves are real
 NO_ROWS = (
@@ -22,35 +20,28 @@ NO_ROWS = (
 )
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    require_any(forecast, LEAST)
-
-
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
-    prints = imprint.Prints(snapshot)
+def evaluate(snapshot: Snapshot) -> Output:
+    """Looks for patterns in each field, and keeps a sample of its grid-scale detail."""
+    detail = imprint.DetailSampler(snapshot)
     found: list[Pattern] = []
     for name, level in each_field(snapshot, LEAST):
         if level and level < HIGHEST_LEVEL:
             break
         yield LevelBarrier(level)
-        found += finding.patterns_in(snapshot, name, level)
-        prints.take(name, level)
-    yield Measurement("patterns", finding.worth_keeping(found))
-    yield from (Measurement("prints", sketch) for sketch in prints.sketches())
+        found += search.patterns_in(snapshot, name, level)
+        detail.take(name, level)
+    yield Measurement("patterns", search.worth_keeping(found))
+    yield from (Measurement("detail", sample) for sample in detail.samples())
 
 
 def summarise(measured: Measured) -> Summary:
+    """Judges the patterns of all snapshots together, since an artefact recurs."""
     series, grid = tables.by_name(measured.own), measured.grid
-    found = finding.without_weather(
-        [
-            each._replace(score=each.score._replace(moment=moment))
-            for moment, kept in series.get("patterns", ())
-            for each in kept.value
-        ]
+    found = search.without_weather(
+        [p for _, kept in series.get("patterns", ()) for p in kept.value]
     )
-    scores = [each.score for each in found]
-    scores += imprint.scores(measured.forecast, grid, series.get("prints", ()))
-    summary = summary_of("patterns", measured.forecast, scores)
+    imprints = imprint.scores(measured.forecast, grid, series.get("detail", ()))
+    summary = summary_of(measured.forecast, [*(each.score for each in found), *imprints])
     summary.curves += _drawn(found)
     with_rows = {block.zone for block in index_blocks(grid) if not block.is_strip}
     for zone in sorted({*grid.zones} - with_rows - {"seam"}):
@@ -62,15 +53,13 @@ def summarise(measured: Measured) -> Summary:
 def _drawn(found: list[Pattern]) -> Iterator[Curve]:
     """The clearest case of each kind in each variable."""
     clearest = {
-        (each.score.metric, each.score.variable): each
-        for each in sorted(found, key=lambda each: each.score.excess)
-        if each.drawing and each.score.excess > 0
+        (each.score.address.metric, each.score.address.variable): (each.score, each.drawing)
+        for each in sorted(found, key=lambda each: each.excess)
+        if each.drawing and each.excess > 0
     }
-    for (metric, variable), (score, drawing, _) in clearest.items():
-        if drawing:
-            x, y, x_label, y_label = drawing
-            labels = {"x_label": x_label, "y_label": y_label, "level_hpa": score.level}
-            yield tables.curve("patterns", f"{metric} in {variable}", x, y, **labels)
+    for (metric, variable), (score, (x, y, x_label, y_label)) in clearest.items():
+        labels = {"x_label": x_label, "y_label": y_label, "level_hpa": score.address.level}
+        yield tables.curve("patterns", f"{metric} in {variable}", x, y, **labels)
 
 
 PATTERNS = Check(
@@ -91,7 +80,7 @@ PATTERNS = Check(
         ),
     },
     evaluate=evaluate,
-    require=require,
+    any_input=LEAST,
     summarise=summarise,
     has_usual_size=False,
 )

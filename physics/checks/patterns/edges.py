@@ -22,7 +22,7 @@ MOST_REPEATED = 0.4  # of the differences; with more zeros, values were repeated
 
 
 class LineJumps(NamedTuple):
-    """For the line between each column and the next."""
+    """The jumps across the line between each column and the next."""
 
     share: Doubles
     """Of its points, those at which the jump stands out."""
@@ -32,7 +32,7 @@ class LineJumps(NamedTuple):
 
 
 def crossings(points: Indices, *, closed: bool) -> Indices:
-    """Some rows, spread evenly, and carried round the globe where they close."""
+    """Some rows of a block, spread evenly, and padded where they go round the globe."""
     chosen = some_rows(points)
     return np.pad(chosen, ((0, 0), (3, 4)), "wrap") if closed else chosen
 
@@ -77,7 +77,7 @@ def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
 
 
 def profile(field: Field, points: Indices, least: float, *, closed: bool) -> LineJumps | None:
-    """Jumps under `least` do not count."""
+    """The jumps of at least `least` along some rows; None if most values repeat."""
     sums, repeated = _jumps(field, points, least)
     wins, total, counted = sums.astype(np.float64)
     if repeated > MOST_REPEATED:
@@ -88,6 +88,8 @@ def profile(field: Field, points: Indices, least: float, *, closed: bool) -> Lin
 
 
 class PeriodicLines(NamedTuple):
+    """Every `period`-th line, from the line `phase` on."""
+
     period: int
     phase: int
     contrast: float

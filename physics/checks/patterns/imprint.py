@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.arrays import Field
+from ...core.limits import at_most
 from ...core.variables import UNITS
 from ...core.words import quantity
 from ...forecast.model import Forecast
@@ -16,17 +17,17 @@ from ...grids.grid import Grid
 from ...snapshot.snapshot import Snapshot
 from ..agreement.sampling import over_water
 from ..contract import Series
-from ..readings import Symptom
+from ..rules import Reading, Rule, Symptom
 from ..shared.levels import Key
-from ..shared.point_samples import PointSample, runs, sketch_points
-from ..shared.scores import Score
-from .finding import LEAST
+from ..shared.point_samples import PointSample, runs, sample_places
+from ..shared.scores import score
+from .search import LEAST
 
 CLEAR_OF_TERRAIN = 500  # hPa
 FEEL_COASTS = ("surface_pressure", "t2m")  # and the sea's own fronts, which hardly move
 APART = 12  # hours at the least
 SLOW_DRIFT = 4.5e3  # m/h; weather that moves a spacing at this speed has mostly gone
-KEPT = 68.0, 120.0  # per cent, where chance gives 50; and so much more over the root of the points
+KEPT, KEPT_BY_CHANCE = 68.0, 120.0  # per cent; and more, over the root of the points
 FAILING = 6.0
 
 IMPRINT = Symptom(
@@ -37,18 +38,19 @@ IMPRINT = Symptom(
 )
 
 
-class Prints:
-    """Takes the grid band at a few points, as a check climbs."""
+class DetailSampler:
+    """Keeps the grid band of each field at a few points."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._fields: dict[str, dict[Key, Field]] = defaultdict(dict)
         run = snapshot.dataset.timeline.run(snapshot.moment)
         lasts = (run[-1].valid - run[0].valid).total_seconds() >= 3600 * APART
-        self._places = sketch_points(snapshot.forecast, snapshot.grid) if lasts else {}
+        self._places = sample_places(snapshot.forecast, snapshot.grid) if lasts else {}
         self._water = over_water(snapshot) if lasts else None
 
     def take(self, name: str, level: float | None) -> None:
+        """Adds one field."""
         aloft = level is not None and level <= CLEAR_OF_TERRAIN
         for zone, places in self._places.items():
             if name not in FEEL_COASTS and (aloft or self._water is not None):
@@ -57,17 +59,19 @@ class Prints:
                     detail[~self._water[places]] = np.nan
                 self._fields[zone][name, level] = detail
 
-    def sketches(self) -> Iterator[PointSample]:
+    def samples(self) -> Iterator[PointSample]:
+        """What was taken, by zone."""
         return (PointSample.of(zone, fields) for zone, fields in self._fields.items())
 
 
-def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Score]:
-    for zone, courses in runs(forecast, series):
+def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Reading]:
+    """For each field, the share of its detail that has the same sign once the weather has moved."""
+    for zone, histories in runs(forecast, series):
         apart = max(APART, round(grid.zone_spacing[grid.zones.index(zone)] / SLOW_DRIFT))
-        for (name, level), course in courses.items():
+        for (name, level), history in histories.items():
             # The first time is often an analysis, which the network has not printed on.
-            first = int(len(course.moments) > 3)
-            hours, values = np.append(0, np.cumsum(course.hours))[first:], course.known[first:]
+            first = int(len(history.moments) > 3)
+            hours, values = np.append(0, np.cumsum(history.hours))[first:], history.known[first:]
             later = np.searchsorted(hours, hours + apart)
             before, after = values[later < hours.size], values[later[later < hours.size]]
             size = float(np.median(np.abs(values)))
@@ -75,9 +79,10 @@ def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Score]:
             moving = (before != after).any(axis=1)
             if moving.any():
                 kept = 100 * float(np.mean((before * after)[moving] > 0))
-                warn = KEPT[0] + KEPT[1] / np.sqrt(values.shape[1] * moving.sum() ** 0.5)
+                warn = KEPT + KEPT_BY_CHANCE / np.sqrt(values.shape[1] * moving.sum() ** 0.5)
                 warn = warn if size > LEAST[name] else 100
                 notes = {"size": quantity(size, UNITS[name], name), "hours": str(apart)}
-                yield Score(
-                    "imprint", name, kept, (warn, warn + FAILING), IMPRINT, None, level, zone, notes
+                rule = Rule(IMPRINT, at_most(warn, warn + FAILING))
+                yield score(
+                    "patterns", "imprint", (name, level), kept, rule, zone=zone, notes=notes
                 )

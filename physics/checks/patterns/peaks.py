@@ -22,6 +22,8 @@ LEAST_KNOWN = 0.7  # of the window
 
 
 class Peak(NamedTuple):
+    """A wave that stands out of the spectrum, near the point `centre`."""
+
     height: float
     """Its amplitude over the highest of the spectrum around it."""
     amplitude: float
@@ -33,7 +35,7 @@ class Peak(NamedTuple):
 
 
 def window(points: Indices, turn: int) -> Indices | None:
-    """Each turn looks at another part of a large grid."""
+    """A square part of a block of points. Each `turn` gives another part of a large block."""
     sides = [min(side, WINDOW) for side in points.shape]
     if min(sides) < SMALLEST_WINDOW:
         return None
@@ -63,7 +65,7 @@ def _frequencies(rows: int, columns: int, longest: int) -> tuple[Field, Doubles,
 
 
 def highest_peak(field: Field, points: Indices, least: float, spacing: float) -> Peak | None:
-    """Among the waves whose amplitude is at least `least`."""
+    """The wave that stands out most, of those whose amplitude is at least `least`."""
     from scipy.fft import fft2
 
     x = field[points]

@@ -1,18 +1,11 @@
-"""For the checks that look at every variable by itself."""
+"""Goes through the fields of a snapshot from the ground up, one variable at a time."""
 
 from collections.abc import Collection, Iterator
 
-from ...core.errors import Unavailable
-from ...forecast.model import Forecast
 from ...snapshot.snapshot import Snapshot
 
 Key = tuple[str, float | None]
 """A variable and its level."""
-
-
-def require_any(forecast: Forecast, variables: Collection[str]) -> None:
-    if forecast.variables.keys().isdisjoint(variables):
-        raise Unavailable(f"needs one of {', '.join(variables)}")
 
 
 def each_level(
@@ -28,4 +21,5 @@ def each_level(
 
 
 def each_field(snapshot: Snapshot, variables: Collection[str]) -> Iterator[Key]:
+    """Each variable and level that the snapshot has, from the ground up."""
     return ((name, level) for level, names in each_level(snapshot, variables) for name in names)

@@ -14,21 +14,23 @@ from ...forecast.model import Forecast, Moment
 from ...grids.grid import Grid
 from ...grids.scattered import POINTS, scattered
 from ...snapshot.timeline import Timeline
+from ..cells import FEWEST_IN_A_CELL
 from ..contract import Series
 from .levels import Key
 
 BUDGET = 12e6  # values, for all the snapshots of an audit
-FEWEST_POINTS = 30
 
 
-def sketch_points(forecast: Forecast, grid: Grid) -> dict[str, Indices]:
-    """By zone, as places in `Grid.sample`. A very long forecast gets fewer."""
+def sample_places(forecast: Forecast, grid: Grid) -> dict[str, Indices]:
+    """By zone, the places in `Grid.sample` that are kept. A very long forecast gets fewer."""
     fields = sum(len(levels) or 1 for levels in forecast.variables.values())
-    count = int(np.clip(BUDGET / fields / len(forecast.moments), 2 * FEWEST_POINTS, POINTS))
+    count = int(np.clip(BUDGET / fields / len(forecast.moments), 2 * FEWEST_IN_A_CELL, POINTS))
     return {zone: points[:count] for zone, points in scattered(grid).items()}
 
 
 class PointSample(NamedTuple):
+    """Some points of every field of one snapshot and zone, packed into 16 bits."""
+
     zone: str
     keys: tuple[Key, ...]
     scales: Doubles
@@ -37,6 +39,7 @@ class PointSample(NamedTuple):
 
     @classmethod
     def of(cls, zone: str, fields: dict[Key, Field]) -> "PointSample":
+        """Packs the values of the fields."""
         values = np.array(list(fields.values()), np.float64)
         least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
         middle, reach = (most + least)[:, None] / 2, (most - least)[:, None] / 2
@@ -45,15 +48,15 @@ class PointSample(NamedTuple):
 
     @property
     def fields(self) -> dict[Key, Doubles]:
-        """Those that have enough points."""
+        """The unpacked fields that have enough points."""
         values = self.scales[:, :1] + self.scales[:, 1:] * self.shapes.astype(np.float64)
-        enough = np.isfinite(values).sum(axis=1) >= FEWEST_POINTS
+        enough = np.isfinite(values).sum(axis=1) >= FEWEST_IN_A_CELL
         return {key: values[row] for row, key in enumerate(self.keys) if enough[row]}
 
 
 @dataclass(frozen=True)
 class FieldHistory:
-    """One field through one run."""
+    """The sampled points of one field through one run."""
 
     key: Key
     moments: list[Moment]
@@ -68,6 +71,7 @@ class FieldHistory:
 
     @cached_property
     def known(self) -> Doubles:
+        """The values at the points that every time has."""
         return self.values[:, ~np.isnan(self.values[0])]
 
 
@@ -79,14 +83,16 @@ def runs(forecast: Forecast, series: Series) -> Iterator[tuple[str, dict[Key, Fi
     for run in Timeline(forecast.moments).runs:
         found: dict[str, dict[Key, dict[Moment, Doubles]]] = defaultdict(lambda: defaultdict(dict))
         for moment in run:
-            for sketch in by_moment[moment]:
-                for key, values in sketch.fields.items():
-                    found[sketch.zone][key][moment] = values
+            for sample in by_moment[moment]:
+                for key, values in sample.fields.items():
+                    found[sample.zone][key][moment] = values
         for zone, fields in found.items():
-            courses = {}
+            histories = {}
             for key, times in fields.items():
                 values = np.array(list(times.values()))
                 always = np.isfinite(values).all(axis=0)
-                if len(times) > 1 and np.count_nonzero(always) >= FEWEST_POINTS:
-                    courses[key] = FieldHistory(key, list(times), np.where(always, values, np.nan))
-            yield zone, courses
+                if len(times) > 1 and np.count_nonzero(always) >= FEWEST_IN_A_CELL:
+                    histories[key] = FieldHistory(
+                        key, list(times), np.where(always, values, np.nan)
+                    )
+            yield zone, histories

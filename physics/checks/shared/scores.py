@@ -1,84 +1,65 @@
-"""Rows and readings for a check that gives each field a score, of which the worst counts."""
+"""For a check that gives each field one number, its score, and reports the worst of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
+from ...core.limits import Limits
 from ...core.variables import UNITS
 from ...forecast.model import Forecast, Moment
+from ...statistics.estimates import metric_of
 from ...statistics.totals import Address
-from ..contract import Summary, all_checks
-from ..readings import Limits, Reading, Symptom, WarnFail
+from ..contract import Summary
+from ..rules import EVERYWHERE, Reading, Rule
 from . import tables
 
 
-class Score(NamedTuple):
-    metric: str
-    variable: str
-    value: float
-    limits: tuple[float, float]
-    """At which it warns and fails. If the second is the lower, it is low values that are wrong."""
-    symptom: Symptom
-    moment: Moment | None = None
-    level: float | None = None
-    zone: str = "all"
-    notes: Mapping[str, str] | None = None
-    top: float | None = None
-    suspects: tuple[str, ...] | None = None
-    course: Mapping[float, float] | None = None
-    units: str | None = None
-
-    @property
-    def is_floor(self) -> bool:
-        return self.limits[1] < self.limits[0]
-
-    @property
-    def excess(self) -> float:
-        """Positive beyond the warning."""
-        return (self.value - self.limits[0]) * (-1 if self.is_floor else 1)
+def score(
+    check: str,
+    metric: str,
+    key: tuple[str, float | None],
+    value: float,
+    rule: Rule,
+    moment: Moment | None = None,
+    zone: str = "all",
+    top: float | None = None,
+    **fields: Any,
+) -> Reading:
+    """A reading of one variable and level, by a rule that has limits on one side."""
+    when = (moment.lead_hours, moment.start, moment.member) if moment else ()
+    address = Address(check, metric, key[0], "all", key[1], top, *when)
+    fields["units"] = fields.get("units") or metric_of(address).units or UNITS[key[0]]
+    return Reading(address, value, rule, cell=("all", zone), **fields)
 
 
-def summary_of(check: str, forecast: Forecast, scores: Iterable[Score]) -> Summary:
+def excess(reading: Reading) -> float:
+    """How far a score is beyond the limit that warns; negative if it is within it."""
+    above, below = reading.rule.limits or Limits()
+    return max(float(reading.value - above.warn), float(below.warn - reading.value))
+
+
+def summary_of(forecast: Forecast, scores: Iterable[Reading]) -> Summary:
     """Each row has the score that is nearest its limit, or furthest beyond it."""
-    worst: dict[tuple[Any, ...], Score] = {}
-    departed = []
-    for score in (score for score in scores if isfinite(score.value)):
+    worst: dict[tuple[Any, ...], Reading] = {}
+    departed, summary = [], Summary()
+    for found in (found for found in scores if isfinite(found.value)):
+        address, (_, zone) = found.address, found.cell or EVERYWHERE
         views: list[dict[str, Any]] = [{}]
-        views += [{"zone": score.zone}] * (score.zone != "all")
-        views += [{"level_hpa": score.level, "top_hpa": score.top}] * (score.level is not None)
-        views += [{"lead_hours": score.moment.lead_hours}] if score.moment else []
+        views += [{"zone": zone}] * (zone != "all")
+        views += [{"level_hpa": address.level, "top_hpa": address.top}] * bool(address.level)
+        views += [{"lead_hours": address.lead}] * (address.lead is not None)
         for view in views:
-            key = score.metric, score.variable, *view.items()
-            if key not in worst or score.excess > worst[key].excess:
-                worst[key] = score
-        if score.excess > 0:
-            departed.append(score)
-    metrics, summary = all_checks()[check].metrics, Summary()
-    several_starts = len({moment.start for moment in forecast.moments}) > 1
-
-    def units(score: Score) -> str:
-        return score.units or metrics[score.metric].units or UNITS[score.variable]
-
-    for (metric, variable, *axes), score in worst.items():
-        fields = dict(axes, variable=variable, units=units(score))
-        summary.rows.append(tables.row(check, metric, score.value, **fields))
-    for score in {id(score): score for score in (*worst.values(), *departed)}.values():
-        address = Address(check, score.metric, score.variable, "all", score.level, score.top)
-        if moment := score.moment:
-            start = moment.start if several_starts else None
-            address = address._replace(lead=moment.lead_hours, start=start, member=moment.member)
-        steps = WarnFail(*score.limits)
-        summary.readings.append(
-            Reading(
-                address,
-                score.value,
-                score.symptom,
-                limits=Limits(below=steps) if score.is_floor else Limits(steps),
-                cell=("all", score.zone),
-                units=units(score),
-                suspects=score.suspects,
-                notes=score.notes,
-                course=score.course,
-            )
-        )
+            key = *address[:3], *view.items()
+            if key not in worst or excess(found) > excess(worst[key]):
+                worst[key] = found
+        departed += [found] * (excess(found) > 0)
+    for (check, metric, variable, *axes), found in worst.items():
+        fields = dict(axes, variable=variable, units=found.units)
+        summary.rows.append(tables.row(check, metric, float(found.value), **fields))
+    summary.readings += dict.fromkeys((*worst.values(), *departed))
+    if len({moment.start for moment in forecast.moments}) == 1:
+        summary.readings = [
+            replace(found, address=found.address._replace(start=None)) for found in summary.readings
+        ]
     return summary

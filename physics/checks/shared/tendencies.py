@@ -7,15 +7,15 @@ import numpy as np
 from ...core.arrays import Field
 from ...core.errors import Unavailable
 from ...core.pointwise import blank_below_ground
-from ...forecast.model import Forecast, Moment
-from ...snapshot.snapshot import Snapshot
-from ...snapshot.timeline import Timeline
+from ...forecast.model import Moment
+from ...snapshot.snapshot import Dataset, Snapshot
 
 BOUNDARY_LAYER = 150  # hPa
 
 
-def require_steps(forecast: Forecast, longest_hours: float) -> None:
-    step = Timeline(forecast.moments).shortest_step_hours
+def require_steps(dataset: Dataset, longest_hours: float) -> None:
+    """Raises Unavailable unless some step is so short."""
+    step = dataset.timeline.shortest_step_hours
     if step is None or step > longest_hours:
         has = "one time" if step is None else f"steps of {step:g} h"
         raise Unavailable(f"needs steps of {longest_hours:g} h or less, and the forecast has {has}")
@@ -31,11 +31,12 @@ class Step:
             self._centres.append(snapshot.at(after))
 
     def has(self, variables: Sequence[str], level: float) -> bool:
+        """Whether the variables are there at every time that the step needs."""
         moments = (*self._ends, self._snapshot.moment)
         return all(self._snapshot.forecast.has(v, m, level) for v in variables for m in moments)
 
     def tendency(self, variable: str, level: float) -> Field:
-        """Per second, as a new array."""
+        """The rate of change per second, as a new array."""
         before, after = self._ends
         change = self._snapshot.forecast.read(variable, after, level)
         change -= self._snapshot.forecast.read(variable, before, level)
@@ -49,7 +50,7 @@ class Step:
 
 
 def step_at(snapshot: Snapshot, longest_hours: float) -> Step | None:
-    """None at the ends of a run, whose first step is used only if it has no even second one."""
+    """The step for a tendency. None at the ends of a run, unless its first step is all it has."""
     run = snapshot.dataset.timeline.run(snapshot.moment)
     index = run.index(snapshot.moment)
 
@@ -66,7 +67,7 @@ def step_at(snapshot: Snapshot, longest_hours: float) -> Step | None:
 
 
 def vertical_slope(snapshot: Snapshot, variable: str, level: float) -> Field | None:
-    """Per Pa, as a new array; one-sided at the lowest and highest level."""
+    """The change per Pa, as a new array; one-sided at the lowest and highest level."""
     levels = snapshot.levels(variable)
     index = levels.index(level)
     if 0 < index < len(levels) - 1:
@@ -85,6 +86,6 @@ def free_atmosphere(levels: Sequence[float]) -> list[float]:
 
 
 def blank_boundary_layer(snapshot: Snapshot, field: Field, level: float) -> None:
-
+    """Sets a field to NaN where its level lies within 150 hPa of the ground."""
     if snapshot.ground is not None:
         blank_below_ground(field, snapshot.ground, 100.0 * (level + BOUNDARY_LAYER))

@@ -1,23 +1,11 @@
 """Kinetic energy and the variance of geopotential, by wavelength."""
 
-from collections.abc import Iterator
-
 from ...core.errors import Unavailable
-from ...core.settings import Settings
+from ...core.metrics import Metric
 from ...features.spectra.cosines import FEWEST_SPACINGS
 from ...features.spectra.transforms import spectra_of
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
 from ...snapshot.snapshot import Dataset, Snapshot
-from ..contract import (
-    Check,
-    LevelBarrier,
-    Measured,
-    Measurement,
-    Metric,
-    Residual,
-    Summary,
-)
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
 from ..shared.tables import nearest_level
 from . import scales
 from .reporting import summary_of
@@ -43,13 +31,14 @@ def _fields(dataset: Dataset) -> list[tuple[str, tuple[str, ...], float | None]]
     ]
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-
-    if not _fields(Dataset(forecast, options)):
+def require(dataset: Dataset) -> None:
+    """It needs a wind or a field of pressure."""
+    if not _fields(dataset):
         raise Unavailable("needs u and v, geopotential, u10 and v10, or mslp")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier | Residual]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The spectra of wind and geopotential at two levels, and their variation by band."""
     fields = _fields(snapshot.dataset)
     for quantity, names, level in fields:
         if level is not None:
@@ -62,7 +51,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier | Residu
 
 
 def summarise(measured: Measured) -> Summary:
-
+    """Judges the short end of the mean spectra."""
     if not measured.own:
         raise Unavailable(
             f"needs a field that varies, over an area at least {FEWEST_SPACINGS} spacings across "
@@ -90,7 +79,7 @@ SPECTRA = Check(
         "variation": scales.VARIATION,
     },
     evaluate=evaluate,
-    read=scales.read,
+    rules=scales.rules,
     require=require,
     summarise=summarise,
     across_grids="never",

@@ -1,7 +1,7 @@
-"""From the spectra of every snapshot to rows, curves and findings."""
+"""From the spectra of every snapshot to rows, curves and readings."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any
 
@@ -21,11 +21,11 @@ from ...features.spectra.spectrum import (
 from ...grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
 from ...statistics.weather import weather_share
 from ..contract import Measured, Series, Summary
-from ..readings import Reading, Symptom
+from ..rules import Pair, Reading, Rule, Symptom
 from ..shared import tables
-from ..shared.tables import Address
-from . import judging
-from .judging import NEXT_OCTAVE, SHORT_WAVES, TAIL, Spectra
+from ..shared.tables import Axes
+from . import rules
+from .rules import NEXT_OCTAVE, SHORT_WAVES, TAIL, Spectra
 
 CHECK = "spectra"
 AXES = ("level_hpa", *tables.TIME_AXES)
@@ -53,7 +53,7 @@ class MeanSpectrum:
     """The mean spectrum of one quantity at one address."""
 
     quantity: str
-    address: Address
+    address: Axes
     spectrum: Spectrum
     pair: Spectra | None
     days: int
@@ -64,6 +64,7 @@ class MeanSpectrum:
 
 
 def summary_of(measured: Measured) -> Summary:
+    """The rows, curves and readings of each quantity, zone and address."""
     pools = list(_pools(measured))
     rows = [row for pool in pools for row in _rows(pool)]
     return Summary(
@@ -90,7 +91,7 @@ def _pools(measured: Measured) -> Iterator[MeanSpectrum]:
                 (moment, ours.value, other)
                 for moment, ours in shared.get(tuple(address.items()), ())
                 for other in theirs.get((moment, ours.name, ours.level), ())
-                if judging.alike(ours.value.domain, other.domain, measured.grid.radius)
+                if rules.alike(ours.value.domain, other.domain, measured.grid.radius)
             ]
             pair = None
             if matches:
@@ -138,15 +139,13 @@ def _rows(pool: MeanSpectrum) -> Iterator[Row]:
         return tables.row(CHECK, metric, value, points=spectrum.domain.points, **place, **fields)
 
     units = UNITS[variable or "u"]
-    yield row("tail_slope", spectrum.slope(judging.spacings(spectrum, TAIL)))
+    yield row("tail_slope", spectrum.slope(rules.spacings(spectrum, TAIL)))
 
-    short_waves = judging.amplitude(spectrum, quantity, judging.spacings(spectrum, SHORT_WAVES))
+    short_waves = rules.amplitude(spectrum, quantity, rules.spacings(spectrum, SHORT_WAVES))
     compared: dict[str, Any] = {}
     if pair:
         band = pair.band(SHORT_WAVES)
-        sides = (
-            judging.amplitude(side, quantity, band) for side in (pair.forecast, pair.reference)
-        )
+        sides = (rules.amplitude(side, quantity, band) for side in (pair.forecast, pair.reference))
         ratio, factor = sqrt(pair.ratio(band)), sqrt(pair.uncertainty(band, 1.96))
         if ratio >= 0:
             compared = tables.comparison(*sides) | {
@@ -167,7 +166,7 @@ def _rows(pool: MeanSpectrum) -> Iterator[Row]:
     for name, band in bands.items():
         if (variance := spectrum.variance(band)) > 0:
             yield row(
-                "amplitude", judging.amplitude(spectrum, quantity, band), units=units, band=name
+                "amplitude", rules.amplitude(spectrum, quantity, band), units=units, band=name
             )
             if quantity == WIND:
                 yield row("divergent_share", spectrum.parts[1, band].sum() / variance, band=name)
@@ -202,32 +201,32 @@ def _readings(pool: MeanSpectrum) -> Iterator[Reading]:
     wind = ("u", "v") if spectrum.on_levels else ("u10", "v10")
     place = pool.address | {"variable": None if quantity == WIND else quantity, "zone": pool.zone}
 
-    def reading(metric: str, symptom: Symptom, band: slice, **fields: Any) -> Reading:
+    def reading(
+        metric: str, rule: Rule, band: slice, value: float | None = None, pair: Pair | None = None
+    ) -> Reading:
         notes = {
             "quantity": _NAMES[quantity],
-            "waves": judging.wavelengths(band),
+            "waves": rules.wavelengths(band),
             "slope": f"{spectrum.slope(band):.1f}",
             "half": f"{spectra.retained_wavelength / 1e3:.0f}" if spectra else "",
         }
-        row = tables.row(CHECK, metric, fields.pop("value", None), units="1", **place)
-        suspects = wind if quantity == WIND else (quantity,)
-        limits = fields.pop("limits", None)
-        return tables.reading(row, symptom, limits, suspects=suspects, notes=notes, **fields)
+        rule = replace(rule, accuses=wind if quantity == WIND else (quantity,))
+        row = tables.row(CHECK, metric, value, units="1", **place)
+        return tables.reading(row, rule, pair=pair, notes=notes)
 
     if spectra:
-        for metric, symptom, waves, (pair, allowance) in (
+        for metric, symptom, waves, (pair, tolerance) in (
             ("tail_slope", EXCESS, TAIL, spectra.excess(TAIL)),
             ("short_waves", EXCESS, SHORT_WAVES, spectra.excess(SHORT_WAVES)),
             ("short_waves", EXCESS, NEXT_OCTAVE, spectra.excess(NEXT_OCTAVE)),
             ("short_waves", DEFICIT, SHORT_WAVES, spectra.deficit()),
         ):
-            yield reading(metric, symptom, spectra.band(waves), pair=pair, from_reference=allowance)
+            rule = Rule(symptom, from_reference=tolerance)
+            yield reading(metric, rule, spectra.band(waves), pair=pair)
     if not (spectra and spectra.covers_tail):
-        tail, limits = (
-            judging.spacings(spectrum, TAIL),
-            judging.tail_limit(spectrum, quantity, pool.days),
-        )
-        yield reading("tail_slope", RISING, tail, value=spectrum.slope(tail), limits=limits)
+        tail = rules.spacings(spectrum, TAIL)
+        rule = Rule(RISING, rules.tail_limit(spectrum, quantity, pool.days))
+        yield reading("tail_slope", rule, tail, spectrum.slope(tail))
 
 
 def _notes(pools: list[MeanSpectrum], measured: Measured) -> Iterator[str]:

@@ -5,21 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...core.limits import Tolerance
+from ...core.metrics import Metric
 from ...snapshot.snapshot import Snapshot
-from ..contract import Metric, Residual, Tolerance
-from ..evidence import Evidence
-from ..readings import NEVER, Reading, Symptom
-from ..standard import against_reference
+from ..cells import Cells
+from ..contract import Residual
+from ..residuals import residual_rule
+from ..rules import Rule, Symptom
 
 VARIATION = Metric("RMS departure from the domain's mean, by regime, zone and band", None)
 # A weaker storm is smoother too, and sound models differ, so this is at most a warning.
-KEPT = Tolerance(warn=2.0, fail=np.inf, two_sided=True)
+KEPT = 2.0  # times less than the reference
 NEGLIGIBLE = {"u": 0.3, "u10": 0.3, "geopotential": 5.0, "mslp": 10.0}  # SI
 LOST = Symptom("lost_variance", "The variation of $variable$cell is $measure.")
 
 
 def variation(snapshot: Snapshot, names: Sequence[str], level: float | None) -> Residual:
-    """The wind goes under the name of its first component."""
+    """A field's departure from its mean. The wind goes under the name of its first component."""
     grid, fields = snapshot.grid, [snapshot.field(name, level) for name in names]
     if len(fields) == 1:
         sample, area = grid.sampled(fields[0]), grid.sampled(grid.area)
@@ -29,16 +31,14 @@ def variation(snapshot: Snapshot, names: Sequence[str], level: float | None) -> 
     return Residual(tuple(fields), level, variable=names[0], metric="variation", banded=True)
 
 
-def read(evidence: Evidence) -> Iterator[Reading]:
-    for address in evidence.leaves.get("spectra", ()):
-        if (address.metric, address.band) != ("variation", "meso"):
-            continue
-        name, own = address.variable or "", evidence.own(address)
-        wind = {"u": ("u", "v"), "u10": ("u10", "v10")}.get(name)
-        reading = Reading(address, own.value if own else np.nan, LOST, suspects=wind)
-        if both := evidence.comparison(address):
-            tolerance = replace(KEPT, floor=NEGLIGIBLE[name])
-            pair, allowance = against_reference(evidence, address, VARIATION, tolerance, both)
-            allowance = replace(allowance, above=NEVER, scatter=KEPT.warn, gross=KEPT.warn**2)
-            reading = replace(reading, pair=pair, from_reference=allowance)
-        yield reading
+def rules(cells: Cells) -> Iterator[Rule]:
+    """The mesoscales must keep half of the reference's amplitude."""
+    if (cells.metric, cells.band) != ("variation", "meso"):
+        return
+    rule = residual_rule(
+        cells, Tolerance(KEPT, floor=NEGLIGIBLE[cells.variable]).both_ways(), symptom=LOST
+    )
+    if tolerance := rule.from_reference:
+        tolerance = replace(tolerance, warn=np.inf, scatter=KEPT, gross=KEPT**2)
+        wind = {"u": ("u", "v"), "u10": ("u10", "v10")}.get(cells.variable)
+        yield replace(rule, from_reference=tolerance, from_profile=None, accuses=wind)

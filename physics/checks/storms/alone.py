@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from math import inf, isfinite, sqrt
 from statistics import median
 
-from ..readings import NEVER, Limits, Symptom, WarnFail
-from .measures import DEEPENING_HOURS, MEASURES, Sighting
+from ...core.limits import NEVER, Limits, WarnFail, at_least, at_most
+from ..rules import Rule, Symptom
+from .measures import DEEPENING_HOURS, MEASURES, StormState
 
 # Friction leaves 0.6 to 0.8 of the gradient wind at 10 m over the sea, and half as much over land.
 OVER_SEA, ANYWHERE, ALOFT = WarnFail(0.45, 0.3), WarnFail(0.1, -0.1), WarnFail(0.45, 0.3)
@@ -26,8 +27,8 @@ TROPICS, HURRICANE_DEPTH = 25.0, 25.0  # degrees and hPa: such a low can only be
 
 BALANCE = Symptom(
     "imbalance",
-    "The $wind round $storm is too $way for its pressure field: as a share of the gradient wind "
-    "it is $measure.",
+    "The $wind round $storm is too ${weak|strong} for its pressure field: as a share of the "
+    "gradient wind it is $measure.",
 )
 PEAK = Symptom(
     "imbalance",
@@ -54,15 +55,16 @@ def _between(low: WarnFail, high: WarnFail, lenience: float = 1.0) -> Limits:
     return Limits(high.times(lenience), low.times(1 / lenience))
 
 
-def is_balanced(seen: Sighting) -> bool:
+def is_balanced(state: StormState) -> bool:
     """Whether it is a storm of which balance can be asked."""
-    centre = seen.storm.centre
-    may_be_heat_low = abs(centre.lat) < TROPICS and not seen.storm.sea_share >= OPEN_SEA
+    centre = state.storm.centre
+    may_be_heat_low = abs(centre.lat) < TROPICS and not state.storm.sea_share >= OPEN_SEA
     spins = centre.warm_core or centre.depth >= BALANCED_DEPTH * (1 + may_be_heat_low)
-    return spins and isfinite(MEASURES["main"](seen))
+    return spins and isfinite(MEASURES["main"](state))
 
 
-def balance_limits(life: Sequence[Sighting]) -> Limits:
+def balance_limits(life: Sequence[StormState]) -> Limits:
+    """The limits of a storm's wind, as a share of its gradient wind."""
     storm = life[0].storm
     lenience = 1.0 if FEWEST_SPACINGS * storm.spacing <= 500 else COARSE_LENIENCE
     if storm.wind_level:
@@ -71,44 +73,44 @@ def balance_limits(life: Sequence[Sighting]) -> Limits:
     return _between(OVER_SEA if at_sea else ANYWHERE, TOO_FAST, lenience)
 
 
-def _is_tropical(seen: Sighting) -> bool:
-    return seen.storm.centre.warm_core or abs(seen.storm.centre.lat) < TROPICS
+def _is_tropical(state: StormState) -> bool:
+    return state.storm.centre.warm_core or abs(state.storm.centre.lat) < TROPICS
 
 
-def impossibilities(life: Sequence[Sighting]) -> Iterator[tuple[str, float, Symptom, Limits]]:
-    """Of one storm: a metric, its value, and what it must lie between."""
+def physical_limits(life: Sequence[StormState]) -> Iterator[tuple[str, float, Rule]]:
+    """Each metric of one storm that has limits of its own, with its value and its rule."""
 
-    def known(metric: str, among: Sequence[Sighting]) -> list[float]:
-        return [value for seen in among if isfinite(value := MEASURES[metric](seen))]
+    def known(metric: str, among: Sequence[StormState]) -> list[float]:
+        return [value for state in among if isfinite(value := MEASURES[metric](state))]
 
     tropical = [s for s in life if _is_tropical(s) and s.storm.sea_share >= OPEN_SEA]
     if life[0].storm.wind_level is None and (shares := known("wind_pressure", tropical)):
         resolved = min(1.0, EYE_WALL_KM / life[0].storm.spacing) ** (1 / 3)
         # On the rim, the eye wall itself may be outside.
-        inside = not any(seen.storm.centre.on_the_rim for seen in tropical)
+        inside = not any(state.storm.centre.on_the_rim for state in tropical)
         weak = WEAK_PEAK.times(resolved) if inside else WarnFail(-inf, -inf)
-        yield "wind_pressure", median(shares), PEAK, Limits(STRONG_PEAK, weak)
+        yield "wind_pressure", median(shares), Rule(PEAK, Limits(STRONG_PEAK, weak))
 
     # Under unknown mountains both are extrapolations, so there only a shortfall is believed.
     if ratios := known("depth_ratio", life):
         is_deep = median(known("depth", life) or [0]) >= FILLS_THE_COLUMN
+        deeper = DEEPER if is_deep and isfinite(life[0].storm.sea_share) else NEVER
+        yield "depth_ratio", median(ratios), Rule(DEPTH, Limits(deeper, SHALLOWER))
+
+    def record(state: StormState) -> float:
+        return RECORD_FALL * sqrt(state.hours / DEEPENING_HOURS)
+
+    if falling := [state for state in life if isfinite(state.deepening)]:
+        fastest = max(falling, key=lambda state: state.deepening / record(state))
         yield (
-            "depth_ratio",
-            median(ratios),
-            DEPTH,
-            Limits(DEEPER if is_deep and isfinite(life[0].storm.sea_share) else NEVER, SHALLOWER),
+            "deepening",
+            fastest.deepening,
+            Rule(FALL, at_most(record(fastest), 1.5 * record(fastest))),
         )
-
-    def record(seen: Sighting) -> float:
-        return RECORD_FALL * sqrt(seen.hours / DEEPENING_HOURS)
-
-    if falling := [seen for seen in life if isfinite(seen.deepening)]:
-        fastest = max(falling, key=lambda seen: seen.deepening / record(seen))
-        yield "deepening", fastest.deepening, FALL, Limits(WarnFail(1, 1.5).times(record(fastest)))
     hurricane = [
-        seen
-        for seen in life
-        if abs(seen.storm.centre.lat) < TROPICS and seen.storm.centre.depth >= HURRICANE_DEPTH
+        state
+        for state in life
+        if abs(state.storm.centre.lat) < TROPICS and state.storm.centre.depth >= HURRICANE_DEPTH
     ]
     if cores := known("warm_core", hurricane):
-        yield "warm_core", median(cores), COLD_CORE, Limits(NEVER, WarnFail(0.2, -inf))
+        yield "warm_core", median(cores), Rule(COLD_CORE, at_least(0.2))

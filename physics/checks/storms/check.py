@@ -2,41 +2,50 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from math import isfinite, log
 from statistics import fmean
 from typing import Any
 
 from ...core.errors import Unavailable
+from ...core.metrics import Metric
 from ...core.report import Row
-from ...core.settings import Settings
 from ...core.words import place_name
 from ...features.storms.criteria import tracked_field
 from ...features.storms.structure import TILT_LEVEL, Examiner
-from ...forecast.model import Forecast
-from ...grids.grid import Grid
-from ...snapshot.snapshot import Snapshot
-from ..contract import Check, LevelBarrier, Measured, Measurement, Metric, Summary
-from ..readings import Limits, Reading, Symptom
+from ...snapshot.snapshot import Dataset, Snapshot
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from ..rules import Pair, Reading, Rule
 from ..shared import tables
 from . import alone
-from .compared import RULES, against_twins, comparable
-from .measures import MEASURES, Sighting, paired, sightings
+from .compared import TOLERANCES, against_reference, comparable
+from .measures import MEASURES, StormState, paired, storm_states
 
 NAME = "storm_structure"
 MOST_STORMS = 10  # at one time, the deepest
 LEAST_DEPTH = 4.0  # hPa; a shallower low is examined only under a warm core
-BLAMED = {"wind_pressure": "both", "warm_core": "air", "depth_ratio": "column"}
+ACCUSED = {
+    **dict.fromkeys(("main", "wind_pressure"), ("wind", "mass")),
+    **dict.fromkeys(("peak_wind", "max_wind_radius", "gale_radius"), ("wind",)),
+    **dict.fromkeys(("depth", "deepening"), ("mass",)),
+    "depth_ratio": ("mslp", "geopotential"),
+    "warm_core": ("temperature",),
+    "tilt": ("geopotential",),
+}
+"""By metric. `wind` and `mass` stand for the variables that the storm was measured in."""
 COARSEST = 400e3  # m; beyond it a storm is a few points
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    tracked_field(forecast)
-    if min(grid.zone_spacing) > COARSEST:
+def require(dataset: Dataset) -> None:
+    """It needs a field to find cyclones in, on a grid that shows their shape."""
+    tracked_field(dataset.forecast)
+    if min(dataset.grid.zone_spacing) > COARSEST:
         raise Unavailable(f"needs a spacing under {COARSEST / 1e3:g} km, to see a storm's shape")
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
+def evaluate(snapshot: Snapshot) -> Output:
+    """The structure of the ten deepest storms."""
     now = {track.number: track.centres[snapshot.moment] for track in snapshot.tracks}
     tracks = [
         track
@@ -54,30 +63,31 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
 
 
 def _grouped(
-    among: Iterable[Sighting], key: Callable[[Sighting], Hashable]
-) -> list[list[Sighting]]:
+    among: Iterable[StormState], key: Callable[[StormState], Hashable]
+) -> list[list[StormState]]:
     groups = defaultdict(list)
-    for seen in among:
-        groups[key(seen)].append(seen)
+    for state in among:
+        groups[key(state)].append(state)
     return list(groups.values())
 
 
-def _lives(among: Iterable[Sighting]) -> list[list[Sighting]]:
-    return _grouped(among, lambda seen: seen.storm.track)
+def _lives(among: Iterable[StormState]) -> list[list[StormState]]:
+    """The states, grouped by storm."""
+    return _grouped(among, lambda state: state.storm.track)
 
 
 def _rows(
-    metric: str, own: Sequence[Sighting], matched: Sequence[Sighting], regime: str
+    metric: str, own: Sequence[StormState], matched: Sequence[StormState], regime: str
 ) -> Iterator[Row]:
-    def pools(values: Iterable[tuple[Sighting, Any]]) -> dict[Hashable, list[Any]]:
-        series = [(seen.moment, Measurement(metric, value)) for seen, value in values]
+    def pools(values: Iterable[tuple[StormState, Any]]) -> dict[Hashable, list[Any]]:
+        series = [(state.moment, Measurement(metric, value)) for state, value in values]
         return {
             tuple(address.items()): [found.value for _, found in group]
             for address, group in tables.pools(series, tables.TIME_AXES)
         }
 
-    pairs = pools((seen, pair) for seen in matched if (pair := paired(metric, seen)))
-    known = ((seen, value) for seen in own if isfinite(value := MEASURES[metric](seen)))
+    pairs = pools((state, pair) for state in matched if (pair := paired(metric, state)))
+    known = ((state, value) for state in own if isfinite(value := MEASURES[metric](state)))
     for address, values in pools(known).items():
         fields: dict[str, Any] = dict(address)  # type: ignore[call-overload]
         if both := pairs.get(address):
@@ -88,82 +98,70 @@ def _rows(
             )
 
 
-@dataclass(frozen=True)
-class Reader:
-    measured: Measured
-    regime: str
-
-    def _reading(
-        self, metric: str, among: Sequence[Sighting], symptom: Symptom, blame: str, **fields: Any
-    ) -> Reading:
-        deepest = max(among, key=lambda seen: seen.storm.centre.depth)
-        centre, level = deepest.storm.centre, deepest.storm.wind_level
-        pressure = f" of {centre.pressure_hpa:.0f} hPa" if centre.pressure_hpa else ""
-        when = f"{deepest.moment.valid:%Y-%m-%d %H} UTC"
-        storm = f"the low{pressure} at {place_name(centre.lat, centre.lon)} on {when}"
-        if (count := len(_lives(among))) > 1:
-            storm = f"the mean of {count} storms, such as {storm},"
-        wind = ("u", "v") if level else ("u10", "v10")
-        mass = (tracked_field(self.measured.forecast)[0],)
-        mass = ("geopotential",) if metric == "main" and level else mass
-        blamed = {"wind": wind, "mass": mass, "both": wind + mass}
-        blamed |= {"air": ("temperature",), "height": ("geopotential",)}
-        blamed["column"] = ("mslp", "geopotential")
-        members = {seen.moment.member for seen in among}
-        row = tables.row(NAME, metric, fields.pop("value", None), regime=self.regime)
-        row.member = members.pop() if len(members) == 1 else None
-        notes = {"storm": storm, "wind": f"{level:g} hPa wind" if level else "10 m wind"}
-        high, low = (
-            replace(symptom, words=symptom.words.replace("$way", way)) for way in ("strong", "weak")
-        )
-        limits: Limits | None = fields.pop("limits", None)
-        return tables.reading(
-            row, high, limits, low=low, suspects=blamed[blame], notes=notes, **fields
-        )
-
-    def by_itself(self, life: Sequence[Sighting], *, has_twin: bool) -> Iterator[Reading]:
-        for metric, value, symptom, limits in alone.impossibilities(life):
-            blame = BLAMED.get(metric, "mass")
-            yield self._reading(metric, life, symptom, blame, value=value, limits=limits)
-        balanced = list(filter(alone.is_balanced, life))
-        if balanced and not has_twin:
-            value, limits = fmean(map(MEASURES["main"], balanced)), alone.balance_limits(balanced)
-            yield self._reading("main", balanced, alone.BALANCE, "both", value=value, limits=limits)
-
-    def with_twins(self, metric: str, among: Sequence[Sighting]) -> Reading:
-        pair, allowance = against_twins(metric, among, self.measured.weather_distance)
-        symptom, blame = RULES[metric].symptom, RULES[metric].suspects
-        if metric == "main":
-            symptom, blame = alone.BALANCE, _moved_more(among)
-        return self._reading(metric, among, symptom, blame, pair=pair, from_reference=allowance)
+def _reading(
+    measured: Measured,
+    metric: str,
+    among: Sequence[StormState],
+    rule: Rule,
+    value: float | None = None,
+    pair: Pair | None = None,
+) -> Reading:
+    """Of one storm or the mean of several, with words that name the deepest."""
+    deepest = max(among, key=lambda state: state.storm.centre.depth)
+    centre, level = deepest.storm.centre, deepest.storm.wind_level
+    pressure = f" of {centre.pressure_hpa:.0f} hPa" if centre.pressure_hpa else ""
+    when = f"{deepest.moment.valid:%Y-%m-%d %H} UTC"
+    storm = f"the low{pressure} at {place_name(centre.lat, centre.lon)} on {when}"
+    if (count := len(_lives(among))) > 1:
+        storm = f"the mean of {count} storms, such as {storm},"
+    mass = "geopotential" if metric == "main" and level else tracked_field(measured.forecast)[0]
+    meaning = {"wind": ("u", "v") if level else ("u10", "v10"), "mass": (mass,)}
+    roles = (_moved_more(among),) if metric == "main" and pair else ACCUSED[metric]
+    rule = replace(rule, accuses=tuple(n for role in roles for n in meaning.get(role, (role,))))
+    members = {state.moment.member for state in among}
+    row = tables.row(NAME, metric, value, regime=_regime(measured))
+    row.member = members.pop() if len(members) == 1 else None
+    notes = {"storm": storm, "wind": f"{level:g} hPa wind" if level else "10 m wind"}
+    return tables.reading(row, rule, pair=pair, notes=notes)
 
 
-def _moved_more(among: Sequence[Sighting]) -> str:
+def _regime(measured: Measured) -> str:
+    return "cyclone" if measured.options.wants("cyclone") else "all"
+
+
+def _moved_more(among: Sequence[StormState]) -> str:
     """Of the wind and the pressure field, the one that has left the reference's."""
-    twins = [seen.twin for seen in among if seen.twin]
+    matches = [state.match for state in among if state.match]
     wind, mass = (
-        [max(sum(getattr(seen.storm, name) for seen in side), 1e-3) for side in (among, twins)]
+        [max(sum(getattr(state.storm, name) for state in side), 1e-3) for side in (among, matches)]
         for name in ("rotation", "gradient_wind")
     )
     return "wind" if abs(log(wind[0] / wind[1])) >= abs(log(mass[0] / mass[1])) else "mass"
 
 
 def summarise(measured: Measured) -> Summary:
+    """Judges each storm by itself, and against the same storm in the reference."""
     if not measured.own:
         raise Unavailable(f"no cyclone deeper than {LEAST_DEPTH:g} hPa was found")
-    own, matched = sightings(measured)
-    reader = Reader(measured, "cyclone" if measured.options.wants("cyclone") else "all")
-    summary = Summary()
+    own, matched = storm_states(measured)
+    summary, read = Summary(), partial(_reading, measured)
     for metric in MEASURES:
-        summary.rows += _rows(metric, own, matched, reader.regime)
-    for metric in RULES:
-        usable = [seen for seen in matched if comparable(metric, seen)]
-        runs = _grouped(usable, lambda seen: seen.moment.member)
-        habits = [run for run in runs if len(_lives(run)) > 1]
-        summary.readings += [reader.with_twins(metric, one) for one in (*habits, *_lives(usable))]
-    twinned = {seen.storm.track for seen in matched if comparable("main", seen)}
+        summary.rows += _rows(metric, own, matched, _regime(measured))
+    for metric in TOLERANCES:
+        usable = [state for state in matched if comparable(metric, state)]
+        runs = _grouped(usable, lambda state: state.moment.member)
+        for among in (*(run for run in runs if len(_lives(run)) > 1), *_lives(usable)):
+            pair, rule = against_reference(metric, among, measured.weather_distance)
+            summary.readings.append(read(metric, among, rule, pair=pair))
+    with_match = {state.storm.track for state in matched if comparable("main", state)}
     for life in _lives(own):
-        summary.readings += reader.by_itself(life, has_twin=life[0].storm.track in twinned)
+        for metric, value, rule in alone.physical_limits(life):
+            summary.readings.append(read(metric, life, rule, value))
+        balanced = list(filter(alone.is_balanced, life))
+        if balanced and life[0].storm.track not in with_match:
+            rule = Rule(alone.BALANCE, alone.balance_limits(balanced))
+            value = fmean(map(MEASURES["main"], balanced))
+            summary.readings.append(read("main", balanced, rule, value))
     if level := own[0].storm.wind_level:
         summary.assumptions.append(f"With no 10 m wind, a storm's wind is that at {level:g} hPa.")
     return summary

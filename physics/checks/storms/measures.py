@@ -7,6 +7,7 @@ from math import isfinite, nan
 
 import numpy as np
 
+from ...equations.winds import atkinson_holliday_wind
 from ...features.storms.structure import Structure
 from ...forecast.model import Moment
 from ...snapshot.tracks import distances, hours_between, pair_off, positions
@@ -18,13 +19,8 @@ DEEPENING_HOURS = 24
 UNLIKE_DEPTH = 3.0  # times; beyond it two lows are not the same storm, however near
 
 
-def atkinson_holliday(deficit_hpa: float) -> float:
-    """The peak wind in m/s: 6.7 knots times the deficit to the power of 0.644."""
-    return float(3.447 * deficit_hpa**0.644)
-
-
 @dataclass(frozen=True)
-class Sighting:
+class StormState:
     """One storm at one time."""
 
     moment: Moment
@@ -32,80 +28,81 @@ class Sighting:
     deepening: float = nan
     """The fall in hPa over the last `hours`."""
     hours: float = nan
-    twin: "Sighting | None" = None
+    match: "StormState | None" = None
+    """The same storm in the reference."""
     apart_km: float = nan
 
 
-def _balance(seen: Sighting) -> float:
-    storm = seen.storm
+def _balance(state: StormState) -> float:
+    storm = state.storm
     strong = storm.gradient_wind >= LEAST_GRADIENT_WIND
     return storm.rotation / storm.gradient_wind if strong else nan
 
 
-def _wind_pressure(seen: Sighting) -> float:
-    depth = seen.storm.centre.depth
-    return seen.storm.peak_wind / atkinson_holliday(depth) if depth >= LEAST_DEFICIT else nan
+def _wind_pressure(state: StormState) -> float:
+    depth = state.storm.centre.depth
+    return state.storm.peak_wind / atkinson_holliday_wind(depth) if depth >= LEAST_DEFICIT else nan
 
 
-MEASURES: Mapping[str, Callable[[Sighting], float]] = {
+MEASURES: Mapping[str, Callable[[StormState], float]] = {
     "main": _balance,
-    "peak_wind": lambda seen: seen.storm.peak_wind,
-    "depth": lambda seen: seen.storm.centre.depth,
-    "depth_ratio": lambda seen: seen.storm.depth_ratio,
+    "peak_wind": lambda state: state.storm.peak_wind,
+    "depth": lambda state: state.storm.centre.depth,
+    "depth_ratio": lambda state: state.storm.depth_ratio,
     "wind_pressure": _wind_pressure,
-    "max_wind_radius": lambda seen: seen.storm.max_wind_radius,
-    "gale_radius": lambda seen: seen.storm.gale_radius,
-    "warm_core": lambda seen: seen.storm.warm_core,
-    "tilt": lambda seen: seen.storm.tilt,
-    "deepening": lambda seen: seen.deepening,
+    "max_wind_radius": lambda state: state.storm.max_wind_radius,
+    "gale_radius": lambda state: state.storm.gale_radius,
+    "warm_core": lambda state: state.storm.warm_core,
+    "tilt": lambda state: state.storm.tilt,
+    "deepening": lambda state: state.deepening,
 }
 
 
-def _with_deepening(series: Series) -> Iterator[Sighting]:
-    lives: dict[int, list[Sighting]] = defaultdict(list)
+def _with_deepening(series: Series) -> Iterator[StormState]:
+    lives: dict[int, list[StormState]] = defaultdict(list)
     for moment, found in series:
         storm, life = found.value, lives[found.value.track]
         recent = (s for s in life if 0 < hours_between(s.moment, moment) <= DEEPENING_HOURS)
-        seen = Sighting(moment, storm)
+        state = StormState(moment, storm)
         if not storm.centre.on_the_rim:
             if earlier := next(recent, None):
                 fall = earlier.storm.centre.minimum - storm.centre.minimum
-                seen = Sighting(moment, storm, fall, hours_between(earlier.moment, moment))
-            life.append(seen)
-        yield seen
+                state = StormState(moment, storm, fall, hours_between(earlier.moment, moment))
+            life.append(state)
+        yield state
 
 
-def _by_moment(series: Series) -> dict[Moment, list[Sighting]]:
+def _by_moment(series: Series) -> dict[Moment, list[StormState]]:
     found = defaultdict(list)
-    for seen in _with_deepening(series):
-        found[seen.moment].append(seen)
+    for state in _with_deepening(series):
+        found[state.moment].append(state)
     return found
 
 
-def sightings(measured: Measured) -> tuple[list[Sighting], list[Sighting]]:
-    """The forecast's storms; and those that the reference has too, each with its twin."""
+def storm_states(measured: Measured) -> tuple[list[StormState], list[StormState]]:
+    """The forecast's storms; and those that the reference has too, each with its match."""
     reach = measured.options.thresholds_of("cyclone").match_within_km
     theirs, matched = _by_moment(measured.reference), []
     for moment, ours in _by_moment(measured.compared).items():
-        sides = [[seen.storm.centre for seen in side] for side in (ours, theirs[moment])]
+        sides = [[state.storm.centre for state in side] for side in (ours, theirs[moment])]
         apart = distances(*map(positions, sides)) / 1e3
         own, other = (np.log([max(centre.depth, 1) for centre in side]) for side in sides)
         unlike = np.abs(own[:, None] - other) / np.log(UNLIKE_DEPTH)
         candidates = [(a, b) for a, b in np.argwhere((apart < reach) & (unlike < 1)).tolist()]
         cost = apart / reach + unlike
         for left, right in pair_off(sorted(candidates, key=lambda at: cost[at])).items():
-            seen, twin = ours[left], theirs[moment][right]
-            fields = seen.storm, seen.deepening, seen.hours, twin, float(apart[left, right])
-            matched.append(Sighting(moment, *fields))
+            state, match = ours[left], theirs[moment][right]
+            fields = state.storm, state.deepening, state.hours, match, float(apart[left, right])
+            matched.append(StormState(moment, *fields))
     return list(_with_deepening(measured.own)), matched
 
 
-def paired(metric: str, seen: Sighting) -> tuple[float, float] | None:
-    """A measure of a storm and of its twin, if they are measured alike."""
-    if seen.twin is None:
+def paired(metric: str, state: StormState) -> tuple[float, float] | None:
+    """A measure of a storm and of its match, if they are measured alike."""
+    if state.match is None:
         return None
-    ours, theirs = MEASURES[metric](seen), MEASURES[metric](seen.twin)
+    ours, theirs = MEASURES[metric](state), MEASURES[metric](state.match)
     of_mass = metric in ("depth", "depth_ratio", "deepening", "warm_core", "tilt")
-    alike = of_mass or seen.storm.wind_level == seen.twin.storm.wind_level
-    alike = alike and (metric != "deepening" or seen.hours == seen.twin.hours)
+    alike = of_mass or state.storm.wind_level == state.match.storm.wind_level
+    alike = alike and (metric != "deepening" or state.hours == state.match.hours)
     return (ours, theirs) if alike and isfinite(ours + theirs) else None

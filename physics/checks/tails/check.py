@@ -2,26 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Doubles
 from ...core.errors import Unavailable
+from ...core.metrics import Metric
 from ...core.report import Row
-from ...core.settings import Settings
 from ...core.variables import IMPLIED_REGIMES
-from ...forecast.model import Forecast, Moment
-from ...grids.grid import Grid
+from ...forecast.model import Moment
 from ...snapshot.snapshot import Dataset
 from ...statistics.weather import OTHER_FEATURES, OTHER_WEATHER, weather_share
-from ..contract import Check, Measured, Metric, Series, Summary
-from ..readings import Allowance, Reading, Symptom
+from ..contract import Check, Measured, Series, Summary
+from ..rules import Reading
 from ..shared import tables
-from . import judging
-from .judging import RULES, Extent
 from .measuring import METRICS, evaluate, quantities
+from .rules import MeanTails, against_reference, rule_for
 
 NAME = "tails"
 QUANTITIES = {
@@ -38,8 +36,9 @@ Key = tuple[tuple[str, ...], float | None, str, str]
 """Variables, level, regime and zone."""
 
 
-def require(forecast: Forecast, grid: Grid, options: Settings) -> None:
-    if not quantities(Dataset(forecast, options)):
+def require(dataset: Dataset) -> None:
+    """It needs something that has a tail."""
+    if not quantities(dataset):
         raise Unavailable("needs a wind, a temperature or precipitation")
 
 
@@ -52,67 +51,51 @@ def _by_cell(series: Series) -> dict[Key, dict[Moment, tuple[Doubles, float | No
     return found
 
 
-@dataclass(frozen=True)
-class Mean:
-    """Of some snapshots, each weighted by the cell's area in it."""
-
-    extent: Extent
-    values: dict[str, float]
-
-    @classmethod
-    def of(cls, snapshots: list[Doubles]) -> "Mean":
-        table = np.array(snapshots)
-        values = (table[:, 0] @ table[:, 3:] / table[:, 0].sum()).tolist()
-        return cls(Extent(*table[:, :3].mean(axis=0)), dict(zip(METRICS, values, strict=True)))
+def _mean(snapshots: list[Doubles]) -> MeanTails:
+    """Each snapshot is weighted by the cell's area in it."""
+    table = np.array(snapshots)
+    area, points, spacing = table[:, :3].mean(axis=0)
+    values = (table[:, 0] @ table[:, 3:] / table[:, 0].sum()).tolist()
+    return MeanTails(area, points, spacing, dict(zip(METRICS, values, strict=True)))
 
 
 @dataclass(frozen=True)
 class PooledTails:
+    """The tails of one quantity at one address, with its own and the reference's where shared."""
+
     key: Key
-    when: tables.Address
-    own: Mean
+    when: tables.Axes
+    own: MeanTails
     hours: float
-    pair: tuple[Mean, Mean] | None
+    pair: tuple[MeanTails, MeanTails] | None
     weather: float
 
     def row(self, metric: str) -> Row:
+        """The row of one metric."""
         names, _, regime, zone = self.key
         fields: dict[str, Any] = {"variable": names[0], "regime": regime, "zone": zone}
         if self.pair:
             fields |= tables.comparison(*(side.values[metric] for side in self.pair))
         units = TAILS.metrics[metric].units or QUANTITIES[names[0]][2]
-        fields |= {"units": units, "points": round(self.own.extent.points)}
+        fields |= {"units": units, "points": round(self.own.points)}
         return tables.row(NAME, metric, self.own.values[metric], **fields, **self.when)
 
     def reading(self, row: Row) -> Reading | None:
+        """The row with its rule, if its metric has one."""
         names, level, regime, _ = self.key
-        kind, words, _ = QUANTITIES[names[0]]
-        rule = RULES.get((kind, row.metric))
-        symptom: Symptom | None = rule.symptom if rule else None
-        limits = None
-        fields: dict[str, Any] = {}
-        if row.metric == "wet_share" and regime == "all":
-            limits = judging.wet_limits(self.own.extent, self.hours)
-        elif row.metric == "ceiling_share" and regime == "all":
-            symptom, limits = judging.CEILING, judging.ceiling_limits(self.own.extent)
-        if rule and self.pair:
-            ours, theirs = self.pair
-            values = ours.values[row.metric], theirs.values[row.metric]
-            judged = judging.against_reference(
-                rule, values, ours.extent, theirs.extent, self.weather
-            )
-            fields = dict(zip(("pair", "from_reference"), judged, strict=True))
-        if rule:
-            fields["from_profile"] = Allowance(
-                rule.steps, rule.steps, rule.ratios, rule.floor, of_climate=True
-            )
-        if symptom is None:
+        (kind, words, _), pair = QUANTITIES[names[0]], None
+        if not (rule := rule_for(kind, row.metric, regime, self.own, self.hours)):
             return None
+        if rule.from_reference and self.pair:
+            pair, tolerance = against_reference(
+                rule.from_reference, row.metric, *self.pair, self.weather
+            )
+            rule = replace(rule, from_reference=tolerance)
         notes = {"quantity": words + tables.at_level(level)}
-        return tables.reading(row, symptom, limits, suspects=names, notes=notes, **fields)
+        return tables.reading(row, replace(rule, accuses=names), pair=pair, notes=notes)
 
 
-def _times(moments: list[Moment]) -> Iterator[tuple[tables.Address, list[Moment]]]:
+def _times(moments: list[Moment]) -> Iterator[tuple[tables.Axes, list[Moment]]]:
     yield {}, moments
     for axis in tables.TIME_AXES:
         groups = defaultdict(list)
@@ -131,16 +114,15 @@ def _pools(measured: Measured) -> Iterator[PooledTails]:
         for when, moments in _times(list(own)):
             shared, pair = [moment for moment in moments if moment in common], None
             if shared:
-                first, second = (Mean.of([side[m][0] for m in shared]) for side in sides)
+                first, second = (_mean([side[m][0] for m in shared]) for side in sides)
                 pair = first, second
             hours = max(own[moment][1] or 0 for moment in moments)
             weather = weather_share(shared, measured.weather_distance, span)
-            yield PooledTails(
-                key, when, Mean.of([own[m][0] for m in moments]), hours, pair, weather
-            )
+            yield PooledTails(key, when, _mean([own[m][0] for m in moments]), hours, pair, weather)
 
 
 def summarise(measured: Measured) -> Summary:
+    """Pools the tails of all snapshots, and judges those that make a distribution."""
     if not measured.own:
         raise Unavailable("needs at least 30 points with a value, and for rain its period")
     summary = Summary()

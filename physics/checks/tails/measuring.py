@@ -1,17 +1,17 @@
 """Quantiles and shares of one snapshot, by regime and zone."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Doubles, Field
 from ...snapshot.snapshot import Dataset, Snapshot
-from ..contract import LevelBarrier, Measurement
-from ..shared.cells import cells
+from ..cells import FEWEST_IN_A_CELL
+from ..contract import LevelBarrier, Measurement, Output
 from ..shared.tables import nearest_level
+from ..shared.thinning import points_by_cell
 
-MOST_POINTS, FEWEST_POINTS = 4000, 30  # of a cell; the top 1% of the most is 40 points
+MOST_POINTS = 4000  # of a cell; the top 1% of the most is 40 points
 LOW_LEVEL = 850  # hPa; it stands in for a missing surface field
 QUANTILES = {"low": 0.01, "median": 0.5, "high": 0.9, "main": 0.99}
 TRACE, DRIZZLE = 0.1, 2.4  # mm/day; a gauge reads nothing under the first, and 0.1 mm/h is rain
@@ -21,6 +21,8 @@ NEXT_VALUES = 5
 
 
 class Tails(NamedTuple):
+    """The distribution of one quantity in one snapshot, for each regime and zone in `cells`."""
+
     cells: tuple[tuple[str, str], ...]
     values: Field
     """By cell: its area in m2, its points, its mean spacing in m, and then `METRICS`."""
@@ -29,7 +31,7 @@ class Tails(NamedTuple):
 
 
 def quantities(dataset: Dataset) -> list[tuple[tuple[str, ...], float | None]]:
-    """Variables and level, from the ground up. Two variables make a speed."""
+    """The variables and level of each quantity, from the ground up. Two variables make a speed."""
     held = dataset.forecast.variables.keys()
     found: list[tuple[tuple[str, ...], float | None]] = []
     for surface, aloft in ((("u10", "v10"), ("u", "v")), (("t2m",), ("temperature",))):
@@ -50,7 +52,7 @@ def _ceiling(ranked: Field, step: float) -> int:
 
 
 def statistics(values: Field, weight: Field, *, is_rain: bool) -> Doubles:
-    """In the order of `METRICS`."""
+    """The quantiles and shares of some weighted values, in the order of `METRICS`."""
     order = np.argsort(values)
     ranked, weight = values[order], weight[order].astype(np.float64)
     share = np.cumsum(weight) / weight.sum()
@@ -62,8 +64,9 @@ def statistics(values: Field, weight: Field, *, is_rain: bool) -> Doubles:
     return np.array([*quantiles, *rain, weight[weight.size - piled :].sum() / weight.sum()])
 
 
-def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
-    grid, chosen = snapshot.grid, list(cells(snapshot, MOST_POINTS))
+def evaluate(snapshot: Snapshot) -> Output:
+    """The tails of wind, temperature and rain."""
+    grid, chosen = snapshot.grid, list(points_by_cell(snapshot, MOST_POINTS))
     for names, level in quantities(snapshot.dataset):
         if level is not None:
             yield LevelBarrier(level)
@@ -78,7 +81,7 @@ def evaluate(snapshot: Snapshot) -> Iterator[Measurement | LevelBarrier]:
             parts = [field[points] for field in fields]
             values = np.hypot(*parts) if parts[1:] else parts[0] * np.float32(24 / (hours or 24))
             known = np.isfinite(values) & (grid.area[points] > 0)
-            if (count := known.sum()) >= FEWEST_POINTS:
+            if (count := known.sum()) >= FEWEST_IN_A_CELL:
                 weight = grid.area[points[known]]
                 spacing = np.average(grid.spacing[points[known]], weights=weight)
                 extent = weight.sum(dtype=np.float64) * stands_for, count, spacing

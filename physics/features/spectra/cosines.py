@@ -18,6 +18,8 @@ FIRST_SHELL = 2  # longer waves are the taper's own
 
 
 class Cosines:
+    """The tapered cosine transform of a region."""
+
     def __init__(self, grid: Grid, arrays: Arrays) -> None:
         self._grid, self._reader = grid, reader(arrays)
         self._slots, self._taper = arrays["slots"], arrays["taper"]
@@ -41,11 +43,12 @@ class Cosines:
         )
 
     def scalar(self, field: Field) -> Doubles:
+        """A field's variance in each bin of wavelength."""
         plane = self._tapered(self._reader.scalar(self._grid, field))
         return self._variance(ducc0.fft.dct(plane, 2, inorm=1))[None]
 
     def wind(self, u: Field, v: Field) -> Doubles:
-        """With sines along each component's own axis, every mode splits exactly in two."""
+        """Rotational and divergent energy by bin. Sines along each part split modes exactly."""
         along_x, along_y = map(self._tapered, self._reader.vector(self._grid, u, v))
         x, y = _sines_and_cosines(along_x, 1), _sines_and_cosines(along_y, 0)
         kx, ky = self._heading
@@ -74,7 +77,7 @@ def _sines_and_cosines(plane: Singles, sine_axis: int) -> Singles:
 
 
 def cosine_arrays(grid: Grid, usable: Mask, fine: bool) -> Arrays:
-    """Empty where the area is too small for a spectrum."""
+    """What `Cosines` needs for an area; empty where it is too small for a spectrum."""
     window = window_in(grid, usable)
     if window is None:
         return {}

@@ -16,6 +16,8 @@ SHORTEST_CARRIED_SPACINGS = 3.0
 
 
 class Harmonics:
+    """The spherical-harmonic transform of the globe."""
+
     def __init__(self, grid: Grid, arrays: Arrays) -> None:
         self._grid, self._reader = grid, reader(arrays)
         self._rings = {name: arrays[name] for name in ("theta", "nphi", "phi0", "ringfactor")}
@@ -28,11 +30,13 @@ class Harmonics:
         self.domain = Domain(zone, None, grid.total_area, spacing, grid.size, exact)
 
     def scalar(self, field: Field) -> Doubles:
+        """A field's variance in each bin of wavelength."""
         values = self._reader.scalar(self._grid, field)
         values -= values[:: 1 + values.size // 1000].mean()  # spares the precision of float32
         return self._variance(values[None], spin=0)
 
     def wind(self, u: Field, v: Field) -> Doubles:
+        """The wind's rotational and divergent energy in each bin."""
         east, north = self._reader.vector(self._grid, u, v)
         return self._variance(np.stack([-north, east]), spin=1)[::-1] / 2
 
@@ -46,6 +50,7 @@ class Harmonics:
 
 
 def harmonic_arrays(grid: Grid) -> Arrays:
+    """What `Harmonics` needs for a grid."""
     own = None if grid.kind == "stretched" else _own_rings(grid)
     return own or _gaussian_rings(grid)
 

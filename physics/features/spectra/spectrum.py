@@ -32,6 +32,8 @@ class Domain:
 
 @dataclass(frozen=True)
 class Spectrum:
+    """The variance of a field by wavelength."""
+
     domain: Domain
     parts: Doubles
     """Variance in each bin, NaN if unresolved. For the wind: rotational and divergent energy."""
@@ -41,6 +43,7 @@ class Spectrum:
 
     @property
     def total(self) -> Doubles:
+        """The variance in each bin, of all parts together."""
         total: Doubles = self.parts.sum(axis=0)
         return total
 
@@ -50,20 +53,22 @@ class Spectrum:
         return slice(bins[0], bins[-1] + 1) if bins.size else slice(0, 0)
 
     def variance(self, band: slice) -> float:
+        """The variance in a band of bins."""
         return float(self.total[band].sum())
 
     def packing_variance(self, band: slice) -> float:
+        """The part of a band's variance that the file's rounding adds."""
         return float(self.packing * self.domain.spacing**2 * MODES_PER_AREA[band].sum())
 
     def slope(self, band: slice) -> float:
-        """Of the density against wavenumber: +1 for white noise."""
+        """The exponent of the density against wavenumber: +1 for white noise."""
         if band.stop - band.start < 3 or not (self.total[band] > 0).all():
             return np.nan
         return -float(np.polyfit(np.log(CENTRES[band]), np.log(self.total[band]), 1)[0]) - 1
 
 
 def binned(variance: Doubles, step: float, first: int) -> Doubles:
-    """From shells whose wavenumbers, in cycles per metre, are 0, 1, 2... times `step`."""
+    """Variance in the shared bins, from shells at 0, 1, 2... times `step` cycles per metre."""
     edges = (np.arange(first, variance.size + 1) - 0.5) * step
     # Summed from the short end, or rounding of the long waves would swamp the short ones.
     shorter = np.append(np.cumsum(variance[first:][::-1])[::-1], 0)
@@ -72,6 +77,7 @@ def binned(variance: Doubles, step: float, first: int) -> Doubles:
 
 
 def mean(spectra: Sequence[Spectrum]) -> Spectrum:
+    """The mean of spectra of one domain."""
     parts = np.mean([spectrum.parts for spectrum in spectra], axis=0)
     return replace(spectra[0], parts=parts, packing=float(np.mean([s.packing for s in spectra])))
 

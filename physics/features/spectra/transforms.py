@@ -23,7 +23,7 @@ Transform = Harmonics | Cosines
 
 
 def spectra_of(snapshot: Snapshot, names: Sequence[str], level: float | None) -> Iterator[Spectrum]:
-    """Of one scalar, or of the two components of the wind."""
+    """The spectra of one scalar, or of the two components of the wind, in each domain."""
     grid = snapshot.grid
     fields = [_as_written(snapshot, name, level) for name in names]
     usable = snapshot.common

@@ -18,6 +18,8 @@ LEAST_CENTROID = 0.3  # of the Earth's radius; an area that wraps the globe has 
 
 @dataclass(frozen=True)
 class Window:
+    """An ellipse on the plane that is tangent to the sphere at its centre."""
+
     axes: Doubles
     """East, north and up at the centre."""
     shape: Doubles
@@ -25,6 +27,7 @@ class Window:
 
     @property
     def centre(self) -> tuple[float, float]:
+        """Its latitude and longitude, in degrees."""
         latitude, longitude = sphere.coordinates(self.axes[2])
         return float(latitude), float(longitude)
 
@@ -43,12 +46,13 @@ class Window:
         return place * (angle / np.where(sine > 0, sine, 1))[:, None]
 
     def lift(self, place: Doubles) -> Doubles:
+        """The unit vectors of places on the plane: the inverse of `project`."""
         angle = np.hypot(*place.T)[:, None]
         position: Doubles = np.hstack([place * np.sinc(angle / np.pi), np.cos(angle)]) @ self.axes
         return position
 
     def weight(self, place: Doubles) -> Doubles:
-        """Twice differentiable, so that it leaks less than the steepest real spectrum holds."""
+        """The taper. It is twice differentiable, so it leaks less than a real spectrum holds."""
         t = np.clip((1 - np.hypot(*(place @ self.shape).T)) / (1 - FLAT_SHARE), 0, 1)
         weight: Doubles = t**3 * (10 + t * (6 * t - 15))
         return weight

@@ -6,6 +6,7 @@ from ...core import sphere
 from ...core.arrays import Doubles, Field
 from ...core.constants import EARTH_ROTATION
 from ...core.pointwise import take
+from ...equations.winds import gradient_wind
 from ...snapshot.snapshot import Snapshot
 from ...snapshot.tracks import Centre
 
@@ -50,9 +51,7 @@ class Rings:
         )
         # Half a ring would mistake the storm's motion for rotation.
         rise[np.hypot(mean_x, mean_y) > MAX_LOPSIDEDNESS] = np.nan
-        planetary = self.coriolis * radius / 2
-        discriminant = planetary**2 + radius * rise / density
-        return np.stack([radius, cyclonic, np.sqrt(discriminant) - planetary, discriminant])
+        return np.stack([radius, cyclonic, *gradient_wind(radius, rise / density, self.coriolis)])
 
     def mean(self, values: Doubles | Field) -> Doubles:
         """By ring, of values at `points`."""

@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ...checks.contract import all_checks
-from ...checks.readings import Limits, Reading, Symptom, WarnFail
+from ...checks.rules import Reading, Symptom
+from ...core.limits import Limits, WarnFail
 from ...core.report import GridSummary, NotAssessed, Report, Row, Verdict
 from ...verdict.departures import STATUSES, Results, worst
 from ...verdict.findings import finding
@@ -69,6 +70,7 @@ class Baseline(Yardstick):
         }
 
     def readings(self) -> Iterator[Reading]:
+        """A reading for each row that enough earlier runs have."""
         for place, row in self._rows.items():
             value, (usual, reach, runs) = row.value or 0, self._usual[place]
             units = "" if row.units == "1" else f" {row.units}"
@@ -125,16 +127,16 @@ def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
     results = [row.model_copy() if is_tracked(row) else row for row in report.results]
     scorecard = {check: dict(cells) for check, cells in report.scorecard.items()}
     judged = report.model_copy(update={"results": results, "scorecard": scorecard})
-    docket = Results(
+    evaluated = Results(
         *(sorted({getattr(row, axis) for row in results}) for axis in ("regime", "zone"))
     )
     for yardstick in (Baseline(judged, earlier), LayerMeans(judged, earlier)):
-        docket.hear(yardstick.readings(), [yardstick])
-    if not docket.departures:
+        evaluated.evaluate(yardstick.readings(), [yardstick])
+    if not evaluated.departures:
         return report
 
-    signs = sorted(docket.departures, key=lambda s: (-s.grade, -s.symptom.telling, -s.strength))
-    docket.statuses(signs)
+    signs = sorted(evaluated.departures, key=lambda s: (-s.grade, -s.symptom.priority, -s.strength))
+    evaluated.statuses(signs)
     for sign in signs:
         cells = scorecard.setdefault(sign.address.check, {})
         cells[sign.regime] = worst(cells.get(sign.regime, "not_assessed"), STATUSES[sign.grade])

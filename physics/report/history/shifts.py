@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from math import sqrt
 from statistics import median
 
-from ...checks.readings import Limits, Reading, Symptom, WarnFail
+from ...checks.rules import Reading, Symptom
+from ...core.limits import Limits, WarnFail
 from ...core.report import Report, Row
 from ...verdict.policy import row_reading
 from ...verdict.yardsticks import Expectation, Yardstick
@@ -32,7 +33,7 @@ SHIFTED = Symptom(
     "regression",
     "This run departs from the model's last $runs: the layer from $layer hPa is $shift K too "
     "$side for its temperature (a mean hydrostatic residual of $exact K; expected $range).",
-    telling=1,
+    priority=1,
 )
 
 
@@ -71,6 +72,7 @@ class LayerMeans(Yardstick):
         return means[odd] - margin, median(means), means[-1 - odd] + margin
 
     def readings(self) -> Iterator[Reading]:
+        """A reading for each layer that enough earlier runs have."""
         for row in self._rows:
             mean, (low, usual, high) = row.mean or 0, self._range(row)
             notes = {

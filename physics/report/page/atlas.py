@@ -9,9 +9,9 @@ import numpy as np
 from ...audit.residuals import grid_band, main_residuals
 from ...audit.running import Outcome
 from ...audit.scene import Scene
-from ...checks.contract import Components, all_checks
+from ...checks.contract import all_checks
 from ...core import sphere
-from ...core.arrays import Doubles, Field, Mask
+from ...core.arrays import Components, Doubles, Field, Mask
 from ...core.report import Finding
 from ...core.variables import QUIET, UNITS
 from ...forecast.model import Moment

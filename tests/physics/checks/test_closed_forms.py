@@ -13,9 +13,9 @@ from scipy.ndimage import zoom
 from tests.support import faults
 from tests.support.auditing import audited, kinds, reason, value
 from tests.support.storm import AREA, storm
-from wxaudit.physics.checks.agreement.sea_level import pressure_below
 from wxaudit.physics.checks.patterns import edges, peaks
 from wxaudit.physics.checks.sharpness import _differences
+from wxaudit.physics.equations.hydrostatics import pressure_below
 from wxaudit.physics.equations.sun import cos_zenith_angle
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.faults import Fault, Planted

@@ -7,6 +7,7 @@ from math import exp, sqrt
 import numpy as np
 
 from ...core import sphere
+from ...core.limits import Limits, Tolerance, WarnFail
 from ...features.spectra.spectrum import (
     EDGES,
     MODES_PER_AREA,
@@ -16,7 +17,7 @@ from ...features.spectra.spectrum import (
     retained_wavelength,
 )
 from ...statistics.weather import weather_error
-from ..readings import Allowance, Limits, Pair, WarnFail
+from ..rules import Pair
 
 TAIL, SHORT_WAVES, NEXT_OCTAVE = (2.5, 5.0), (4.0, 8.0), (8.0, 16.0)  # wavelengths in spacings
 NEGLIGIBLE = {WIND: 0.05, "geopotential": 0.5, "mslp": 0.5}  # RMS: m/s, m2/s2 and Pa
@@ -26,7 +27,7 @@ COARSEST_TAIL = 120e3  # m; coarser output is mostly thinned out, which folds in
 EXCESS = WarnFail(4.0, 10.0)  # times the reference's variance, in a tail shallower than weather
 GROSS_EXCESS = WarnFail(30.0, 1000.0)  # likewise, whatever the slope or the transform
 LEAST_KEPT = 0.25  # of the short waves' variance, as a geometric mean over the bins
-FAILING_SHARES = (0.2, 0.7)  # of the variance of the short waves, and of the next octave
+FAILING_SHARE, FAILING_SHARE_OF_NEXT = 0.2, 0.7  # of the variance of the short waves, and the next
 MODES_PER_SAMPLE = 4  # weather comes in patches, so its modes are not independent
 SIGMAS = 3.0
 LIKE_SPACING = 1.35
@@ -43,17 +44,20 @@ def alike(ours: Domain, theirs: Domain, radius: float) -> bool:
 
 
 def spacings(spectrum: Spectrum, band: tuple[float, float], spacing: float | None = None) -> slice:
+    """The bins of a band that is given in grid spacings."""
     spacing = spacing or spectrum.domain.spacing
     return spectrum.band(band[0] * spacing, band[1] * spacing)
 
 
 def amplitude(spectrum: Spectrum, quantity: str, band: slice) -> float:
+    """The RMS amplitude in a band, in the quantity's units."""
     if band.start == band.stop:
         return np.nan
     return sqrt(spectrum.variance(band) * (2 if quantity == WIND else 1))
 
 
 def wavelengths(band: slice) -> str:
+    """The range of a band in words."""
     short, long = (float(f"{EDGES[end] / 1e3:.2g}") for end in (band.stop, band.start))
     return f"{short:g} to {long:g} km"
 
@@ -71,7 +75,7 @@ def _log_error(spectrum: Spectrum, band: slice, days: int) -> float:
 
 
 def tail_limit(spectrum: Spectrum, quantity: str, days: int) -> Limits | None:
-    """Of the slope, without a reference: white noise makes the density rise, as no weather does."""
+    """The limit of the slope. White noise makes the density rise, as no weather does."""
     if not spectrum.domain.exact or spectrum.domain.spacing > COARSEST_TAIL:
         return None
     tail = spacings(spectrum, TAIL)
@@ -92,18 +96,22 @@ class Spectra:
 
     @cached_property
     def spacing(self) -> float:
+        """The coarser of the two spacings, in m."""
         return max(self.forecast.domain.spacing, self.reference.domain.spacing)
 
     @property
     def covers_tail(self) -> bool:
+        """Whether the reference is fine enough to judge the forecast's shortest waves."""
         return self.spacing < LIKE_SPACING * self.forecast.domain.spacing
 
     def band(self, band: tuple[float, float] = (2, np.inf)) -> slice:
+        """The bins that both resolve, of a band that is given in spacings."""
         ours, theirs = (spacings(s, band, self.spacing) for s in (self.forecast, self.reference))
         start = max(ours.start, theirs.start)
         return slice(start, max(start, min(ours.stop, theirs.stop)))
 
     def ratio(self, band: slice) -> float:
+        """The forecast's variance in a band over the reference's."""
         reference = self.reference.variance(band)
         return self.forecast.variance(band) / reference if reference > 0 else np.nan
 
@@ -115,35 +123,36 @@ class Spectra:
 
     @property
     def retained_wavelength(self) -> float:
+        """The wavelength in m below which under half the reference's variance is left."""
         return retained_wavelength(self.forecast, self.reference, self.band((2, 64)))
 
-    def excess(self, waves: tuple[float, float]) -> tuple[Pair, Allowance]:
+    def excess(self, waves: tuple[float, float]) -> tuple[Pair, Tolerance]:
         """More than the reference is a fault if it is shallower than any weather, or gross."""
         band = self.band(waves)
         slope = self.forecast.slope(band)
-        steps, ratio = GROSS_EXCESS, self.ratio(band)
+        sizes, ratio = GROSS_EXCESS, self.ratio(band)
         if not self.forecast.domain.exact:  # carrying values to another grid adds some of its own
-            steps = WarnFail(GROSS_EXCESS.fail)
+            sizes = WarnFail(GROSS_EXCESS.fail)
         elif slope > SHALLOW_SLOPE and waves == TAIL:
-            steps = WarnFail(EXCESS.warn, EXCESS.fail if slope > 0 else GROSS_EXCESS.fail)
+            sizes = WarnFail(EXCESS.warn, EXCESS.fail if slope > 0 else GROSS_EXCESS.fail)
         counts = _counts(self.forecast, self.quantity, band)
         # A gross excess that is too faint to matter is let go, but it has not passed.
         pair = replace(self._pair(band, ratio), judged=counts or not ratio > GROSS_EXCESS.warn)
-        return pair, Allowance(steps.only(counts), gross=GROSS_EXCESS.warn)
+        return pair, Tolerance(*sizes.only(counts), gross=GROSS_EXCESS.warn)
 
-    def deficit(self) -> tuple[Pair, Allowance]:
+    def deficit(self) -> tuple[Pair, Tolerance]:
         """Less than the reference is a fault only if what the reference has there is weather."""
         short, longer = self.band(SHORT_WAVES), self.band(NEXT_OCTAVE)
         # In a steep spectrum the longest waves of a band would hide the loss of the others.
         ratios = self.forecast.total[short] / self.reference.total[short]
         kept = np.exp(np.log(ratios).mean()) if ratios.size else np.nan
         is_weather = self.reference.slope(short) < SHALLOW_SLOPE
-        deep = self.ratio(short) < FAILING_SHARES[0] and self.ratio(longer) < FAILING_SHARES[1]
-        steps = WarnFail(1 / LEAST_KEPT, 1 / LEAST_KEPT if deep else np.inf)
+        deep = self.ratio(short) < FAILING_SHARE and self.ratio(longer) < FAILING_SHARE_OF_NEXT
+        sizes = WarnFail(1 / LEAST_KEPT, 1 / LEAST_KEPT if deep else np.inf)
         matters = is_weather and _counts(self.reference, self.quantity, short)
-        return self._pair(short, kept), Allowance(below=steps.only(matters))
+        return self._pair(short, kept), Tolerance(below=sizes.only(matters))
 
     def _pair(self, band: slice, ratio: float) -> Pair:
         """As shares of the reference's variance."""
         error = np.log(self.uncertainty(band, 1))
-        return Pair(ratio, 1.0, covers=self.covers_tail, error=error, spans=(SIGMAS, SIGMAS))
+        return Pair(ratio, 1.0, covers=self.covers_tail, error=error, sigmas=(SIGMAS, SIGMAS))

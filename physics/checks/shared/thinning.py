@@ -10,15 +10,15 @@ from ...snapshot.snapshot import Snapshot
 
 
 def evenly(points: Indices, most: int) -> Indices:
-    """One from each of `most` stretches, at a wandering place, so that no column is favoured."""
+    """At most so many points: one from each stretch, at a varying place, to favour no column."""
     if points.size <= most:
         return points
     stretch = np.arange(most)
     return points[((stretch + stretch * GOLDEN % 1) * (points.size / most)).astype(np.intp)]
 
 
-def cells(snapshot: Snapshot, most: int) -> Iterator[tuple[str, str, Indices, float]]:
-    """Regime, zone, some of the points, and how many points each stands for."""
+def points_by_cell(snapshot: Snapshot, most: int) -> Iterator[tuple[str, str, Indices, float]]:
+    """For each regime and zone: their names, some points, and how many each stands for."""
     grid = snapshot.grid
     masks: dict[tuple[str, str], Mask] = {("all", "all"): np.ones(grid.sample.size, bool)}
     masks |= {(name, "all"): grid.sampled(mask) for name, mask in snapshot.regimes.items()}

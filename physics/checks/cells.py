@@ -1,0 +1,132 @@
+"""What a check looks at to state its rules, and how a rule becomes a reading."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from math import log
+
+import numpy as np
+
+from ..core.arrays import Doubles, Mask
+from ..core.metrics import Averages, Terms
+from ..core.variables import IMPLIED_REGIMES
+from ..statistics.estimates import Estimate, PairedEstimate, metric_of
+from ..statistics.totals import Address
+from .evidence import FRICTION_DEPTH, TAIL, TAIL_OF_GROSS_EFFECTS, Evidence
+from .rules import Pair, Reading, Rule
+from .shared.areas import SYSTEM_AREA, by_area
+
+FEWEST_IN_A_CELL = 30  # points; with fewer, nothing is judged
+MANY_GROUPS = 8  # of the bootstrap; one storm cannot move so many
+COVERED_SHARE = 0.5  # of a cell's area, from which a reference replaces the built-in limits
+
+
+class Cells:
+    """One metric at one level, band and time. Its arrays have a cell for each regime and zone.
+
+    At a single lead, start or member there is only the regime `all`.
+    """
+
+    def __init__(self, evidence: Evidence, address: Address) -> None:
+        self.evidence, self.address, self.dataset = evidence, address, evidence.dataset
+        self.metric, self.variable, self.band = address.metric, address.variable or "", address.band
+        # In hPa; 0 where there is none. `level` is the bottom of a layer.
+        self.level, self.top = address.level or 0.0, address.top or 0.0
+        self.near_ground = not self.level or self.level > evidence.surface_hpa - FRICTION_DEPTH
+        self.spacing = evidence.spacing
+
+    @cached_property
+    def own(self) -> Estimate:
+        """The forecast's value; NaN for a layer that only the comparison with a reference has."""
+        if own := self.evidence.own(self.address):
+            return own
+        none = np.zeros_like(self.compared.forecast.value) if self.compared else np.zeros((1, 1))
+        return Estimate(none * np.nan, none * np.nan, none, none, none)
+
+    @cached_property
+    def compared(self) -> PairedEstimate | None:
+        """The forecast's value and the reference's, where both have one."""
+        return self.evidence.comparison(self.address)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The averages of the fields that the check summed here, by name."""
+        if self.evidence.own(self.address):
+            return self.evidence.estimates.terms(self.address)
+        return defaultdict(lambda: Averages(self.own.value, self.own.value))
+
+    @cached_property
+    def area(self) -> Doubles:
+        """In m2, of the points that count in a mean snapshot."""
+        return self.evidence.area(self.address, self.own)
+
+    @property
+    def depth(self) -> float:
+        """The layer's ln(p_bottom / p_top); 0 for a single level."""
+        return log(self.level / self.top) if self.top else 0.0
+
+    @property
+    def extreme(self) -> Mask:
+        """True in every regime but `all` and `quiet`."""
+        return ~self.in_regime(*IMPLIED_REGIMES)
+
+    @property
+    def on_one_mesh(self) -> Mask:
+        """True in the zones that have one spacing: a stretched grid's two meshes, or else `all`."""
+        return self.in_zone("fine", "coarse") | (len(self.evidence.zones) == 1)
+
+    def in_regime(self, *names: str) -> Mask:
+        """True in those regimes."""
+        return np.array([[name in names] for name in self.evidence.regimes[: len(self.own.value)]])
+
+    def in_zone(self, *names: str) -> Mask:
+        """True in those zones."""
+        return np.array([name in names for name in self.evidence.zones])
+
+    def by_area(self, system: float, continent: float, globe: float | None = None) -> Doubles:
+        """A limit for each cell's area, from those for a weather system, a continent and the globe.
+
+        It is NaN for less than one weather system.
+        """
+        return by_area(self.area, system, continent, globe)
+
+    def by_sample(self, system: float, continent: float, globe: float | None = None) -> Doubles:
+        """As `by_area`, for a quantity that the weather moves: more days count as more area."""
+        sample = self.area * self.evidence.days[self.address.when]
+        return by_area(np.where(self.area >= SYSTEM_AREA, sample, 0), system, continent, globe)
+
+    def column(self) -> list["Cells"]:
+        """The same metric, band and time at every level."""
+        pooled = self.address._replace(level=None, top=None)
+        return [Cells(self.evidence, address) for address in self.evidence.columns[pooled]]
+
+    def pair(self, both: PairedEstimate) -> Pair:
+        """A comparison at this place, as a ratio, with its errors and where it counts."""
+        sigmas = both.errors_spanning(TAIL), both.errors_spanning(TAIL_OF_GROSS_EFFECTS)
+        points = np.minimum(both.forecast.points, both.reference.points)
+        judged = (points >= FEWEST_IN_A_CELL) & np.isfinite(sigmas[0])
+        covers = judged & (both.forecast.weight >= COVERED_SHARE * self.own.weight)
+        values = both.forecast.value, both.reference.value
+        weather = self.evidence.weather_error(self.address, both)
+        return Pair(*values, judged, covers, both.log_ratio_error, sigmas, weather)
+
+    def reading(self, rule: Rule) -> Reading:
+        """What a rule reads here, in the forecast and in the reference."""
+        is_mean, tolerance = rule.reads == "mean", rule.from_reference
+        address = self.address.of(rule.reads) if rule.reads and not is_mean else self.address
+        own = self.evidence.own(address) or self.own
+        value = np.where(rule.holds, own.mean if is_mean else own.value, np.nan)
+        if not (tolerance and (both := self.evidence.comparison(address))):
+            return Reading(address, value, rule)
+        pair = self.pair(both)
+        pair = replace(pair, judged=pair.judged & rule.comparable)
+        if is_mean:
+            pair = replace(pair, ours=both.forecast.mean, theirs=both.reference.mean)
+        if tolerance.difference:
+            error = both.mean_difference_error if is_mean else both.difference_error
+            pair = replace(pair, error=error)
+        if not tolerance.sampling_matters:
+            pair = replace(pair, error=0.0, sigmas=(2, 2))
+        if metric_of(address).units == "degrees":
+            pair = replace(pair, ours=pair.theirs + (pair.ours - pair.theirs + 180) % 360 - 180)
+        return Reading(self.address, value, rule, pair)

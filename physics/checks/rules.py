@@ -1,0 +1,114 @@
+"""The one type of rule, and a reading: a measured value with the rule that applies to it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ..core.arrays import Mask
+from ..core.limits import Limits, Numbers, Tolerance
+from ..core.registry import declared
+from ..core.report import Row, Yardstick
+from ..statistics.totals import Address
+
+EVERYWHERE = "all", "all"
+"""The regime and the zone that hold every point."""
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """What a departure is a sign of, and how to say it."""
+
+    name: str
+    """Its name in the table of causes, and in stored profiles."""
+    words: str = ""
+    """A sentence with blanks, which `verdict/wording.py` lists."""
+    priority: int = 0
+    """A finding quotes its symptom of highest priority."""
+    aspect: Literal["mean", "pattern"] = "pattern"
+    """Whether a mean or a pattern is off. Only a rule of the same aspect can clear a variable."""
+    large_scale: bool = False
+    """Whether it lies at scales that noise and blur cannot explain."""
+    located_by: str = ""
+    """The check's term that best shows in which regime it lies; by default the metric."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a value may be, where that holds, and what it means if the value is not so."""
+
+    symptom: Symptom
+    limits: Limits | None = None
+    """The built-in limits."""
+    holds: Mask | bool = True
+    """The regimes and zones in which the forecast's own value is judged."""
+    reads: str = ""
+    """What is judged: by default the metric; `mean` for its signed mean; or another term."""
+    from_reference: Tolerance | None = None
+    comparable: Mask | bool = True
+    """The regimes and zones in which it is held against a reference."""
+    from_start: Tolerance | None = None
+    from_profile: Tolerance | None = None
+    always_applies: bool = False
+    """Whether the limits apply even where a reference covers."""
+    limits_from: Yardstick = "built_in"
+    """What the report calls the limits."""
+    accuses: tuple[str, ...] | None = None
+    """The variables that could be at fault; by default the row's, or else the check's inputs."""
+    relates: tuple[str, ...] = ()
+    """The variables that it holds against each other, if they are more than it accuses."""
+    clears: tuple[str, ...] = ()
+    """The variables that it shows to be sound by passing."""
+    low_symptom: Symptom | None = None
+    """For a value that is too low, if that is a sign of something else."""
+    excuse: tuple[Numbers, Symptom] | None = None
+    """A value up to which an excess is this other symptom, such as the file's rounding."""
+    undo: Callable[[tuple[int, int], float, float], tuple[str, float] | None] | None = None
+    """From a cell, its value and the reference's: a cure, and the mean square that it leaves."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The forecast's value and its reference's, over the same places, times and scales."""
+
+    ours: Numbers
+    theirs: Numbers
+    judged: Mask | bool = True
+    covers: Mask | bool = True
+    """Where the reference has enough of the area to take the place of the built-in limits."""
+    error: Numbers = 0.0
+    """The standard error of the log ratio, or of the difference."""
+    sigmas: tuple[Numbers, Numbers] = (0.0, 0.0)
+    """How many standard errors chance may reach: in an ordinary test, and for a gross effect."""
+    weather: Numbers = 0.0
+    """The further error from being in other weather, in units of the tolerance's scatter."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A measured value with its rule: an array by regime and zone, or one number at `cell`."""
+
+    address: Address
+    value: Numbers
+    """NaN where the rule does not hold."""
+    rule: Rule
+    pair: Pair | None = None
+    cell: tuple[str, str] | None = None
+    """The regime and zone of a single number."""
+    units: str | None = None
+    """By default its metric's."""
+    notes: Mapping[str, str] | None = None
+    """Words for further blanks in the symptom's sentence."""
+    by_lead: Mapping[float, float] | None = None
+    """Its value at each lead, where the sums do not hold that."""
+    row: Row | None = None
+    """The one row that takes its grade; by default, all that pool its address."""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The variables that a departure accuses."""
+        return inputs_of(self.address) if self.rule.accuses is None else self.rule.accuses
+
+
+def inputs_of(address: Address) -> tuple[str, ...]:
+    """The variables that the value at an address is computed from."""
+    return (address.variable,) if address.variable else declared("checks")[address.check].inputs

@@ -1,0 +1,25 @@
+"""The measures of water vapour, and how each gives the others.
+
+Wallace and Hobbs (2006), Atmospheric Science, section 3.5.
+"""
+
+from typing import TypeVar
+
+import numpy as np
+
+from ..core.arrays import Doubles, Field
+from ..core.constants import MOLAR_MASS_RATIO
+
+Values = TypeVar("Values", Field, Doubles)
+
+
+def vapour_pressure(humidity: Field, pressure: float) -> Field:
+    """e = q p / (0.622 + 0.378 q), in the units of `pressure`, from q in kg/kg."""
+    return np.asarray(
+        humidity * np.float32(pressure) / (MOLAR_MASS_RATIO + (1 - MOLAR_MASS_RATIO) * humidity)
+    )
+
+
+def specific_humidity(vapour: Values, pressure: float) -> Values:
+    """q = 0.622 e / (p - 0.378 e), in kg/kg, from two pressures in the same units."""
+    return np.asarray(MOLAR_MASS_RATIO * vapour / (pressure - (1 - MOLAR_MASS_RATIO) * vapour))

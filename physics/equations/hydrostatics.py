@@ -1,0 +1,58 @@
+"""How pressure, height and temperature fit together in a column: dPhi/dlnp = -Rd Tv.
+
+Wallace and Hobbs (2006), Atmospheric Science, section 3.2.
+"""
+
+from math import log
+
+import numpy as np
+
+from ..core.arrays import Field
+from ..core.constants import (
+    DRY_AIR_GAS_CONSTANT,
+    GRAVITY,
+    STANDARD_LAPSE_RATE,
+)
+from ..core.pointwise import weighted_sum
+
+# T is proportional to p to this power, at 6.5 K/km.
+STANDARD_EXPONENT = DRY_AIR_GAS_CONSTANT * np.float32(STANDARD_LAPSE_RATE) / np.float32(GRAVITY)
+
+
+def hydrostatic_residual(
+    geopotentials: tuple[Field, Field], temperature: Field, bottom: float, top: float
+) -> Field:
+    """The temperature that a layer's thickness implies, minus its own, in K.
+
+        (Phi_top - Phi_bottom) / (Rd ln(p_bottom / p_top)) - Tv
+
+    `geopotentials` are in m2/s2 at the pressures `bottom` and `top`, which may be in any one unit.
+    `temperature` is the layer's mean virtual temperature. Positive means too thick.
+    """
+    lower, upper = geopotentials
+    kelvins = 1 / (DRY_AIR_GAS_CONSTANT * log(bottom / top))
+    return weighted_sum((kelvins, upper), (-kelvins, lower), (-1, temperature))
+
+
+def pressure_below(pressure: Field, temperature: Field, depth: Field) -> Field:
+    """The pressure `depth` metres under air of a pressure and temperature, at 6.5 K/km.
+
+    p (1 + lapse depth / T)^(g / (Rd lapse))
+    """
+    exponent = np.float32(GRAVITY / (DRY_AIR_GAS_CONSTANT * STANDARD_LAPSE_RATE))
+    warming = 1 + np.float32(STANDARD_LAPSE_RATE) * depth / temperature
+    return np.asarray(pressure * warming**exponent)
+
+
+def depth_below(pressure: Field, temperature: Field, lower: Field) -> Field:
+    """The metres from air of a pressure and temperature down to the pressure `lower`.
+
+    This is the inverse of `pressure_below`.
+    """
+    warming = (lower / pressure) ** STANDARD_EXPONENT
+    return np.asarray(temperature / np.float32(STANDARD_LAPSE_RATE) * (warming - 1))
+
+
+def temperature_below(pressure: Field | float, temperature: Field | float, lower: Field) -> Field:
+    """The temperature in K at the pressure `lower`, if it rises by 6.5 K/km on the way down."""
+    return np.asarray(temperature * (lower / pressure) ** STANDARD_EXPONENT, np.float32)

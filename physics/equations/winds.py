@@ -1,0 +1,106 @@
+"""The winds that balance a pressure field, and what is left when they do not.
+
+A vector is a pair of fields, east and north. `inverse_f` is 1 / the Coriolis parameter, in s.
+Holton and Hakim (2013), An Introduction to Dynamic Meteorology, chapter 3.
+"""
+
+from math import log
+
+import numpy as np
+
+from ..core.arrays import Doubles, Field
+from ..core.compiled import kernel
+from ..core.constants import DRY_AIR_GAS_CONSTANT
+
+Vector = tuple[Field, Field]
+
+
+def geostrophic_wind(gradient: Vector, inverse_f: Field) -> Vector:
+    """Vg = k x grad(Phi) / f, in m/s, from the gradient of geopotential in m/s2."""
+    east, north = gradient
+    return -inverse_f * north, inverse_f * east
+
+
+@kernel
+def ageostrophic_wind(
+    wind: Vector, gradient: Vector, inverse_f: Field
+) -> tuple[Vector, Vector, Field]:
+    """V - Vg in m/s; and from the same pass, Vg and the cross product Vg x V in m2/s2."""
+    (u, v), (east, north) = wind, gradient
+    ug, vg, cross = np.empty_like(u), np.empty_like(u), np.empty_like(u)
+    ua, va = np.empty_like(u), np.empty_like(u)
+    for i in range(u.size):
+        x, y, own_x, own_y = -inverse_f[i] * north[i], inverse_f[i] * east[i], u[i], v[i]
+        ug[i], vg[i], ua[i], va[i], cross[i] = x, y, own_x - x, own_y - y, x * own_y - y * own_x
+    return (ua, va), (ug, vg), cross
+
+
+def thermal_wind_residual(
+    winds: tuple[Vector, Vector], gradient: Vector, inverse_f: Field, bottom: float, top: float
+) -> Vector:
+    """The wind shear across a layer minus the thermal wind, in m/s.
+
+        V_top - V_bottom - (Rd / f) ln(p_bottom / p_top) k x grad(Tv)
+
+    `winds` are at the pressures `bottom` and `top`. `gradient` is that of the layer's mean virtual
+    temperature, in K/m.
+    """
+    (lower, upper), (east, north) = winds, gradient
+    thickness = DRY_AIR_GAS_CONSTANT * log(bottom / top)  # m2/s2 for each kelvin
+    return (
+        _unbalanced_shear(lower[0], upper[0], -thickness, north, inverse_f),
+        _unbalanced_shear(lower[1], upper[1], thickness, east, inverse_f),
+    )
+
+
+@kernel
+def _unbalanced_shear(
+    lower: Field, upper: Field, thickness: float, slope: Field, inverse_f: Field
+) -> Field:
+    out, factor = np.empty_like(upper), np.float32(thickness)
+    for i in range(out.size):
+        out[i] = upper[i] - lower[i] - factor * slope[i] * inverse_f[i]
+    return out
+
+
+def gradient_wind(radius: Doubles, force: Doubles, coriolis: float) -> tuple[Doubles, Doubles]:
+    """The cyclonic wind in m/s that balances a low, and the term under its root in m2/s2.
+
+        v = sqrt(f^2 r^2 / 4 + r dPhi/dr) - |f| r / 2
+
+    `force` is dPhi/dr in m/s2, and `coriolis` is |f|. Where the term is negative no wind balances.
+    """
+    planetary = coriolis * radius / 2
+    discriminant = planetary**2 + radius * force
+    return np.sqrt(discriminant) - planetary, discriminant
+
+
+def atkinson_holliday_wind(deficit_hpa: float) -> float:
+    """A tropical cyclone's peak wind in m/s: 6.7 knots times its depth to the power of 0.644.
+
+    Atkinson and Holliday (1977), Mon. Wea. Rev. 105, 421.
+    """
+    return float(3.447 * deficit_hpa**0.644)
+
+
+@kernel
+def kinetic_energy(u: Field, v: Field) -> Field:
+    """K = (u^2 + v^2) / 2, in m2/s2."""
+    return np.float32(0.5) * (u * u + v * v)
+
+
+def momentum_term(gradient: Vector, rotation: Field, wind: Vector) -> Vector:
+    """grad(X) + rotation k x V, in m/s2: the form of each term of the momentum equation.
+
+    With kinetic energy and vorticity it is the advection V . grad(V), curvature included. With
+    geopotential and f it is the pressure gradient plus the Coriolis term.
+    """
+    (east, north), (u, v) = gradient, wind
+    return east - rotation * v, north + rotation * u
+
+
+def layer_continuity_residual(
+    divergence: Field, omegas: tuple[Field, Field], bottom: float, top: float
+) -> Field:
+    """div(V) + d(omega)/dp across a layer, in 1/s. `omegas` are at `bottom` and `top`, in hPa."""
+    return np.asarray(divergence + (omegas[0] - omegas[1]) / (100 * (bottom - top)))
