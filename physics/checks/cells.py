@@ -24,7 +24,7 @@ COVERED_SHARE = 0.5  # of a cell's area, from which a reference replaces the bui
 class Cells:
     """One metric at one level, band and time. Its arrays have a cell for each regime and zone.
 
-    At a single lead, start or member there is only the regime `all`.
+    At a single lead, start or member, only the regime `all` is judged.
     """
 
     def __init__(self, evidence: Evidence, address: Address) -> None:

@@ -13,6 +13,7 @@ from ..core.errors import Unavailable
 from ..core.limits import Limits, Tolerance, WarnFail
 from ..core.memory import Memory
 from ..core.metrics import Metric
+from ..core.variables import ALL
 from ..core.words import number
 from ..equations.hydrostatics import hydrostatic_residual
 from ..snapshot.snapshot import Dataset, Snapshot
@@ -104,7 +105,7 @@ def _is_biased(column: list[Cells]) -> Mask:
     votes = []
     for layer in column:
         if ends := _mean_range(layer):  # one vote beyond its limit, and two beyond twice that
-            mean = layer.own.mean[0]
+            mean = layer.own.mean[ALL]
             votes.append(np.clip(np.trunc(mean / np.where(mean > 0, ends[1], -ends[0])), -2, 2))
     return np.asarray(np.abs(np.nansum(votes, axis=0)) >= max(2, len(votes) / 2))
 
@@ -138,7 +139,7 @@ def _culprit(cells: Cells, both: PairedEstimate) -> tuple[str] | None:
     lower, upper = (
         cells.evidence.offsets.get(("temperature", p)) for p in (cells.level, cells.top)
     )
-    shift = abs(both.forecast.mean[0, 0] - both.reference.mean[0, 0])
+    shift = abs(both.forecast.mean[ALL, ALL] - both.reference.mean[ALL, ALL])
     if lower is None or upper is None or cells.address.axes & TIME_AXES or not shift > SHIFT.warn:
         return None
     return ("temperature" if abs(lower + upper) > shift else "geopotential",)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..core.variables import UNITS
+from ..core.variables import ALL, UNITS
 from ..core.words import in_order, listed
 from .departures import Departure, Results
 
@@ -50,7 +50,7 @@ def _agrees_with(
         if (
             group.isdisjoint(reading.rule.clears)
             or reading.rule.symptom.aspect != aspect
-            or not judged[0].any()
+            or not judged[ALL].any()
         ):
             continue
         relation = groups_of(reading.variables)

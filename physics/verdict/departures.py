@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..checks.rules import EVERYWHERE, Reading, Symptom
 from ..core import report
 from ..core.arrays import Mask
+from ..core.variables import ALL
 from ..statistics.totals import TIME_AXES, Address
 from .yardsticks import Expectation, Yardstick
 
@@ -45,6 +46,7 @@ class Departure:
 
     @property
     def address(self) -> Address:
+        """The address of its reading."""
         return self.reading.address
 
     @property
@@ -118,7 +120,7 @@ class Results:
         judged = asked & expected.judged & (value == value)
         judged &= ~(np.isnan(above.warn) | np.isnan(below.warn))
         if reading.address.axes & TIME_AXES:  # through time, only the regime `all` is followed
-            judged[1:] = False
+            judged &= (np.arange(len(judged)) == ALL)[:, None]
         if not judged.any():
             return
         self.judged.append((reading, judged, name))
@@ -166,7 +168,7 @@ class Results:
             if own := departure.reading.row:
                 own.status = worst(own.status, STATUSES[departure.grade])
             for pool in _pools(departure.reading):
-                for cell in (departure.cell, (departure.cell[0], 0)):
+                for cell in (departure.cell, (departure.cell[0], ALL)):
                     statuses[pool][cell] = max(statuses[pool][cell], departure.grade)
         return dict(statuses)
 

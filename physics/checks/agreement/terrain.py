@@ -13,6 +13,7 @@ import numpy as np
 from ...core.constants import GRAVITY, STANDARD_PRESSURE, STANDARD_TEMPERATURE
 from ...core.errors import Unavailable
 from ...core.metrics import Metric
+from ...core.variables import ALL
 from ...equations.hydrostatics import depth_below, temperature_below
 from ...forecast.model import Forecast
 from ...snapshot.snapshot import Dataset, Snapshot
@@ -124,7 +125,7 @@ def _with_orography(cells: Cells) -> Rule:
 
 def _but_orography(cells: Cells) -> tuple[str, ...]:
     """An orography whose sea is at zero has no offset."""
-    has_sea = cells.terms["sea"].mean[0, 0] > SOME_SEA and cells.variable != "orography"
+    has_sea = cells.terms["sea"].mean[ALL, ALL] > SOME_SEA and cells.variable != "orography"
     return ("surface_pressure", cells.variable) if has_sea else ()
 
 

@@ -12,6 +12,7 @@ from math import log
 import numpy as np
 
 from ...core.metrics import Metric
+from ...core.variables import ALL
 from ...snapshot.snapshot import Snapshot
 from .. import hydrostatic
 from ..cells import Cells
@@ -76,9 +77,9 @@ def _allowed(cells: Cells, inversion: float) -> float:
 
 def _misplaced_level(cells: Cells) -> tuple[str, ...]:
     """A wrong height thickens one layer by as much as it thins the next."""
-    ends, here = {cells.level, cells.top}, cells.own.value[0, 0] * cells.depth
+    ends, here = {cells.level, cells.top}, cells.own.value[ALL, ALL] * cells.depth
     beside = (other for other in cells.column() if ends & {other.level, other.top})
-    return ("geopotential",) * any(o.own.value[0, 0] * o.depth / here < -0.5 for o in beside)
+    return ("geopotential",) * any(o.own.value[ALL, ALL] * o.depth / here < -0.5 for o in beside)
 
 
 def rules(cells: Cells) -> Iterator[Rule]:

@@ -40,6 +40,7 @@ class Differences(NamedTuple):
 
     @property
     def energy(self) -> float:
+        """The mean of var(u) + var(v) over the whole area, in m2/s2."""
         area, _, total = self.sums["all"][EVERYWHERE]
         return float(total / area)
 
@@ -93,10 +94,12 @@ class EnergyByLead:
 
     @property
     def leads(self) -> Doubles:
+        """The leads, in hours."""
         return np.array([moment.lead_hours for moment, _ in self.series])
 
     @property
     def energies(self) -> Doubles:
+        """The difference energy at each lead, in m2/s2."""
         return np.array([found.value.energy for _, found in self.series])
 
     @property

@@ -76,10 +76,12 @@ class Reliability:
 
     @property
     def members(self) -> int:
+        """How many members there are."""
         return (self.sums.size - 4) // 2
 
     @property
     def departures(self) -> Doubles:
+        """Each member's squared departure from the mean, summed over the area."""
         return self.sums[3 : 3 + self.members]
 
     @property
@@ -90,16 +92,18 @@ class Reliability:
 
     @property
     def error(self) -> float:
+        """The RMSE of the ensemble mean."""
         return float(np.sqrt(self.sums[2] / self.sums[0]))
 
     @property
     def spread(self) -> float:
-        """Widened by (M + 1) / M in variance, for the error that a finite ensemble's mean has."""
+        """The spread, widened by (M + 1) / M in variance for the error of a finite mean."""
         variance = self.departures.sum() / self.sums[0] / (self.members - 1)
         return float(np.sqrt(variance * (self.members + 1) / self.members))
 
     @property
     def ratio(self) -> float:
+        """The spread over the error: 1 for a reliable ensemble."""
         return self.spread / self.error if self.error else np.nan
 
     def chance(self, tail: float) -> float:
@@ -129,6 +133,7 @@ class Reliability:
 
     @property
     def place(self) -> tuple[Any, ...]:
+        """Its address, as a key."""
         return tuple(self.address.items())
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from ...core.arrays import Doubles, Field, Mask
 from ...core.limits import Limits, Tolerance, WarnFail, at_most
 from ...core.memory import Memory
+from ...core.variables import ALL
 from ...statistics.estimates import PairedEstimate
 from ..cells import MANY_GROUPS, Cells
 from ..rules import Rule, Symptom
@@ -266,9 +267,9 @@ def _blur_tolerance(cells: Cells, small: PairedEstimate, judged: Mask, lost: Mas
         below = SMOOTHER.only(lost & (small.groups >= MANY_GROUPS))
         return Tolerance(below=below, scatter=SCATTER, gross=np.inf)
     # A weaker storm is smoother too, so quiet weather must agree.
-    whole, quiet = (cells.evidence.regimes.index(name) for name in ("all", "quiet"))
+    quiet = cells.evidence.regimes.index("quiet")
     shows = lost & (small.ratio <= 1 / SMOOTHER.warn)
-    below = SMOOTHER.only(lost & (shows[quiet] | (shows[whole] & ~judged[quiet])))
+    below = SMOOTHER.only(lost & (shows[quiet] | (shows[ALL] & ~judged[quiet])))
     return Tolerance(below=below, scatter=SCATTER, gross=SMOOTHER.fail)
 
 

@@ -60,6 +60,7 @@ class MeanSpectrum:
 
     @property
     def zone(self) -> str:
+        """The zone that it was taken in."""
         return self.spectrum.domain.zone
 
 

@@ -79,7 +79,7 @@ def tail_limit(spectrum: Spectrum, quantity: str, days: int) -> Limits | None:
     if not spectrum.domain.exact or spectrum.domain.spacing > COARSEST_TAIL:
         return None
     tail = spacings(spectrum, TAIL)
-    error = _log_error(spectrum, tail, days) * sqrt(12) / np.log(TAIL[1] / TAIL[0])
+    error = _log_error(spectrum, tail, days) * sqrt(12) / np.log(max(TAIL) / min(TAIL))
     steepest = WarnFail(max(WHITE_SLOPE, SIGMAS * error - 5 / 3))
     return Limits(steepest.only(_counts(spectrum, quantity, tail)))
 
