@@ -13,7 +13,6 @@ from ..core.errors import Unavailable
 from ..core.limits import Limits, Tolerance, WarnFail
 from ..core.memory import Memory
 from ..core.metrics import Metric
-from ..core.variables import ALL
 from ..core.words import number
 from ..equations.hydrostatics import hydrostatic_residual
 from ..snapshot.snapshot import Dataset, Snapshot
@@ -22,7 +21,7 @@ from ..statistics.totals import TIME_AXES
 from .cells import FEWEST_IN_A_CELL, Cells
 from .contract import Check, Output, Residual
 from .residuals import residual_rule
-from .rules import Rule, Symptom
+from .rules import WHOLE, Rule, Symptom
 from .shared.balance import HIGHEST_JUDGED
 
 # The limit of the RMS is the sum of these, in K.
@@ -105,7 +104,7 @@ def _is_biased(column: list[Cells]) -> Mask:
     votes = []
     for layer in column:
         if ends := _mean_range(layer):  # one vote beyond its limit, and two beyond twice that
-            mean = layer.own.mean[ALL]
+            mean = layer.own.mean[WHOLE]
             votes.append(np.clip(np.trunc(mean / np.where(mean > 0, ends[1], -ends[0])), -2, 2))
     return np.asarray(np.abs(np.nansum(votes, axis=0)) >= max(2, len(votes) / 2))
 
@@ -139,7 +138,7 @@ def _culprit(cells: Cells, both: PairedEstimate) -> tuple[str] | None:
     lower, upper = (
         cells.evidence.offsets.get(("temperature", p)) for p in (cells.level, cells.top)
     )
-    shift = abs(both.forecast.mean[ALL, ALL] - both.reference.mean[ALL, ALL])
+    shift = abs(both.forecast.mean[WHOLE, WHOLE] - both.reference.mean[WHOLE, WHOLE])
     if lower is None or upper is None or cells.address.axes & TIME_AXES or not shift > SHIFT.warn:
         return None
     return ("temperature" if abs(lower + upper) > shift else "geopotential",)

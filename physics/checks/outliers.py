@@ -18,7 +18,7 @@ from ..core.metrics import Metric
 from ..core.words import place_name
 from ..grids.grid import Grid
 from ..snapshot.snapshot import Snapshot
-from .agreement.sampling import layer_misfit
+from .agreement.sampling import layer_temperatures
 from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
 from .rules import Rule, Symptom
 from .shared.levels import each_level
@@ -122,8 +122,8 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     grid, depth, known = snapshot.grid, log(bottom / top), snapshot.dataset.knows_terrain
     if depth > DEEPEST_LAYER or not (known or bottom <= CLEAR_OF_PLATEAUS):
         return
-    misfit, model = layer_misfit(snapshot, bottom, top)
-    implied = model + misfit
+    implied, model = layer_temperatures(snapshot, bottom, top)
+    misfit = implied - model
     if known and snapshot.ground is not None:
         misfit[grid.sampled(snapshot.ground) < 100 * bottom + CLEAR_OF_GROUND] = np.nan
     some = misfit[:: max(1, misfit.size // 4000)]

@@ -12,8 +12,8 @@ from ..statistics.totals import Address
 
 EVERYWHERE = "all", "all"
 """The regime and the zone that hold every point."""
-ALL = 0
-"""Their position in any array by regime and zone."""
+WHOLE = 0
+"""The position of the regime `all`, and of the zone `all`, in an array by regime and zone."""
 
 
 @dataclass(frozen=True)

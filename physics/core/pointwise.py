@@ -4,13 +4,13 @@ import numpy as np
 
 from .arrays import Doubles, Field, Indices, Mask, plain
 from .compiled import inlined, kernel
-from .constants import VIRTUAL_TEMPERATURE_FACTOR
 from .lanes import LANES, gathered, pick, prefetch, store
 
 AHEAD = 512  # points; about what is taken while memory answers
 
 
 def take(field: Field, points: Indices) -> Field:
+    """The values of a field at some points."""
     return _take(plain(field), points)
 
 
@@ -23,6 +23,7 @@ def _take(field: Field, points: Indices) -> Field:
 
 @inlined
 def take_into(out: Field, field: Field, points: Indices) -> None:
+    """As `take`, inside a kernel."""
     whole = points.size - points.size % LANES
     for at in range(0, whole, LANES):
         soon = min(at + AHEAD, whole - LANES)
@@ -34,7 +35,7 @@ def take_into(out: Field, field: Field, points: Indices) -> None:
 
 
 def weighted_sum(*terms: tuple[float, Field]) -> Field:
-    """Of two to four fields, in one pass."""
+    """The sum of two to four fields, each times its weight, in one pass."""
     padded = (*terms, *((0.0, terms[0][1]),) * (4 - len(terms)))
     return _weighted_sum(
         np.array([weight for weight, _ in padded]), *(field for _, field in padded)
@@ -61,14 +62,6 @@ def mark_long(marks: Mask, x: Field, y: Field, length: float) -> None:
 
 
 @kernel
-def virtual(temperature: Field, humidity: Field) -> Field:
-    out, factor = np.empty_like(temperature), np.float32(VIRTUAL_TEMPERATURE_FACTOR)
-    for i in range(out.size):
-        out[i] = temperature[i] + factor * temperature[i] * humidity[i]
-    return out
-
-
-@kernel
 def filled(values: Field, fallback: Field) -> Field:
     """`values`, with `fallback` where they are NaN."""
     out = np.empty_like(values)
@@ -90,6 +83,7 @@ def where_small(values: Field, size: Field, yardstick: Field, share: float) -> F
 
 @kernel
 def blank_below_ground(field: Field, ground: Field, pressure: float) -> None:
+    """Sets a field to NaN where the surface pressure `ground` is under `pressure`, both in Pa."""
     level = np.float32(pressure)
     for i in range(field.size):
         value = field[i]

@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from ..core.arrays import Doubles, Field
-from ..core.constants import MOLAR_MASS_RATIO
+from ..core.compiled import kernel
+from ..core.constants import MOLAR_MASS_RATIO, VIRTUAL_TEMPERATURE_FACTOR
 
 Values = TypeVar("Values", Field, Doubles)
 
@@ -23,3 +24,12 @@ def vapour_pressure(humidity: Field, pressure: float) -> Field:
 def specific_humidity(vapour: Values, pressure: float) -> Values:
     """q = 0.622 e / (p - 0.378 e), in kg/kg, from two pressures in the same units."""
     return np.asarray(MOLAR_MASS_RATIO * vapour / (pressure - (1 - MOLAR_MASS_RATIO) * vapour))
+
+
+@kernel
+def virtual_temperature(temperature: Field, humidity: Field) -> Field:
+    """Tv = T (1 + 0.608 q), in K: the temperature of dry air that has the same density."""
+    out, factor = np.empty_like(temperature), np.float32(VIRTUAL_TEMPERATURE_FACTOR)
+    for i in range(out.size):
+        out[i] = temperature[i] + factor * temperature[i] * humidity[i]
+    return out

@@ -6,6 +6,7 @@ Wallace and Hobbs (2006), Atmospheric Science, section 3.2.
 from math import log
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Field
 from ..core.constants import (
@@ -13,25 +14,35 @@ from ..core.constants import (
     GRAVITY,
     STANDARD_LAPSE_RATE,
 )
-from ..core.pointwise import weighted_sum
 
 # T is proportional to p to this power, at 6.5 K/km.
 STANDARD_EXPONENT = DRY_AIR_GAS_CONSTANT * np.float32(STANDARD_LAPSE_RATE) / np.float32(GRAVITY)
 
 
+def thickness_temperature(
+    geopotentials: tuple[Field, Field], bottom: float, top: float, dtype: type = np.float32
+) -> NDArray[np.floating]:
+    """The mean virtual temperature in K that a layer's thickness implies: the hypsometric equation.
+
+        (Phi_top - Phi_bottom) / (Rd ln(p_bottom / p_top))
+
+    `geopotentials` are in m2/s2 at the pressures `bottom` and `top`, which may be in any one unit.
+    """
+    lower, upper = geopotentials
+    kelvin: NDArray[np.floating] = np.subtract(upper, lower, dtype=dtype)
+    kelvin /= DRY_AIR_GAS_CONSTANT * log(bottom / top)
+    return kelvin
+
+
 def hydrostatic_residual(
     geopotentials: tuple[Field, Field], temperature: Field, bottom: float, top: float
 ) -> Field:
-    """The temperature that a layer's thickness implies, minus its own, in K.
+    """The temperature that a layer's thickness implies, minus its own mean Tv, in K.
 
-        (Phi_top - Phi_bottom) / (Rd ln(p_bottom / p_top)) - Tv
-
-    `geopotentials` are in m2/s2 at the pressures `bottom` and `top`, which may be in any one unit.
-    `temperature` is the layer's mean virtual temperature. Positive means too thick.
+    Positive means too thick. It is taken in float64, since the two nearly cancel.
     """
-    lower, upper = geopotentials
-    kelvins = 1 / (DRY_AIR_GAS_CONSTANT * log(bottom / top))
-    return weighted_sum((kelvins, upper), (-kelvins, lower), (-1, temperature))
+    implied = thickness_temperature(geopotentials, bottom, top, np.float64)
+    return np.asarray(np.subtract(implied, temperature, out=np.empty_like(temperature)))
 
 
 def pressure_below(pressure: Field, temperature: Field, depth: Field) -> Field:

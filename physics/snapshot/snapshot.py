@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from ..core import constants
 from ..core.arrays import Field, Mask
 from ..core.memory import Memory, oldest
-from ..core.pointwise import survey, virtual, weighted_sum
+from ..core.pointwise import survey, weighted_sum
 from ..core.settings import Settings
 from ..core.variables import UPPER_AIR
+from ..equations.humidity import virtual_temperature
 from ..forecast.model import Forecast, Moment
 from ..grids.building import grid_for
 from ..grids.grid import Grid, SmallScales
@@ -215,7 +216,7 @@ class Snapshot:
         return self._cached(
             "virtual_temperature",
             level,
-            lambda: virtual(
+            lambda: virtual_temperature(
                 self.field("temperature", level), self.field("specific_humidity", level)
             ),
         )

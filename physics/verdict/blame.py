@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..core.variables import ALL, UNITS
+from ..checks.rules import WHOLE
+from ..core.variables import UNITS
 from ..core.words import in_order, listed
 from .departures import Departure, Results
 
@@ -50,7 +51,7 @@ def _agrees_with(
         if (
             group.isdisjoint(reading.rule.clears)
             or reading.rule.symptom.aspect != aspect
-            or not judged[ALL].any()
+            or not judged[WHOLE].any()
         ):
             continue
         relation = groups_of(reading.variables)

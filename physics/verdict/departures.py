@@ -9,10 +9,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks.rules import EVERYWHERE, Reading, Symptom
+from ..checks.rules import EVERYWHERE, WHOLE, Reading, Symptom
 from ..core import report
 from ..core.arrays import Mask
-from ..core.variables import ALL
 from ..statistics.totals import TIME_AXES, Address
 from .yardsticks import Expectation, Yardstick
 
@@ -120,7 +119,7 @@ class Results:
         judged = asked & expected.judged & (value == value)
         judged &= ~(np.isnan(above.warn) | np.isnan(below.warn))
         if reading.address.axes & TIME_AXES:  # through time, only the regime `all` is followed
-            judged &= (np.arange(len(judged)) == ALL)[:, None]
+            judged &= (np.arange(len(judged)) == WHOLE)[:, None]
         if not judged.any():
             return
         self.judged.append((reading, judged, name))
@@ -168,7 +167,7 @@ class Results:
             if own := departure.reading.row:
                 own.status = worst(own.status, STATUSES[departure.grade])
             for pool in _pools(departure.reading):
-                for cell in (departure.cell, (departure.cell[0], ALL)):
+                for cell in (departure.cell, (departure.cell[0], WHOLE)):
                     statuses[pool][cell] = max(statuses[pool][cell], departure.grade)
         return dict(statuses)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..checks.cells import FEWEST_IN_A_CELL
 from ..checks.evidence import Evidence
+from ..checks.rules import WHOLE
 from ..core.arrays import Doubles
 from ..core.report import Growth
-from ..core.variables import ALL, IMPLIED_REGIMES
+from ..core.variables import IMPLIED_REGIMES
 from ..statistics.totals import TIME_AXES, Address
 from .departures import Departure
 from .effects import Fault
@@ -100,7 +101,7 @@ def _densest_regime(
     if added is None:
         return None
     power, weight = (np.nan_to_num(part[:, zone]) for part in added)
-    share, area = power * weight / (power[ALL] * weight[ALL]), weight / weight[ALL]
+    share, area = power * weight / (power[WHOLE] * weight[WHOLE]), weight / weight[WHOLE]
     stands_out = (share > MOST_OF_THE_EXCESS) & (
         share / area > CONCENTRATION * np.maximum(1 - share, 0) / (1 - area)
     )
@@ -121,7 +122,7 @@ def by_lead(evidence: Evidence, sign: Departure) -> tuple[Doubles, Doubles]:
     place = sign.address.seen_in(sign.address.axes - TIME_AXES)
     leads, values = [], []
     for lead in evidence.leads if sign.reading.cell is None else ():
-        address, cell = place._replace(lead=lead), (ALL, sign.cell[1])
+        address, cell = place._replace(lead=lead), (WHOLE, sign.cell[1])
         both = evidence.comparison(address) if sign.yardstick == "reference" else None
         own = evidence.own(address) if sign.yardstick != "reference" else None
         value = both.ratio.item(cell) if both else own.value.item(cell) if own else np.nan

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from ..checks.contract import all_checks
+from ..checks.rules import WHOLE
 from ..core.report import Finding, NotAssessed, Row, Status, Verdict
-from ..core.variables import ALL
 from ..statistics.totals import Address
 from .departures import PASS, STATUSES, Grades
 from .kinds import kind_named
@@ -47,7 +47,7 @@ def scorecard(
         (address.check, regime, STATUSES[grade])
         for address, grades in statuses.items()
         if not address.axes and grades.max() > PASS
-        for regime, grade in zip(regimes, grades[:, ALL], strict=True)
+        for regime, grade in zip(regimes, grades[:, WHOLE], strict=True)
     ]
     for check, regime, status in graded:
         if regime in card[check]:

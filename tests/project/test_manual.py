@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -71,8 +72,18 @@ def test_the_example_of_a_new_check(monkeypatch):
     assert report.verdict == "pass"
 
 
+def test_the_example_of_a_rule_judges_with_no_reference(monkeypatch):
+    names = {}
+    exec("\n".join(examples("docs/architecture.md", "python")[:2]), names)
+    monkeypatch.setitem(all_checks(), "rossby", replace(names["ROSSBY"], rules=names["rules"]))
+    options = {"options": {"checks": ["rossby"]}, "scheduler": "threads"}
+    assert wxaudit.audit(storm(), **options).verdict == "pass"
+    spinning = wxaudit.audit(Planted(storm(), Fault(faults.scale, ["u", "v"], 3)), **options)
+    assert spinning.findings[0].message.startswith("The wind spins too fast")
+
+
 def test_the_examples_of_a_new_yardstick_and_cause(monkeypatch):
-    names, (yardstick, cause) = {}, examples("docs/architecture.md", "python")[1:3]
+    names, (yardstick, cause) = {}, examples("docs/architecture.md", "python")[2:4]
     exec(yardstick, names)
     monkeypatch.setattr("wxaudit.physics.audit.judging.ReferenceYardstick", names["Contract"])
     warm = Planted(storm(leads=(0,)), Fault(faults.offset, ["temperature"], 1.5))

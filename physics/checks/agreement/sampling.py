@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Doubles, Field, Mask
 from ...core.constants import STANDARD_PRESSURE
 from ...core.metrics import Terms
-from ...equations.hydrostatics import hydrostatic_residual
+from ...equations.hydrostatics import thickness_temperature
 from ...snapshot.snapshot import Snapshot
 from ..contract import LevelBarrier
 
@@ -63,11 +63,11 @@ def lowest_air(
     return Air(found[0], tuple(found[1:]))
 
 
-def layer_misfit(snapshot: Snapshot, bottom: float, top: float) -> tuple[Field, Field]:
-    """A layer's hydrostatic residual and its mean virtual temperature, in K."""
-    temperature = snapshot.grid.sampled(snapshot.layer_temperature(bottom, top))
+def layer_temperatures(snapshot: Snapshot, bottom: float, top: float) -> tuple[Field, Field]:
+    """A layer's mean virtual temperature in K: from its thickness, and from its two ends."""
     heights = snapshot.sampled("geopotential", bottom), snapshot.sampled("geopotential", top)
-    return hydrostatic_residual(heights, temperature, bottom, top), temperature
+    implied = np.asarray(thickness_temperature(heights, bottom, top), np.float32)
+    return implied, snapshot.grid.sampled(snapshot.layer_temperature(bottom, top))
 
 
 def flag(holds: Mask) -> Field:

@@ -13,12 +13,11 @@ import numpy as np
 from ...core.constants import GRAVITY
 from ...core.errors import Unavailable
 from ...core.metrics import Metric
-from ...core.variables import ALL
 from ...equations.hydrostatics import pressure_below
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import Cells
 from ..contract import Check, Output, Residual
-from ..rules import Rule, Symptom
+from ..rules import WHOLE, Rule, Symptom
 from .rules import disagreement, range_rule
 from .sampling import NAN, deviation, lowest_air, terrain
 
@@ -70,7 +69,7 @@ def evaluate(snapshot: Snapshot) -> Output:
 
 def _with_temperature(cells: Cells) -> tuple[str, ...]:
     """Accuses temperature too, where the gap is deep enough for it to explain the difference."""
-    error, gap = cells.terms["main"].rms[ALL, ALL], cells.terms["gap"].rms[ALL, ALL]
+    error, gap = cells.terms["main"].rms[WHOLE, WHOLE], cells.terms["gap"].rms[WHOLE, WHOLE]
     explains = gap > DEEP_GAP and error < EXACT_MEAN + EXACT_SCATTER + 2 * WARMTH_MEAN * gap
     return (*BOTH, "temperature") if explains else ()
 

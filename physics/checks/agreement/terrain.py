@@ -13,13 +13,12 @@ import numpy as np
 from ...core.constants import GRAVITY, STANDARD_PRESSURE, STANDARD_TEMPERATURE
 from ...core.errors import Unavailable
 from ...core.metrics import Metric
-from ...core.variables import ALL
 from ...equations.hydrostatics import depth_below, temperature_below
 from ...forecast.model import Forecast
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import Cells
 from ..contract import Check, Output, Residual
-from ..rules import Rule, Symptom
+from ..rules import WHOLE, Rule, Symptom
 from ..shared.areas import GLOBE_AREA
 from .rules import disagreement, range_rule
 from .sampling import NAN, SEA_LEVEL, deviation, flag, lowest_air, over_water, variance
@@ -125,7 +124,7 @@ def _with_orography(cells: Cells) -> Rule:
 
 def _but_orography(cells: Cells) -> tuple[str, ...]:
     """An orography whose sea is at zero has no offset."""
-    has_sea = cells.terms["sea"].mean[ALL, ALL] > SOME_SEA and cells.variable != "orography"
+    has_sea = cells.terms["sea"].mean[WHOLE, WHOLE] > SOME_SEA and cells.variable != "orography"
     return ("surface_pressure", cells.variable) if has_sea else ()
 
 

@@ -12,15 +12,14 @@ from math import log
 import numpy as np
 
 from ...core.metrics import Metric
-from ...core.variables import ALL
 from ...snapshot.snapshot import Snapshot
 from .. import hydrostatic
 from ..cells import Cells
 from ..contract import Check, Output, Residual
-from ..rules import Rule, Symptom
+from ..rules import WHOLE, Rule, Symptom
 from ..shared.areas import SYSTEM_AREA
 from .rules import disagreement, range_rule
-from .sampling import deviation, layer_misfit
+from .sampling import deviation, layer_temperatures
 
 HIGHEST_LEVEL = 50  # hPa
 DEEPEST_LAYER = 0.75  # in ln p
@@ -59,10 +58,10 @@ def evaluate(snapshot: Snapshot) -> Output:
     for bottom, top in snapshot.layers(*BOTH):
         if top < HIGHEST_LEVEL or log(bottom / top) > DEEPEST_LAYER:
             continue
-        excess, model = layer_misfit(snapshot, bottom, top)
-        model = model - np.float32(max(288 * (top / 1000) ** 0.19, 217))  # keeps float32 sums exact
-        parts = {"implied": (model + excess,), "model": (model,)}
-        yield Residual((excess,), bottom, top, metric="excess", parts=parts, sampled=True)
+        implied, model = layer_temperatures(snapshot, bottom, top)
+        usual = np.float32(max(288 * (top / 1000) ** 0.19, 217))  # keeps float32 sums exact
+        parts = {"implied": (implied - usual,), "model": (model - usual,)}
+        yield Residual((implied - model,), bottom, top, metric="excess", parts=parts, sampled=True)
 
 
 def _allowed(cells: Cells, inversion: float) -> float:
@@ -77,9 +76,11 @@ def _allowed(cells: Cells, inversion: float) -> float:
 
 def _misplaced_level(cells: Cells) -> tuple[str, ...]:
     """A wrong height thickens one layer by as much as it thins the next."""
-    ends, here = {cells.level, cells.top}, cells.own.value[ALL, ALL] * cells.depth
+    ends, here = {cells.level, cells.top}, cells.own.value[WHOLE, WHOLE] * cells.depth
     beside = (other for other in cells.column() if ends & {other.level, other.top})
-    return ("geopotential",) * any(o.own.value[ALL, ALL] * o.depth / here < -0.5 for o in beside)
+    return ("geopotential",) * any(
+        o.own.value[WHOLE, WHOLE] * o.depth / here < -0.5 for o in beside
+    )
 
 
 def rules(cells: Cells) -> Iterator[Rule]:

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.limits import Numbers, at_most
-from ...core.variables import ALL
 from ..cells import Cells
-from ..rules import Rule, Symptom
+from ..rules import WHOLE, Rule, Symptom
 from .small_scales import FEWEST_FOR_NOISE, rounding, thin_air
 
 FAILING = 1.2
@@ -59,7 +58,7 @@ def _weakness(cells: Cells, strengths: tuple[tuple[str, str, float], ...]) -> Nu
     for check, metric, usual in strengths:
         whole = cells.address._replace(check=check, metric=metric, variable=None)
         if own := cells.evidence.own(whole) or cells.evidence.own(whole._replace(level=None)):
-            return np.asarray(np.fmax(usual / own.value[ALL], 1))
+            return np.asarray(np.fmax(usual / own.value[WHOLE], 1))
     return 1.0
 
 

@@ -13,10 +13,9 @@ import numpy as np
 from ...core.arrays import Doubles, Field, Mask
 from ...core.limits import Limits, Tolerance, WarnFail, at_most
 from ...core.memory import Memory
-from ...core.variables import ALL
 from ...statistics.estimates import PairedEstimate
 from ..cells import MANY_GROUPS, Cells
-from ..rules import Rule, Symptom
+from ..rules import WHOLE, Rule, Symptom
 
 TYPICAL_CORIOLIS = 1e-4  # 1/s
 FEWEST_FOR_AN_AMPLITUDE = 100  # points
@@ -269,7 +268,7 @@ def _blur_tolerance(cells: Cells, small: PairedEstimate, judged: Mask, lost: Mas
     # A weaker storm is smoother too, so quiet weather must agree.
     quiet = cells.evidence.regimes.index("quiet")
     shows = lost & (small.ratio <= 1 / SMOOTHER.warn)
-    below = SMOOTHER.only(lost & (shows[quiet] | (shows[ALL] & ~judged[quiet])))
+    below = SMOOTHER.only(lost & (shows[quiet] | (shows[WHOLE] & ~judged[quiet])))
     return Tolerance(below=below, scatter=SCATTER, gross=SMOOTHER.fail)
 
 
