@@ -31,7 +31,7 @@ Key = tuple[str, int]
 
 # On a cluster every result is copied and may be sent, so a long audit gives each task several
 # snapshots, as long as each thread still gets `TASKS_PER_THREAD` tasks.
-MAX_BATCH, TASKS_PER_THREAD = 16, 8
+LARGEST_GRAIN, TASKS_PER_THREAD = 16, 8
 
 VALUES_WORTH_PROCESSES = 1e8  # below it, starting processes costs more than the GIL does
 # Values in a snapshot so large that two threads seldom wait for the GIL. They share one grid.
@@ -65,10 +65,10 @@ class Work:
     def graph(
         self,
         place: Callable[[Task], Task] = lambda task: task,
-        batch: int = 1,
+        grain: int = 1,
         copies: bool = False,
     ) -> Graph:
-        """The Dask graph. A leaf is a checkpoint, or up to `batch` tasks wrapped by `place`.
+        """The Dask graph. A leaf is a checkpoint, or up to `grain` tasks wrapped by `place`.
 
         With `copies`, a merge leaves its inputs as they were, so that it can be run twice.
         """
@@ -85,7 +85,7 @@ class Work:
             span, key = (first, end), (f"{self.name}-{token}", top - first)
             if span in saved:
                 nodes[key], sizes[key] = (partial(load_checkpoint, saved[span]),), end - first
-            elif end - first <= batch and not any(first <= a and b <= end for a, b in saved):
+            elif end - first <= grain and not any(first <= a and b <= end for a, b in saved):
                 task = partial(_run, self.checkpoints, self.merge, first, self.tasks[first:end])
                 nodes[key], sizes[key] = (place(task), shared), end - first
             else:
@@ -275,11 +275,11 @@ def _compute_on_cluster(client: Any, work: Work, finished: Finished) -> PartialR
     from distributed import KilledWorker, as_completed
 
     threads = max(sum(client.nthreads().values()), 1)
-    reported, batch = 0, max(min(len(work.tasks) // (TASKS_PER_THREAD * threads), MAX_BATCH), 1)
+    reported, grain = 0, max(min(len(work.tasks) // (TASKS_PER_THREAD * threads), LARGEST_GRAIN), 1)
 
     def attempt() -> PartialResult:
         nonlocal reported
-        graph, count = work.graph(batch=batch, copies=True), 0
+        graph, count = work.graph(grain=grain, copies=True), 0
         leaves = {(f"done-{leaf[0]}", leaf[1]): leaf for leaf in graph.sizes}
         marks = {mark: (_nothing, leaf) for mark, leaf in leaves.items()}
         root, *done = client.get(graph.tasks | marks, [graph.root, *marks], sync=False)
