@@ -21,7 +21,7 @@ from tests.support.faults import CHANGING, WINDS, added, retimed
 from wxaudit.physics.core.constants import GRAVITY
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.building import grid_for
-from wxaudit.physics.synthetic.faults import Change, Fault, Planted, noisy
+from wxaudit.physics.synthetic.faults import Change, Fault, Planted, add_white_noise
 from wxaudit.physics.synthetic.forecasts import ErrorGrowth
 from wxaudit.physics.synthetic.places import Around, Place
 from wxaudit.physics.synthetic.waves import Weather
@@ -332,7 +332,9 @@ BOTH, ALONE = ("original", "alone"), ("alone",)
 
 def _height_noise(name, subjects, sizes=(1,), adjust=Family.adjust, **expected) -> Family:
     noise = Expected("noise", variable="geopotential", **expected)
-    family = Family(name, Z, noisy, (*sizes, 0.5, 0.2, 0.1), METRES, "quarter_degree", len(sizes))
+    family = Family(
+        name, Z, add_white_noise, (*sizes, 0.5, 0.2, 0.1), METRES, "quarter_degree", len(sizes)
+    )
     return replace(family, adjust=adjust).must_give(noise, subjects, BOTH)
 
 
@@ -355,7 +357,7 @@ REGRESSION = {
                zone="fine"),
         _height_noise("height_noise_in_the_cyclone", STORMS, adjust=_in_the_cyclone,
                regime="cyclone"),
-        Family("wind_noise", WIND, noisy, (3, 2, 1, 0.5, 0.2), SPEED, adjust=_in_u_or_v)
+        Family("wind_noise", WIND, add_white_noise, (3, 2, 1, 0.5, 0.2), SPEED, adjust=_in_u_or_v)
             .must_give(Expected("noise"), EVERY),
         Family("blur", CHANGING, faults.blurred, (1.5, 1, 0.7, 0.5), CELLS, "detail")
             .must_give(SMOOTH, EVERY),

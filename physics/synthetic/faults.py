@@ -69,11 +69,11 @@ class Planted(View):
         return field.astype(np.float32)
 
 
-def noisy(request: Request, deviation: float) -> Doubles:
+def add_white_noise(request: Request, deviation: float) -> Doubles:
     """The field plus white noise of this standard deviation."""
     return request.read() + deviation * request.white_noise(request.seed)
 
 
 def height_noise(metres: float, seed: int = 0) -> Fault:
     """White noise in geopotential, with a standard deviation in metres of height."""
-    return Fault(noisy, ("geopotential",), GRAVITY * metres, seed)
+    return Fault(add_white_noise, ("geopotential",), GRAVITY * metres, seed)

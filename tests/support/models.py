@@ -8,14 +8,14 @@ import xarray as xr
 from tests.support import faults
 from tests.support.forecasts import small_forecast
 from wxaudit.physics.synthetic.dataset import to_dataset
-from wxaudit.physics.synthetic.faults import Fault, height_noise, noisy
+from wxaudit.physics.synthetic.faults import Fault, add_white_noise, height_noise
 from wxaudit.physics.synthetic.forecasts import EPOCH
 
 CHECKS = {"checks": ["geostrophic", "noise"], "regimes": []}
 FAULTS = {
     "truth": None,
-    "sound": Fault(noisy, ["geopotential", "temperature", "u", "v"], 0.01),
-    "twin": Fault(noisy, ["geopotential", "temperature", "u", "v"], 0.011, seed=1),
+    "sound": Fault(add_white_noise, ["geopotential", "temperature", "u", "v"], 0.01),
+    "twin": Fault(add_white_noise, ["geopotential", "temperature", "u", "v"], 0.011, seed=1),
     "blurred": Fault(faults.blurred, faults.CHANGING, 1.5),
     "noisy": height_noise(4),
 }

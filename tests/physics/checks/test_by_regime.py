@@ -9,7 +9,7 @@ from tests.support.auditing import audited, kinds, row, value
 from tests.support.geometries import regional
 from tests.support.storm import storm
 from wxaudit.physics.core.constants import EARTH_RADIUS
-from wxaudit.physics.synthetic.faults import Fault, Planted, noisy
+from wxaudit.physics.synthetic.faults import Fault, Planted, add_white_noise
 from wxaudit.physics.synthetic.forecasts import moments_of
 from wxaudit.physics.synthetic.places import Place
 
@@ -53,7 +53,9 @@ def test_budgets_and_scales_have_rows_in_each_regime():
 
 
 def test_a_gross_excess_in_the_spectrum_fails():
-    report = audited("spectra", Planted(storm(), Fault(noisy, ["geopotential"], 300)), storm())
+    report = audited(
+        "spectra", Planted(storm(), Fault(add_white_noise, ["geopotential"], 300)), storm()
+    )
     assert report.scorecard["spectra"]["all"] == "fail"
 
 

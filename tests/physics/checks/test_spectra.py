@@ -17,7 +17,7 @@ from wxaudit.physics.features.spectra import spectrum as spectral
 from wxaudit.physics.features.spectra.transforms import spectra_of
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
-from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise
+from wxaudit.physics.synthetic.faults import Fault, Planted, add_white_noise, height_noise
 from wxaudit.physics.synthetic.features import Jet
 from wxaudit.physics.synthetic.forecasts import SampledForecast
 from wxaudit.physics.synthetic.waves import Weather
@@ -163,7 +163,10 @@ def test_noise_is_found_and_named():
     report = audited("spectra", noisy, sound)
     assert kinds(report) == [("noise", "fail")]
     assert report.findings[0].variables == ["geopotential"]
-    assert kinds(audited("spectra", sound, Planted(sound, Fault(noisy, ["u", "v"], 3)))) == []
+    assert (
+        kinds(audited("spectra", sound, Planted(sound, Fault(add_white_noise, ["u", "v"], 3))))
+        == []
+    )
 
 
 def test_sound_twins_pass():

@@ -8,7 +8,7 @@ import wxaudit
 from tests.support import faults
 from tests.support.models import CHECKS, day, model
 from wxaudit.physics.repair.conversion import load
-from wxaudit.physics.synthetic.faults import Fault, height_noise, noisy
+from wxaudit.physics.synthetic.faults import Fault, add_white_noise, height_noise
 
 ONE_CHECK = {"checks": ["geostrophic"], "regimes": []}
 
@@ -31,7 +31,7 @@ def test_many_starts_give_student_s_paired_interval_and_a_small_gain_counts():
     def season(fault):
         return [day(number, fault, lead=6) for number in range(5)]
 
-    noises = {"a": Fault(noisy, ("u",), 0.1), "b": Fault(noisy, ("u",), 0.12)}
+    noises = {"a": Fault(add_white_noise, ("u",), 0.1), "b": Fault(add_white_noise, ("u",), 0.12)}
     comparison = wxaudit.compare(
         {name: season(fault) for name, fault in noises.items()}, season(None), options=ONE_CHECK
     )
@@ -41,7 +41,7 @@ def test_many_starts_give_student_s_paired_interval_and_a_small_gain_counts():
             for r in wxaudit.audit(season(f), options=ONE_CHECK).results
             if r.start and (r.metric, r.regime) == ("main", "all")
         ]
-        for f in faults.values()
+        for f in noises.values()
     ]
     logs = np.log(np.divide(*by_start))
     row = comparison.differences[0]

@@ -13,14 +13,14 @@ from tests.support import faults
 from tests.support.storm import in_memory, kinds, storm
 from tests.support.views import Repacked
 from wxaudit.physics.statistics.estimates import PairedEstimate
-from wxaudit.physics.synthetic.faults import Fault, Planted, height_noise, noisy
+from wxaudit.physics.synthetic.faults import Fault, Planted, add_white_noise, height_noise
 from wxaudit.physics.synthetic.places import Place
 
 OPTIONS = {"checks": ["hydrostatic", "geostrophic", "thermal_wind", "noise"], "regimes": []}
 LEVELS = (850, 700, 600, 500, 400, 300)
 FAULTS = {
     "height noise": (height_noise(6), "noise", "geopotential"),
-    "wind noise": (Fault(noisy, ["v"], 3), "noise", "v"),
+    "wind noise": (Fault(add_white_noise, ["v"], 3), "noise", "v"),
     "weak winds": (Fault(faults.scaled, ["u", "v"], 0.75), "imbalance", "u"),
     "reversed winds": (Fault(faults.scaled, ["u", "v"], -1), "imbalance", "u"),
     "warm air": (Fault(faults.offset, ["temperature"], 5), "bias", "temperature"),
