@@ -78,7 +78,7 @@ def test_the_example_of_a_rule_judges_with_no_reference(monkeypatch):
     monkeypatch.setitem(all_checks(), "rossby", replace(names["ROSSBY"], rules=names["rules"]))
     options = {"options": {"checks": ["rossby"]}, "scheduler": "threads"}
     assert wxaudit.audit(storm(), **options).verdict == "pass"
-    spinning = wxaudit.audit(Planted(storm(), Fault(faults.scale, ["u", "v"], 3)), **options)
+    spinning = wxaudit.audit(Planted(storm(), Fault(faults.scaled, ["u", "v"], 3)), **options)
     assert spinning.findings[0].message.startswith("The wind spins too fast")
 
 
