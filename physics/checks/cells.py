@@ -119,7 +119,8 @@ class Cells:
         if not (tolerance and (both := self.evidence.comparison(address))):
             return Reading(address, value, rule)
         pair = self.pair(both)
-        pair = replace(pair, judged=pair.judged & rule.comparable)
+        comparable = rule.holds if rule.comparable is None else rule.comparable
+        pair = replace(pair, judged=pair.judged & comparable)
         if is_mean:
             pair = replace(pair, ours=both.forecast.mean, theirs=both.reference.mean)
         if tolerance.difference:

@@ -29,7 +29,8 @@ LOW_ROSSBY = 0.1
 # m/s. U^2 / (f R), doubled: over a continent for an ordinary jet, and in one storm for a trough.
 MOST_OVER_A_CONTINENT, MOST_IN_A_STORM = 18.0, 45.0
 USUAL_MIN_LATITUDE, LEAST_MIN_LATITUDE = 20, 15
-LOWEST_REGRESSION, HIGHEST_REGRESSION, CLEAR_OF_PLATEAUS = 850, 200, 500  # hPa
+LOWEST_REGRESSION, HIGHEST_REGRESSION = 850, 200  # hPa
+CLEAR_OF_PLATEAUS = 500  # hPa; this level is above the ground everywhere
 GAIN = Symptom(
     "imbalance",
     "The wind that follows the height contours is too ${weak|strong}$where, as when winds are "

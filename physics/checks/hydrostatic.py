@@ -130,7 +130,8 @@ def _mean_rule(cells: Cells) -> Rule:
         square = both.forecast.value.item(cell) ** 2 - ours**2 + theirs**2
         return f"Removing the offset of {number(abs(ours - theirs))} K", square
 
-    return replace(rule, from_reference=shift.both_ways(), undo=undo, accuses=_culprit(cells, both))
+    rule = replace(rule, from_reference=shift.both_ways(), comparable=True)
+    return replace(rule, undo=undo, accuses=_culprit(cells, both))
 
 
 def _culprit(cells: Cells, both: PairedEstimate) -> tuple[str] | None:

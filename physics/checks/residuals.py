@@ -7,8 +7,7 @@ import numpy as np
 from ..core.limits import NEVER, Numbers, Tolerance, WarnFail, either_sign
 from ..statistics.estimates import PairedEstimate, metric_of
 from .cells import FEWEST_IN_A_CELL, MANY_GROUPS, Cells
-from .contract import all_checks
-from .rules import Rule, Symptom
+from .rules import Rule, Symptom, plain_words
 from .shared.areas import SYSTEM_AREA
 
 # Sound models differ more at small scales, where their damping differs.
@@ -33,18 +32,17 @@ def residual_rule(
     Args:
         limit: The absolute value beyond which it fails; NaN where there is none.
         symptom: By default of the metric's kind. It gets a plain sentence if it has none.
-        floor_over: A term by whose RMS the tolerance's floor is divided.
-        clears: The variables that agreeing with a reference clears. A limit is too wide to.
+        floor_over: For a gain or an angle whose floor is given in m/s: the term to divide it by.
+        clears: The variables that are shown to be sound if it agrees with a reference. Keeping
+            within the limit clears none, since the limit is wide.
     """
     symptom = symptom or Symptom(metric_of(cells.address).kind)
-    subject = all_checks()[cells.address.check].title + " ($variable)" * bool(cells.variable)
-    verb = "is" if cells.metric == "main" else f"is amiss: its metric {cells.metric} is"
-    words = symptom.words or f"{subject}$cell {verb} $measure."
+    words = symptom.words or plain_words(cells.address)
     if tolerance and not tolerance.is_two_sided:
         words += "${ It is more balanced than the atmosphere.|}"
     rule = Rule(
         replace(symptom, words=words),
-        None if limit is None else either_sign(WarnFail(limit, limit)),
+        None if limit is None else either_sign(limit, limit),
         holds=cells.own.points >= FEWEST_IN_A_CELL,
     )
     if tolerance:

@@ -23,7 +23,7 @@ class Symptom:
     name: str
     """Its name in the table of causes, and in stored profiles."""
     words: str = ""
-    """A sentence with blanks, which `verdict/wording.py` lists."""
+    """A sentence with blanks, which `verdict/wording.py` lists; by default `plain_words`."""
     priority: int = 0
     """A finding quotes its symptom of highest priority."""
     aspect: Literal["mean", "pattern"] = "pattern"
@@ -31,7 +31,7 @@ class Symptom:
     large_scale: bool = False
     """Whether it lies at scales that noise and blur cannot explain."""
     located_by: str = ""
-    """The check's term that best shows in which regime it lies; by default the metric."""
+    """For a `main` metric: another term that shows better in which regime the fault lies."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ class Rule:
     limits: Limits | None = None
     """The built-in limits."""
     holds: Mask | bool = True
-    """The regimes and zones in which the forecast's own value is judged."""
+    """The regimes and zones in which the relation holds. Elsewhere nothing is judged."""
     reads: str = ""
     """What is judged: by default the metric; `mean` for its signed mean; or another term."""
     from_reference: Tolerance | None = None
-    comparable: Mask | bool = True
-    """The regimes and zones in which it is held against a reference."""
+    comparable: Mask | bool | None = None
+    """Where it is held against a reference, if that is not where it `holds`."""
     from_start: Tolerance | None = None
     from_profile: Tolerance | None = None
     always_applies: bool = False
@@ -65,7 +65,8 @@ class Rule:
     excuse: tuple[Numbers, Symptom] | None = None
     """A value up to which an excess is this other symptom, such as the file's rounding."""
     undo: Callable[[tuple[int, int], float, float], tuple[str, float] | None] | None = None
-    """From a cell, its value and the reference's: a cure, and the mean square that it leaves."""
+    """Given a cell, its value and the reference's value, says how to undo the fault, and gives
+    the mean square of the `main` residual after that."""
 
 
 @dataclass(frozen=True)
@@ -114,3 +115,10 @@ class Reading:
 def inputs_of(address: Address) -> tuple[str, ...]:
     """The variables that the value at an address is computed from."""
     return (address.variable,) if address.variable else declared("checks")[address.check].inputs
+
+
+def plain_words(address: Address) -> str:
+    """A sentence for a symptom that has none of its own."""
+    subject = declared("checks")[address.check].title + " ($variable)" * bool(address.variable)
+    verb = "is" if address.metric == "main" else f"is amiss: its metric {address.metric} is"
+    return f"{subject}$cell {verb} $measure."

@@ -47,21 +47,24 @@ def at_least(warn: Numbers, fail: Numbers = -np.inf) -> Limits:
     return Limits(below=WarnFail(warn, fail))
 
 
-def either_sign(size: WarnFail) -> Limits:
+def either_sign(warn: Numbers, fail: Numbers = np.inf) -> Limits:
     """Limits on the absolute value."""
-    return Limits(size, size.times(-1))
+    return Limits(WarnFail(warn, fail), WarnFail(-warn, -fail))
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """How many times a sound value (a reference's, a profile's, the start's) a value may be."""
+    """How far a value may lie above a sound one: a reference's, a profile's or the start's.
+
+    `warn` and `fail` are ratios, unless `difference` is set.
+    """
 
     warn: Numbers = np.inf
     fail: Numbers = np.inf
     floor: Numbers = 0.0
     """In the metric's units. A smaller difference is never a departure."""
     below: WarnFail = NEVER
-    """How many times less it may be: 2 is half."""
+    """How far below it may lie. As a ratio, 2 is half."""
     difference: bool = False
     """Whether the sizes are differences in the metric's units, and not ratios."""
     in_quadrature: bool = False
@@ -83,7 +86,7 @@ class Tolerance:
     @property
     def is_two_sided(self) -> bool:
         """Whether too little is a departure too."""
-        return self.below is not NEVER
+        return bool(np.isfinite(self.below.warn).any())
 
     @property
     def system_error(self) -> float:

@@ -99,6 +99,15 @@ def momentum_term(gradient: Vector, rotation: Field, wind: Vector) -> Vector:
     return east - rotation * v, north + rotation * u
 
 
+def balancing_gradient(energy_gradient: Vector, absolute_vorticity: Field, wind: Vector) -> Vector:
+    """W = -(f + zeta) k x V - grad(K), in m/s2: the grad(Phi) that would keep a wind steady.
+
+    Nonlinear balance is div(W) = div(grad(Phi)). Charney (1955), doi:10.3402/tellusa.v7i1.8772.
+    """
+    east, north = momentum_term(energy_gradient, absolute_vorticity, wind)
+    return -east, -north
+
+
 def layer_continuity_residual(
     divergence: Field, omegas: tuple[Field, Field], bottom: float, top: float
 ) -> Field:

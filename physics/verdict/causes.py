@@ -100,42 +100,42 @@ _secondary = partial(Cause, secondary=True)
 # so the symptoms that name their cause most surely have the lowest.
 CAUSES = {
     # Broken data explains whatever is computed from it.
-    10: Cause("bad_data", ("bad_data",), on_its_fields),
-    11: Cause(BLOW_UP, ("blown_up",), effects.from_then_on),
-    12: Cause("bad_data", ("bad_yardstick",), split=by_check),
-    13: Cause("missed_regime", ("missed_regime",), effects.in_storms),
-    14: Cause("inconsistency", ("copy",), on_its_fields, advice="Check how the file was written."),
-    15: Cause("discontinuity", ("repeat", "disorder"), on_its_fields, advice=_LOOP),
+    100: Cause("bad_data", ("bad_data",), on_its_fields),
+    110: Cause(BLOW_UP, ("blown_up",), effects.from_then_on),
+    120: Cause("bad_data", ("bad_yardstick",), split=by_check),
+    130: Cause("missed_regime", ("missed_regime",), effects.in_storms),
+    140: Cause("inconsistency", ("copy",), on_its_fields, advice="Check how the file was written."),
+    150: Cause("discontinuity", ("repeat", "disorder"), on_its_fields, advice=_LOOP),
     # Too much at small scales, which every derivative magnifies.
-    20: Cause("artefact", ("pattern",), of_noise, by_place, _NETWORK),
-    21: Cause("noise", ("noise",), of_noise, by_place, "`wxaudit repair` can filter it out."),
-    22: Cause("noise", ("coarse_packing",), of_noise, advice=_BITS, only_warns=True),
-    23: Cause(None, ("rounding",), of_noise),
-    24: Cause("artefact", ("pole",), of_noise, by_place, "Give each pole one value."),
-    25: Cause("artefact", ("spike",), on_its_fields, by_place),
-    26: Cause("noise", ("white_tail",), of_noise),
-    # Too little at small scales, unless the reference has too much. Smooth winds mimic ripples.
-    30: Cause(None, ("rough_reference",), effects.of_a_rough_reference),
-    31: Cause(None, ("shared_noise",)),
-    32: Cause("over_smoothing", ("over_smoothing",), effects.of_blur, by_place, _BLUR),
-    33: Cause("over_smoothing", ("lost_variance",), effects.of_blur),
-    34: Cause("artefact", ("ripples",), of_noise, as_measured, _RIPPLES),
+    200: Cause("artefact", ("pattern",), of_noise, by_place, _NETWORK),
+    210: Cause("noise", ("noise",), of_noise, by_place, "`wxaudit repair` can filter it out."),
+    220: Cause("noise", ("coarse_packing",), of_noise, advice=_BITS, only_warns=True),
+    230: Cause(None, ("rounding",), of_noise),
+    240: Cause("artefact", ("pole",), of_noise, by_place, "Give each pole one value."),
+    250: Cause("artefact", ("spike",), on_its_fields, by_place),
+    260: Cause("noise", ("white_tail",), of_noise),
+    # Too little at small scales. Ripples come last: blurred winds make heights look rough.
+    300: Cause(None, ("rough_reference",), effects.of_a_rough_reference),
+    310: Cause(None, ("shared_noise",)),
+    320: Cause("over_smoothing", ("over_smoothing",), effects.of_blur, by_place, _BLUR),
+    330: Cause("over_smoothing", ("lost_variance",), effects.of_blur),
+    340: Cause("artefact", ("ripples",), of_noise, as_measured, _RIPPLES),
     # Faults that one variable shows by itself.
-    40: Cause(
+    400: Cause(
         "seam", ("seam",), effects.along_the_seam, advice="Look at how the meshes are joined."
     ),
-    41: _secondary("bias", ("clipping",), on_its_fields, by_variable, _CLIP),
-    42: _secondary("bias", ("wet_area",), on_its_fields, advice=_RAIN),
+    410: _secondary("bias", ("clipping",), on_its_fields, by_variable, _CLIP),
+    420: _secondary("bias", ("wet_area",), on_its_fields, advice=_RAIN),
     # Variables that disagree.
-    50: _contradiction(effects.of_an_offset, by_culprit, aspect="mean"),
-    51: _contradiction(effects.nothing, by_culprit, aspect="pattern"),
+    500: _contradiction(effects.of_an_offset, by_culprit, aspect="mean"),
+    510: _contradiction(effects.nothing, by_culprit, aspect="pattern"),
     # What any of the above can bring about.
-    60: Cause("discontinuity", ("jump",), follows_contradiction=True),
-    61: Cause("out_of_bounds", ("out_of_bounds",), split=by_check, advice=_BOUND),
-    62: _secondary("bias", ("storm_shape",), effects.on_storm_winds("tails"), advice=_STORM),
-    63: _secondary("bias", ("tails",), split=by_variable, advice=_TAILS),
-    64: Cause("drift", ("drift",), split=by_check, advice="Correct the total after each step."),
-    65: _secondary("drift", ("open_budget",), split=by_check),
+    600: Cause("discontinuity", ("jump",), follows_contradiction=True),
+    610: Cause("out_of_bounds", ("out_of_bounds",), split=by_check, advice=_BOUND),
+    620: _secondary("bias", ("storm_shape",), effects.on_storm_winds("tails"), advice=_STORM),
+    630: _secondary("bias", ("tails",), split=by_variable, advice=_TAILS),
+    640: Cause("drift", ("drift",), split=by_check, advice="Correct the total after each step."),
+    650: _secondary("drift", ("open_budget",), split=by_check),
 }
 
 

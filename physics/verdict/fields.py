@@ -22,6 +22,10 @@ def field_readings(evidence: Evidence) -> Iterator[Reading]:
         for address in addresses:
             cells, tolerance = Cells(evidence, address), metric_of(address).tolerance
             usual = [residual_rule(cells, tolerance)] if tolerance else []
-            for rule in (*usual, *check.rules(cells)):
+            try:
+                rules = [*usual, *check.rules(cells)]
+            except Exception as error:  # the check may be another package's
+                raise RuntimeError(f"the rules of the check {name} failed: {error!r}") from error
+            for rule in rules:
                 if rule.from_reference or np.any(rule.holds):
                     yield cells.reading(rule)

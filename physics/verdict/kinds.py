@@ -12,17 +12,20 @@ class Kind:
     is_contradiction: bool = False
     """Variables disagree, so that any of them may be at fault."""
     is_physics: bool = True
-    """A low RMSE beside it is remarkable."""
+    """It is a failure of physics, so a low RMSE beside it makes a `benchmark_violation`."""
     voids_passes: bool = False
     """What was computed from its fields cannot pass."""
     merges: Literal["never", "by_variable", "always", "with_variables"] = "by_variable"
     """When two faults of this kind are one finding; the last also joins their variables."""
     is_grid_scale: bool = False
+    """It is reported in the band `grid`."""
     is_filterable: bool = False
     """A filter can test it, and a variable that we derived shares it with its source."""
     placed: Literal["by_departures", "by_density", "nowhere"] = "by_departures"
-    """How its regime is chosen. Small scales are placed only where they are densest."""
+    """How its regime is chosen: from the regimes that depart, only from where the excess is
+    concentrated, or not at all."""
     zone: str | None = None
+    """The zone that it is always placed in."""
     at_the_seam: str | None = None
     """The kind that it is, if it shows along the seam alone."""
     mimicked_by: str | None = None

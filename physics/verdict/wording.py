@@ -16,6 +16,7 @@ from string import Template
 import numpy as np
 
 from ..checks.evidence import Evidence
+from ..checks.rules import plain_words
 from ..core.report import Growth
 from ..core.variables import UNITS
 from ..core.words import BANDS, in_order, listed, number, quantity, within
@@ -80,6 +81,7 @@ def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
     """A departure's sentence, filled in. `finding` has the words for $names and $where."""
     at = _cell_words(departure)
     variables = in_order(departure.variables, UNITS)
+    words = departure.symptom.words or plain_words(departure.address)
     blanks = {
         "variable": listed(variables) if variables else "",
         "at": at,
@@ -87,15 +89,15 @@ def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
         "value": _amount(departure, departure.value),
         "limit": _amount(departure, departure.standard),
     }
-    if "$percent" in departure.symptom.words:
+    if "$percent" in words:
         blanks["percent"] = _in_per_cent(departure)
-    if "$source" in departure.symptom.words:
+    if "$source" in words:
         blanks["source"] = SOURCES.get(departure.yardstick, "at the built-in limit")
-    if "$measure" in departure.symptom.words:
+    if "$measure" in words:
         blanks["measure"] = _against_yardstick(departure)
     side = "high" if departure.sign > 0 else "low"
-    words = SIDES.sub(lambda m: m[0] if m[side] is None else m[side], departure.symptom.words)
-    return Template(words).substitute({**blanks, **finding, **(departure.reading.notes or {})})
+    words = SIDES.sub(lambda m: m[0] if m[side] is None else m[side], words)
+    return Template(words).safe_substitute({**blanks, **finding, **(departure.reading.notes or {})})
 
 
 def undoing(evidence: Evidence, sign: Departure) -> list[str]:

@@ -14,7 +14,7 @@ from ..core.arrays import Mask
 from ..core.limits import Limits, Numbers, Tolerance, WarnFail
 from ..core.options import Waiver
 
-GROSS = 1.5  # failing departures, on a log scale for a ratio
+GROSS = 1.5  # times the failing size (its logarithm, for a ratio): a departure beyond doubt
 
 
 class Expectation(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 from ...core.arrays import Doubles, Field
 from ...core.constants import EARTH_ROTATION
 from ...core.metrics import Metric, Terms
-from ...equations.winds import kinetic_energy, momentum_term
+from ...equations.winds import balancing_gradient, kinetic_energy
 from ...snapshot.snapshot import Snapshot
 from ..cells import Cells
 from ..contract import Check, Output, Residual
@@ -75,7 +75,7 @@ def evaluate(snapshot: Snapshot) -> Output:
         gx, gy = map(grid.sampled, snapshot.gradient("geopotential", level))
         spin = f + grid.sampled(snapshot.vorticity(level))
         sampled = snapshot.sampled("u", level), snapshot.sampled("v", level)
-        wx, wy = (-part for part in momentum_term((kx, ky), spin, sampled))
+        wx, wy = balancing_gradient((kx, ky), spin, sampled)
         absent = np.float32(0) * (wx + gx)
         wind, wx, wy = divergence(wx + absent, wy + absent)
         height, gx, gy = divergence(gx + absent, gy + absent)

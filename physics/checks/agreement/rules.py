@@ -71,10 +71,11 @@ def range_rule(
         if evidence.distrusted.isdisjoint(accuses) and cells.compared:
             change = change * np.where(evidence.unlike, UNLIKE_LENIENCE, 1)
             pair = cells.pair(cells.compared)
-            rule = replace(rule, from_reference=tolerance(change), comparable=pair.covers & holds)
+            covered = pair.covers & holds
+            rule = replace(rule, from_reference=tolerance(change), comparable=covered)
             # What a trusted reference does in the same place is sound there.
-            low = np.where(rule.comparable, np.minimum(low, pair.theirs - change), low)
-            high = np.where(rule.comparable, np.maximum(high, pair.theirs + change), high)
+            low = np.where(covered, np.minimum(low, pair.theirs - change), low)
+            high = np.where(covered, np.maximum(high, pair.theirs + change), high)
     low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
     if rule.from_reference or (holds & ((value < low) | (value > high))).any():
         accuses = narrow(cells) or accuses

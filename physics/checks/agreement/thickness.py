@@ -59,7 +59,8 @@ def evaluate(snapshot: Snapshot) -> Output:
         if top < HIGHEST_LEVEL or log(bottom / top) > DEEPEST_LAYER:
             continue
         implied, model = layer_temperatures(snapshot, bottom, top)
-        usual = np.float32(max(288 * (top / 1000) ** 0.19, 217))  # keeps float32 sums exact
+        # Less the standard atmosphere's temperature, so that float32 sums keep their digits.
+        usual = np.float32(max(288 * (top / 1000) ** 0.19, 217))
         parts = {"implied": (implied - usual,), "model": (model - usual,)}
         yield Residual((implied - model,), bottom, top, metric="excess", parts=parts, sampled=True)
 

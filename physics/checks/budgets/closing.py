@@ -26,7 +26,7 @@ METRICS = {
 FEWEST_COLUMNS = 3
 SIGMAS = 3.0
 LEAST_UNCLOSED = 20.0  # %/day; the winds of a few pressure levels misjudge an inflow by about this
-LONGEST_STEP = 0.5  # of the time that air takes to cross; a longer step misses whole air masses
+LONGEST_SHARE = 0.5  # of the time that air takes to cross; a longer step misses air masses
 
 
 class BudgetStep(NamedTuple):
@@ -94,7 +94,7 @@ def _reading(row: Row, noun: str, variables: Sequence[str], measured: Measured) 
     closable = [
         moment
         for moment in ours.keys() & theirs.keys()
-        if ours[moment].hours == theirs[moment].hours <= LONGEST_STEP * ours[moment].crossing_hours
+        if ours[moment].hours == theirs[moment].hours <= LONGEST_SHARE * ours[moment].crossing_hours
         if ours[moment].has_sources == theirs[moment].has_sources
         if isfinite(ours[moment].unclosed + theirs[moment].unclosed)
     ]
@@ -117,7 +117,7 @@ def _how_well_it_closes(steps: Sequence[BudgetStep], zone: str) -> str:
         return f"Without winds from 850 to 400 hPa, the budgets of {where} have no inflow."
     hours, crossing = max(step.hours for step in steps), float(np.median(crossings))
     pace = f"Air crosses {where} in about {crossing:.0f} h, and the output is every {hours:g} h"
-    if hours > LONGEST_STEP * crossing:
+    if hours > LONGEST_SHARE * crossing:
         return f"{pace}: too seldom to close its budgets, which are reported but not judged."
     return (
         f"{pace}. Its budgets close only to tens of per cent a day, so they are judged against a "

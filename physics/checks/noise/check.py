@@ -68,7 +68,7 @@ def _seam_rule(cells: Cells) -> Rule:
     own, sizes = cells.own, SEAM_STEP.times(PER_METRE[cells.variable])
     whole_seam = cells.in_regime("all") & (own.points >= FEWEST_IN_A_CELL)
     steady = sizes.only(np.abs(own.value) > STEADY * cells.terms[cells.metric].rms)
-    rule = Rule(SEAM, either_sign(steady), whole_seam)
+    rule = Rule(SEAM, either_sign(*steady), whole_seam)
     if not cells.compared:
         return rule
     tolerance = Tolerance(*sizes, difference=True, scatter=0.0, gross=sizes.fail).both_ways()

@@ -28,7 +28,7 @@ FEEL_COASTS = ("surface_pressure", "t2m")  # and the sea's own fronts, which har
 APART = 12  # hours at the least
 SLOW_DRIFT = 4.5e3  # m/h; weather that moves a spacing at this speed has mostly gone
 KEPT, KEPT_BY_CHANCE = 68.0, 120.0  # per cent; and more, over the root of the points
-FAILING = 6.0
+FAILING_MARGIN = 6.0
 
 IMPRINT = Symptom(
     "pattern",
@@ -82,7 +82,7 @@ def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Reading]:
                 warn = KEPT + KEPT_BY_CHANCE / np.sqrt(values.shape[1] * moving.sum() ** 0.5)
                 warn = warn if size > LEAST[name] else 100
                 notes = {"size": quantity(size, UNITS[name], name), "hours": str(apart)}
-                rule = Rule(IMPRINT, at_most(warn, warn + FAILING))
+                rule = Rule(IMPRINT, at_most(warn, warn + FAILING_MARGIN))
                 yield score(
                     "patterns", "imprint", (name, level), kept, rule, zone=zone, notes=notes
                 )

@@ -41,7 +41,7 @@ LATTICE, LATTICE_BY_CHANCE = 10.0, 320.0  # the same, for evenly spaced lines
 COASTS, NEAR_GROUND = 15.0, 850  # per cent more from that level down, where coasts are felt
 LONE_LINE = 25.0  # per cent more for a line that few fields have, as a front
 FEW_FIELDS = {"line": 2, "main": 4}
-FAILING = 8.0  # per cent more
+FAILING_MARGIN = 8.0  # per cent more
 PEAK, FAILING_PEAK = 3.5, 1.25  # real spectra reach 3
 LEAST_WAVE = 2.5  # times the least
 LONE_WAVE = 1.7  # times more for a wave that few fields have; a hurricane's rings reach 4.5
@@ -169,7 +169,7 @@ def _edges(
         along,
         "share of the line with a step (%)",
     )
-    rule = Rule(STEP, at_most(limit.item(line), limit.item(line) + FAILING))
+    rule = Rule(STEP, at_most(limit.item(line), limit.item(line) + FAILING_MARGIN))
     step = searched.pattern("line", share.item(line), rule, block.zone)
     if step.excess > 0:
         size, place = searched.size(found.size[line]), searched.place(middle[line])
@@ -178,7 +178,7 @@ def _edges(
     if block.is_strip or not (best := edges.lattice(found)):
         return
     warn = LATTICE + LATTICE_BY_CHANCE * best.chance
-    rule = Rule(PATCHES, at_most(warn, warn + FAILING))
+    rule = Rule(PATCHES, at_most(warn, warn + FAILING_MARGIN))
     lattice = searched.pattern("lattice", 100 * best.contrast, rule, block.zone)
     if lattice.excess > 0:
         lines = slice(best.phase, None, best.period)

@@ -12,7 +12,7 @@ import pytest
 from wxaudit.physics import verdict
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.checks.rules import EVERYWHERE, Pair, Reading, Rule, Symptom
-from wxaudit.physics.core.limits import Tolerance, WarnFail, at_least, at_most, either_sign
+from wxaudit.physics.core.limits import Tolerance, at_least, at_most, either_sign
 from wxaudit.physics.core.options import Waiver
 from wxaudit.physics.core.words import literal
 from wxaudit.physics.statistics.totals import Address
@@ -80,7 +80,7 @@ def findings(*readings):
         (at_most(1), 1e9, ["warn"]),
         (at_least(2, 1), 1.5, ["warn"]),
         (at_least(2, 1), 0, ["fail"]),
-        (either_sign(WarnFail(1, 2)), -3, ["fail"]),
+        (either_sign(1, 2), -3, ["fail"]),
     ],
 )
 def test_limits_grade_a_value(limits, value, expected):
@@ -153,8 +153,15 @@ def test_a_waiver_loosens_or_lifts_only_its_own_limit():
 
 @pytest.mark.parametrize(("value", "said"), [(3, "too high at 500 hPa: 3 m/s"), (-3, "too low at")])
 def test_a_sentence_says_which_side(value, said):
-    (departure,) = evaluated(reading(value, Rule(HIGH, either_sign(WarnFail(1, 2))))).departures
+    (departure,) = evaluated(reading(value, Rule(HIGH, either_sign(1, 2)))).departures
     assert said in sentence(departure, {})
+
+
+def test_a_symptom_with_no_words_or_a_mistyped_blank_still_gives_a_sentence():
+    plain, mistyped = (Rule(Symptom("shear", words), at_most(1)) for words in ("", "At $levle."))
+    said = [sentence(d, {}) for d in evaluated(reading(3, plain), reading(3, mistyped)).departures]
+    assert said[0].startswith("Geostrophic imbalance at 500 hPa is 3 m/s, beyond")
+    assert said[1] == "At $levle."
 
 
 def test_a_users_text_in_a_sentence_stays_text():
