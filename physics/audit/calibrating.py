@@ -22,7 +22,7 @@ from ..forecast.model import Moment
 from ..statistics.normals import Key, Normals, Spread, timeless
 from ..statistics.totals import TIME_AXES
 from ..verdict.fields import field_readings
-from .describing import opened
+from .describing import open_source
 from .fitting import grid_of, require_fit
 from .judging import gather_evidence
 from .mapping import mapper
@@ -124,7 +124,7 @@ def calibrate(
     executor, options = executor or Executor(), options or Options()
     tell = progress or (lambda *_: None)
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
-        archive = opened(source, options.input.forecast, Path(scratch))
+        archive = open_source(source, options.input.forecast, Path(scratch))
         plan, moments = make_plan(archive, None, None, options), archive.moments
         if extend:
             require_fit(extend, plan)

@@ -21,7 +21,7 @@ GROUND_ASSUMPTIONS = {
 }
 
 
-def opened(
+def open_source(
     source: Source, options: ReadOptions | None, scratch: Path, needed: Needed | None = None
 ) -> Forecast:
     """The Forecast of a source, which is opened unless it is one already."""
@@ -88,7 +88,7 @@ def _assumed(dataset: Dataset) -> list[str]:
 
 def describe(source: Source, read_options: ReadOptions | None, scratch: Path) -> Description:
     """Opens a source, and says what it holds and which checks and regimes could run on it."""
-    forecast = opened(source, read_options, scratch, Needed())
+    forecast = open_source(source, read_options, scratch, Needed())
     plan = make_plan(forecast, None, None, Options())
     return Description(
         **dict(summarise(plan.forecast, [])),

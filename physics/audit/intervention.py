@@ -16,7 +16,7 @@ from ..verdict.departures import Departure
 from ..verdict.effects import Fault
 from ..verdict.locating import FaultLocation, by_lead, headline
 from .plan import Plan
-from .scene import Scene, looked_up
+from .scene import Scene, field_lookup
 from .views import Filtered
 
 TRIAL_CHECKS = ("geostrophic", "hydrostatic", "thermal_wind", "continuity", "column_divergence")
@@ -118,7 +118,7 @@ def _filter_suspects(
     variable, change = min(suspects), None
     target = scene.truth or scene.reference
     level = address.level or next(iter(snapshot.levels(variable)), None)
-    if target and (right := looked_up(target, grid)(variable, level)) is not None:
+    if target and (right := field_lookup(target, grid)(variable, level)) is not None:
         errors = [side.field(variable, level) - right for side in (snapshot, filtered)]
         raw, smooth = _roots(grid, [grid.sampled(error) ** 2 for error in errors], True)
         change = smooth / raw - 1 if raw > 0 else None

@@ -33,6 +33,7 @@ def _pooled(rows: Sequence[Row]) -> float | None:
 
 
 def layer_scores(rows: Sequence[Row], surface_hpa: float) -> list[LayerScore]:
+    """The scorecard's cells in each part of the column."""
     groups = defaultdict(list)
     for row in rows:
         pooled = (row.zone, row.band, row.lead_hours, row.start, row.member)

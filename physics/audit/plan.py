@@ -21,6 +21,7 @@ from .views import shared_levels
 
 @dataclass(frozen=True)
 class Reference:
+    """A reference, with what it shares with the forecast and the checks that compare them."""
     dataset: Dataset
     shared: tuple[Dataset, Dataset]
     """The forecast and the reference, each narrowed to what both have."""
@@ -63,6 +64,7 @@ class Plan:
 def make_plan(
     forecast: Forecast, reference: Forecast | None, truth: Forecast | None, options: Options
 ) -> Plan:
+    """Decides which checks and regimes can run. Refuses a reference or truth with no overlap."""
     dataset = Dataset(forecast, options)
     for role, other in (("reference", reference), ("truth", truth)):
         if other:

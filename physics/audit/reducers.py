@@ -105,11 +105,11 @@ class OwnReducer:
         sampled = binned.get(residual.metric) or _at_sample(grid, residual.values)
         self._add(address, BandFields("all", terms, residual.values[0]), binned, sampled[0])
         if _is_banded(check, residual):
-            if len(self._to_filter) + len(sampled) > grid.together:
+            if len(self._to_filter) + len(sampled) > grid.fields_per_pass:
                 self.finish()
             self._to_split.append((address, sampled))
             self._to_filter += residual.values
-            if len(self._to_filter) >= grid.together:
+            if len(self._to_filter) >= grid.fields_per_pass:
                 self.finish()
 
     def finish(self) -> None:

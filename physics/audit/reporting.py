@@ -120,7 +120,7 @@ def _unused_yardsticks(
 
 
 def _left_out(plan: Plan) -> list[str]:
-    fields = [f"{name} at {level:g} hPa" for name, level in sorted(plan.views.spoilt)]
+    fields = [f"{name} at {level:g} hPa" for name, level in sorted(plan.views.broken)]
     if not fields:
         return []
     return [f"What is computed from {listed(fields)} is left out of the rows that pool levels."]

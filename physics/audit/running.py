@@ -30,7 +30,7 @@ from ..snapshot.snapshot import Dataset, Snapshot
 from ..snapshot.tracks import Centre, Track, link
 from ..verdict.findings import Blame
 from .broken import broken_levels
-from .describing import opened
+from .describing import open_source
 from .fitting import require_usable
 from .mapping import Mapper, mapper
 from .plan import Plan, make_plan
@@ -95,7 +95,9 @@ def _audit(
         (scratch / role).mkdir()
         needed = Needed.by(forecasts["forecast"]) if forecasts else None
         try:
-            forecasts[role] = opened(source, getattr(options.input, role), scratch / role, needed)
+            forecasts[role] = open_source(
+                source, getattr(options.input, role), scratch / role, needed
+            )
         except InputError as error:
             error.role = role
             raise
@@ -157,7 +159,7 @@ def _check(
 ) -> Tally:
     moments = plan.forecast.forecast.moments
     tasks = [partial(tally_moment, moment=m, tracks=tracks.alive(plan, m)) for m in moments]
-    name = "again" if plan.views.spoilt else "snapshot"
+    name = "again" if plan.views.broken else "snapshot"
     return map_tasks(name, tasks, Tally.merge, progress, shared=[plan])
 
 

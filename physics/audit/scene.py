@@ -50,7 +50,7 @@ class Scene:
         self.truth: Snapshot | None = None
         if plan.truth and (then := plan.truth.timeline.counterpart(moment, same_start=False)):
             self.truth = Snapshot(plan.truth, then)
-            self.forecast.truth = looked_up(self.truth, self.forecast.grid)
+            self.forecast.truth = field_lookup(self.truth, self.forecast.grid)
         other = plan.reference_moment(moment)
         if not (plan.reference and other):
             self.forecast.regimes = _with_quiet(plan, self.found[0], self.forecast.grid)
@@ -58,7 +58,7 @@ class Scene:
 
         self.reference = Snapshot(plan.reference.dataset, other, tracks.reference)
         if self.truth:
-            self.reference.truth = looked_up(self.truth, self.reference.grid)
+            self.reference.truth = field_lookup(self.truth, self.reference.grid)
         names = [name for name in plan.regimes if name in plan.reference.regimes]
         self.found.append(_find_regimes(self.reference, names))
         snapshots, sides = (self.forecast, self.reference), plan.reference.overlap.sides
@@ -73,7 +73,7 @@ class Scene:
         )
 
 
-def looked_up(snapshot: Snapshot, grid: Grid) -> Lookup:
+def field_lookup(snapshot: Snapshot, grid: Grid) -> Lookup:
     """A function that gives a snapshot's fields on another grid, or None for one that it lacks."""
 
     def lookup(variable: str, level: float | None) -> Field | None:

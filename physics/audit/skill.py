@@ -11,7 +11,7 @@ from ..core.report import Finding, Skill, StartSkill
 from ..core.variables import UNITS, UPPER_AIR
 from ..statistics.partition import SQUARES, SUM, WEIGHT, Partition
 from ..statistics.totals import add_into
-from .scene import Scene, looked_up
+from .scene import Scene, field_lookup
 
 SCORED = (*UPPER_AIR, "mslp", "surface_pressure", "t2m", "u10", "v10")
 
@@ -26,7 +26,7 @@ def score(
 ) -> Iterator[LevelBarrier]:
     """Adds one moment's errors to `sums`, from the ground up, and yields after each field."""
     snapshot = scene.forecast
-    reference = looked_up(scene.reference, snapshot.grid) if scene.reference else None
+    reference = field_lookup(scene.reference, snapshot.grid) if scene.reference else None
     target = snapshot.truth if has_truth else reference
     if target is None:
         return
@@ -62,7 +62,7 @@ def weather_distance(scene: Scene) -> float:
     whichever is less: a fault spoils one of the two, and other weather changes both.
     """
     ours, theirs = scene.shared
-    lookup, found = looked_up(theirs, ours.grid), []
+    lookup, found = field_lookup(theirs, ours.grid), []
     for aloft, surface in (("geopotential", "mslp"), ("v", "v10")):
         level = min(ours.levels(aloft), key=lambda level: abs(level - 500), default=None)
         name = aloft if level else surface

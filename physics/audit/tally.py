@@ -96,7 +96,7 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
                 own.add(checks[name], item)
             if pairs and roles != (OWN,):
                 pairs.add(checks[name], side, item)
-            is_broken = plan.views.is_spoilt(address_of(checks[name], item, moment))
+            is_broken = plan.views.is_broken(address_of(checks[name], item, moment))
             if not is_broken and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
                 storms[side].add(checks[name], item)
     own.finish()

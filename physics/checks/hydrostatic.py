@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Mask
 from ..core.errors import Unavailable
 from ..core.limits import Limits, Tolerance, WarnFail
-from ..core.memory import Memory
+from ..core.memory import Cache
 from ..core.metrics import Metric
 from ..core.words import number
 from ..equations.hydrostatics import hydrostatic_residual
@@ -47,7 +47,7 @@ BIAS = Symptom(
     aspect="mean",
     large_scale=True,
 )
-_biased_columns = Memory(np.inf)
+_biased_columns = Cache(np.inf)
 
 
 def require(dataset: Dataset) -> None:
@@ -113,7 +113,7 @@ def _mean_rule(cells: Cells) -> Rule:
     holds = cells.own.points >= FEWEST_IN_A_CELL
     rule = Rule(BIAS, holds=holds, reads="mean", from_profile=SHIFT, clears=("temperature",))
     if ends := _mean_range(cells):
-        biased = _biased_columns.recall(
+        biased = _biased_columns.get_or_compute(
             cells.evidence, cells.address.when, lambda: _is_biased(cells.column())
         )
         least, most = (np.where(biased, end, end * np.inf) for end in ends)

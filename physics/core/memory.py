@@ -17,7 +17,7 @@ def oldest(kept: Mapping[Any, Any]) -> Hashable:
     return key
 
 
-class Memory:
+class Cache:
     """A thread-safe cache for each owner, such as a grid or a dataset. It is never pickled.
 
     Each owner keeps `size` values, or values of that total weight. The newest is always kept.
@@ -28,7 +28,7 @@ class Memory:
         self._kept: WeakKeyDictionary[Any, OrderedDict[Hashable, Any]] = WeakKeyDictionary()
         self._weights: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
 
-    def recall(
+    def get_or_compute(
         self,
         owner: object,
         key: Hashable,

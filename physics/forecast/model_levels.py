@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Field, Mask
 from ..core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY, VIRTUAL_TEMPERATURE_FACTOR
-from ..core.memory import Memory
+from ..core.memory import Cache
 from .fields import SINGLE, Fields
 from .vertical import Coefficients
 
@@ -23,11 +23,11 @@ THICKEST_LAYER = 0.35  # in ln p; the levels of a model are closer, so one is mi
 LOWEST_LEVEL = 0.95  # of the surface pressure, for an integration from the ground
 KEPT_RESULTS = 6  # for three neighbouring times
 Result = TypeVar("Result")
-_recent = Memory(KEPT_RESULTS)
+_recent = Cache(KEPT_RESULTS)
 
 
 def _cached(key: tuple[Any, ...], compute: Callable[[], Result]) -> Result:
-    return _recent.recall(threading.current_thread(), key, compute)
+    return _recent.get_or_compute(threading.current_thread(), key, compute)
 
 
 def forget_columns() -> None:

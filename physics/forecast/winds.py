@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Doubles, Field, Mask
 from ..core.errors import InputError
-from ..core.memory import Memory
+from ..core.memory import Cache
 from ..core.read_options import ReadOptions
 from .fields import SINGLE, Fields, any_of, first_moments
 from .frame_evidence import FrameFit, FrameTrial
@@ -24,7 +24,7 @@ SMALL_DEGREES = 4.0  # the RMS angle below which an undecided test is no reason 
 UNBALANCED = 0.25  # a misfit that no choice of frame explains
 TRIAL_HPA = 450
 FRAMES = {"earth": "east and north", "grid": "relative to the grid (and turned to east and north)"}
-_partner = Memory(1)
+_partner = Cache(1)
 
 
 class _Rotation:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.memory import Memory, oldest
+from ..core.memory import Cache, oldest
 from . import limits
 from .compression import Codec, blosc_range, decode
 from .damage import damaged, parsing
@@ -51,7 +51,7 @@ class _CachedChunk:
     served: set[Index] = field(default_factory=set)
 
 
-_cache = Memory(ALWAYS_KEPT_BYTES, lambda kept: kept.values.nbytes)
+_cache = Cache(ALWAYS_KEPT_BYTES, lambda kept: kept.values.nbytes)
 """Each thread's decoded chunks that hold several fields. Large ones go once used up or idle."""
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakKeyDictionary
 
-from ..core.memory import Memory
+from ..core.memory import Cache
 from . import limits, remote
 from .storage import Bytes, Location, Span
 
@@ -100,7 +100,7 @@ class RemoteHeaders:
             pool.shutdown(cancel_futures=True)
 
 
-_cache = Memory(KEPT_BYTES, lambda content: content.nbytes)
+_cache = Cache(KEPT_BYTES, lambda content: content.nbytes)
 _locks: "WeakKeyDictionary[RemoteMessages, dict[int, threading.Lock]]" = WeakKeyDictionary()
 """For each file, a lock for every request that this process has made or is making."""
 

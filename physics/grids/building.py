@@ -4,7 +4,7 @@ from threading import Lock
 
 from ..core.errors import InputError
 from ..core.geometry import Geometry
-from ..core.memory import Memory
+from ..core.memory import Cache
 from .curvilinear import CurvilinearGrid
 from .grid import Grid
 from .points import PointGrid
@@ -17,7 +17,7 @@ _FORMS: dict[str, type[RegularGrid | CurvilinearGrid | PointGrid]] = {
     "curvilinear": CurvilinearGrid,
     "points": PointGrid,
 }
-_recent = Memory(GRIDS_KEPT)
+_recent = Cache(GRIDS_KEPT)
 _building = Lock()  # so that threads share one grid
 
 
@@ -27,4 +27,6 @@ def grid_for(geometry: Geometry) -> Grid:
         shape = " x ".join(map(str, geometry.shape))
         raise InputError(f"a grid of {shape} points has no interior; send at least 3 x 3")
     with _building:
-        return _recent.recall(Grid, geometry.fingerprint, lambda: _FORMS[geometry.form](geometry))
+        return _recent.get_or_compute(
+            Grid, geometry.fingerprint, lambda: _FORMS[geometry.form](geometry)
+        )

@@ -13,7 +13,7 @@ from ..core.arrays import Doubles, Field, Indices, Mask
 from ..core.compiled import kernel
 from ..core.constants import EARTH_ROTATION
 from ..core.geometry import Geometry
-from ..core.memory import Memory
+from ..core.memory import Cache
 from ..core.pointwise import filled, take
 from .broad import BroadCells
 from .cache import Arrays, cached
@@ -49,7 +49,7 @@ class Grid(ABC):
     """Each point's index in `zones`."""
     sample: Indices
     """The points at which bands are evaluated: all, or an even subset of a large grid."""
-    together = 1
+    fields_per_pass = 1
     """How many fields can be filtered in about the time of one."""
 
     def __init__(self, geometry: Geometry) -> None:
@@ -57,7 +57,7 @@ class Grid(ABC):
         self.size = geometry.size
         self.radius = geometry.radius
         self.latitude, self.longitude = geometry.flat()
-        self._memory = Memory(np.inf)
+        self._memory = Cache(np.inf)
 
     @abstractmethod
     def gradient(self, field: Field) -> tuple[Field, Field]:
@@ -162,7 +162,7 @@ class Grid(ABC):
             poleward = np.abs(self.latitude) >= min_latitude - 1e-6
             return np.asarray(np.divide(1, self.coriolis, out=self.blank(), where=poleward))
 
-        return self._memory.recall(self, ("inverse_coriolis", min_latitude), compute)
+        return self._memory.get_or_compute(self, ("inverse_coriolis", min_latitude), compute)
 
     @cached_property
     def _by_latitude(self) -> tuple[Indices, Doubles]:
@@ -218,7 +218,7 @@ class Grid(ABC):
             return lattice_arrays(*place, area, part, sigma / self.radius)
 
         name = f"lattice-{sigma:.0f}-{sampled}"
-        return self._memory.recall(
+        return self._memory.get_or_compute(
             self, name, lambda: Lattice(**cached(self.geometry, name, build))
         )
 

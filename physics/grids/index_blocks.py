@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Doubles, Indices
-from ..core.memory import Memory
+from ..core.memory import Cache
 from .cache import Arrays, cached
 from .grid import FINE, Grid
 from .rows import RowsAndColumns
@@ -16,7 +16,7 @@ from .walking import ABSENT, rows_under
 FEWEST_LINES, ROWS_SAMPLED = 16, 64
 STRIP = 8  # points on each side of a meridian
 
-_cache = Memory(2)
+_cache = Cache(2)
 
 
 class IndexBlock(NamedTuple):
@@ -43,7 +43,7 @@ def index_blocks(grid: Grid) -> list[IndexBlock]:
             if min(points.shape) >= FEWEST_LINES
         ]
 
-    return _cache.recall(grid, "index_blocks", load)
+    return _cache.get_or_compute(grid, "index_blocks", load)
 
 
 def _build(grid: Grid) -> Arrays:
@@ -131,7 +131,7 @@ def runs_of_points(grid: Grid) -> dict[str, list[Indices]]:
                 by_zone.setdefault(name.partition("-")[0], []).append(lines)
         return by_zone
 
-    return _cache.recall(grid, "runs", load)
+    return _cache.get_or_compute(grid, "runs", load)
 
 
 def some_rows(points: Indices) -> Indices:

@@ -18,7 +18,7 @@ from .stencil import Stencil
 class PointGrid(SparseDerivatives):
     """A grid given as a list of points, with operators fitted to each point's neighbours."""
 
-    together = FIELDS
+    fields_per_pass = FIELDS
 
     def __init__(self, geometry: Geometry) -> None:
         super().__init__(geometry)

@@ -57,7 +57,7 @@ class RowsAndColumns(Grid):
             )
             return *along_row, *along_column
 
-        return self._memory.recall(self, reach, compute)
+        return self._memory.get_or_compute(self, reach, compute)
 
     def _filtered(self, work: Callable[..., Result], field: Field, reach: float) -> Result:
         width, sample = self.geometry.shape[1], (self._thinning, self.sample.size)

@@ -4,13 +4,13 @@ import numpy as np
 
 from ..core.arrays import Indices
 from ..core.constants import GOLDEN
-from ..core.memory import Memory
+from ..core.memory import Cache
 from .cache import Arrays, cached
 from .grid import Grid
 
 POINTS = 256
 
-_cache = Memory(1)
+_cache = Cache(1)
 
 
 def scattered(grid: Grid) -> dict[str, Indices]:
@@ -34,4 +34,6 @@ def scattered(grid: Grid) -> dict[str, Indices]:
                 )
         return found
 
-    return _cache.recall(grid, "scattered", lambda: cached(grid.geometry, "scattered", build))
+    return _cache.get_or_compute(
+        grid, "scattered", lambda: cached(grid.geometry, "scattered", build)
+    )

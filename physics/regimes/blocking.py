@@ -10,7 +10,7 @@ from ..core.arrays import Field as Values
 from ..core.arrays import Mask
 from ..core.constants import GRAVITY
 from ..core.errors import Unavailable
-from ..core.memory import Memory
+from ..core.memory import Cache
 from ..core.strict import StrictModel
 from ..features.days import Day, Days, daily, duration_note
 from ..features.shapes.meridians import Meridians, meridians
@@ -18,7 +18,7 @@ from ..grids.grid import Grid
 from ..snapshot.snapshot import Dataset, Snapshot
 from .contract import Regime
 
-_blocked_days = Memory(16)
+_blocked_days = Cache(16)
 
 
 class BlockingThresholds(StrictModel):
@@ -101,7 +101,7 @@ def mask(snapshot: Snapshot, thresholds: BlockingThresholds) -> Mask | None:
         return None
 
     def holds(day: Day, points: Mask) -> Mask:
-        blocked, tree = _blocked_days.recall(
+        blocked, tree = _blocked_days.get_or_compute(
             dataset, day, lambda: _blocked_on(dataset, day, thresholds)
         )
         near, outside = points & blocked, np.flatnonzero(points & ~blocked)

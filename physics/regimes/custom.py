@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Mask
 from ..core.custom_regimes import Condition, CustomRegime
 from ..core.errors import Unavailable
-from ..core.memory import Memory
+from ..core.memory import Cache
 from ..core.places import format_utc, inside, track_position
 from ..core.settings import Settings
 from ..features.levels import listed
@@ -17,7 +17,7 @@ from ..snapshot.snapshot import Dataset, Snapshot
 from .contract import Regime, all_regimes, require
 
 TRACK_RADIUS_KM = 500.0
-_areas = Memory(32)
+_areas = Cache(32)
 
 
 def _fixed_area(grid: Grid, custom: CustomRegime) -> Mask:
@@ -28,7 +28,7 @@ def _fixed_area(grid: Grid, custom: CustomRegime) -> Mask:
             return inside(custom.polygon, grid.latitude, grid.longitude)
         return np.ones(grid.size, bool)
 
-    return _areas.recall(grid, (custom.box, custom.polygon), compute)
+    return _areas.get_or_compute(grid, (custom.box, custom.polygon), compute)
 
 
 def _described(condition: Condition, dataset: Dataset) -> str:

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from ..core.arrays import Mask
 from ..core.constants import ZERO_CELSIUS
-from ..core.memory import Memory
+from ..core.memory import Cache
 from ..features.climatology.opening import describe_limits, limit_for
 from ..features.days import (
     Day,
@@ -22,7 +22,7 @@ NIGHT = (22, 7)  # local solar hours
 NIGHT_COOLER = 5.0  # K: a night that stays above 25 C gives no relief from a day above 30 C
 WARM_SEAS = 35  # degrees of latitude
 
-_extreme_days = Memory(32)
+_extreme_days = Cache(32)
 
 
 class HeatThresholds(SpellThresholds):
@@ -109,7 +109,7 @@ def _against_climatology(snapshot: Snapshot, thresholds: SpellThresholds) -> Mas
 
     def holds(day: Day, points: Mask) -> Mask:
         key = day, thresholds
-        return points & _extreme_days.recall(
+        return points & _extreme_days.get_or_compute(
             dataset, key, lambda: _extreme(dataset, day, thresholds)
         )
 

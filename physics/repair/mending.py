@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..audit.running import Outcome
-from ..audit.scene import Scene, looked_up
+from ..audit.scene import Scene, field_lookup
 from ..core.arrays import Field, Mask
 from ..core.report import Finding
 from ..forecast.model import Moment
@@ -72,7 +72,7 @@ def _sound_field(outcome: Outcome, scene: Scene, target: Target) -> Field | None
         if other.grid is snapshot.grid:  # with its values under the ground, as ours has
             return other.forecast.read(variable, other.moment, level)
         if min(other.grid.zone_spacing) < min(snapshot.grid.zone_spacing) / SAME_SPACING_RATIO:
-            return looked_up(other, snapshot.grid)(variable, level)
+            return field_lookup(other, snapshot.grid)(variable, level)
     start = snapshot.dataset.timeline.run(snapshot.moment)[0]
     was_sound = (finding.first_lead_hours or start.lead_hours) > start.lead_hours
     return (

@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..audit.describing import opened
+from ..audit.describing import open_source
 from ..audit.mapping import mapper
 from ..audit.plan import make_plan
 from ..audit.request import Executor, Source
@@ -36,7 +36,7 @@ class LazyResiduals:
 
     def __init__(self, source: Source, options: Options) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="wxaudit-")
-        self.forecast = opened(source, options.input.forecast, Path(self._scratch.name))
+        self.forecast = open_source(source, options.input.forecast, Path(self._scratch.name))
         self.plan = make_plan(self.forecast, None, None, options)
         with mapper(Executor("synchronous"), 1) as map_tasks:
             self.tracks = find_tracks(self.plan, map_tasks)

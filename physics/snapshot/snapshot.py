@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..core import constants
 from ..core.arrays import Field, Mask
-from ..core.memory import Memory, oldest
+from ..core.memory import Cache, oldest
 from ..core.pointwise import survey, weighted_sum
 from ..core.settings import Settings
 from ..core.variables import UPPER_AIR
@@ -99,13 +99,13 @@ class Snapshot:
         """What happened at this valid time, on this grid; None where it is not known."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
         # Fields that wait to be filtered together are held twice, and count against the same bytes.
-        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.together - 1)
-        self._memory = Memory(max(room, MIN_CACHED_FIELDS))
+        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.fields_per_pass - 1)
+        self._memory = Cache(max(room, MIN_CACHED_FIELDS))
         self._below_ground: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
-        self._samples = Memory(SAMPLES_KEPT)
-        self._small_scales = Memory(len(UPPER_AIR))
+        self._samples = Cache(SAMPLES_KEPT)
+        self._small_scales = Cache(len(UPPER_AIR))
 
     def has(self, *variables: str) -> bool:
         """Whether all the variables are stored at this moment."""
@@ -129,7 +129,7 @@ class Snapshot:
             below = sorted({at for _, at in kept if at and level and at > level})[LEVELS_IN_USE:]
             return next((key for key in kept if key[1] in below), oldest(kept))
 
-        return self._memory.recall(self.grid, (name, level), compute, choose_evicted)
+        return self._memory.get_or_compute(self.grid, (name, level), compute, choose_evicted)
 
     def field(self, variable: str, level: float | None = None) -> Field:
         """A variable at one level in hPa, or at the surface: in SI units, NaN below ground."""
@@ -235,7 +235,7 @@ class Snapshot:
         def compute() -> Field:
             return self.grid.sampled(self.field(variable, level))
 
-        return self._samples.recall(self.grid, (variable, level), compute)
+        return self._samples.get_or_compute(self.grid, (variable, level), compute)
 
     def small_scales(self, variable: str, level: float | None = None) -> SmallScales:
         """A field's shortest waves, at the points of `Grid.sample`."""

@@ -86,7 +86,7 @@ class Views:
     """The combinations of axes for which sums are kept: for the report, and for the verdict."""
 
     def __init__(self, crossed: Iterable[Iterable[str]], varying: Collection[str]) -> None:
-        self.spoilt: frozenset[tuple[str, float]] = frozenset()
+        self.broken: frozenset[tuple[str, float]] = frozenset()
         """The variables and levels with bad data, which are left out of sums over levels."""
         self.reported = {frozenset(view) for view in (*ALWAYS_REPORTED, *crossed)}
         self.distinguishing = frozenset({"level", "band", *varying})
@@ -97,22 +97,22 @@ class Views:
         """Every address whose sums include this one's, with what `reports` says of it."""
         place = address._replace(check="", metric="", variable=None)
         pools = _pools(self, place)
-        if self.is_spoilt(address):
+        if self.is_broken(address):
             pools = [entry for entry in pools if entry[0].level]
         return [(Address._make(address[:3] + pool[3:]), a, b) for pool, a, b in pools]
 
-    def is_spoilt(self, address: Address) -> bool:
+    def is_broken(self, address: Address) -> bool:
         """Whether the address depends on a variable and level that has bad data."""
         return any(
             level in (address.level, address.top)
             and (name == address.variable or name in declared("checks")[address.check].inputs)
-            for name, level in self.spoilt
+            for name, level in self.broken
         )
 
     def without(self, spoilt: Iterable[tuple[str, float]]) -> "Views":
         """A copy that leaves these variables and levels out of sums over levels."""
         views = copy(self)
-        views.spoilt = frozenset(spoilt)
+        views.broken = frozenset(spoilt)
         return views
 
     def reports(self, address: Address) -> tuple[bool, bool]:

@@ -22,6 +22,7 @@ from ..core.constants import (
     ZERO_CELSIUS,
 )
 from ..core.variables import UNITS
+from ..equations.humidity import specific_humidity
 from .sphere import Points
 
 BASE_HPA = 1000.0  # the level that surface fields are extrapolated from
@@ -34,6 +35,7 @@ Profile = Callable[[float], float]
 
 
 def uniform(hpa: float) -> float:
+    """One value at every point."""
     return 1.0
 
 
@@ -79,6 +81,7 @@ class Resting:
 
 @dataclass(frozen=True)
 class Atmosphere:
+    """A balanced atmosphere in closed form: a standard one, plus some features."""
     components: tuple[Component, ...] = ()
     resting: Resting = Resting()
 
@@ -97,7 +100,7 @@ def saturation_humidity(temperature: Doubles, hpa: float) -> Doubles:
         17.62 * celsius / (243.12 + celsius), 22.46 * celsius / (272.62 + celsius)
     )
     vapour_hpa = 6.112 * np.exp(exponent)
-    humidity: Doubles = 0.622 * vapour_hpa / (hpa - 0.378 * vapour_hpa)
+    humidity: Doubles = specific_humidity(vapour_hpa, hpa)
     return humidity
 
 

@@ -23,6 +23,7 @@ def coordinates(position: Doubles) -> tuple[Doubles, Doubles]:
 
 
 def coriolis(latitude: float) -> float:
+    """The Coriolis parameter f, in 1/s."""
     return 2 * EARTH_ROTATION * float(np.sin(np.radians(latitude)))
 
 

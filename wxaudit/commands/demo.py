@@ -89,6 +89,7 @@ def _comparison(reports: dict[str, Report]) -> Table:
 
 
 def main(args: Namespace) -> int:
+    """Runs `wxaudit demo`, and returns its exit status."""
     check_outputs([], {"--html": args.html})
     console = Console(highlight=False, width=None if sys.stdout.isatty() else PIPE_WIDTH)
     console.print(INTRODUCTION, end="\n\n")

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Field
 from ...core.compiled import kernel
 from ...core.constants import GRAVITY, STANDARD_PRESSURE
-from ...core.memory import Memory
+from ...core.memory import Cache
 from ...snapshot.snapshot import Snapshot
 from ..contract import LevelBarrier, Output
 
@@ -17,7 +17,7 @@ MOST_MISSING = 0.02  # of the mass; the rest of a level stands in for its missin
 VAPOUR_ABOVE_TOP = 0.25  # humidity falls about as p^3, so its mean above a level is a quarter
 BLOCK = 1024  # points summed in float32 before they are added in float64
 
-_slabs = Memory(np.inf)
+_slabs = Cache(np.inf)
 
 
 class Integrand(NamedTuple):
@@ -86,7 +86,7 @@ def _slab_of(
         field = snapshot.field(variable, hpa[1])
         return _slab(field, squared, ground, snapshot.grid.area, *(100.0 * p for p in hpa))
 
-    return _slabs.recall(snapshot, (variable, squared, hpa), compute)
+    return _slabs.get_or_compute(snapshot, (variable, squared, hpa), compute)
 
 
 @kernel

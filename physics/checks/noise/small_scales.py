@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.arrays import Doubles, Field, Mask
 from ...core.limits import Limits, Tolerance, WarnFail, at_most
-from ...core.memory import Memory
+from ...core.memory import Cache
 from ...statistics.estimates import PairedEstimate
 from ..cells import MANY_GROUPS, Cells
 from ..rules import WHOLE, Rule, Symptom
@@ -95,7 +95,7 @@ SHARED_NOISE = Symptom(
 )
 
 
-_known = Memory(np.inf)
+_known = Cache(np.inf)
 
 
 def _packing_step(field: Field) -> float:
@@ -130,7 +130,7 @@ def rounding(cells: Cells) -> float:
         step = stated or _packing_step(forecast.read(variable, moments[-1], level))
         return float(PACKING_MARGIN * step / 12**0.5)
 
-    return _known.recall(cells.evidence, (variable, level), measure)
+    return _known.get_or_compute(cells.evidence, (variable, level), measure)
 
 
 def _white_ratio(cells: Cells) -> Doubles:
@@ -148,7 +148,7 @@ def _white_ratio(cells: Cells) -> Doubles:
         )
         return np.asarray(np.sqrt(np.append(fine.sum() / middle.sum(), fine / middle)))
 
-    ratios = _known.recall(grid, "white noise", measure)
+    ratios = _known.get_or_compute(grid, "white noise", measure)
     return np.minimum(ratios[: len(cells.evidence.zones)], SQUARE_GRID_RATIO)
 
 

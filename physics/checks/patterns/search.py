@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Doubles, Field, Indices
 from ...core.limits import Limits, at_most
-from ...core.memory import Memory
+from ...core.memory import Cache
 from ...core.variables import UNITS
 from ...core.words import number, place_name, quantity
 from ...forecast.model import Moment
@@ -122,7 +122,7 @@ class Searched(NamedTuple):
         return Pattern(scores.score("patterns", metric, key, value, rule, self.moment, zone))
 
 
-_crossings = Memory(np.inf)
+_crossings = Cache(np.inf)
 
 
 def patterns_in(snapshot: Snapshot, name: str, level: float | None) -> Iterator[Pattern]:
@@ -135,7 +135,7 @@ def patterns_in(snapshot: Snapshot, name: str, level: float | None) -> Iterator[
         for along in ("column",) if block.is_strip else ("column", "row"):
             points = block.points if along == "column" else block.points.T
             closed = block.closed and along == "column"
-            rows = _crossings.recall(
+            rows = _crossings.get_or_compute(
                 grid,
                 (number_, along),
                 lambda: edges.crossings(points, closed=closed),  # noqa: B023

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...core.arrays import Field
 from ...core.errors import InputError, Unavailable
-from ...core.memory import Memory
+from ...core.memory import Cache
 from ...core.read_options import ReadOptions
 from ...forecast.opening import open_forecast
 from ...formats.containers import open_containers
@@ -29,7 +29,7 @@ from .labels import choose, daily_record
 from .percentiles import Percentiles
 from .record import Record
 
-_opened, _remaps, _limits = Memory(2), Memory(2), Memory(16)
+_opened, _remaps, _limits = Cache(2), Cache(2), Cache(16)
 
 
 def describe_limits(dataset: Dataset, thresholds: SpellThresholds) -> str:
@@ -52,21 +52,23 @@ def describe_limits(dataset: Dataset, thresholds: SpellThresholds) -> str:
 def limit_for(dataset: Dataset, times: Sequence[datetime], thresholds: SpellThresholds) -> Field:
     """That day's percentile in K, from the nearest point; NaN outside the climatology."""
     climatology = _climatology(dataset, thresholds)
-    limit = _limits.recall(climatology, tuple(times), lambda: climatology.limit(times))
+    limit = _limits.get_or_compute(climatology, tuple(times), lambda: climatology.limit(times))
     remap = _remap(climatology, dataset)
     return np.where(remap.inside, remap.labels(limit), np.float32(np.nan))
 
 
 def _remap(climatology: Climatology, dataset: Dataset) -> Remap:
     key = dataset.forecast.geometry.fingerprint
-    return _remaps.recall(
+    return _remaps.get_or_compute(
         climatology, key, lambda: Remap(grid_for(climatology.geometry), dataset.grid)
     )
 
 
 def _climatology(dataset: Dataset, thresholds: SpellThresholds) -> Climatology:
     paths = tuple(dataset.options.climatology)
-    return _opened.recall(dataset, thresholds, lambda: _open(paths, _versions(paths), thresholds))
+    return _opened.get_or_compute(
+        dataset, thresholds, lambda: _open(paths, _versions(paths), thresholds)
+    )
 
 
 def _versions(paths: Sequence[str]) -> tuple[tuple[str, int, int], ...]:

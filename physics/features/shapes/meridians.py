@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from ...core import sphere
 from ...core.arrays import Field, Indices
 from ...core.compiled import kernel
-from ...core.memory import Memory
+from ...core.memory import Cache
 from ...grids.cache import Arrays, cached
 from ...grids.grid import Grid
 
 TIE_BREAK = 1.37e-4  # degrees; a place midway between two points must not depend on their order
 
-_tables = Memory(4)
+_tables = Cache(4)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,9 @@ def meridians(grid: Grid, lowest: float, highest: float, step: float) -> Meridia
         }
 
     name = f"meridians-{lowest}-{highest}-{step}"
-    return _tables.recall(grid, name, lambda: Meridians(**cached(grid.geometry, name, build)))
+    return _tables.get_or_compute(
+        grid, name, lambda: Meridians(**cached(grid.geometry, name, build))
+    )
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ...audit.describing import opened
+from ...audit.describing import open_source
 from ...audit.request import Executor, Inputs, Progress, Source
 from ...audit.running import run
 from ...core.errors import InputError
@@ -22,7 +22,7 @@ TRUTH_AS_REFERENCE = "With no reference, the truth is the yardstick of the physi
 def _paired(source: Source, options: Options, executor: Executor) -> Options:
     """The options with the further axes crossed that pair two models' results by start."""
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
-        moments = opened(source, options.input.forecast, Path(scratch)).moments
+        moments = open_source(source, options.input.forecast, Path(scratch)).moments
     if len({moment.start for moment in moments}) == 1:
         return options.model_copy(update={"cross": [*options.cross, ["lead", "zone"]]})
     cross = [["start", "zone"], ["start", "level"], ["start", "band"], ["start", "lead"]]

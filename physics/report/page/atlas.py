@@ -138,7 +138,7 @@ def _isolines(snapshot: Snapshot, level: float | None) -> tuple[str, Field] | No
     return ("Sea-level pressure", snapshot.field("mslp")) if snapshot.has("mslp") else None
 
 
-class Atlas:
+class MapMaker:
     """Draws the maps for findings, reading the audit's inputs again.
 
     Use it with floating-point warnings off.

@@ -13,7 +13,7 @@ from ...audit.running import Outcome
 from ...checks.contract import all_checks
 from ...core.report import Curve, Finding, Report
 from . import charts
-from .atlas import ABOUT_THE_FIELD, Atlas, MapFigure
+from .atlas import ABOUT_THE_FIELD, MapFigure, MapMaker
 from .drawing import styled
 from .focus import Focus, Rows
 from .gallery import Gallery, storm_charts, storm_name
@@ -73,7 +73,7 @@ def _noise(rows: Rows, finding: Finding) -> Focus | None:
     return rows.in_check(finding, "noise") if is_small else None
 
 
-def _for_findings(rows: Rows, map_maker: Atlas, curves: Curves) -> dict[int, Illustrations]:
+def _for_findings(rows: Rows, map_maker: MapMaker, curves: Curves) -> dict[int, Illustrations]:
     """The pictures of each finding, by its number. Curves that it shows leave `curves`."""
     shown: dict[int, Illustrations] = {}
     first_with: dict[object, int] = {}
@@ -104,7 +104,7 @@ def _for_findings(rows: Rows, map_maker: Atlas, curves: Curves) -> dict[int, Ill
     return shown
 
 
-def _overview(rows: Rows, map_maker: Atlas, shown: dict[int, Illustrations]) -> Illustrations:
+def _overview(rows: Rows, map_maker: MapMaker, shown: dict[int, Illustrations]) -> Illustrations:
     """The state of the main balances, whether or not anything is wrong with them."""
     overview, report = Illustrations(), rows.report
     headlines = list(rows.headlines())
@@ -123,7 +123,7 @@ def _overview(rows: Rows, map_maker: Atlas, shown: dict[int, Illustrations]) -> 
     return overview
 
 
-def _zones(rows: Rows, map_maker: Atlas) -> Illustrations:
+def _zones(rows: Rows, map_maker: MapMaker) -> Illustrations:
     """A stretched grid's fine zone and seam, which are small on a map of the whole."""
     zones = Illustrations()
     if rows.report.forecast.grid.kind != "stretched":

@@ -6,11 +6,11 @@ from datetime import datetime
 
 import numpy as np
 
-from ...audit.scene import looked_up
+from ...audit.scene import field_lookup
 from ...core.report import Event, RadialProfile, TrackPoint
 from ...core.variables import UNITS
 from . import wording
-from .atlas import Atlas, MapFigure, Subject, variable_of
+from .atlas import MapFigure, MapMaker, Subject, variable_of
 from .drawing import BLUE, MUTED
 from .plotting import Chart, PlotAxis, Series, plot
 from .projection import MapProjection
@@ -81,7 +81,7 @@ def storm_charts(event: Event) -> Iterator[Chart | None]:
         yield plot(wording.sentence(axis.name), "By radius, when deepest", series, radius, axis)
 
 
-class Gallery(Atlas):
+class Gallery(MapMaker):
     """Draws maps of storms and of fields beside the reference's, as well as those of findings."""
 
     def storm(self, event: Event) -> Iterator[MapFigure]:
@@ -118,7 +118,7 @@ class Gallery(Atlas):
         if subject is None or len(subject.fields) < 2:
             return
         (ours, (forecast_field,)), (theirs, (reference_field,)) = subject.fields
-        on_our_grid = looked_up(theirs, ours.grid)(variable, subject.level)
+        on_our_grid = field_lookup(theirs, ours.grid)(variable, subject.level)
         assert on_our_grid is not None
         mean = np.float32(np.nanmean(on_our_grid))
         fields = [

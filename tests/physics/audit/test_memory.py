@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import wxaudit
 from tests.support.geometries import regional
 from tests.support.storm import QUICK, row, storm
-from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.core.memory import Cache
 from wxaudit.physics.snapshot import snapshot
 from wxaudit.physics.synthetic.dataset import to_dataset
 
@@ -22,9 +22,9 @@ class Owner:
 
 @given(st.lists(st.integers(1, 12), min_size=1))
 def test_the_last_used_are_kept_within_the_weight(weights):
-    memory, owner = Memory(10, lambda value: value), Owner()
+    memory, owner = Cache(10, lambda value: value), Owner()
     for weight in weights:
-        assert memory.recall(owner, weight, lambda weight=weight: weight) == weight
+        assert memory.get_or_compute(owner, weight, lambda weight=weight: weight) == weight
     recent = list(dict.fromkeys(reversed(weights)))
     kept = [weight for weight in recent if memory.find(owner, weight)]
     assert kept == recent[: max(len(kept), 1)]

@@ -19,7 +19,7 @@ from tests.support.samples import box, plain, written
 from tests.support.servers import LOOPBACK, s3
 from wxaudit.app.sources import SourceRoots
 from wxaudit.physics.core.errors import InputError, Unreachable
-from wxaudit.physics.core.memory import Memory
+from wxaudit.physics.core.memory import Cache
 from wxaudit.physics.core.public_sources import access_settings
 from wxaudit.physics.formats import chunked, grib_remote, remote
 from wxaudit.physics.formats.checksums import checksums
@@ -264,7 +264,7 @@ def requests_for(web, name):
 @pytest.mark.parametrize("kept_bytes", [2**27, 1])
 def test_neighbouring_grib_messages_share_a_request(read, folder, web, monkeypatch, kept_bytes):
     monkeypatch.setattr(grib_remote, "LARGEST_REQUEST", 2**16)
-    monkeypatch.setattr(grib_remote, "_cache", Memory(kept_bytes, len))
+    monkeypatch.setattr(grib_remote, "_cache", Cache(kept_bytes, len))
     messages = grib_files.upper_air(box())
     size = grib_files.write(folder / "all.grib", messages).stat().st_size
     assert_all_read(read, f"{web.base}/all.grib")

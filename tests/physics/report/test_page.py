@@ -22,7 +22,7 @@ from wxaudit.physics.core.report import Curve, Finding, Row
 from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.report.page import charts, wording
-from wxaudit.physics.report.page.atlas import Atlas
+from wxaudit.physics.report.page.atlas import MapMaker
 from wxaudit.physics.report.page.document import render_page
 from wxaudit.physics.report.page.drawing import styled
 from wxaudit.physics.report.page.focus import Rows
@@ -106,7 +106,7 @@ def test_a_failure_leads_the_page_with_its_evidence(noisy):
 def test_maps_go_to_the_level_time_and_place_of_the_fault(noisy):
     rows, finding = Rows(noisy.report), noisy.report.findings[0]
     with np.errstate(all="ignore"), styled():
-        wide, close = Atlas(noisy, rows).plates(rows.of_finding(finding), finding)
+        wide, close = MapMaker(noisy, rows).plates(rows.of_finding(finding), finding)
     assert wide.title == "Geostrophic imbalance, 500 hPa"
     assert "(+6 h)" in wide.note
     assert "native resolution" in close.note
