@@ -22,6 +22,7 @@ from .views import shared_levels
 @dataclass(frozen=True)
 class Reference:
     """A reference, with what it shares with the forecast and the checks that compare them."""
+
     dataset: Dataset
     shared: tuple[Dataset, Dataset]
     """The forecast and the reference, each narrowed to what both have."""

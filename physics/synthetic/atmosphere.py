@@ -35,7 +35,7 @@ Profile = Callable[[float], float]
 
 
 def uniform(hpa: float) -> float:
-    """One value at every point."""
+    """A vertical profile that is 1 at every level."""
     return 1.0
 
 
@@ -82,6 +82,7 @@ class Resting:
 @dataclass(frozen=True)
 class Atmosphere:
     """A balanced atmosphere in closed form: a standard one, plus some features."""
+
     components: tuple[Component, ...] = ()
     resting: Resting = Resting()
 

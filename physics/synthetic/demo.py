@@ -33,6 +33,7 @@ T = TypeVar("T")
 
 class Demo(NamedTuple, Generic[T]):
     """The demo's forecasts, and the datasets that they are held against."""
+
     truth: T
     sound: T
     noisy: T
