@@ -4,6 +4,7 @@ import csv
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -65,7 +66,7 @@ def test_a_refusal_is_status_2(folder, capsys, arguments, named):
     [
         ("import wxaudit.cli", {"numpy", "pydantic"}),
         (
-            "import physics.catalogue as c, physics.options; c.checks()",
+            "import wxaudit.physics.report.catalogue as c; c.checks()",
             {"numba", "xarray", "metpy"},
         ),
     ],
@@ -76,3 +77,8 @@ def test_light_modules_stay_light(statement, heavy):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert heavy.isdisjoint(loaded.stdout.split())
+
+
+def test_the_version_is_that_of_the_package():
+    said = subprocess.check_output([sys.executable, "-m", "wxaudit", "--version"], text=True)
+    assert said.split() == ["wxaudit", version("wxaudit")]
