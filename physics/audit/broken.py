@@ -35,7 +35,9 @@ def broken_data(forecast: Forecast, role: str, defects: Sequence[Defect]) -> Ite
     name = "bad_data" if role == "forecast" else "bad_yardstick"
     symptom = Symptom(name, literal(" ".join(sentences)))
     for damage in forecast.damage:
-        rule = Rule(symptom, FAILS if role == "forecast" else WARNS, accuses=damage.variables)
+        rule = Rule(
+            symptom, FAILS if role == "forecast" else WARNS, accuses=damage.variables, is_law=True
+        )
         yield Reading(Address("", "damage"), 1.0, rule, cell=EVERYWHERE)
     for defect in defects:
         yield _reading(symptom, defect, fails=role == "forecast" and not is_slight(defect))
@@ -63,7 +65,9 @@ def _reading(symptom: Symptom, defect: Defect, *, fails: bool) -> Reading:
     moment = defect.moment
     address = Address("", defect.problem, defect.variable, level=defect.level)
     address = address._replace(lead=moment.lead_hours, member=moment.member)
-    return Reading(address, 1.0, Rule(symptom, FAILS if fails else WARNS), cell=EVERYWHERE)
+    return Reading(
+        address, 1.0, Rule(symptom, FAILS if fails else WARNS, is_law=True), cell=EVERYWHERE
+    )
 
 
 def _described(forecast: Forecast, role: str, defects: Sequence[Defect], *, blown_up: bool) -> str:

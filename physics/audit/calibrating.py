@@ -150,5 +150,6 @@ def calibrate(
         periods=[*(extend.periods if extend else ()), period],
         seasons=_seasons(kept, extend.seasons if extend else {}),
         notes=notes,
+        variables=extend.variables if extend else list(archive.variables),
         normals=list(learnt.normals.to_store()),
     )

@@ -25,6 +25,7 @@ from ..statistics.weather import (
 )
 from ..verdict.fields import field_readings
 from ..verdict.findings import Judgement, benchmark_violation, judge
+from ..verdict.norms import Norms, WithNorms
 from ..verdict.policy import PolicyYardstick
 from ..verdict.profile import ProfileYardstick
 from ..verdict.yardsticks import BuiltInYardstick, ReferenceYardstick, StartYardstick
@@ -34,6 +35,7 @@ from .missed import missed_regimes
 from .plan import Plan
 from .scene import Scene, Tracks
 from .skill import offsets, rmse_ratio
+from .slips import slips
 from .tally import Tally
 
 
@@ -45,10 +47,19 @@ def judged(
     regimes: Sequence[RegimeSummary],
     summarised: Sequence[Reading],
     policy: PolicyYardstick,
-    profile: ProfileYardstick | None = None,
+    profile: ProfileYardstick | None,
+    norms: Norms,
 ) -> Judgement:
     """The findings and grades of an audit. `summarised` are the readings of `summarise`."""
-    damage = list(_damage(plan, _defects(plan, tally)))
+    defects = _defects(plan, tally)
+    found = list(slips(plan, defects))
+    named = {name for slip in found if slip.rule.symptom.name == "slip" for name in slip.variables}
+    defects = [
+        d
+        for d in defects
+        if (d.role, d.problem) != ("forecast", "impossible") or d.variable not in named
+    ]
+    damage = [*found, *_damage(plan, defects)]
     intact = not any(reading.rule.limits == FAILS for reading in damage)
     readings = [
         *damage,
@@ -57,13 +68,11 @@ def judged(
         *summarised,
         *policy.readings,
     ]
-    yardsticks = [policy, ReferenceYardstick(), StartYardstick(readings, evidence.leads[0])]
-    yardsticks += [
-        *filter(None, [profile]),
-        BuiltInYardstick(plan.options.policy.waivers, evidence),
-    ]
+    start = WithNorms(StartYardstick(readings, evidence.leads[0]), norms, evidence)
+    built_in = WithNorms(BuiltInYardstick(plan.options.policy.waivers, evidence), norms, evidence)
+    yardsticks = [policy, ReferenceYardstick(), start, *filter(None, [profile]), built_in]
     trial = partial(try_filtering, plan, lambda moment: Scene(plan, moment, tracks))
-    judgement = judge(evidence, readings, yardsticks, trial)
+    judgement = judge(evidence, readings, yardsticks, norms, trial)
     violation = benchmark_violation(judgement.findings, partial(rmse_ratio, tally.skill))
     return replace(judgement, findings=[*judgement.findings, *violation])
 

@@ -70,7 +70,8 @@ def make_plan(
     for role, other in (("reference", reference), ("truth", truth)):
         if other:
             _require_overlap(dataset, Dataset(other, options), role)
-    checks, skipped_checks = _possible_checks(dataset, options, has_truth=truth is not None)
+    given = {"has_truth": truth is not None, "has_reference": reference is not None}
+    checks, skipped_checks = _possible_checks(dataset, options, **given)
     regimes, skipped_regimes = _possible_regimes(dataset)
     compared = None
     if reference:
@@ -80,9 +81,7 @@ def make_plan(
             for side, other in ((dataset, reference), (whole, forecast))
             for narrowed in [shared_levels(side.forecast, other)]
         )
-        possible = [
-            _possible_checks(side, options, has_truth=truth is not None)[0] for side in shared
-        ]
+        possible = [_possible_checks(side, options, **given)[0] for side in shared]
         in_step = dataset.timeline.shortest_step_hours == whole.timeline.shortest_step_hours
         both = tuple(
             name
@@ -109,7 +108,7 @@ def make_plan(
 
 
 def _possible_checks(
-    dataset: Dataset, options: Options, *, has_truth: bool
+    dataset: Dataset, options: Options, *, has_truth: bool, has_reference: bool
 ) -> tuple[tuple[str, ...], list[NotAssessed]]:
     wanted = {*(options.checks or all_checks()), *options.policy.required}
     possible, skipped = [], []
@@ -120,6 +119,8 @@ def _possible_checks(
                 check.require(dataset)
             if check.needs_truth and not has_truth:
                 raise Unavailable("needs `truth`: an analysis for the same times")
+            if check.needs_reference and not has_reference:
+                raise Unavailable("needs `reference`: a trusted model for the same times")
             possible.append(check.name)
         except Unavailable as reason:
             skipped.append(NotAssessed(check=check.name, reason=str(reason)))

@@ -26,9 +26,10 @@ from ..features.storms.structure import Structure
 from ..regimes.custom import chosen_regimes
 from ..verdict.coverage import examined
 from ..verdict.findings import Blame, worst_first
+from ..verdict.norms import Norms, built_in_norms
 from ..verdict.policy import PolicyYardstick, waiver_words
 from ..verdict.profile import ProfileYardstick
-from ..verdict.scoring import scorecard, unjudged, verdict_of, withhold_passes
+from ..verdict.scoring import is_unearned, scorecard, unjudged, verdict_of, withhold_passes
 from .describing import summarise
 from .events import Storms, describe_events
 from .judging import gather_evidence, has_broken_yardstick, judged
@@ -47,6 +48,7 @@ def build_report(
     tally: Tally,
     provenance: Provenance,
     profile: stored.Profile | None = None,
+    norms: Norms | None = None,
 ) -> tuple[Report, list[Blame]]:
     """The report of an audit, and where each finding saw its fault."""
     regimes = _regimes(plan, tally.areas)
@@ -59,7 +61,17 @@ def build_report(
     absent = {regime.name for regime in regimes if regime.status == "absent"}
     policy = PolicyYardstick(plan.options.policy, rows, absent)
     archive = ProfileYardstick(profile, evidence) if profile else None
-    judgement = judged(plan, tracks, tally, evidence, regimes, summary.readings, policy, archive)
+    judgement = judged(
+        plan,
+        tracks,
+        tally,
+        evidence,
+        regimes,
+        summary.readings,
+        policy,
+        archive,
+        norms or built_in_norms(),
+    )
     if archive:
         archive.annotate(rows)
         summary.assumptions += archive.notes()
@@ -67,11 +79,13 @@ def build_report(
     unused = _unused_yardsticks(plan, rows, archive, judgement.findings)
     findings = worst_first([*judgement.findings, *unused])
     unapplied = policy.unapplied
-    withhold_passes(findings, rows)
+    withheld = withhold_passes(findings, rows, plan.views.broken)
+    coverage = examined(plan.forecast.forecast.variables, judgement.results)
     not_run = [entry.check for entry in not_assessed if entry.check]
     card = scorecard([*plan.checks, *not_run], found, rows, judgement.statuses, plan.regime_names)
     incomplete = bool(unapplied) or not set(plan.options.policy.require).isdisjoint(not_run)
     incomplete |= bool(unused) or has_broken_yardstick(plan, tally)
+    incomplete |= is_unearned(coverage) and not plan.options.checks  # a choice of checks is obeyed
     report = Report(
         verdict=verdict_of(findings, card, incomplete=incomplete),
         findings=findings,
@@ -79,9 +93,9 @@ def build_report(
         layers=layer_scores(rows, evidence.surface_hpa),
         results=rows,
         not_assessed=[*not_assessed, *unapplied],
-        unjudged=unjudged(card, not_run, has_reference=plan.reference is not None),
+        unjudged=unjudged(card, not_run, withheld, has_reference=plan.reference is not None),
         waivers=[waiver_words(waiver) for waiver in plan.options.policy.waivers],
-        examined=examined(plan.forecast.forecast.variables, judgement.results),
+        examined=coverage,
         regimes=regimes,
         events=_events(plan, tracks, tally) if "cyclone" in plan.regimes else [],
         skill=skill_rows(tally.skill, has_truth=plan.truth is not None),

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.profile import Profile
 from .checkpoints import Checkpoints
+
+if TYPE_CHECKING:
+    from ..verdict.norms import Norms
 
 Progress = Callable[[str, float], None]
 """A callback that is given the stage, and the share of the whole audit that is done."""
@@ -30,6 +33,8 @@ class Inputs:
     reference: Source | None = None
     truth: Source | None = None
     profile: Profile | None = None
+    norms: "Norms | None" = None
+    """In place of the built-in ones, to measure those."""
 
     def paths(self) -> list[Any]:
         """What was given for the forecast, the reference and the truth."""

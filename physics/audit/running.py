@@ -17,7 +17,6 @@ from ..checks.contract import all_checks
 from ..core.errors import InputError, Unavailable
 from ..core.options import Options
 from ..core.process import return_freed_memory
-from ..core.profile import Profile
 from ..core.redaction import redact
 from ..core.report import Provenance, Report
 from ..features.storms.centres import find_centres
@@ -73,15 +72,13 @@ def run(
     sources: dict[str, Source] = {role: s for role in ROLES if (s := getattr(inputs, role))}
     with tempfile.TemporaryDirectory(prefix="wxaudit-", dir=executor.scratch) as scratch:
         with _checksums(sources, options) as sums:
-            outcome = _audit(
-                sources, inputs.profile, sums, options, executor, progress, Path(scratch)
-            )
+            outcome = _audit(sources, inputs, sums, options, executor, progress, Path(scratch))
         yield outcome
 
 
 def _audit(
     sources: dict[str, Source],
-    profile: Profile | None,
+    inputs: Inputs,
     sums: Checksums,
     options: Options,
     executor: Executor,
@@ -103,8 +100,8 @@ def _audit(
             raise
     forecast = forecasts["forecast"]
     plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
-    if profile:
-        require_usable(profile, plan)
+    if inputs.profile:
+        require_usable(inputs.profile, plan)
     stamps["open"] = time.perf_counter()
 
     if executor.checkpoints:
@@ -134,7 +131,7 @@ def _audit(
         checksums=sums(),
         timings={},
     )
-    report, blamed = build_report(plan, tracks, tally, provenance, profile)
+    report, blamed = build_report(plan, tracks, tally, provenance, inputs.profile, inputs.norms)
     stamps["verdict"] = time.perf_counter()
     seconds = dict(zip(list(stamps)[1:], np.diff(list(stamps.values())), strict=True))
     seconds["total"] = stamps["verdict"] - stamps["start"]

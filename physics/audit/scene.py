@@ -57,6 +57,7 @@ class Scene:
             return
 
         self.reference = Snapshot(plan.reference.dataset, other, tracks.reference)
+        self.forecast.reference = field_lookup(self.reference, self.forecast.grid)
         if self.truth:
             self.reference.truth = field_lookup(self.truth, self.reference.grid)
         names = [name for name in plan.regimes if name in plan.reference.regimes]

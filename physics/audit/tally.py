@@ -122,7 +122,7 @@ def _streams(plan: Plan, scene: Scene) -> dict[tuple[str, tuple[str, ...]], Iter
     reference = plan.reference if scene.shared else None
     for name in plan.checks:
         check = all_checks()[name]
-        if not (reference and name in reference.checks):
+        if check.needs_reference or not (reference and name in reference.checks):
             streams[name, (OWN,)] = check.evaluate(scene.forecast)
             continue
         same_area = reference.overlap.identical or check.summarise is None

@@ -1,6 +1,7 @@
 """What moisture cannot do: exceed saturation by much, or be negative."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -27,6 +28,7 @@ CLOUD_SLACK = 1e-7  # kg/kg; a thousandth of a thin cloud's water
 WATER_ALOFT = ("specific_humidity", "cloud_water", "cloud_ice")
 DEW_POINT_SLACK = 0.5  # K
 SHARE, SHARE_OF_A_REGIME = 0.01, 0.1
+NEAR_GROUND = 5  # times those shares
 STATES = {"main": "out of bounds", "negative": "negative", "supersaturated": "beyond saturation"}
 EXTREMES = {"greatest_relative_humidity": max, "least": min, "greatest_dew_point_excess": max}
 
@@ -183,7 +185,13 @@ def rules(cells: Cells) -> Iterator[Rule]:
         is_negative, is_specific = cells.metric == "negative", cells.metric != "main"
         symptom = Symptom("out_of_bounds", words, int(is_specific), large_scale=is_negative)
         limit = np.where(cells.extreme, SHARE_OF_A_REGIME, SHARE)
-        yield residual_rule(cells, Tolerance(SHARE, 2 * SHARE, difference=True), limit, symptom)
+        if (
+            cells.level and cells.near_ground and not is_negative
+        ):  # fog, inversions, and values from under the ground
+            limit = limit * NEAR_GROUND
+        tolerance = Tolerance(SHARE, 2 * SHARE, difference=True)
+        rule = residual_rule(cells, tolerance, cells.share_limit(limit), symptom)
+        yield replace(rule, is_law=is_negative)
 
 
 def _share(description: str, also_reads: tuple[str, ...] = ("temperature", "t2m")) -> Metric:

@@ -8,6 +8,7 @@ from math import log
 import numpy as np
 
 from ..core.arrays import Doubles, Mask
+from ..core.limits import Numbers
 from ..core.metrics import Averages, Terms
 from ..core.variables import IMPLIED_REGIMES
 from ..statistics.estimates import Estimate, PairedEstimate, metric_of
@@ -18,6 +19,8 @@ from .shared.areas import SYSTEM_AREA, by_area
 
 FEWEST_IN_A_CELL = 30  # points; with fewer, nothing is judged
 MANY_GROUPS = 8  # of the bootstrap; one storm cannot move so many
+SPIN_UP_HOURS = 6
+PATCH_AREA = 1e10  # m2, of a cloud system or a pool of cold air
 COVERED_SHARE = 0.5  # of a cell's area, from which a reference replaces the built-in limits
 
 
@@ -32,8 +35,19 @@ class Cells:
         self.metric, self.variable, self.band = address.metric, address.variable or "", address.band
         # In hPa; 0 where there is none. `level` is the bottom of a layer.
         self.level, self.top = address.level or 0.0, address.top or 0.0
-        self.near_ground = not self.level or self.level > evidence.surface_hpa - FRICTION_DEPTH
+        self.near_ground = not self.level or self.level > evidence.ground_hpa - FRICTION_DEPTH
         self.spacing = evidence.spacing
+
+    @property
+    def is_underground(self) -> bool:
+        """Whether much of the level is extrapolated under terrain that the file does not show."""
+        return not self.dataset.knows_terrain and self.level > self.evidence.ground_hpa
+
+    @property
+    def in_spin_up(self) -> bool:
+        """Whether it is one of a run's first hours, in which ascent and rain are still forming."""
+        lead = self.address.lead
+        return self.dataset.forecast.has_start and lead is not None and lead < SPIN_UP_HOURS
 
     @cached_property
     def own(self) -> Estimate:
@@ -90,10 +104,22 @@ class Cells:
         """
         return by_area(self.area, system, continent, globe)
 
-    def by_sample(self, system: float, continent: float, globe: float | None = None) -> Doubles:
-        """As `by_area`, for a quantity that the weather moves: more days count as more area."""
-        sample = self.area * self.evidence.days[self.address.when]
-        return by_area(np.where(self.area >= SYSTEM_AREA, sample, 0), system, continent, globe)
+    def by_sample(
+        self, system: float, continent: float, globe: float | None = None, *, balanced: bool = False
+    ) -> Doubles:
+        """As `by_area`, for a quantity that the weather moves: more days count as more area.
+
+        For a `balanced` one, area counts for less towards the equator, as 1 / f^2.
+        """
+        area = self.area * (self.evidence.rotation if balanced else 1)
+        sample = area * self.evidence.days[self.address.when]
+        return by_area(np.where(area >= SYSTEM_AREA, sample, 0), system, continent, globe)
+
+    def share_limit(self, share: Numbers) -> Doubles:
+        """A limit on a share of the area, with room for chance where there are few patches."""
+        points = self.own.points / self.evidence.snapshots[self.address.when]
+        patches = np.maximum(np.minimum(points, self.area / PATCH_AREA), 1)
+        return np.asarray(share + 3 * np.sqrt(share / patches))
 
     def column(self) -> list["Cells"]:
         """The same metric, band and time at every level."""

@@ -114,6 +114,9 @@ class Check(Entry):
     require: Callable[[Dataset], None] | None = None
     """Raises Unavailable, with the reason, if it cannot run for some other cause."""
     needs_truth: bool = False
+    needs_reference: bool = False
+    also_uses: tuple[str, ...] = ()
+    """Variables that change its values if they are there, beside those that tell the terrain."""
     banded: bool = False
     """Whether `main` is also split by scale."""
     judges_columns: bool = False

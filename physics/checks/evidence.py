@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Doubles, Mask
+from ..grids.elevation import sampled_elevation, standard_surface_pressure
 from ..snapshot.snapshot import Dataset
 from ..statistics.estimates import Estimate, Estimates, PairedEstimate
 from ..statistics.partition import UNIT_AREA
@@ -17,6 +18,8 @@ from ..statistics.weather import BETWEEN_SYSTEMS, weather_error
 from .rules import inputs_of
 
 FRICTION_DEPTH = 150  # hPa above the ground
+HIGH_GROUND = 0.8  # the share of the area that lies lower
+EQUATORIAL = 15  # degrees
 TAIL = 0.001  # on each side: far stricter than the 95% that is reported, for the many cells tested
 TAIL_OF_GROSS_EFFECTS = 0.025
 
@@ -53,6 +56,32 @@ class Evidence:
         """The grid's spacing in m, by zone; for `all`, the coarsest."""
         spacing = self.dataset.grid.zone_spacing
         return np.array([max(spacing), *spacing][: len(self.zones)])
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The grid's finest spacing in m, and its area in m2."""
+        return float(self.spacing.min()), self.dataset.grid.total_area
+
+    @cached_property
+    def ground_hpa(self) -> float:
+        """The usual surface pressure; with no terrain in the file, that of the higher ground."""
+        if self.dataset.knows_terrain:
+            return self.surface_hpa
+        grid = self.dataset.grid
+        weights = grid.sampled(grid.area)
+        high = np.quantile(
+            sampled_elevation(grid), HIGH_GROUND, weights=weights, method="inverted_cdf"
+        )
+        return standard_surface_pressure(np.array([high], np.float32)).item() / 100
+
+    @cached_property
+    def rotation(self) -> float:
+        """The area's mean f^2, over that at 40 degrees, and at most 1."""
+        grid = self.dataset.grid
+        outside = np.abs(grid.latitude[grid.sample]) >= EQUATORIAL
+        weights = grid.sampled(grid.area) * outside + 1e-9
+        sines = np.sin(np.radians(grid.latitude[grid.sample])) / np.sin(np.radians(40))
+        return min(float(np.average(sines**2, weights=weights)), 1)
 
     @cached_property
     def leads(self) -> list[float]:

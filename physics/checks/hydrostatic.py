@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.arrays import Mask
+from ..core.constants import STANDARD_TEMPERATURE, VIRTUAL_TEMPERATURE_FACTOR
 from ..core.errors import Unavailable
 from ..core.limits import Limits, Tolerance, WarnFail
 from ..core.memory import Cache
@@ -39,6 +40,7 @@ DEEPEST_MEAN, DEEPEST_MEAN_ALOFT = 0.7, 0.25  # in ln p
 SHIFT = Tolerance(0.5, 1.0, difference=True).both_ways()  # K, of the mean from a sound one
 MOVES_WITH_TROPOPAUSE = 0.15  # of the reference's RMS; the mean is large there, and moves with it
 SCATTER, SCATTER_SHARE = 0.2, 0.3  # of the mean between weather systems: K, and share of the RMS
+KELVINS_PER_HUMIDITY = VIRTUAL_TEMPERATURE_FACTOR * STANDARD_TEMPERATURE
 BIAS = Symptom(
     "bias",
     "Layers are too ${thin|thick} for their temperature$where: the mean hydrostatic residual$at is "
@@ -80,7 +82,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
     limit += SHARP_TROPOPAUSE * cells.depth
     limit = limit if cells.band == "all" and cells.top >= HIGHEST_JUDGED else np.nan
     tolerance = Tolerance(warn=1.6, fail=2.5, floor=0.4)
-    yield residual_rule(cells, tolerance, limit, clears=("geopotential", "temperature"))
+    rule = residual_rule(cells, tolerance, limit, clears=("geopotential", "temperature"))
+    yield replace(rule, is_law=True)
     if cells.band == "all":
         yield _mean_rule(cells)
 
@@ -135,14 +138,16 @@ def _mean_rule(cells: Cells) -> Rule:
 
 
 def _culprit(cells: Cells, both: PairedEstimate) -> tuple[str] | None:
-    """Temperature if its own offset from the reference explains the shift, or else height."""
-    lower, upper = (
-        cells.evidence.offsets.get(("temperature", p)) for p in (cells.level, cells.top)
-    )
+    """Temperature or humidity, if its offset from the reference explains the shift; else height."""
     shift = abs(both.forecast.mean[WHOLE, WHOLE] - both.reference.mean[WHOLE, WHOLE])
-    if lower is None or upper is None or cells.address.axes & TIME_AXES or not shift > SHIFT.warn:
+    offsets, ends = cells.evidence.offsets, (cells.level, cells.top)
+    is_known = all(("temperature", level) in offsets for level in ends)
+    if not is_known or cells.address.axes & TIME_AXES or not shift > SHIFT.warn:
         return None
-    return ("temperature" if abs(lower + upper) > shift else "geopotential",)
+    for name, kelvins in (("temperature", 1), ("specific_humidity", KELVINS_PER_HUMIDITY)):
+        if kelvins * abs(sum(offsets.get((name, level), 0) for level in ends)) > shift:
+            return (name,)
+    return ("geopotential",)
 
 
 HYDROSTATIC = Check(
@@ -158,6 +163,7 @@ HYDROSTATIC = Check(
         "relative": Metric("Error of the thickness, relative to the hypsometric one", "1"),
     },
     evaluate=evaluate,
+    also_uses=("specific_humidity",),
     rules=rules,
     require=require,
     banded=True,

@@ -136,7 +136,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """Above the boundary layer, air that is unstable overturns within minutes."""
     if cells.metric == "overturned":
         share = np.where(cells.extreme, MOST_OVERTURNED_IN_EXTREMES, MOST_OVERTURNED)
-        yield residual_rule(cells, limit=np.nan if cells.near_ground else share)
+        yield residual_rule(cells, limit=np.nan if cells.near_ground else cells.share_limit(share))
 
 
 LAPSE_RATE = Check(
@@ -161,6 +161,7 @@ LAPSE_RATE = Check(
         "wasserstein": Metric("Distance from the reference's distribution", "K/km", kind="bias"),
     },
     evaluate=evaluate,
+    also_uses=("specific_humidity",),
     rules=rules,
     summarise=summarise,
     across_grids="as_is",

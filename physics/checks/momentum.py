@@ -73,7 +73,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """The residual cannot be much larger than the terms that it is left over from."""
     if cells.metric == "unexplained":
         is_free = cells.level >= HIGHEST_JUDGED and not cells.near_ground
-        limit = np.where(is_free & (cells.spacing >= FINEST_JUDGED), 1.5, np.nan)
+        limit = cells.by_sample(1.5, 1.5, balanced=True)
+        limit = np.where(is_free & (cells.spacing >= FINEST_JUDGED), limit, np.nan)
         yield residual_rule(cells, limit=limit)
 
 
@@ -110,6 +111,7 @@ MOMENTUM = Check(
         ),
     },
     evaluate=evaluate,
+    also_uses=("omega",),
     rules=rules,
     require=require,
     summarise=summarise,

@@ -16,6 +16,7 @@ from ..core.compiled import kernel
 from ..core.limits import at_most
 from ..core.metrics import Metric
 from ..core.words import place_name
+from ..grids.elevation import sampled_elevation, standard_surface_pressure
 from ..grids.grid import Grid
 from ..snapshot.snapshot import Snapshot
 from .agreement.sampling import layer_temperatures
@@ -42,6 +43,7 @@ ORDINARY = 2.5  # RMS: the largest of a few dozen ordinary points
 NEAR = 4  # spacings
 HIGHEST_LEVEL, TROPOPAUSE = 50, 400  # hPa
 CLEAR_OF_GROUND, CLEAR_OF_PLATEAUS = 100e2, 500  # Pa above the ground; hPa where it is unknown
+NEARLY_BURIED, LOW_GROUND = 30e2, 950e2  # Pa above the ground; and at it, for surface fields
 LEAST_MISFIT = 3.5  # K
 MISFIT, MISFIT_ALOFT = 12.0, 22.0  # K more for each unit of ln p: below and around the tropopause
 FAILING = 1.3
@@ -101,6 +103,11 @@ def _around(grid: Grid, place: int, spacings: float) -> Indices:
 def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterator[Outlier]:
     scales = snapshot.small_scales_of(names, level)
     bands = {name: found[1:] for name, found in zip(names, scales, strict=True)}
+    if not snapshot.dataset.knows_terrain and (level or np.inf) > CLEAR_OF_PLATEAUS:
+        # Under the ground, each variable is extrapolated by itself.
+        ground = standard_surface_pressure(sampled_elevation(snapshot.grid))
+        buried = ground < (100 * level + NEARLY_BURIED if level else LOW_GROUND)
+        bands = {name: (np.where(buried, np.nan, a), b) for name, (a, b) in bands.items()}
     peaks = {name: _peak(*band) for name, band in bands.items()}
     for name, (size, place, usual) in peaks.items():
         others = [other for other in names if other not in (name, VECTORS.get(name))]
@@ -185,6 +192,7 @@ OUTLIERS = Check(
         "misfit": Metric("The largest local hydrostatic residual", "K"),
     },
     evaluate=evaluate,
+    also_uses=("specific_humidity",),
     any_input=LEAST_BUMP,
     summarise=summarise,
     has_usual_size=False,

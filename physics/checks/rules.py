@@ -50,6 +50,8 @@ class Rule:
     """Where it is held against a reference, if that is not where it `holds`."""
     from_start: Tolerance | None = None
     from_profile: Tolerance | None = None
+    is_law: bool = False
+    """Whether air cannot go beyond the limits. If not, they are a norm: see `verdict/norms.py`."""
     always_applies: bool = False
     """Whether the limits apply even where a reference covers."""
     limits_from: Yardstick = "built_in"

@@ -13,7 +13,7 @@ from ..core.arrays import Doubles, Field, Indices
 from ..core.compiled import kernel
 from ..core.errors import Unavailable
 from ..core.lanes import LANES, choose, lane_numbers, load, repeated, total
-from ..core.limits import Tolerance, WarnFail
+from ..core.limits import NEVER, Tolerance, WarnFail
 from ..core.metrics import Metric
 from ..core.pointwise import take_into
 from ..grids.index_blocks import runs_of_points
@@ -22,7 +22,7 @@ from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summar
 from .noise.small_scales import AMPLITUDES
 from .rules import Rule, Symptom
 from .shared import tables
-from .shared.areas import by_area
+from .shared.areas import SYSTEM_AREA, by_area
 from .shared.levels import each_field
 
 ALOFT = ("geopotential", "temperature", "u", "v", "specific_humidity")
@@ -105,10 +105,7 @@ def summarise(measured: Measured) -> Summary:
             }
     summary, grid = Summary(), measured.grid
     for (name, zone), levels in columns.items():
-        blurred = float(by_area(grid.zone_area[zone], *BLURRED, smallest=max(BLURRED) * ONE_LEVEL))
-        _add_variable(
-            summary, name, zone, levels, blurred * (PRESSURE if name == "geopotential" else 1)
-        )
+        _add_variable(summary, name, zone, levels, grid.zone_area[zone])
     if not summary.rows:
         raise Unavailable(f"needs {FEWEST_DIFFERENCES} points or more, in rows of five")
     return summary
@@ -119,9 +116,13 @@ def _add_variable(
     name: str,
     zone: str,
     levels: dict[float | None, dict[float, Doubles]],
-    blurred: float,
+    area: float,
 ) -> None:
+    blurred = float(by_area(area, *BLURRED, smallest=max(BLURRED) * ONE_LEVEL))
+    blurred *= PRESSURE if name == "geopotential" else 1
     harmless = AMPLITUDES[name].harmless / 2 * WHITE_NOISE_GAIN
+    # A physics model spins small scales up from a smooth start, and thinning makes them white.
+    matters = min(AMPLITUDES[name].warn, 5 * AMPLITUDES[name].harmless) * WHITE_NOISE_GAIN
     leads = sorted(set.intersection(*({*sums_by_lead} for sums_by_lead in levels.values())))
     if not leads:
         return
@@ -133,7 +134,8 @@ def _add_variable(
     had_detail = (
         above_packing[:, :1] & (fourth[:, :1] > harmless / 20) & (repeats[:, :1] < MOST_REPEATED)
     )
-    noisy = (growth > GROWN) & (sharpness > NEARLY_WHITE) & (fourth > harmless) & above_packing
+    had_detail &= sharpness[:, :1] < NEARLY_WHITE  # smoothing a noisy start is no blur
+    noisy = (growth > GROWN) & (sharpness > NEARLY_WHITE) & (fourth > matters) & above_packing
     series = [
         (level, sharpness[row], had_detail[row] & (growth[row] < 1 / SHRUNK), noisy[row], ONE_LEVEL)
         for row, level in enumerate(levels)
@@ -147,6 +149,8 @@ def _add_variable(
         series.append((None, mean, lost, np.zeros(len(leads), bool), 1))
     for level, values, lost, grown, lenience in series:
         below = WarnFail(blurred, blurred * FAILING).times(lenience if level else 1)
+        if level and len(levels) > 1 and area < SYSTEM_AREA:  # one front may leave such an area
+            below = NEVER
         reported = level is None or len(levels) == 1
         if reported:
             whole = float(values.mean())

@@ -141,6 +141,7 @@ SURFACE_WIND = Check(
         ),
     },
     evaluate=evaluate,
+    also_uses=("t2m",),
     require=require_coriolis,
     summarise=summarise,
     rules=rules,

@@ -67,6 +67,7 @@ class Profile(Part):
     periods: list[tuple[Time, Time]] = Field(description="The first and last time of each archive.")
     seasons: dict[str, Season]
     notes: list[str] = Field([])
+    variables: list[str] | None = Field(None, description="The archive's; null if not recorded.")
     normals: list[Normal]
 
     @property

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Verdict = Literal["pass", "warn", "fail", "inconclusive"]
 Status = Literal["pass", "warn", "fail", "not_assessed"]
@@ -90,6 +90,11 @@ class Finding(Part):
     members: list[int] = []
     first_lead_hours: float | None = None
     yardstick: Yardstick = "built_in"
+    limit: Literal["law", "norm"] | None = Field(
+        None,
+        description="Whether a built-in limit is what air cannot do, or what models seldom do.",
+    )
+    sources: int | None = Field(None, description="How many sound models stand behind that norm.")
     intervention: Intervention | None = None
     growth: Growth | None = None
 

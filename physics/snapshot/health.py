@@ -33,6 +33,7 @@ SURFACE_HEIGHTS = (-1800.0, 1000.0)  # m, of 1000 hPa under the deepest low and 
 HIGHEST_PLATEAU = 500  # hPa
 MIN_POINTS_FOR_CONSTANT = 9  # above ground, for a field to be called constant
 MIN_SHARE_FOR_CONSTANT = 0.05  # of a level; the little that is above ground may be all alike
+COARSE_OMEGA = 0.1  # Pa/s; a packing step that rounds ordinary vertical motion away
 MAX_ZERO_SHARE = 0.2  # of a wind field; rounding to whole m/s gives fewer
 MAX_MISSING_SHARE = 0.001  # of a field, beyond what all the snapshot's fields lack
 
@@ -94,6 +95,9 @@ def _diagnose(
     low, high = _possible_range(variable, level)
     if survey.missing == 1:
         others = [s.missing for (_, at), s in snapshot.surveys.items() if at == level]
+        gaps = snapshot.forecast.known_gaps(variable, snapshot.moment, level)
+        if gaps is not None and gaps.all():  # the model's own levels do not reach it here
+            return None
         is_below_ground = min(others) == 1 and _share_above_ground(snapshot, level) <= 0.5
         return None if is_below_ground else ("missing", 1)
     has_enough_points = survey.visible >= max(
@@ -104,7 +108,11 @@ def _diagnose(
         may_be_rounded_flat = (
             variable in ("specific_humidity", "omega") and (level or 0) < ALWAYS_ABOVE_GROUND
         )
-        return None if may_be_rounded_flat else ("constant", survey.least + 0.0)
+        # Some producers write the lower boundary condition, no vertical motion, at 1000 hPa.
+        is_boundary = variable == "omega" and (level or 0) >= 1000 and survey.least == 0
+        step = snapshot.forecast.precision(variable, snapshot.moment, level)
+        may_be_rounded_flat |= variable == "omega" and step >= COARSE_OMEGA
+        return None if may_be_rounded_flat or is_boundary else ("constant", survey.least + 0.0)
     if survey.least < low or survey.greatest > high:
         return (
             "impossible",

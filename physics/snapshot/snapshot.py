@@ -97,6 +97,8 @@ class Snapshot:
         """Where the other dataset has points too, when this snapshot is read for comparison."""
         self.truth: Callable[[str, float | None], Field | None] = lambda variable, level: None
         """What happened at this valid time, on this grid; None where it is not known."""
+        self.reference: Callable[[str, float | None], Field | None] = self.truth
+        """The same for the reference."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
         # Fields that wait to be filtered together are held twice, and count against the same bytes.
         room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.fields_per_pass - 1)

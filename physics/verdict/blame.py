@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..checks.rules import WHOLE
 from ..core.variables import UNITS
 from ..core.words import in_order, listed
-from .departures import Departure, Results
+from .departures import WARN, Departure, Results
 
 Group = frozenset[str]
 """A variable, or the two components of a wind. A relation is a set of groups."""
@@ -44,7 +44,7 @@ def _agrees_with(
     aspect = against[0].symptom.aspect
     levels = {level for departure in against for level in departure.levels}
     broken = {groups_of(departure.variables) for departure in unexplained}
-    departed = {departure.reading for departure in results.departures}
+    departed = {departure.reading for departure in (*results.departures, *results.doubts)}
     found: set[Group] = set()
     for reading, judged, _ in results.judged:
         address = reading.address
@@ -64,6 +64,12 @@ def _agrees_with(
         ):
             found |= relation - {group}
     return found
+
+
+def _involved(departure: Departure) -> set[str]:
+    """A mere warning against one side of a relation yields to a culprit on the other side."""
+    relates = departure.reading.rule.relates if departure.grade == WARN else ()
+    return {*departure.variables, *relates}
 
 
 def by_culprit(
@@ -91,8 +97,8 @@ def by_culprit(
             if len(tied) > 1 and (others := _agrees_with(group, tied - {group}, left, results))
         }
         blamed = tied - cleared.keys() or tied
-        own = [d for d in left if not blamed.isdisjoint(groups_of(d.variables))]
-        left = [d for d in left if blamed.isdisjoint(groups_of(d.variables))]
+        own = [d for d in left if not blamed.isdisjoint(groups_of(_involved(d)))]
+        left = [d for d in left if blamed.isdisjoint(groups_of(_involved(d)))]
         variables = {name for d in own for name in d.variables if groups_of([name]) <= blamed}
         yield own, variables, _reason(blamed, relations, cleared)
 

@@ -100,13 +100,16 @@ _secondary = partial(Cause, secondary=True)
 # so the symptoms that name their cause most surely have the lowest.
 CAUSES = {
     # Broken data explains whatever is computed from it.
-    100: Cause("bad_data", ("bad_data",), on_its_fields),
+    80: Cause("bad_data", ("slip",), effects.on_what_reads_it, by_check),
+    90: Cause("overconfidence", ("repeated_members",)),
+    100: Cause("bad_data", ("bad_data",), effects.on_what_reads_it),
     110: Cause(BLOW_UP, ("blown_up",), effects.from_then_on),
     120: Cause("bad_data", ("bad_yardstick",), split=by_check),
-    130: Cause("missed_regime", ("missed_regime",), effects.in_storms),
     140: Cause("inconsistency", ("copy",), on_its_fields, advice="Check how the file was written."),
     150: Cause("discontinuity", ("repeat", "disorder"), on_its_fields, advice=_LOOP),
+    160: Cause("missed_regime", ("missed_regime",), effects.in_storms),
     # Too much at small scales, which every derivative magnifies.
+    190: Cause("noise", ("half_precision",), effects.of_rounding),
     200: Cause("artefact", ("pattern",), of_noise, by_place, _NETWORK),
     210: Cause("noise", ("noise",), of_noise, by_place, "`wxaudit repair` can filter it out."),
     220: Cause("noise", ("coarse_packing",), of_noise, advice=_BITS, only_warns=True),
@@ -133,6 +136,7 @@ CAUSES = {
     600: Cause("discontinuity", ("jump",), follows_contradiction=True),
     610: Cause("out_of_bounds", ("out_of_bounds",), split=by_check, advice=_BOUND),
     620: _secondary("bias", ("storm_shape",), effects.on_storm_winds("tails"), advice=_STORM),
+    625: _secondary("bias", ("unlike_reference",), on_its_fields, by_variable),
     630: _secondary("bias", ("tails",), split=by_variable, advice=_TAILS),
     640: Cause("drift", ("drift",), split=by_check, advice="Correct the total after each step."),
     650: _secondary("drift", ("open_budget",), split=by_check),
@@ -194,10 +198,14 @@ def _is_part_of(fault: Fault, cause: Cause, earlier: Fault) -> bool:
     within = fault.variables <= earlier.variables
     if merges != "never" and (within or merges != "by_variable"):
         return True
+    if cause.aspect and earlier.traits.is_small_scale:  # unless another relation or level shows it
+        return all(earlier.touches(sign) and not sign.symptom.large_scale for sign in fault.signs)
     if cause.secondary and earlier.kind and not fault.variables.isdisjoint(earlier.variables):
         return within or len(fault.signs[0].variables) > 1
     follows = cause.follows_contradiction and earlier.traits.is_contradiction
-    return follows and within and bool(fault.variables)
+    checks = [{sign.address.check for sign in each.signs} for each in (fault, earlier)]
+    is_same_relation = checks[0] <= checks[1] and not fault.variables.isdisjoint(earlier.variables)
+    return follows and (within or is_same_relation) and bool(fault.variables)
 
 
 def _marking_quiet_weather(departures: Sequence[Departure]) -> list[Departure]:

@@ -42,6 +42,8 @@ class Departure:
     """At which it warns and fails, on the side that it left by."""
     in_quiet_weather: bool = False
     """Whether the same symptom shows outside every extreme regime too."""
+    sources: int | None = None
+    """For a norm, how many sources of sound data stand behind it."""
 
     @property
     def address(self) -> Address:
@@ -98,6 +100,8 @@ class Results:
     zones: Sequence[str]
     judged: list[tuple[Reading, Mask, report.Yardstick]] = field(default_factory=list)
     departures: list[Departure] = field(default_factory=list)
+    doubts: list[Departure] = field(default_factory=list)
+    """Departures that chance explains. They accuse no variable, but clear none either."""
 
     def evaluate(self, readings: Iterable[Reading], yardsticks: Sequence[Yardstick]) -> None:
         """Judges each reading by each yardstick, the most trusted first."""

@@ -4,12 +4,13 @@ An effect gives what is left of a departure once the fault has taken its share, 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import sqrt
 
 from ..checks.contract import all_checks
 from ..checks.evidence import Evidence
+from ..checks.rules import inputs_of
 from ..grids.grid import GRID_BAND_SPACINGS, SYNOPTIC_WAVELENGTH
 from ..statistics.estimates import metric_of
 from .departures import Departure
@@ -115,6 +116,19 @@ def nothing(fault: Fault, other: Departure) -> Departure | None:
 def on_its_fields(fault: Fault, other: Departure) -> Departure | None:
     """Explains whatever is computed from its fields."""
     return None if fault.touches(other) and fault.precedes(other) else other
+
+
+def on_what_reads_it(fault: Fault, other: Departure) -> Departure | None:
+    """Explains whatever reads its fields, even if that accuses other variables."""
+    read = (*other.variables, *inputs_of(other.address))
+    widened = replace(other.reading, rule=replace(other.reading.rule, accuses=read))
+    return on_its_fields(fault, replace(other, reading=widened)) and other
+
+
+def of_rounding(fault: Fault, other: Departure) -> Departure | None:
+    """Explains what noise would, and the patterns and offsets that rounding leaves."""
+    is_small_scale = not other.symptom.large_scale or other.symptom.aspect == "mean"
+    return on_its_fields(fault, other) if is_small_scale else other
 
 
 def from_then_on(fault: Fault, other: Departure) -> Departure | None:

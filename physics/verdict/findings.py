@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..checks.contract import all_checks
 from ..checks.evidence import Evidence
@@ -13,10 +13,12 @@ from ..core.words import at_levels, in_order, listed, within
 from ..statistics.totals import Address
 from . import wording
 from .causes import Cause, by_rank, diagnose
+from .corroboration import corroborate
 from .departures import FAIL, Departure, Grades, Results
 from .effects import Fault
 from .kinds import BLOW_UP, CONTRADICTIONS, kind_named
 from .locating import FaultLocation, growth, headline, locate
+from .norms import Norms
 from .yardsticks import Yardstick
 
 LIKE_RMSE = 1.1  # times the reference's
@@ -45,11 +47,16 @@ class Judgement:
 
 
 def judge(
-    evidence: Evidence, readings: Sequence[Reading], yardsticks: Sequence[Yardstick], trial: Trial
+    evidence: Evidence,
+    readings: Sequence[Reading],
+    yardsticks: Sequence[Yardstick],
+    norms: Norms,
+    trial: Trial,
 ) -> Judgement:
     """Holds the readings against the yardsticks, and explains the departures as findings."""
     results = Results(evidence.regimes, evidence.zones)
     results.evaluate(readings, yardsticks)
+    corroborate(results, norms, evidence)
     findings, assumptions, upheld, blamed = [], [], [], []
     for cause, fault in diagnose(results, evidence):
         if fault.kind is None:
@@ -94,7 +101,7 @@ def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
     sentences += [wording.sentence(effect, blanks)] if effect else []
     tried = trial(fault, effect or sign, location) if fault.traits.is_filterable else None
     sentences += [tried[1]] if tried else wording.undoing(evidence, sign)
-    sentences.append(fault.reason)
+    sentences += [fault.reason, wording.experience(sign)]
     if (mimic := fault.traits.mimicked_by) and mimic not in evidence.addresses:
         sentences.append(f"{mimic.title()} can do this too, and the check {mimic} was not run.")
     if sign.address.check and location.members:
@@ -105,7 +112,10 @@ def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
     if trend := growth(evidence, quoted) if sign.address.check else None:
         trend.behaviour = "catastrophic" if fault.kind == BLOW_UP else trend.behaviour
         sentences.append(wording.growth_words(trend))
-    sentences.append(cause.advice if fault.kind == cause.kind else "")
+    if fault.traits.is_small_scale and _is_inherited(fault, sign):
+        sentences.append("It is worst in the initial state, so look at how the input was prepared.")
+    elif fault.kind == cause.kind:
+        sentences.append(cause.advice)
     if len(evidence.leads) == 1:
         location = location._replace(first_lead=evidence.leads[0])
     return finding(
@@ -118,6 +128,15 @@ def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
         intervention=tried[0] if tried else None,
         trend=trend,
     )
+
+
+def _is_inherited(fault: Fault, worst: Departure) -> bool:
+    """Whether the worst of it is at +0 h, before the model has run, and has gone by the end."""
+    leads = fault.evidence.leads
+    last = [
+        s for s in fault.signs if s.address.lead == leads[-1] and s.variables == worst.variables
+    ]
+    return worst.address.lead == 0 < leads[-1] and not last
 
 
 def finding(
@@ -147,9 +166,17 @@ def finding(
         members=location.members,
         first_lead_hours=location.first_lead,
         yardstick=signs[0].yardstick,
+        limit=_limit(signs[0]),
+        sources=signs[0].sources,
         intervention=intervention,
         growth=trend,
     )
+
+
+def _limit(sign: Departure) -> Literal["law", "norm"] | None:
+    if sign.sources is not None:
+        return "norm"
+    return "law" if sign.reading.rule.is_law and sign.yardstick == "built_in" else None
 
 
 def benchmark_violation(
@@ -165,7 +192,12 @@ def benchmark_violation(
                 f"truth is {ratio:.2f} times the reference's, yet the forecast fails "
                 f"{listed(found.checks)}."
             )
-            changes = {"kind": "benchmark_violation", "message": message, "yardstick": "truth"}
+            changes: dict[str, object] = {
+                "kind": "benchmark_violation",
+                "message": message,
+                "yardstick": "truth",
+            }
+            changes |= {"limit": None, "sources": None}
             return [found.model_copy(update=changes | {"intervention": None, "growth": None})]
     return []
 

@@ -28,6 +28,8 @@ class Kind:
     """The zone that it is always placed in."""
     at_the_seam: str | None = None
     """The kind that it is, if it shows along the seam alone."""
+    is_small_scale: bool = False
+    """It adds small scales. Those upset balances, and can come with the initial state."""
     mimicked_by: str | None = None
     """The check whose faults look like it."""
 
@@ -41,8 +43,8 @@ KINDS: Mapping[str | None, Kind] = {
     BLOW_UP: Kind(voids_passes=True, merges="always", placed="nowhere"),
     "missed_regime": Kind(is_physics=False),
     "discontinuity": Kind(merges="with_variables"),
-    "artefact": Kind(placed="by_density"),
-    "noise": Kind(is_grid_scale=True, is_filterable=True, placed="by_density"),
+    "artefact": Kind(placed="by_density", is_small_scale=True),
+    "noise": Kind(is_grid_scale=True, is_filterable=True, placed="by_density", is_small_scale=True),
     "over_smoothing": Kind(is_grid_scale=True),
     "seam": Kind(merges="always", placed="nowhere", zone="seam"),
     "bias": Kind(is_contradiction=True),

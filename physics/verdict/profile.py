@@ -6,6 +6,7 @@ from functools import cache, reduce
 
 import numpy as np
 
+from ..checks.contract import all_checks
 from ..checks.evidence import TAIL, Evidence
 from ..checks.rules import Pair, Reading
 from ..core import profile as stored
@@ -13,6 +14,8 @@ from ..core.arrays import Doubles
 from ..core.limits import Limits, Tolerance, WarnFail
 from ..core.report import Row
 from ..core.variables import IMPLIED_REGIMES
+from ..core.words import listed
+from ..snapshot.health import HIGHEST_PLATEAU
 from ..statistics.estimates import metric_of
 from ..statistics.normals import Key, Normals, Spread, timeless
 from ..statistics.totals import Address
@@ -23,6 +26,7 @@ WHOLE_CLIMATE_DAYS = 30  # a shorter archive has not seen all that its weather c
 DAYS_FOR_A_REGIME = 10  # storms differ from one another more than days do
 GROSS_TAIL = 0.005
 OTHER_SEASON = 2.0  # times the spread, in a season that the archive lacks
+TERRAIN = ("surface_pressure", "orography")
 BEYOND_THE_ARCHIVE = WarnFail(1.25, 1.6)  # times its worst, where that breaks a built-in limit
 
 
@@ -45,6 +49,12 @@ class ProfileYardstick(Yardstick):
         self._days_a_snapshot = self._days / max(sum(season.snapshots for season in used), 1)
         self._times = max(len({moment.valid.date() for moment in moments}) - 1, 1)
         self._table = cache(self._look_up)
+        # A profile that does not list its variables shows them in its normals.
+        measured = {normal.variable for normal in profile.normals}
+        ours = {*evidence.dataset.forecast.variables}
+        theirs = set(profile.variables or {name for name in measured if name} or ours)
+        self._had_terrain = not theirs.isdisjoint(TERRAIN)
+        self._differing = ours ^ theirs
         self.covered: set[str] = set()
         """The checks that it judged."""
 
@@ -68,9 +78,16 @@ class ProfileYardstick(Yardstick):
                 table[:, row, column] = spread
         return table
 
+    def _is_alike(self, address: Address) -> bool:
+        """Whether the archive's value was computed from the same variables, on the same points."""
+        check = all_checks()[address.check]
+        same_ground = self._evidence.dataset.knows_terrain == self._had_terrain
+        is_low = (address.level or np.inf) > HIGHEST_PLATEAU
+        return self._differing.isdisjoint(check.also_uses) and (same_ground or not is_low)
+
     def expect(self, reading: Reading) -> Expectation | None:
         key = timeless(reading.address), reading.rule.symptom.name
-        if key not in self._normals:
+        if key not in self._normals or not self._is_alike(reading.address):
             return None
         value = np.atleast_2d(reading.value)
         samples, mean, deviation, least, greatest = self._table(key, reading.cell)[:, : len(value)]
@@ -139,6 +156,13 @@ class ProfileYardstick(Yardstick):
             f"The profile, from {profile.times} times over {profile.days:.3g} days, is the "
             f"yardstick of {', '.join(sorted(self.covered)) or 'no check'}."
         )
+        if unlike := sorted(
+            {n for c in all_checks().values() for n in c.also_uses} & self._differing
+        ):
+            yield (
+                f"Only one of the archive and the forecast has {listed(unlike)}, so the profile "
+                "does not judge the checks that use that."
+            )
         if not self._has_season:
             yield (
                 f"The profile has nothing from {self._season}, so its ranges are {OTHER_SEASON:g} "

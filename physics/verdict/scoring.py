@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..checks.contract import all_checks
 from ..checks.rules import WHOLE
-from ..core.report import Finding, NotAssessed, Row, Status, Verdict
+from ..core.report import Examined, Finding, NotAssessed, Row, Status, Verdict
 from ..statistics.totals import Address
 from .departures import PASS, STATUSES, Grades
 from .kinds import kind_named
@@ -12,22 +12,37 @@ from .kinds import kind_named
 Scorecard = dict[str, dict[str, Status]]
 
 
-def withhold_passes(findings: Sequence[Finding], rows: Sequence[Row]) -> None:
-    """Sets to `not_assessed` the rows that passed, but were computed from broken fields."""
+def withhold_passes(
+    findings: Sequence[Finding], rows: Sequence[Row], left_out: Collection[tuple[str, float]]
+) -> set[str]:
+    """Sets to `not_assessed` the rows that passed on broken fields, and returns their checks.
+
+    `left_out` are the broken variables and levels that rows over all levels do not pool.
+    """
+    withheld = set()
     for finding in findings:
         if not kind_named(finding.kind).voids_passes or finding.severity != "fail":
             continue
+        levels = {*finding.levels_hpa}
+        is_left_out = (
+            bool(levels)
+            and all(
+                any((name, level) in left_out for name in finding.variables) for level in levels
+            )
+            and {*finding.variables} <= {name for name, _ in left_out}
+        )
         for row in rows:
             inputs = [row.variable] if row.variable else all_checks()[row.check].inputs
-            spoilt = not (inputs and finding.variables) or set(inputs) & set(finding.variables)
-            spared = (
-                row.member is not None and finding.members and row.member not in finding.members
-            )
+            reads = not (inputs and finding.variables) or set(inputs) & set(finding.variables)
+            elsewhere = is_left_out and levels.isdisjoint({row.level_hpa, row.top_hpa})
+            other_member = row.member not in (None, *finding.members) and finding.members
             earlier = row.lead_hours is not None and row.lead_hours < (
                 finding.first_lead_hours or 0
             )
-            if row.status == "pass" and spoilt and not (spared or earlier):
+            if row.status == "pass" and reads and not (elsewhere or other_member or earlier):
                 row.status = "not_assessed"
+                withheld.add(row.check)
+    return withheld
 
 
 def scorecard(
@@ -56,19 +71,26 @@ def scorecard(
 
 
 def unjudged(
-    card: Scorecard, not_run: Collection[str], *, has_reference: bool
+    card: Scorecard, not_run: Collection[str], withheld: Collection[str], *, has_reference: bool
 ) -> list[NotAssessed]:
-    """The checks that ran, but that no yardstick judged."""
-    reason = (
-        "no built-in limit applies, and the reference does not cover enough of it"
+    """The checks that ran, but have no status, with the reason."""
+    no_limit = "no built-in limit holds for this area, spacing and these levels"
+    no_limit += (
+        ", and the reference does not cover enough of it"
         if has_reference
-        else "no built-in limit applies; give a reference, a profile, or a limit in the policy"
+        else "; give a reference, a profile, or a limit in the policy"
     )
+    broken = "it reads fields that are broken, so it cannot pass; see the findings"
     return [
-        NotAssessed(check=check, reason=reason)
+        NotAssessed(check=check, reason=broken if check in withheld else no_limit)
         for check, statuses in card.items()
         if check not in not_run and set(statuses.values()) == {"not_assessed"}
     ]
+
+
+def is_unearned(examined: Sequence[Examined]) -> bool:
+    """Whether no variable was held against another, or against a yardstick of its own."""
+    return not any(each.held_against or {*each.yardsticks} - {"built_in"} for each in examined)
 
 
 def verdict_of(findings: Sequence[Finding], card: Scorecard, *, incomplete: bool) -> Verdict:

@@ -22,6 +22,7 @@ from ..core.variables import UNITS
 from ..core.words import BANDS, in_order, listed, number, quantity, within
 from ..statistics.estimates import metric_of
 from ..statistics.weather import BETWEEN_SYSTEMS
+from .corroboration import FEWEST_SOURCES
 from .departures import Departure
 
 SOURCES = {
@@ -131,3 +132,13 @@ def growth_words(growth: Growth) -> str:
             f"it grows {number(growth.lead_factor)}-fold from the first step to the last"
         )
     return f"Its growth is {growth.behaviour}: {', and '.join(clauses)}." if clauses else ""
+
+
+def experience(sign: Departure) -> str:
+    """A caveat for a norm that too few sound data of this kind stand behind."""
+    if sign.sources is None or sign.sources >= FEWEST_SOURCES:
+        return ""
+    return (
+        "Too few sound models like this one stand behind that limit for it to fail a forecast; "
+        "`wxaudit calibrate` learns what is normal for yours."
+    )

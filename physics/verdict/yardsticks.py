@@ -93,7 +93,10 @@ class StartYardstick(Yardstick):
         self._by_lead: dict[object, dict[float, Numbers]] = defaultdict(dict)
         for reading in readings:
             if reading.rule.from_start and reading.address.lead is not None:
-                self._by_lead[self._key(reading)][reading.address.lead] = reading.value
+                value, (above, below) = reading.value, reading.rule.limits or Limits()
+                if reading.address.lead == first_lead:  # a start that is unsound is no yardstick
+                    value = np.where((value > above.warn) | (value < below.warn), np.nan, value)
+                self._by_lead[self._key(reading)][reading.address.lead] = value
 
     @staticmethod
     def _key(reading: Reading) -> object:

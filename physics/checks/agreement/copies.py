@@ -29,7 +29,8 @@ ALIKE = {
     "geopotential": "height",
     "specific_humidity": "humidity",
 }
-SAME = 1e-3  # repacking leaves less; the closest real levels differ by ten times more
+SAME = 1e-3  # of a field's spread
+COPIED = at_least(2e-4, 1.5e-4)  # repacking leaves less; the closest real levels differ by far more
 FEWEST_VALUES = 20  # coarse packing makes two calm levels the same
 MAY_BE_BURIED = 500  # hPa; under the ground, producers repeat the lowest wind and humidity
 COPY = Symptom("copy", "$variable$at is the same at every point as $other: one is a copy.")
@@ -94,7 +95,8 @@ def _filled_downward(apart: np.ndarray, names: np.ndarray) -> np.ndarray:
 
 def _is_smooth(snapshot: Snapshot, key: Key) -> bool:
     small = snapshot.grid.grid_band(snapshot.field(*key))
-    return not np.nanmedian(np.abs(small)) > SAME * np.nanstd(snapshot.sampled(*key))
+    known = np.abs(small[np.isfinite(small)])
+    return not (known.size and np.median(known) > SAME * np.nanstd(snapshot.sampled(*key)))
 
 
 def summarise(measured: Measured) -> Summary:
@@ -103,7 +105,7 @@ def summarise(measured: Measured) -> Summary:
     for moment, measurement in measured.own:
         key, (other, other_level), apart = measurement.value
         notes = {"other": other + at_level(other_level), "variable": key[0]}
-        rule = Rule(COPY, at_least(SAME, SAME / 2), accuses=tuple(dict.fromkeys((key[0], other))))
+        rule = Rule(COPY, COPIED, is_law=True, accuses=tuple(dict.fromkeys((key[0], other))))
         found.append(score("copies", "main", key, apart, rule, moment, notes=notes))
     return summary_of(measured.forecast, found)
 

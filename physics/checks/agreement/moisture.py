@@ -21,7 +21,7 @@ from ..contract import Check, LevelBarrier, Output, Residual
 from ..rules import Rule
 from ..shared.areas import GLOBE_AREA
 from .rules import disagreement, range_rule
-from .sampling import NAN, correlation, flag, variance
+from .sampling import NAN, correlation, flag, resolves_omega, variance
 
 LOWEST_CLOUD, HIGHEST_CLOUD = 870, 480  # hPa
 ICE_FORMS, ICE_GAIN = 263, np.float32(0.01)  # K, and the share that each kelvin less adds
@@ -99,7 +99,7 @@ def evaluate(snapshot: Snapshot) -> Output:
                 for name in (name for name in CLOUDS if level in snapshot.levels(name)):
                     cloud = np.maximum(snapshot.sampled(name, level), 0) * np.float32(1e6)
                     yield replace(_paired("cloud", cloud, humid[-1]), level=level, variable=name)
-            if level in snapshot.levels("omega"):
+            if level in snapshot.levels("omega") and resolves_omega(snapshot, level):
                 rising.append(-snapshot.sampled("omega", level))
     air = {name: _mean_of(f) for name, f in (("humidity", humid), ("ascent", rising)) if f}
     if humid:
@@ -136,6 +136,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """Each relation holds only where there is enough rain, cloud or weather to show it."""
     terms, by_sample, in_range = cells.terms, cells.by_sample, partial(range_rule, cells)
     rain, humidity = "precipitation", "specific_humidity"
+    if cells.in_spin_up:
+        return
     match cells.metric:
         case "rain":
             # A run with no humidity and only a trace of rain is a dry one.
@@ -150,8 +152,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
             else:
                 least, change = by_sample(0.0, 0.35, 0.5), by_sample(1.0, 0.5, 0.3)
                 yield in_range(NOT_WHERE_MOIST, least, margin=0.1, change=change, clears=both)
-        case "rain_with_ascent":
-            least, raining = by_sample(-0.3, 0.12, 0.25), terms["ascent_weight"].mean >= LEAST_RAIN
+        case "rain_with_ascent":  # hours of rain against one instant's ascent, so it is loose
+            least, raining = by_sample(-0.5, -0.1, 0.1), terms["ascent_weight"].mean >= LEAST_RAIN
             in_range = partial(in_range, accuses=(rain, "omega"), clears=(rain,))
             yield in_range(NOT_WHERE_RISING, least, margin=0.1, holds=raining)
         case "cloud_with_humidity":
@@ -161,9 +163,10 @@ def rules(cells: Cells) -> Iterator[Rule]:
         case "humidity_with_ascent":
             in_range = partial(in_range, accuses=(humidity, "omega"), clears=(humidity,))
             yield in_range(DRY_ASCENT, by_sample(-0.4, -0.15), margin=0.05, holds=_is_patchy(terms))
-        case "near_saturation":
-            least = by_sample(0.1, 1.5, 2.5)
-            yield in_range(NO_CLOUDS, least, margin=1.0, accuses=AIR, holds=_is_patchy(terms))
+        case "near_saturation":  # only warns, since a mean over many days has no clouds either
+            levels = [p for p in cells.dataset.levels(*AIR) if HIGHEST_CLOUD <= p <= LOWEST_CLOUD]
+            least, holds = by_sample(0.1, 1.5, 2.5), _is_patchy(terms) & (len(levels) > 2)
+            yield in_range(NO_CLOUDS, least, margin=np.inf, accuses=AIR, holds=holds)
 
 
 def _is_patchy(terms: Terms) -> Mask:

@@ -32,6 +32,7 @@ LOWEST_LEVEL, HIGHEST_LEVEL = 900, 50  # hPa
 CLEAR_OF_PLATEAUS = 750  # hPa
 UNIT = np.float32(1e-10)  # 1/s2, which keeps products clear of underflow
 GRAVITY_WAVES = 7.0  # in that unit: what they add to either side, and balance does not cover
+WAVES_GROW = 200  # hPa; from there up they grow as the air thins
 LEAST_BALANCED = 0.85
 WIND = ("u", "v")
 BOTH = ("geopotential", *WIND)
@@ -117,10 +118,11 @@ def rules(cells: Cells) -> Iterator[Rule]:
     # Under unknown mountains the fields are extrapolated, which only a very wide area dilutes.
     above = cells.dataset.knows_terrain or cells.level <= CLEAR_OF_PLATEAUS
     clear = (above | (cells.area > GLOBE_AREA / 4)) & (not cells.near_ground)
+    aloft = max(1, WAVES_GROW / cells.level)
     strongest = np.maximum(cells.terms["height"].rms, cells.terms["wind"].rms)
-    balanced = strongest / np.hypot(strongest, GRAVITY_WAVES)
+    balanced = strongest / np.hypot(strongest, GRAVITY_WAVES * aloft)
     in_range = partial(range_rule, cells, accuses=BOTH, holds=clear & (balanced >= LEAST_BALANCED))
-    by_sample = cells.by_sample
+    by_sample = partial(cells.by_sample, balanced=True)
     match cells.metric:
         case "gain":
             # What either side has alone, such as noise, moves the gain by this factor.
@@ -136,7 +138,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
         case "angle":
             yield in_range(CROSSES, -by_sample(22, 7), by_sample(22, 9), margin=3.0)
         case "spare_wind":
-            yield in_range(UNDRIVEN, most=by_sample(7.0, 2.2, 1.5), margin=1.0, holds=clear)
+            most = by_sample(7.0, 2.2, 1.5) * aloft  # tides grow with height too
+            yield in_range(UNDRIVEN, most=most, margin=1.0, holds=clear)
 
 
 NONLINEAR_BALANCE = Check(

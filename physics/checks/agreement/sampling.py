@@ -13,6 +13,7 @@ from ...snapshot.snapshot import Snapshot
 from ..contract import LevelBarrier
 
 NAN = np.float32(np.nan)
+MOST_ZEROS = 0.3  # of the points
 SEA_LEVEL = 10.0  # m; a spectral model's sea has ripples of about this height
 
 
@@ -68,6 +69,11 @@ def layer_temperatures(snapshot: Snapshot, bottom: float, top: float) -> tuple[F
     heights = snapshot.sampled("geopotential", bottom), snapshot.sampled("geopotential", top)
     implied = np.asarray(thickness_temperature(heights, bottom, top), np.float32)
     return implied, snapshot.grid.sampled(snapshot.layer_temperature(bottom, top))
+
+
+def resolves_omega(snapshot: Snapshot, level: float) -> bool:
+    """Whether omega is stored finely enough that little of it is rounded to zero."""
+    return bool(np.mean(snapshot.sampled("omega", level) == 0) < MOST_ZEROS)
 
 
 def flag(holds: Mask) -> Field:

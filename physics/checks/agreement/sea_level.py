@@ -14,6 +14,7 @@ from ...core.constants import GRAVITY
 from ...core.errors import Unavailable
 from ...core.metrics import Metric
 from ...equations.hydrostatics import pressure_below
+from ...grids.elevation import sampled_elevation
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import Cells
 from ..contract import Check, Output, Residual
@@ -62,8 +63,7 @@ def evaluate(snapshot: Snapshot) -> Output:
     air = yield from lowest_air(snapshot, AIR, 0, DEEPEST_GAP)
     implied = pressure_below(air.pressure, air.values[1], air.values[0] / np.float32(GRAVITY))
     excess = (mslp - implied) / 100
-    if height is not None:
-        excess[height > HIGHEST_TERRAIN] = NAN
+    excess[(sampled_elevation(snapshot.grid) if height is None else height) > HIGHEST_TERRAIN] = NAN
     yield Residual((excess,), parts={"gap": ((implied - air.pressure) / 100,)}, sampled=True)
 
 

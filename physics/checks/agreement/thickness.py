@@ -127,6 +127,7 @@ THICKNESS = Check(
         ),
     },
     evaluate=evaluate,
+    also_uses=("specific_humidity",),
     require=hydrostatic.require,
     rules=rules,
     has_usual_size=False,

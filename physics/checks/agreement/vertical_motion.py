@@ -18,6 +18,7 @@ from ..contract import Check, Output, Residual
 from ..rules import Rule
 from ..shared.balance import require_derivatives
 from .rules import disagreement, range_rule
+from .sampling import resolves_omega
 
 DEEPEST_LAYER = 260  # hPa; a deeper one holds both the inflow and the outflow
 HIGHEST_LEVEL = 100  # hPa
@@ -41,6 +42,8 @@ def evaluate(snapshot: Snapshot) -> Output:
     grid, broad = snapshot.grid, snapshot.grid.broad
     below = None
     for level in (level for level in snapshot.levels(*BOTH) if level >= HIGHEST_LEVEL):
+        if not resolves_omega(snapshot, level):
+            continue
         here = level, snapshot.sampled("omega", level), grid.sampled(snapshot.divergence(level))
         if below and (depth := below[0] - level) <= DEEPEST_LAYER:
             stretch = (here[1] - below[1]) / np.float32(100 * depth * UNIT)
@@ -68,6 +71,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """The whole column is judged closely, and a single layer only for its sign."""
     terms, by_sample = cells.terms, cells.by_sample
     moving = np.maximum(terms["outflow"].rms, terms["stretch"].rms) >= LEAST_MOTION
+    moving &= not cells.in_spin_up
     in_range = partial(range_rule, cells, accuses=BOTH, margin=0.1, holds=moving)
     # Coarse output keeps omega's small scales, but loses the divergence that goes with them.
     thinned = np.interp(cells.spacing, (50e3, 250e3), (0, 1))

@@ -19,6 +19,7 @@ from .sampling import NAN, lowest_air, over_water
 
 CLEARANCE, DEEPEST_GAP = 30.0, 200.0  # hPa, from the ground to the level of the wind above
 LEAST_WIND = 5.0  # m/s; under weaker winds, breezes go their own way
+HIGHLANDS = 850  # hPa; among higher ground, valleys steer the wind
 SURFACE = ("u10", "v10")
 BOUNDARY_LAYER_FROM, BOUNDARY_LAYER_TO = 975, 900  # hPa, over the sea
 SHEARED = 0.85  # 3 m/s a km, over the half km from there to 850 hPa, in a wind of 10 m/s
@@ -74,24 +75,27 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """The relation holds where the wind is stronger than local breezes."""
     terms, by_area, by_sample = cells.terms, cells.by_area, cells.by_sample
     windy = np.maximum(terms["aloft"].rms, terms["surface"].rms) >= LEAST_WIND
+    windy &= cells.evidence.ground_hpa > HIGHLANDS
     in_range = partial(range_rule, cells, accuses=BOTH, holds=windy)
     # With no level in the boundary layer, the wind above has the thermal wind in it too.
     levels = cells.dataset.levels("u", "v")
     shear = 1 if any(BOUNDARY_LAYER_FROM >= p >= BOUNDARY_LAYER_TO for p in levels) else SHEARED
     match cells.metric:
         case "gain":
-            least, most = by_area(0.16, 0.33, 0.52) * shear, by_sample(1.25, 1.0, 0.95)
+            least, most = by_area(0.16, 0.33, 0.52) * shear, by_sample(1.25, 1.0, 0.95) / shear
             change = by_area(0.4, 0.15, 0.07)
             yield in_range(GAIN, least, most, margin=0.06, change=change, clears=BOTH)
         case "gain_at_sea":
-            least, most = by_sample(0.42, 0.56, 0.62) * shear, by_sample(1.25, 1.05, 1.0)
+            least, most = by_sample(0.42, 0.56, 0.62) * shear, by_sample(1.25, 1.05, 1.0) / shear
             change, windy = by_area(0.35, 0.13, 0.07), terms["above_sea"].rms >= LEAST_WIND
             yield in_range(GAIN_AT_SEA, least, most, margin=0.06, change=change, holds=windy)
         case "coherence":
             least, change = by_sample(0.42, 0.55, 0.72), by_area(0.4, 0.15, 0.08)
             yield in_range(APART, least, margin=0.08, change=change, clears=BOTH)
         case "angle":
-            yield in_range(TURNED, -by_sample(15, 5), by_area(60, 42, 30), margin=8.0)
+            yield in_range(
+                TURNED, -by_sample(15, 5, balanced=True), by_area(60, 42, 30), margin=8.0
+            )
 
 
 WIND_PROFILE = Check(

@@ -213,7 +213,7 @@ def _reading(budget: Budget, metric: str, rate: Rate, drift: Drift, grid: Grid) 
         f"{budget.noun} changes{beyond} over {24 * rate.days:g} hours$at: its drift is $measure."
     )
     symptom = Symptom("drift", words, large_scale=True)
-    rule = Rule(symptom, either_sign(*sizes), accuses=(*budget.variables,))
+    rule = Rule(symptom, either_sign(*sizes), is_law=True, accuses=(*budget.variables,))
     row = tables.row(budget.check, metric, rate.value, start=first.start, member=first.member)
     if not (rate.compared and rate.is_covered):
         return tables.reading(row, rule)

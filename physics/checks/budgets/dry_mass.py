@@ -74,6 +74,7 @@ DRY_MASS = Check(
         **closing.METRICS,
     },
     evaluate=evaluate,
+    also_uses=("specific_humidity",),
     require=require,
     summarise=summarise,
     has_usual_size=False,

@@ -96,6 +96,7 @@ ENERGY = Check(
         **closing.METRICS,
     },
     evaluate=evaluate,
+    also_uses=("specific_humidity",),
     require=require,
     summarise=summarise,
     has_usual_size=False,

@@ -128,7 +128,9 @@ class EnergyByLead:
         moment, found = self.series[0]
         row = tables.row(CHECK, "growth", value, level_hpa=found.level, start=moment.start)
         symptom = Symptom(kind, f"The members{tables.at_level(found.level)} {what}.")
-        return tables.reading(row, Rule(symptom, limits, accuses=found.value.variables))
+        return tables.reading(
+            row, Rule(symptom, limits, is_law=True, accuses=found.value.variables)
+        )
 
     def _tests(self) -> Iterator[tuple[str, float, WarnFail]]:
         """What the members would be doing, a value, and the least that it may be."""

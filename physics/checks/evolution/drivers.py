@@ -34,6 +34,7 @@ UPWIND = -0.35, -0.15, -0.08  # for one weather system, a continent and the glob
 AGAINST_THE_SUN = -0.35, -0.2, -0.1
 LEAST_SUNSHINE = 0.1  # the RMS change in the cosine of its zenith angle
 MARGIN = 0.08
+FEWEST_FOR_A_DIRECTION = 100  # points
 MOVING = 0.25  # of the advection; a pattern that mostly stands has no direction
 SLOWEST = at_least(0.03, 0.02)  # of the advection; a storm that stands still in a jet leaves more
 
@@ -155,7 +156,7 @@ def _carried(
     pace = _rms(change[known]) / (expected := _rms(carried[known]) + 1e-30)
     if expected > least:
         yield region.score("pace", history.key, pace, Rule(STANDING, SLOWEST))
-    if pace < MOVING:
+    if pace < MOVING or change.shape[1] < FEWEST_FOR_A_DIRECTION:
         return
     if name in ("geopotential", "mslp"):  # a tide is much the same over a region
         change -= np.nanmean(change, axis=1, keepdims=True)

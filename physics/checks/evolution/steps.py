@@ -13,7 +13,7 @@ from ...core.words import quantity
 from ..rules import Reading, Rule, Symptom
 from ..shared.areas import SYSTEM_AREA
 from ..shared.point_samples import FieldHistory
-from .tides import TIDES, Region
+from .tides import STRATOSPHERE, TIDES, Region
 
 SAME = at_least(2e-5, 1e-5)  # of a field's spread; a minute of weather changes it more
 FEWEST_VALUES = 12  # coarse packing, or a dry day, repeats a field by chance
@@ -119,7 +119,9 @@ def _repeats(history: FieldHistory, apart: Doubles, region: Region) -> Iterator[
         moment, then = history.moments[now + 1], int(np.argmin(apart[now + 1, : now + 1]))
         earlier = f"{history.hours[then : now + 1].sum():g} h before"
         value = apart.item(now + 1, then) / spread.item(now + 1)
-        yield region.score("main", history.key, value, Rule(REPEAT, SAME), moment, earlier=earlier)
+        yield region.score(
+            "main", history.key, value, Rule(REPEAT, SAME, is_law=True), moment, earlier=earlier
+        )
         if (
             now
             and name in TIDES
@@ -140,17 +142,19 @@ def _zigzag(history: FieldHistory, region: Region) -> Iterator[Reading]:
     spectrum = np.fft.rfft(np.diff(history.known, axis=0)[-count:], axis=0) / count
     power = np.mean(np.abs(spectrum) ** 2, axis=1)
     daily, half_daily = region.amplitudes(history.key)
+    # Analyses have radiosondes only every 12 hours, which looks like a half-daily tide.
+    half_daily += TIDES[name].increment * max(1, STRATOSPHERE / (history.key[1] or 1000)) ** 0.5
     tide = 2 * (daily * (hours[0] % 24 == 12) + half_daily * (hours[0] % 12 == 6))
     swing = np.sqrt(max(power[-1] - tide**2, 0))
     background = np.sqrt(np.median(power[count // 4 : -1])) + TIDES[name].increment / 20
-    limit = region.by_area(*ZIGZAG)
+    limit = region.limit(*ZIGZAG)
     rule = Rule(ZIGZAGS, at_most(limit, FAILING * limit))
     size = quantity(np.sqrt(power[-1]) / 2, UNITS[name], name) + " each way"
     yield region.score("zigzag", history.key, swing / background, rule, swing=size)
 
 
 def _limit(metric: str, history: FieldHistory, region: Region) -> float:
-    by_step = [region.by_area(*limits) for limits in LIMITS[metric]]
+    by_step = [region.limit(*limits) for limits in LIMITS[metric]]
     return float(np.interp(history.hours.max(), STEP_HOURS, by_step))
 
 

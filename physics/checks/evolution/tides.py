@@ -8,7 +8,7 @@ from ...core.arrays import Doubles
 from ...forecast.model import Moment
 from ..rules import Reading, Rule
 from ..shared import scores
-from ..shared.areas import by_area
+from ..shared.areas import SYSTEM_AREA, by_area
 from ..shared.levels import Key
 
 STRATOSPHERE = 100  # hPa; from here up, tides grow as the air thins
@@ -55,6 +55,11 @@ class Region(NamedTuple):
     def by_area(self, system: float, continent: float, globe: float) -> float:
         """A limit for this area, from those for one weather system, a continent and the globe."""
         return float(by_area(self.area, system, continent, globe, smallest=system))
+
+    def limit(self, system: float, continent: float, globe: float) -> float:
+        """As `by_area`, but wider for a smaller area, which one front can cross in a step."""
+        smallness = np.clip(np.log10(SYSTEM_AREA / self.area), 0, 1)
+        return float(self.by_area(system, continent, globe) * (1 + smallness))
 
     def score(
         self,

@@ -9,6 +9,7 @@ from ...core.arrays import Field
 from ...core.constants import GRAVITY
 from ...core.limits import Tolerance, WarnFail, either_sign
 from ...core.metrics import Metric
+from ...grids.elevation import sampled_mountains
 from ...snapshot.snapshot import Snapshot
 from ..cells import FEWEST_IN_A_CELL, Cells
 from ..contract import Check, LevelBarrier, Output, Residual
@@ -18,6 +19,7 @@ from . import ripples
 from .small_scales import AMPLITUDES, amplitude_rules, shape_rules
 
 WIND_COMPONENTS = {name for winds in ripples.WINDS.values() for name in winds.components}
+RESOLVES_MOUNTAIN_WAVES = 10e3  # m
 PER_METRE = {"geopotential": GRAVITY, "mslp": 12.0}  # what one metre of height comes to
 SEAM_STEP = WarnFail(1.5, 3.0)  # m; 3 m across 30 km is a false wind of 10 m/s
 STEADY = 0.7  # mean over RMS: weather along a seam has steps of both signs
@@ -46,6 +48,16 @@ def _residuals(
     # The octave's window is wider, so the ratio needs the grid band on the same, fewer points.
     parts = {"inner": (grid,)}
     yield Residual((octave,), level, variable=name, metric="octave", parts=parts, sampled=True)
+    # Only a fine grid has mountain waves whose winds would hide ripples.
+    is_wanted = name in ripples.WINDS or (
+        name in WIND_COMPONENTS and min(snapshot.grid.zone_spacing) < RESOLVES_MOUNTAIN_WAVES
+    )
+    if is_wanted and (mountains := sampled_mountains(snapshot.grid)).any():
+        plains, parts = (
+            np.where(mountains, np.float32(np.nan), octave),
+            {"main_off_mountains": (grid,)},
+        )
+        yield Residual((plains,), level, None, name, "octave_off_mountains", parts, sampled=True)
     if snapshot.grid.kind == "stretched" and name in ("geopotential", "mslp"):
         step = snapshot.grid.seam_step(snapshot.field(name, level))
         yield Residual((step,), level, variable=name, metric="seam_step")

@@ -12,9 +12,10 @@ import numpy as np
 from ...core.limits import Numbers, at_most
 from ..cells import Cells
 from ..rules import WHOLE, Rule, Symptom
-from .small_scales import FEWEST_FOR_NOISE, rounding, thin_air
+from .small_scales import FEWEST_FOR_NOISE, mountain_lenience, off_mountains, rounding, thin_air
 
 FAILING = 1.2
+AMONG_MOUNTAINS = 3.0  # times the limit, where no plain or sea can be looked at
 IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
 NEAR_GROUND = 1.5  # friction takes wind away, and terrain is reduced to sea level unevenly
 
@@ -79,11 +80,16 @@ def rules(cells: Cells) -> Iterator[Rule]:
         ]
         if own is None or len(winds) < 4:
             continue
+        for index, name in enumerate(components):
+            if (plains := off_mountains(cells, term, name)) is not None:
+                winds[index] = np.fmin(winds[index], plains)
         gusts, speed = weakness * np.hypot(*winds[:2]), weakness * np.hypot(*winds[2:])
         through = band.wave_speed + band.share_of_wind * speed + band.coriolis * cells.spacing
         limit = scale * np.hypot(gusts * through, band.harmless)
-        limit *= np.where(cells.extreme, IN_STORMS, 1)
-        holds = (own.points >= FEWEST_FOR_NOISE) & cells.on_one_mesh
+        limit *= np.where(cells.extreme, IN_STORMS, 1) * mountain_lenience(
+            cells, term, AMONG_MOUNTAINS
+        )
+        holds = (own.points >= FEWEST_FOR_NOISE) & cells.on_one_mesh & (not cells.is_underground)
         if (holds & (own.value > limit)).any():
             limit = np.hypot(limit, rounding(cells))
         words = (

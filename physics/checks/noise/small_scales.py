@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import Doubles, Field, Mask
-from ...core.limits import Limits, Tolerance, WarnFail, at_most
+from ...core.limits import Limits, Numbers, Tolerance, WarnFail, at_most
 from ...core.memory import Cache
 from ...statistics.estimates import PairedEstimate
 from ..cells import MANY_GROUPS, Cells
@@ -24,6 +24,8 @@ WHITE = 0.8  # of white noise's ratio; a point-sampled k^-5/3 spectrum reaches 0
 WHITE_EXCESS = 0.7
 SHALLOW = 0.45  # a k^-5/3 spectrum, cut off at the grid, has 0.4
 SQUARE_GRID_RATIO = 2.4  # crowded columns raise white noise's ratio, but hardly the weather's
+PRESSURES = ("geopotential", "mslp")
+EVEN = 3.0  # the 99th percentile over the RMS; Gaussian noise has 2.6
 PACKING_MARGIN = 1.6  # over the RMS error of rounding
 FASTEST_WAVE = 80.0  # m/s; no small-scale motion has more geopotential than this per unit of wind
 STRATOSPHERE = 100  # hPa; from here up, short gravity waves grow as the air thins
@@ -163,9 +165,35 @@ def _sizes(cells: Cells) -> tuple[Doubles, WarnFail]:
     return harmless, WarnFail(warn, fail)
 
 
+def off_mountains(cells: Cells, term: str, variable: str | None = None) -> Doubles | None:
+    """A term's RMS away from mountains: NaN with too few points, and None if not measured."""
+    address = cells.address._replace(variable=variable or cells.variable)
+    own, plains = (cells.evidence.own(address.of(t)) for t in (term, f"{term}_off_mountains"))
+    if not (own and plains):
+        return None
+    is_enough = plains.points >= np.maximum(FEWEST_FOR_AN_AMPLITUDE, own.points / 10)
+    return np.where(is_enough, plains.value, np.nan)
+
+
+def mountain_lenience(cells: Cells, term: str, among_mountains: float = 1) -> Numbers:
+    """The factor on a limit of pressure that leaves out mountain waves and convection there.
+
+    A fault must show away from the mountains too. Where all is mountain, it must be spread evenly,
+    and exceed the limit by the factor `among_mountains`.
+    """
+    if cells.variable not in PRESSURES or (plains := off_mountains(cells, term)) is None:
+        return 1.0
+    level = cells.address.seen_in(frozenset({"level"}))
+    peaks, pooled = cells.evidence.estimates.p99(level), cells.evidence.own(level)
+    is_even = peaks is not None and pooled is not None and (peaks / pooled.value)[WHOLE] < EVEN
+    otherwise = np.where(is_even, among_mountains, np.inf)
+    return np.where(np.isnan(plains), otherwise, np.fmax(cells.terms[term].rms / plains, 1))
+
+
 def _limits(cells: Cells) -> WarnFail:
     """The built-in limits, which apply only where the spectrum is flatter than weather's."""
-    (_, sizes), white, own = _sizes(cells), _white_ratio(cells), cells.own
+    white, own = _white_ratio(cells), cells.own
+    sizes = _sizes(cells)[1].times(mountain_lenience(cells, "main"))
     ratio = cells.terms["finest"].rms / cells.terms["middle"].rms
     flat = ratio > WHITE * white * (1 + 2 / np.sqrt(own.points))
     if cells.variable != "geopotential":
@@ -288,7 +316,7 @@ def _white_through_column(cells: Cells, level: PairedEstimate) -> Mask | bool:
 
 def _remark(symptom: Symptom, holds: Mask) -> Rule:
     """A rule that is broken wherever it holds, to put something into the assumptions."""
-    return Rule(symptom, at_most(-np.inf), holds)
+    return Rule(symptom, at_most(-np.inf), holds, is_law=True)
 
 
 def shape_rules(cells: Cells) -> Iterator[Rule]:

@@ -235,7 +235,7 @@ def _poles(searched: Searched, block: IndexBlock) -> Iterator[Pattern]:
         if abs(searched.grid.latitude[row]).min() > 90 - 1e-4:
             at_pole, nearby = spreads(block.points[[at, beside]])
             limit = float(np.fmax(POLE_SHARE * nearby, LEAST_AT_POLE * searched.least))
-            rule = Rule(MANY_POLES, at_most(limit, 1.2 * limit))
+            rule = Rule(MANY_POLES, at_most(limit, 1.2 * limit), is_law=True)
             spread = searched.pattern("pole", at_pole, rule, block.zone).described(pole=pole)
             values = searched.field[row].astype(float)
             drawing = searched.grid.longitude[row] % 360, values, "longitude", UNITS[searched.name]
@@ -259,7 +259,8 @@ def without_weather(found: list[Pattern]) -> list[Pattern]:
 
     def loosened(pattern: Pattern) -> Pattern:
         score, (_, metric, variable, *_) = pattern.score, pattern.score.address
-        if counts[variable, pattern.identity] > FEW_FIELDS.get(metric, -1):
+        is_weatherlike = (metric, variable) == ("line", "omega")  # as squall lines and rims make it
+        if counts[variable, pattern.identity] > FEW_FIELDS.get(metric, -1) and not is_weatherlike:
             return pattern
         above = (score.rule.limits or Limits()).above
         warn, fail = (end + LONE_LINE if metric == "line" else end * LONE_WAVE for end in above)

@@ -26,7 +26,7 @@ def score(
     top: float | None = None,
     **fields: Any,
 ) -> Reading:
-    """A reading of one variable and level, by a rule that has limits on one side."""
+    """A reading of one variable and level at one time."""
     when = (moment.lead_hours, moment.start, moment.member) if moment else ()
     address = Address(check, metric, key[0], "all", key[1], top, *when)
     fields["units"] = fields.get("units") or metric_of(address).units or UNITS[key[0]]

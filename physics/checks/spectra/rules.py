@@ -23,6 +23,7 @@ TAIL, SHORT_WAVES, NEXT_OCTAVE = (2.5, 5.0), (4.0, 8.0), (8.0, 16.0)  # waveleng
 NEGLIGIBLE = {WIND: 0.05, "geopotential": 0.5, "mslp": 0.5}  # RMS: m/s, m2/s2 and Pa
 PACKING_MARGIN = 4.0
 WHITE_SLOPE, SHALLOW_SLOPE = 0.3, -0.5
+STEEPEST_EXCESS = -8.0  # in a steeper spectrum, a band holds only what leaks from longer waves
 COARSEST_TAIL = 120e3  # m; coarser output is mostly thinned out, which folds in a white floor
 EXCESS = WarnFail(4.0, 10.0)  # times the reference's variance, in a tail shallower than weather
 GROSS_EXCESS = WarnFail(30.0, 1000.0)  # likewise, whatever the slope or the transform
@@ -135,7 +136,7 @@ class Spectra:
             sizes = WarnFail(GROSS_EXCESS.fail)
         elif slope > SHALLOW_SLOPE and waves == TAIL:
             sizes = WarnFail(EXCESS.warn, EXCESS.fail if slope > 0 else GROSS_EXCESS.fail)
-        counts = _counts(self.forecast, self.quantity, band)
+        counts = _counts(self.forecast, self.quantity, band) and not slope < STEEPEST_EXCESS
         # A gross excess that is too faint to matter is let go, but it has not passed.
         pair = replace(self._pair(band, ratio), judged=counts or not ratio > GROSS_EXCESS.warn)
         return pair, Tolerance(*sizes.only(counts), gross=GROSS_EXCESS.warn)

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Sequence
 from math import inf, isfinite, sqrt
 from statistics import median
 
+import numpy as np
+
 from ...core.limits import NEVER, Limits, WarnFail, at_least, at_most
+from ...grids.elevation import elevation_at
 from ..rules import Rule, Symptom
 from .measures import DEEPENING_HOURS, MEASURES, StormState
 
@@ -12,6 +15,8 @@ from .measures import DEEPENING_HOURS, MEASURES, StormState
 OVER_SEA, ANYWHERE, ALOFT = WarnFail(0.45, 0.3), WarnFail(0.1, -0.1), WarnFail(0.45, 0.3)
 TOO_FAST, TOO_FAST_ALOFT = WarnFail(1.2, 1.5), WarnFail(1.5, 2.0)
 OPEN_SEA = 0.9  # of the storm's area
+HIGH_GROUND = 400.0  # m, as a mean within 3 degrees
+HIGHEST_WIND = 700  # hPa; higher up, the wind no longer circles the surface low
 SEA_ICE = 60.0  # degrees; ice is as rough as land
 FEWEST_SPACINGS = 4  # in 500 km; a coarser grid misjudges the slope of a storm's pressure
 COARSE_LENIENCE = 1.4
@@ -60,7 +65,17 @@ def is_balanced(state: StormState) -> bool:
     centre = state.storm.centre
     may_be_heat_low = abs(centre.lat) < TROPICS and not state.storm.sea_share >= OPEN_SEA
     spins = centre.warm_core or centre.depth >= BALANCED_DEPTH * (1 + may_be_heat_low)
-    return spins and isfinite(MEASURES["main"](state))
+    is_low_level = (state.storm.wind_level or 1000) >= HIGHEST_WIND
+    return (
+        spins and is_low_level and not _among_mountains(state) and isfinite(MEASURES["main"](state))
+    )
+
+
+def _among_mountains(state: StormState) -> bool:
+    """With no terrain in the file, a low there may be made of values from under the ground."""
+    centre, steps = state.storm.centre, np.linspace(-3, 3, 7)
+    heights = elevation_at(*np.meshgrid(centre.lat + steps, centre.lon + steps))
+    return not isfinite(state.storm.sea_share) and bool(heights.mean() > HIGH_GROUND)
 
 
 def balance_limits(life: Sequence[StormState]) -> Limits:
@@ -92,7 +107,7 @@ def physical_limits(life: Sequence[StormState]) -> Iterator[tuple[str, float, Ru
         yield "wind_pressure", median(shares), Rule(PEAK, Limits(STRONG_PEAK, weak))
 
     # Under unknown mountains both are extrapolations, so there only a shortfall is believed.
-    if ratios := known("depth_ratio", life):
+    if ratios := known("depth_ratio", [state for state in life if not _among_mountains(state)]):
         is_deep = median(known("depth", life) or [0]) >= FILLS_THE_COLUMN
         deeper = DEEPER if is_deep and isfinite(life[0].storm.sea_share) else NEVER
         yield "depth_ratio", median(ratios), Rule(DEPTH, Limits(deeper, SHALLOWER))
@@ -105,7 +120,7 @@ def physical_limits(life: Sequence[StormState]) -> Iterator[tuple[str, float, Ru
         yield (
             "deepening",
             fastest.deepening,
-            Rule(FALL, at_most(record(fastest), 1.5 * record(fastest))),
+            Rule(FALL, at_most(record(fastest), 1.5 * record(fastest)), is_law=True),
         )
     hurricane = [
         state

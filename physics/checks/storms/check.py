@@ -118,6 +118,8 @@ def _reading(
     meaning = {"wind": ("u", "v") if level else ("u10", "v10"), "mass": (mass,)}
     roles = (_moved_more(among),) if metric == "main" and pair else ACCUSED[metric]
     rule = replace(rule, accuses=tuple(n for role in roles for n in meaning.get(role, (role,))))
+    if metric == "main":
+        rule = replace(rule, relates=(*meaning["wind"], mass))
     members = {state.moment.member for state in among}
     row = tables.row(NAME, metric, value, regime=_regime(measured))
     row.member = members.pop() if len(members) == 1 else None

@@ -18,6 +18,8 @@ ALWAYS_WET = WarnFail(0.93, 0.98)
 LONGEST_WINDOW = 24  # hours; in longer ones, everywhere gets some rain
 CLIPPED, FEWEST_CLIPPED = WarnFail(0.003, 0.03), 12  # share of the area, and points
 ENOUGH_POINTS = 1000  # with fewer, the top 1% is a handful of points
+# In other regimes, the coldest air depends on just where the mask lies.
+OF_TEMPERATURE = ("all", "quiet", "heat_wave", "cold_spell")
 LOWER_ON_FINER_GRIDS = ("wet_share", "drizzle_share", "low")
 
 _BEGINS = "1% of the area in $quantity$cell begins at $value, against $limit $source."
@@ -57,16 +59,18 @@ def rule_for(kind: str, metric: str, regime: str, own: MeanTails, hours: float) 
     """The rule for a metric of wind, rain or air temperature. Rain fell over `hours`."""
     if metric == "ceiling_share" and regime == "all":
         return Rule(
-            CEILING, at_most(*(np.maximum(s, FEWEST_CLIPPED / own.points) for s in CLIPPED))
+            CEILING,
+            at_most(*(np.maximum(s, FEWEST_CLIPPED / own.points) for s in CLIPPED)),
+            is_law=True,
         )
-    if (kind, metric) not in TOLERANCES:
+    if (kind, metric) not in TOLERANCES or (kind == "air" and regime not in OF_TEMPERATURE):
         return None
     (symptom, tolerance), limits = TOLERANCES[kind, metric], None
     is_wide = regime == "all" and own.area >= WIDE_AREA
     if metric == "wet_share" and is_wide and hours <= LONGEST_WINDOW:
         limits = Limits(ALWAYS_WET) if own.area >= GLOBE_AREA else at_most(ALWAYS_WET.fail)
     usual = replace(tolerance.both_ways(), scatter=None, needs_climate=True)
-    return Rule(symptom, limits, from_reference=tolerance, from_profile=usual)
+    return Rule(symptom, limits, is_law=True, from_reference=tolerance, from_profile=usual)
 
 
 def against_reference(

@@ -90,16 +90,16 @@ def test_implied_heating_is_the_heating_that_was_put_in(heating):
     assert found.value == pytest.approx(abs(heating), abs=0.03)
 
 
-def test_a_jump_in_temperature_fails_without_a_reference():
+def test_a_jump_in_temperature_is_found_without_a_reference():
     jumped = Planted(travelling_wave(), Fault(faults.offset, ["temperature"], 4), Place(leads=[2]))
-    assert ("imbalance", "fail") in kinds(audited("thermodynamic", jumped), "thermodynamic")
+    assert ("imbalance", "warn") in kinds(audited("thermodynamic", jumped), "thermodynamic")
     assert kinds(audited("thermodynamic", travelling_wave()), "thermodynamic") == []
 
 
-def test_winds_that_no_force_holds_fail_without_a_reference(opened):
+def test_winds_that_no_force_holds_are_found_without_a_reference(opened):
     sound = opened("wave/wave_hourly_cf.nc")
     reversed_winds = Planted(sound, Fault(faults.scaled, ["u", "v"], -1))
-    assert ("imbalance", "fail") in kinds(audited("momentum", reversed_winds), "momentum")
+    assert ("imbalance", "warn") in kinds(audited("momentum", reversed_winds), "momentum")
 
 
 @pytest.mark.parametrize(

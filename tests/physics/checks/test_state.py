@@ -111,14 +111,16 @@ def test_the_surface_wind_turns_towards_low_pressure_in_both_hemispheres(geometr
     assert kinds(report) == []
 
 
-@pytest.mark.parametrize(("degrees", "ratio"), [(205, 0.7), (-40, 0.7), (25, 0.7 * 3.6)])
-def test_impossible_surface_winds_fail(degrees, ratio):
+@pytest.mark.parametrize(
+    ("degrees", "ratio", "severity"), [(205, 0.7, "fail"), (-40, 0.7, "warn"), (25, 2.52, "fail")]
+)
+def test_impossible_surface_winds_are_found(degrees, ratio, severity):
     at_sea = surface(BOX, degrees, ratio, orography=0)
-    assert kinds(audited("surface_wind", at_sea)) == [("imbalance", "fail")]
+    assert kinds(audited("surface_wind", at_sea)) == [("imbalance", severity)]
 
 
-@pytest.mark.parametrize(("degrees", "found"), [(-40, []), (205, [("imbalance", "fail")])])
-def test_over_unknown_terrain_only_a_reversed_wind_fails(degrees, found):
+@pytest.mark.parametrize(("degrees", "found"), [(-40, []), (205, [("imbalance", "warn")])])
+def test_over_unknown_terrain_only_a_reversed_wind_is_found(degrees, found):
     assert kinds(audited("surface_wind", surface(BOX, degrees, 0.7))) == found
 
 

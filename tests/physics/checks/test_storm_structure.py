@@ -83,7 +83,7 @@ def test_a_reference_tells_whether_the_wind_or_the_pressure_is_wrong():
     assert filled.variables == ["mslp"]
 
 
-@pytest.mark.parametrize(("hpa", "verdict"), [(40, "pass"), (90, "fail")])
+@pytest.mark.parametrize(("hpa", "verdict"), [(40, "pass"), (90, "warn")])
 def test_the_low_must_be_as_deep_as_the_heights_say(hpa, verdict):
     pressure, above = (hurricane(hpa=(each,)).read("mslp", moments_of()[0]) for each in (40, hpa))
     fields = {"mslp": pressure, "geopotential": (above - 1e5) / DENSITY}
@@ -94,12 +94,10 @@ def test_a_weaker_storm_in_balance_is_only_a_warning():
     assert kinds(examined(hurricane(hpa=(22,)), hurricane())) == [("bias", "warn")]
 
 
-@pytest.mark.parametrize("factor", [0.25, 2.2, -1])
-def test_a_wind_that_no_pressure_field_holds_fails_alone(factor):
-    assert (
-        examined(Planted(hurricane(), Fault(faults.scaled, ["u10", "v10"], factor))).verdict
-        == "fail"
-    )
+@pytest.mark.parametrize(("factor", "verdict"), [(0.25, "warn"), (2.2, "warn"), (-1, "fail")])
+def test_a_wind_that_no_pressure_field_holds_is_found_alone(factor, verdict):
+    spoilt = Planted(hurricane(), Fault(faults.scaled, ["u10", "v10"], factor))
+    assert examined(spoilt).verdict == verdict
 
 
 def test_no_storm_falls_80_hpa_in_six_hours():

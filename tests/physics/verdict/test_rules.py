@@ -19,6 +19,7 @@ from wxaudit.physics.statistics.totals import Address
 from wxaudit.physics.verdict import causes
 from wxaudit.physics.verdict.departures import STATUSES, Results
 from wxaudit.physics.verdict.findings import judge
+from wxaudit.physics.verdict.norms import Norms
 from wxaudit.physics.verdict.wording import sentence
 from wxaudit.physics.verdict.yardsticks import (
     BuiltInYardstick,
@@ -67,7 +68,9 @@ def passed(variables, **fields):
 
 
 def findings(*readings):
-    found = judge(EVIDENCE, readings, [BuiltInYardstick((), EVIDENCE)], lambda *_: None).findings
+    found = judge(
+        EVIDENCE, readings, [BuiltInYardstick((), EVIDENCE)], Norms({}), lambda *_: None
+    ).findings
     return [(finding.kind, *finding.variables) for finding in found]
 
 
