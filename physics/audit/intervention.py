@@ -65,8 +65,8 @@ def try_filtering(
         key=lambda moment: (moment.member in where.members, moment.lead_hours == lead),
     )
     for name in (quoted.address.check, *TRIAL_CHECKS):
-        suspects = fault.variables.intersection(all_checks()[name].inputs)
-        if suspects and name in TRIAL_CHECKS and name in plan.checks:
+        is_tried = name in TRIAL_CHECKS and name in plan.checks and quoted.address.check
+        if is_tried and (suspects := fault.variables.intersection(all_checks()[name].inputs)):
             address = quoted.address
             if name != address.check:
                 address = address._replace(check=name, level=sign.address.level, band="grid")

@@ -76,11 +76,14 @@ def build_report(
         archive.annotate(rows)
         summary.assumptions += archive.notes()
     grade_rows(plan, rows, judgement.statuses)
-    unused = _unused_yardsticks(plan, rows, archive, judgement.findings)
+    coverage = examined(plan.forecast.forecast.variables, judgement.results)
+    is_compared = any(row.reference_value is not None for row in rows) or any(
+        "reference" in each.yardsticks for each in coverage
+    )
+    unused = _unused_yardsticks(plan, is_compared, archive, judgement.findings)
     findings = worst_first([*judgement.findings, *unused])
     unapplied = policy.unapplied
     withheld = withhold_passes(findings, rows, plan.views.broken)
-    coverage = examined(plan.forecast.forecast.variables, judgement.results)
     not_run = [entry.check for entry in not_assessed if entry.check]
     card = scorecard([*plan.checks, *not_run], found, rows, judgement.statuses, plan.regime_names)
     incomplete = bool(unapplied) or not set(plan.options.policy.require).isdisjoint(not_run)
@@ -112,13 +115,13 @@ def build_report(
 
 
 def _unused_yardsticks(
-    plan: Plan, rows: Sequence[Row], profile: ProfileYardstick | None, findings: Sequence[Finding]
+    plan: Plan, is_compared: bool, profile: ProfileYardstick | None, findings: Sequence[Finding]
 ) -> list[Finding]:
     """A finding for a reference or a profile that was given, but that nothing was held against."""
     if any(finding.kind == "bad_data" and finding.severity == "fail" for finding in findings):
         return []
     cures: dict[Yardstick, str] = {}
-    if plan.reference and all(row.reference_value is None for row in rows):
+    if plan.reference and not is_compared:
         cures["reference"] = "Send one that has the checked variables over more of the area."
     if profile and not profile.covered:
         cures["profile"] = "Calibrate with the same checks, variables and levels."

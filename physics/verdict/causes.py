@@ -122,7 +122,7 @@ CAUSES = {
     310: Cause(None, ("shared_noise",)),
     320: Cause("over_smoothing", ("over_smoothing",), effects.of_blur, by_place, _BLUR),
     330: Cause("over_smoothing", ("lost_variance",), effects.of_blur),
-    340: Cause("artefact", ("ripples",), of_noise, as_measured, _RIPPLES),
+    340: _secondary("artefact", ("ripples",), of_noise, as_measured, _RIPPLES),
     # Faults that one variable shows by itself.
     400: Cause(
         "seam", ("seam",), effects.along_the_seam, advice="Look at how the meshes are joined."
