@@ -12,6 +12,7 @@ from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.forecast.opening import open_forecast
 
 SAME_SOURCE = {
+    "era5": "ifs",
     "gefs": "gfs",
     "cfsr": "gfs",
     "ncepr2": "ncep",

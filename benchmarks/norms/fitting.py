@@ -12,7 +12,7 @@ from wxaudit.physics.audit.request import Executor, Inputs, Source
 from wxaudit.physics.audit.running import run
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.report import Report
-from wxaudit.physics.verdict.norms import FAR_INSIDE, Norms, step_of
+from wxaudit.physics.verdict.norms import FAR_INSIDE, Norms
 
 
 def audit(case: SoundCase, norms: Norms) -> Report:
@@ -34,7 +34,7 @@ class Recorder(Norms):
 
     def widened(self, names, limits, sign, value):
         beyond = sign * (value - limits.warn)
-        steps = np.where(np.isinf(beyond), beyond, beyond / step_of(limits))
+        steps = np.where(np.isinf(beyond), beyond, beyond / limits.step)
         if (judged := steps[~np.isnan(steps)]).size:
             self.worst[names[0]] = max(self.worst.get(names[0], FAR_INSIDE), float(judged.max()))
         return limits

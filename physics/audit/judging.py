@@ -65,7 +65,7 @@ def judged(
         *damage,
         *(missed_regimes(plan, tracks, regimes) if intact else ()),
         *field_readings(evidence),
-        *summarised,
+        *(_trusting(reading, evidence.distrusted) for reading in summarised),
         *policy.readings,
     ]
     start = WithNorms(StartYardstick(readings, evidence.leads[0]), norms, evidence)
@@ -75,6 +75,14 @@ def judged(
     judgement = judge(evidence, readings, yardsticks, norms, trial)
     violation = benchmark_violation(judgement.findings, partial(rmse_ratio, tally.skill))
     return replace(judgement, findings=[*judgement.findings, *violation])
+
+
+def _trusting(reading: Reading, broken: set[str]) -> Reading:
+    """The reading, with nothing held against fields that are broken in the reference."""
+    if broken.isdisjoint(reading.variables):
+        return reading
+    limits = None if reading.rule.limits_from == "reference" else reading.rule.limits
+    return replace(reading, pair=None, rule=replace(reading.rule, limits=limits))
 
 
 def _defects(plan: Plan, tally: Tally) -> list[Defect]:

@@ -17,6 +17,7 @@ from .plan import Plan
 from .scene import Tracks
 
 SMALLEST_EVENT = 1e11  # m2, in a mean snapshot; a smaller one may be a threshold barely crossed
+SEVERAL_EVENTS = 4e12  # m2
 LACKING = 0.1  # of the reference's area
 UNCROPPED = 0.95  # of the reference's points; a smaller domain may cut a long feature short
 PREDICTABLE_HOURS = 72  # beyond it a sound forecast may put a storm anywhere
@@ -35,6 +36,9 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
     resolves = min(side.grid.zone_spacing) < 1.5 * min(plan.reference.dataset.grid.zone_spacing)
     theirs_covered = plan.reference.overlap.sides[1].inward.inside.mean()
     known = chosen_regimes(plan.options)
+    # In other weather, a region may rightly lack what the reference has.
+    is_early = plan.forecast.forecast.moments[0].lead_hours <= PREDICTABLE_HOURS
+    smallest = SMALLEST_EVENT if is_early else SEVERAL_EVENTS
     lacking = [
         (regime.name, ours, theirs)
         for regime in regimes
@@ -44,7 +48,7 @@ def missed_regimes(plan: Plan, tracks: Tracks, regimes: Sequence[RegimeSummary])
         if regime.name != "cyclone" or storms
         if (ours := regime.forecast_area_fraction) is not None
         if (theirs := regime.reference_area_fraction) and ours < LACKING * theirs
-        if theirs * common_area > SMALLEST_EVENT or theirs > 0.1
+        if theirs * common_area > smallest or (is_early and theirs > 0.1)
     ]
     sentences = []
     if storms:

@@ -68,10 +68,18 @@ class Scene:
             both = (self.found[index], theirs) if index == 0 else (theirs, self.found[index])
             masks = _combined(plan.options.regime_masks, *both)
             snapshot.regimes = _with_quiet(plan, masks, snapshot.grid)
+        each = zip(snapshots, snapshots[::-1], plan.reference.shared, sides, strict=True)
         self.shared = tuple(
-            snapshot.narrowed(dataset, side.inward.inside)
-            for snapshot, dataset, side in zip(snapshots, plan.reference.shared, sides, strict=True)
+            own.narrowed(dataset, side.inward.inside, _lent_ground(own, other))
+            for own, other, dataset, side in each
         )
+
+
+def _lent_ground(own: Snapshot, other: Snapshot) -> Field | None:
+    """The other's surface pressure on our grid, if only the other knows the terrain."""
+    if own.dataset.knows_terrain or not other.dataset.knows_terrain or other.ground is None:
+        return None
+    return remap(other.grid, own.grid).labels(other.ground)
 
 
 def field_lookup(snapshot: Snapshot, grid: Grid) -> Lookup:

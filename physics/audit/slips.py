@@ -13,6 +13,7 @@ from numpy.ma import masked_invalid
 
 from ..checks.cells import FEWEST_IN_A_CELL
 from ..checks.rules import EVERYWHERE, Reading, Rule, Symptom
+from ..checks.shared.areas import SYSTEM_AREA
 from ..checks.shared.balance import inverse_coriolis
 from ..checks.shared.tables import nearest_level
 from ..core.arrays import Doubles, Field
@@ -29,7 +30,11 @@ from .plan import Plan
 
 LEAST_CONTRAST = 0.5  # a correlation that is beyond doubt
 LEAST_RELIEF = 150.0  # m, as a standard deviation; flatter terrain fits either way up
-SOUTHERN_TROUGH = 700.0  # Pa by which 55-70 S is always lower than 55-70 N
+FEWEST_FOR_A_MAP = 400
+TROUGH = 55, 70  # degrees of latitude; pressure there is always lower in the south
+TROUGH_DEPTH = 600.0  # m2/s2 lower, at the least: about 7 hPa
+TEMPERATURES = ("temperature", "t2m")
+PRESSURE_UNITS = {"geopotential": GRAVITY, "mslp": 100.0}  # a metre and a hPa
 HALF_PRECISION_MASK = 2**13 - 1  # the bits of a float32 that float16 and bfloat16 lack
 FINEST_PACKING = 2.0**-6  # a packed field may have as few bits, but not steps as fine as this
 STANDARD_SCORES = 12.0  # no standardised value is further from zero
@@ -85,65 +90,81 @@ def _upside_down(context: Context) -> Iterable[str]:
         )
         is_upside_down = swapped > 0.85 and as_given < swapped - 0.25
     else:
-        is_upside_down = _wind_is_mirrored(snapshot, latitude)
+        is_upside_down = _is_mirrored(snapshot, latitude)
     return snapshot.forecast.variables if is_upside_down else ()
 
 
-def _wind_is_mirrored(snapshot: Snapshot, latitude: Doubles) -> bool:
-    """One component opposes the geostrophic wind. Geography tells that from a wrong sign."""
-    if not (levels := snapshot.levels("geopotential", "u", "v")) or latitude.size < 400:
+def _is_mirrored(snapshot: Snapshot, latitude: Doubles) -> bool:
+    """One wind component opposes the geostrophic one. Geography tells that from a wrong sign."""
+    if latitude.size < FEWEST_FOR_A_MAP or not snapshot.levels("geopotential"):
         return False
-    grid, level = snapshot.grid, nearest_level(levels, 500)
-    balanced = geostrophic_wind(
-        snapshot.gradient("geopotential", level), inverse_coriolis(snapshot)
-    )
-    east, north = (
-        _correlation(snapshot.sampled(name, level), grid.sampled(part))
-        for name, part in zip("uv", balanced, strict=True)
-    )
-    if not grid.is_global:
-        poleward = np.abs(latitude).astype(np.float32)
-        rises = _correlation(snapshot.sampled("geopotential", level), poleward) > LEAST_CONTRAST
-        return east < -LEAST_CONTRAST and north > LEAST_CONTRAST and rises and level >= 200
-    pressure = snapshot.sampled("geopotential", levels[0])  # a metre of height is about 10 Pa
-    in_north, in_south = (
-        masked_invalid(pressure)[np.abs(latitude - at) < 7.5].mean() for at in (62.5, -62.5)
-    )
-    is_swapped = in_north < in_south - SOUTHERN_TROUGH
-    return bool(east > LEAST_CONTRAST and north < -LEAST_CONTRAST and is_swapped)
+    east, north = _fit_to_geostrophic_wind(snapshot)
+    if latitude.min() < -TROUGH[0] and latitude.max() > TROUGH[0]:
+        lowest = snapshot.levels("geopotential")[0]
+        height = masked_invalid(snapshot.sampled("geopotential", lowest))
+        in_north, in_south = (
+            height[(side * latitude >= TROUGH[0]) & (side * latitude <= TROUGH[1])].mean()
+            for side in (1, -1)
+        )
+        if np.isnan(east):  # with no wind, the trough must be plain, and it is so only low down
+            return bool(lowest >= 850 and in_north < in_south - 1.5 * TROUGH_DEPTH)
+        is_swapped = in_north < in_south - TROUGH_DEPTH
+        return bool(east > LEAST_CONTRAST and north < -LEAST_CONTRAST and is_swapped)
+    level = nearest_level(snapshot.levels("geopotential"), 500)
+    poleward = np.abs(latitude).astype(np.float32)
+    rises = _correlation(snapshot.sampled("geopotential", level), poleward) > LEAST_CONTRAST
+    return east < -LEAST_CONTRAST and north > LEAST_CONTRAST and rises and level >= 200
+
+
+def _fit_to_geostrophic_wind(snapshot: Snapshot) -> Sequence[float]:
+    """The correlations of u and of v with it, near 500 hPa; NaN if there is no wind."""
+    if not (levels := snapshot.levels("geopotential", "u", "v")):
+        return nan, nan
+    level = nearest_level(levels, 500)
+    slope = snapshot.gradient("geopotential", level)
+    return [
+        _correlation(snapshot.sampled(name, level), snapshot.grid.sampled(part))
+        for name, part in zip(
+            "uv", geostrophic_wind(slope, inverse_coriolis(snapshot)), strict=True
+        )
+    ]
 
 
 def _standardised(context: Context) -> Iterable[str]:
-    """Two variables that are never near zero are, in whichever unit they were taken to be."""
-    fields = context.fields
-    origins = {"geopotential": 0, "mslp": 0, "temperature": ZERO_CELSIUS, "t2m": ZERO_CELSIUS}
-    scales = {"geopotential": GRAVITY, "mslp": 100}
+    """Variables that are never near zero are, in whichever unit they were taken to be."""
+    snapshot, fields = context.snapshot, context.fields
+
+    def is_standard(name: str) -> bool:
+        values = masked_invalid(fields[name] - ZERO_CELSIUS * (name in TEMPERATURES))
+        return bool(abs(values.mean()) < 1 and 0.3 < values.std() < 1.6)
+
     small = {
         name
-        for name in origins.keys() & fields
-        for origin in (0, origins[name])
-        if np.nanmax(np.abs(fields[name] - origin)) < STANDARD_SCORES * scales.get(name, 1)
+        for name, unit in PRESSURE_UNITS.items()
+        if name in fields and np.nanmax(np.abs(fields[name])) < STANDARD_SCORES * unit
     }
-    has_proof = len(small) > 1 and not small.isdisjoint(scales)
-    is_low = (
-        min(context.snapshot.levels("geopotential"), default=0) > 900
-    )  # heights near 0 are real
-    return fields if has_proof and not is_low else ()
+    if min(snapshot.levels("geopotential"), default=0) > 900:  # heights near 0 are real there
+        small.discard("geopotential")
+    standard = set(filter(is_standard, fields.keys() - PRESSURE_UNITS.keys()))
+    near_zero = {
+        name
+        for name in fields.keys() & TEMPERATURES
+        for origin in (0, ZERO_CELSIUS)
+        if np.nanmax(np.abs(fields[name] - origin)) < STANDARD_SCORES
+    }
+    if small:
+        return fields if len(small | standard | near_zero) > 1 else ()
+    # Still air at freezing point is possible, but not over a whole weather system.
+    is_wide = snapshot.grid.total_area >= SYSTEM_AREA
+    return fields if is_wide and len(standard) > 2 and standard & {*TEMPERATURES} else ()
 
 
 def _celsius(context: Context) -> Iterable[str]:
-    """Some temperatures are impossible in kelvin, but right in Celsius."""
-    wrong = [
-        d
-        for d in context.defects
-        if d.problem == "impossible" and d.variable in ("temperature", "t2m")
-    ]
-    runs = {(d.moment.start, d.moment.member) for d in wrong}
-    # A blow-up can pass through such values too, but not from a run's first time.
-    firsts = {run[0] for run in context.snapshot.dataset.timeline.runs}
-    from_first = {(d.moment.start, d.moment.member) for d in wrong if d.moment in firsts}
-    fits = all(min(CELSIUS) < d.value < max(CELSIUS) and d.value != 0 for d in wrong)
-    return {d.variable for d in wrong} if fits and runs == from_first else ()
+    """Some fields of temperature are impossible in kelvin, but right in Celsius at every point."""
+    wrong = [d for d in context.defects if d.problem == "impossible" and d.variable in TEMPERATURES]
+    fields = (context.snapshot.forecast.read(d.variable, d.moment, d.level) for d in wrong[:10])
+    fits = all(np.nanmin(f) > CELSIUS[0] and np.nanmax(f) < CELSIUS[1] and f.any() for f in fields)
+    return {d.variable for d in wrong} if fits else ()
 
 
 def _half_precision(context: Context) -> Iterable[str]:

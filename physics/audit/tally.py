@@ -125,7 +125,8 @@ def _streams(plan: Plan, scene: Scene) -> dict[tuple[str, tuple[str, ...]], Iter
         if check.needs_reference or not (reference and name in reference.checks):
             streams[name, (OWN,)] = check.evaluate(scene.forecast)
             continue
-        same_area = reference.overlap.identical or check.summarise is None
+        lacks_terrain = reference.dataset.knows_terrain and not plan.forecast.knows_terrain
+        same_area = (reference.overlap.identical and not lacks_terrain) or check.summarise is None
         if same_area and reference.shared[0] is plan.forecast:
             streams[name, (OWN, FORECAST)] = check.evaluate(scene.shared[0])
         else:

@@ -148,7 +148,9 @@ def _other_weather(moment: Moment, found: Mapping[Any, Likeness], group: tuple[s
     if not by_group:
         return min(UNTOLD_WEATHER + by_lead, 1)
     distance = median(map(median, by_group.values()))
-    return min(max(float(np.interp(distance, (SAME_WEATHER, OTHER_WEATHER), (0, 1))), by_lead), 1)
+    by_distance = float(np.interp(distance, (SAME_WEATHER, OTHER_WEATHER), (0, 1)))
+    # The climate hides other weather in a wide area's pattern, so lead counts once that has moved.
+    return min(by_distance * (1 + 2 * by_lead), 1)
 
 
 def _rules(

@@ -48,7 +48,7 @@ def evaluate(snapshot: Snapshot) -> Output:
 def _at_level(
     snapshot: Snapshot, storms: list[Rings], level: float, depth: float, is_drawn: bool
 ) -> Output:
-    wind = snapshot.field("u", level), snapshot.field("v", level)
+    wind = snapshot.shared_field("u", level), snapshot.shared_field("v", level)
     profiles = [rings.profile(wind, snapshot.gradient("geopotential", level)) for rings in storms]
 
     def on_the_grid(by_ring: Iterable[Doubles]) -> Field:

@@ -56,7 +56,7 @@ def evaluate(snapshot: Snapshot) -> Output:
 
     @lru_cache(maxsize=2)
     def sampled(level: float) -> tuple[Field, Field]:
-        return grid.sampled(snapshot.field("temperature", level)), grid.sampled(
+        return grid.sampled(snapshot.shared_field("temperature", level)), grid.sampled(
             snapshot.virtual_temperature(level)
         )
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from .arrays import Doubles, Mask
 
+STEP_SHARE = 0.25
+
 Numbers = Doubles | float
 """An array by regime and zone, or one number for all of them."""
 
@@ -17,6 +19,12 @@ class WarnFail(NamedTuple):
 
     warn: Numbers = np.inf
     fail: Numbers = np.inf
+
+    @property
+    def step(self) -> Numbers:
+        """The distance from `warn` to `fail`; where that is 0 or infinite, a share of `warn`."""
+        step = np.abs(self.fail - self.warn)
+        return np.where((step > 0) & (step < np.inf), step, STEP_SHARE * np.abs(self.warn))
 
     def only(self, where: Mask | bool) -> "WarnFail":
         """These values where a condition is true, and infinity elsewhere."""

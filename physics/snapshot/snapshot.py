@@ -95,6 +95,7 @@ class Snapshot:
         """The masks in use, without `all`; set before checks run."""
         self.common: Mask | None = None
         """Where the other dataset has points too, when this snapshot is read for comparison."""
+        self._other_ground: Field | None = None
         self.truth: Callable[[str, float | None], Field | None] = lambda variable, level: None
         """What happened at this valid time, on this grid; None where it is not known."""
         self.reference: Callable[[str, float | None], Field | None] = self.truth
@@ -156,6 +157,13 @@ class Snapshot:
         shares = (missing - hidden) / field.size, zeros / field.size, 1 - missing / field.size
         self.surveys[variable, level] = Survey(least, greatest, *shares)
         return field
+
+    def shared_field(self, variable: str, level: float | None = None) -> Field:
+        """`field`, also NaN below the ground of the dataset that this one is compared with."""
+        field = self.field(variable, level)
+        if level is None or self._other_ground is None:
+            return field
+        return np.where(self._other_ground < 100 * level, np.float32(np.nan), field)
 
     def near_ground(self, level: float) -> Mask | None:
         """The points at which a level is below or near the ground; None with no terrain."""
@@ -298,9 +306,13 @@ class Snapshot:
         """A new snapshot of the same dataset at another moment. It is not cached."""
         return Snapshot(self.dataset, moment, self.tracks)
 
-    def narrowed(self, dataset: Dataset, common: Mask) -> Snapshot:
-        """A view that shares this snapshot's fields but offers only the levels of `dataset`."""
+    def narrowed(self, dataset: Dataset, common: Mask, other_ground: Field | None) -> Snapshot:
+        """A view that shares this snapshot's fields but offers only the levels of `dataset`.
+
+        `other_ground` is the other dataset's surface pressure in Pa, if only that one knows it.
+        """
         view = copy(self)
+        view._other_ground = other_ground
         view.dataset, view.forecast, view.common = dataset, dataset.forecast, common
         view._neighbours = {}
         return view

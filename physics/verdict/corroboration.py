@@ -10,10 +10,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from ..checks.evidence import Evidence
-from ..core.limits import WarnFail
 from .blame import groups_of
 from .departures import FAIL, PASS, WARN, Departure, Results
-from .norms import Norms, step_of
+from .norms import Norms
 
 FEWEST_SOURCES = 2  # behind a norm that may fail a forecast
 FAR = 3.0  # steps beyond the limit that warns, where the first step reaches the limit that fails
@@ -46,7 +45,7 @@ def corroborate(results: Results, norms: Norms, evidence: Evidence) -> None:
 
 def _most(own: Sequence[Departure], is_supported: bool) -> int:
     """The worst grade that the departures from one norm may have."""
-    steps = max(d.sign * (d.value - d.limits[0]) / float(step_of(WarnFail(*d.limits))) for d in own)
+    steps = max(departure.steps for departure in own)
     if (own[0].sources or 0) < FEWEST_SOURCES:
         return WARN if steps > FAR or (is_supported and steps > 1) else PASS
     if steps > FAR or is_supported:

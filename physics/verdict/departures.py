@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..checks.rules import EVERYWHERE, WHOLE, Reading, Symptom
 from ..core import report
 from ..core.arrays import Mask
+from ..core.limits import WarnFail
 from ..statistics.totals import TIME_AXES, Address
 from .yardsticks import Expectation, Yardstick
 
@@ -81,6 +82,11 @@ class Departure:
         """How far it is from its yardstick, as a log ratio."""
         tiny = np.finfo(np.float32).tiny
         return abs(float(np.log((abs(self.value) + tiny) / (abs(self.standard) + tiny))))
+
+    @property
+    def steps(self) -> float:
+        """How far it is beyond the limit that warns, where one step reaches the one that fails."""
+        return self.sign * (self.value - self.limits[0]) / float(WarnFail(*self.limits).step)
 
     def as_warning(self) -> "Departure":
         """The same departure, unable to fail."""

@@ -20,6 +20,7 @@ from .kinds import Kind, kind_named
 # into the grid band. Ripples of 12 spacings lie mostly in `meso`; white noise hardly reaches
 # further.
 SPILL = {"grid": 1.0, "meso": 4.0, "all": 5.0, "synoptic": 0.03}
+ROUNDING_STEPS = 12  # beyond a limit; bfloat16 rounds height to 25 m and temperature to 2 K
 SPILL_WITHOUT_MESO = 0.5  # into `synoptic`, which then begins at six spacings
 
 
@@ -126,9 +127,9 @@ def on_what_reads_it(fault: Fault, other: Departure) -> Departure | None:
 
 
 def of_rounding(fault: Fault, other: Departure) -> Departure | None:
-    """Explains what noise would, and the patterns and offsets that rounding leaves."""
-    is_small_scale = not other.symptom.large_scale or other.symptom.aspect == "mean"
-    return on_its_fields(fault, other) if is_small_scale else other
+    """Explains what noise would, and the slight offsets and imbalances that rounding leaves."""
+    is_explained = not other.symptom.large_scale or other.steps < ROUNDING_STEPS
+    return on_its_fields(fault, other) if is_explained else other
 
 
 def from_then_on(fault: Fault, other: Departure) -> Departure | None:

@@ -17,13 +17,12 @@ import numpy as np
 from ..checks.evidence import Evidence
 from ..checks.rules import WHOLE, Reading
 from ..core.arrays import Doubles
-from ..core.limits import Limits, Numbers, WarnFail
+from ..core.limits import Limits, WarnFail
 from ..statistics.totals import TIME_AXES
 from .yardsticks import Expectation, Yardstick
 
 FINE_SPACING = 10e3  # m; finer grids resolve convection and mountain waves
 SMALL_AREA = 1e13  # m2; a smaller domain holds only a few weather systems
-STEP_SHARE = 0.25  # of a limit that has no step of its own
 SAFETY = 1.0  # steps beyond the furthest source, over the root of the number of sources
 FAR_INSIDE = -3.0  # steps; how much further inside a limit a value lies does not matter
 
@@ -38,12 +37,6 @@ def domains(spacing: float, area: float) -> tuple[str, ...]:
     return ("small", "large") if area < SMALL_AREA else ("large",)
 
 
-def step_of(limits: WarnFail) -> Numbers:
-    """The distance from the limit that warns to the one that fails, or a share of the first."""
-    step = np.abs(limits.fail - limits.warn)
-    return np.where((step > 0) & (step < np.inf), step, STEP_SHARE * np.abs(limits.warn))
-
-
 @dataclass(frozen=True)
 class Norms:
     """What sound data have done."""
@@ -56,9 +49,13 @@ class Norms:
         return {name.split()[0] for name in self.margins}
 
     def without(self, source: str) -> "Norms":
-        """The norms as they would be, had one source not been seen."""
-        margins = self.margins.items()
-        return Norms({name: {s: m for s, m in own.items() if s != source} for name, own in margins})
+        """The norms without what one source has done. They may still fail what they now may."""
+        return Norms(
+            {
+                name: {s: FAR_INSIDE if s == source else steps for s, steps in own.items()}
+                for name, own in self.margins.items()
+            }
+        )
 
     def names(self, reading: Reading, yardstick: str, sign: int, evidence: Evidence) -> list[str]:
         """The norms that bear on one side of a reading, its own first; none for a law."""
@@ -85,7 +82,7 @@ class Norms:
             return limits
         known = [own.values() for name in names if (own := self.margins.get(name))]
         steps = max([0, *(max(own) + SAFETY / sqrt(len(own)) for own in known)])
-        step = sign * np.nan_to_num(step_of(limits), posinf=0)
+        step = sign * np.nan_to_num(limits.step, posinf=0)
         warn = limits.warn + steps * step
         return WarnFail(warn, np.where(np.isinf(limits.fail), limits.fail, warn + step))
 

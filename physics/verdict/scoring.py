@@ -89,8 +89,9 @@ def unjudged(
 
 
 def is_unearned(examined: Sequence[Examined]) -> bool:
-    """Whether no variable was held against another, or against a yardstick of its own."""
-    return not any(each.held_against or {*each.yardsticks} - {"built_in"} for each in examined)
+    """Whether no variable was held against another, or against something outside the forecast."""
+    within = {"built_in", "start"}
+    return not any(each.held_against or {*each.yardsticks} - within for each in examined)
 
 
 def verdict_of(findings: Sequence[Finding], card: Scorecard, *, incomplete: bool) -> Verdict:

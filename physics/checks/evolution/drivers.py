@@ -40,8 +40,8 @@ SLOWEST = at_least(0.03, 0.02)  # of the advection; a storm that stands still in
 
 BACKWARDS = Symptom(
     "disorder",
-    "Time runs backwards in $names: the weather moves against the wind. The correlation of the "
-    "change in $variable$at with its advection is $measure.",
+    "The weather moves against the wind in $names, as when time runs backwards. The correlation "
+    "of the change$at with its advection is $measure.",
     priority=1,
 )
 STANDING = Symptom(
@@ -144,7 +144,7 @@ def _least(history: FieldHistory, region: Region, by_area: tuple[float, ...]) ->
 
 
 def _carried(
-    history: FieldHistory, rates: Sequence[FieldHistory], region: Region
+    history: FieldHistory, rates: Sequence[FieldHistory], region: Region, wind: tuple[str, ...]
 ) -> Iterator[Reading]:
     (name, _), short = history.key, history.hours <= LONGEST_STEP
     change, least = np.diff(history.values, axis=0)[short], TIDES[name].increment
@@ -164,13 +164,15 @@ def _carried(
     # What moves with the area's mean wind is not going backwards, whatever its own eddies do.
     value = max(local, whole) if whole > 0 else local
     least = _least(history, region, UPWIND)
-    yield region.score(
-        "downwind", history.key, value, Rule(BACKWARDS, at_least(least, least - MARGIN))
-    )
+    accused = tuple(dict.fromkeys((name, *wind)))
+    rule = Rule(BACKWARDS, at_least(least, least - MARGIN), accuses=accused)
+    yield region.score("downwind", history.key, value, rule)
 
 
 def scores(histories: Mapping[Key, FieldHistory], region: Region) -> Iterator[Reading]:
     """How the change of each field follows its advection, and that of t2m the sun."""
+    # With no heights to give the flow, a reversed wind looks like reversed time.
+    wind = () if any(name == "geopotential" and level for name, level in histories) else ("u", "v")
     for (name, level), history in histories.items():
         found = (histories.get((kind + name, level)) for kind in (ADVECTION, DRIFT))
         rates = [rate for rate in found if rate and rate.moments == history.moments]
@@ -178,7 +180,7 @@ def scores(histories: Mapping[Key, FieldHistory], region: Region) -> Iterator[Re
         if len(rates) == 2 and region.area >= (
             5 * SYSTEM_AREA if name in ("u", "v") else SYSTEM_AREA
         ):
-            yield from _carried(history, rates, region)
+            yield from _carried(history, rates, region, wind)
     if screen := histories.get(("t2m", None)):
         place = region.latitude, region.longitude
         sun = [cos_zenith_angle(*place, moment.valid, HEATING_LAG) for moment in screen.moments]

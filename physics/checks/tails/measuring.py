@@ -76,7 +76,7 @@ def evaluate(snapshot: Snapshot) -> Output:
         hours = snapshot.forecast.accumulation_hours(names[0], snapshot.moment) if is_rain else None
         if is_rain and not hours:
             continue
-        fields, found = [snapshot.field(name, level) for name in names], {}
+        fields, found = [snapshot.shared_field(name, level) for name in names], {}
         for regime, zone, points, stands_for in chosen:
             parts = [field[points] for field in fields]
             values = np.hypot(*parts) if parts[1:] else parts[0] * np.float32(24 / (hours or 24))

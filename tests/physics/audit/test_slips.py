@@ -74,3 +74,21 @@ def test_members_that_repeat_and_one_in_celsius(data):
 def test_the_dew_point_as_the_temperature(data):
     surface = load(data, "era5_heatwave_chicago_19950714_sfc")[["d2m", "t2m", "sp"]]
     assert "dew point" in only_finding(changed(surface, lambda _: surface.d2m, ["t2m"])).message
+
+
+def test_standardised_output_with_no_pressure_among_it(upper):
+    over = ("valid_time", "latitude", "longitude")
+    scores = changed(upper, lambda f: (f - f.mean(over)) / f.std(over)).drop_vars("z")
+    assert "standardised" in only_finding(scores).message
+
+
+def test_later_times_in_celsius_are_no_blow_up(data):
+    run = load(data, "era5_norway_202506_pl_newcds")[WEATHER].isel(valid_time=slice(4))
+    mixed = changed(run, lambda t: t - 273.15 * (t.valid_time > t.valid_time[1]), ["t"])
+    assert "Celsius" in only_finding(mixed).message
+
+
+def test_half_precision_does_not_hide_a_fault(upper):
+    warm = changed(changed(upper, lambda t: t + 15, ["t"]), lambda f: f.astype("f2"))
+    findings = wxaudit.audit(warm, options=QUICK).findings
+    assert sorted(finding.kind for finding in findings) == ["bias", "noise"]

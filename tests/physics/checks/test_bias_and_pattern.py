@@ -35,7 +35,9 @@ def test_the_correlation_is_numpy_s():
     ours, theirs = (Subset(storm(seed=s), moments=storm().moments[:1]) for s in (0, 1))
     fields = [side.read("temperature", side.moments[0], 500) for side in (ours, theirs)]
     moments = np.cov(fields, aweights=np.cos(np.radians(ours.geometry.flat()[0])))
-    found = value(audited(CHECK, ours, theirs), "correlation", variable="temperature", level_hpa=500)
+    found = value(
+        audited(CHECK, ours, theirs), "correlation", variable="temperature", level_hpa=500
+    )
     assert found == pytest.approx(moments[0, 1] / np.sqrt(moments[0, 0] * moments[1, 1]), abs=2e-3)
 
 
@@ -46,3 +48,9 @@ def test_other_weather_or_another_grid_is_no_fault(reference):
 
 def test_it_says_that_it_needs_a_reference():
     assert "reference" in reason(audited([CHECK, "hydrostatic"], storm()), CHECK)
+
+
+def test_lead_excuses_nothing_while_the_other_variables_are_the_reference_s():
+    late = storm(leads=(240,))
+    (finding,) = audited(CHECK, Planted(late, Fault(faults.scaled, WIND, 0.5)), late).findings
+    assert finding.variables == ["u", "v"]

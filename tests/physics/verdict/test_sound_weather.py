@@ -52,7 +52,7 @@ def test_at_2_5_km_the_model_passes_and_noise_in_its_heights_does_not(data, faul
 
 
 def test_one_field_is_inconclusive_unless_it_has_a_yardstick():
-    one = Subset(storm(), variables=["temperature"], levels=[500], moments=storm().moments[:1])
+    one = Subset(storm(), variables=["temperature"], levels=[500])
     assert audit(one).verdict == "inconclusive"
     assert audit(one, one).verdict == "pass"
 
@@ -80,3 +80,16 @@ def test_the_terrain_has_tibet_greenland_and_the_sea_in_either_convention_of_lon
     tibet, greenland, pacific, north, south = heights = elevation_at(latitude, longitude)
     assert (tibet > 4500, greenland > 2800, pacific, north, south > 2500) == (1, 1, 0, 0, 1)
     assert (elevation_at(latitude, longitude % 360) == heights).all()
+
+
+def test_a_file_passes_against_itself_without_its_terrain(data):
+    whole = Subset(opened(sound(data, "gfs_global_2p5")), levels=[1000, 850, 700, 500])
+    whole = Subset(whole, moments=whole.moments[:1])
+    bare = Subset(whole, variables=whole.variables.keys() - {"surface_pressure", "orography"})
+    assert whole.variables != bare.variables
+    assert audit(whole, bare).findings == audit(bare, whole).findings == []
+
+
+def test_a_broken_reference_fails_nothing():
+    broken = Planted(storm(), Fault(faults.constant, ["temperature"], 250))
+    assert [(f.kind, f.severity) for f in audit(storm(), broken).findings] == [("bad_data", "warn")]
