@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..checks.contract import all_checks
-from ..core.report import Event, EventMatch, EventResidual, RadialProfile, TrackPoint
+from ..core.report import Event, EventMatch, EventResidual, RadialProfile, Status, TrackPoint
 from ..features.storms.deepening import deepenings
 from ..features.storms.structure import Structure
 from ..forecast.model import Moment
@@ -27,6 +27,9 @@ from ..snapshot.tracks import (
     pair_off,
     positions,
 )
+from ..verdict.departures import STATUSES, worst
+from ..verdict.findings import Judgement
+from ..verdict.kinds import kind_named
 
 LASTING_HOURS = 12
 FLEETING_MAX_DEPTH = 10.0  # hPa deep; such a storm is brief only because the run or the grid ends
@@ -49,6 +52,7 @@ class Storms:
     """By track number and check: the RMS of `main` within the cyclone radius, over its life."""
     structures: Mapping[tuple[int, datetime], Structure] = field(default_factory=dict)
     """By track number and valid time."""
+    statuses: Mapping[int, Status] = field(default_factory=dict)
 
 
 def describe_events(forecast: Storms, reference: Storms | None) -> list[Event]:
@@ -64,6 +68,30 @@ def describe_events(forecast: Storms, reference: Storms | None) -> list[Event]:
         event.residuals = _residuals(forecast.residuals.get(track.number, {}), reference_residuals)
         events.append(event)
     return sorted(events, key=lambda event: event.fleeting)
+
+
+def storm_statuses(
+    dataset: Dataset, tracks: Sequence[Track], judgement: Judgement
+) -> dict[int, Status]:
+    """By track number. A finding in the cyclone regime that names no storm is of them all."""
+    judged = (reading.track for reading, *_ in judgement.results.judged)
+    statuses: dict[int, Status] = {track: "pass" for track in judged if track is not None}
+    if any(kind_named(f.kind).voids_passes and f.severity == "fail" for f in judgement.findings):
+        statuses = {}
+    grid = dataset.grid
+    for finding, departures in judgement.explained:
+        own = [(d.reading.track, STATUSES[d.grade]) for d in departures]
+        named = [(track, status) for track, status in own if track is not None]
+        if CYCLONE.name in finding.regimes and not named:
+            named = [
+                (track.number, finding.severity)
+                for track in tracks
+                if {"all", grid.zones[grid.zone[_deepest(track)[1].point]]} & {*finding.zones}
+                if not finding.members or _deepest(track)[0].member in finding.members
+            ]
+        for track, status in named:
+            statuses[track] = worst(statuses.get(track, "pass"), status)
+    return statuses
 
 
 def _deepest(track: Track) -> tuple[Moment, Centre]:
@@ -129,6 +157,7 @@ def _describe(track: Track, storms: Storms) -> Event:
     }
     return Event(
         kind=CYCLONE.name,
+        status=storms.statuses.get(track.number, "not_assessed"),
         track=_points(track, storms),
         start=first.start,
         member=first.member,

@@ -14,7 +14,8 @@ from ..snapshot.snapshot import Dataset, Snapshot
 from ..statistics.totals import Address
 from ..verdict.departures import Departure
 from ..verdict.effects import Fault
-from ..verdict.locating import FaultLocation, by_lead, headline
+from ..verdict.growth import by_lead
+from ..verdict.locating import FaultLocation, headline
 from .plan import Plan
 from .scene import Scene, field_lookup
 from .views import Filtered

@@ -16,6 +16,7 @@ from ..grids.grid import Grid
 from ..snapshot.snapshot import Snapshot
 from ..statistics.partition import UNIT_AREA, Partition, regime_bits
 from ..statistics.totals import GROUPS, Address, Totals, Views, add_into
+from .event_sums import EventReducer
 from .overlap import Overlap, Side
 
 NAN = np.float32(np.nan)
@@ -135,8 +136,14 @@ class PairReducer:
     """Sums the forecast and the reference over the same places and scales, group by group."""
 
     def __init__(
-        self, snapshots: tuple[Snapshot, ...], overlap: Overlap, views: Views, totals: Totals
+        self,
+        snapshots: tuple[Snapshot, ...],
+        overlap: Overlap,
+        views: Views,
+        totals: Totals,
+        events: EventReducer,
     ) -> None:
+        self._events = events
         self._moment, self._views, self._totals = snapshots[0].moment, views, totals
         self._overlap, self._zones = overlap, len(snapshots[0].grid.zones)
         day = self._moment.valid.toordinal()
@@ -182,6 +189,10 @@ class PairReducer:
             if _is_banded(check, common):
                 sampled, small = _at_sample(side.grid, values), side.grid.grid_bands(values)
                 bands += _bands(side.grid, common.metric, sampled, small)
+        is_whole = not self._views.is_broken(address_of(check, residual, self._moment))
+        for band, terms, _ in bands if check.is_balance and is_whole else ():
+            if "main" in terms and band in ("all", "grid"):
+                self._events.add((check.name, band), index, _at_sample(side.grid, terms["main"]))
         return {
             (name, series.band): sums.reshape(-1, self._zones, GROUPS, 5)
             for series in bands

@@ -25,13 +25,21 @@ from ..core.words import listed
 from ..features.storms.structure import Structure
 from ..regimes.custom import chosen_regimes
 from ..verdict.coverage import examined
-from ..verdict.findings import Blame, worst_first
+from ..verdict.findings import Blame, Judgement, worst_first
 from ..verdict.norms import Norms, built_in_norms
 from ..verdict.policy import PolicyYardstick, waiver_words
 from ..verdict.profile import ProfileYardstick
-from ..verdict.scoring import is_unearned, scorecard, unjudged, verdict_of, withhold_passes
+from ..verdict.scoring import (
+    is_unearned,
+    scorecard,
+    unjudged,
+    unjudged_regimes,
+    verdict_of,
+    withhold_passes,
+)
 from .describing import summarise
-from .events import Storms, describe_events
+from .events import Storms, describe_events, storm_statuses
+from .extremes import Sightings, extremes, graded, stress_curves
 from .judging import gather_evidence, has_broken_yardstick, judged
 from .layers import layer_scores
 from .plan import Plan
@@ -61,6 +69,10 @@ def build_report(
     absent = {regime.name for regime in regimes if regime.status == "absent"}
     policy = PolicyYardstick(plan.options.policy, rows, absent)
     archive = ProfileYardstick(profile, evidence) if profile else None
+    if archive:
+        archive.annotate(rows)
+    sightings = Sightings(tally)
+    evidence.extremes = list(extremes(evidence, rows, sightings))
     judgement = judged(
         plan,
         tracks,
@@ -72,9 +84,7 @@ def build_report(
         archive,
         norms or built_in_norms(),
     )
-    if archive:
-        archive.annotate(rows)
-        summary.assumptions += archive.notes()
+    summary.assumptions += archive.notes() if archive else ()
     grade_rows(plan, rows, judgement.statuses)
     coverage = examined(plan.forecast.forecast.variables, judgement.results)
     is_compared = any(row.reference_value is not None for row in rows) or any(
@@ -93,14 +103,19 @@ def build_report(
         verdict=verdict_of(findings, card, incomplete=incomplete),
         findings=findings,
         scorecard=card,
+        extremes=(table := graded(evidence.extremes, rows)),
+        stress_curves=list(stress_curves(table, sightings)),
         layers=layer_scores(rows, evidence.surface_hpa),
         results=rows,
         not_assessed=[*not_assessed, *unapplied],
-        unjudged=unjudged(card, not_run, withheld, has_reference=plan.reference is not None),
+        unjudged=[
+            *unjudged(card, not_run, withheld, has_reference=plan.reference is not None),
+            *unjudged_regimes(found, judgement.results),
+        ],
         waivers=[waiver_words(waiver) for waiver in plan.options.policy.waivers],
         examined=coverage,
         regimes=regimes,
-        events=_events(plan, tracks, tally) if "cyclone" in plan.regimes else [],
+        events=_events(plan, tracks, tally, judgement) if "cyclone" in plan.regimes else [],
         skill=skill_rows(tally.skill, has_truth=plan.truth is not None),
         skill_by_start=start_rows(tally.skill_by_start),
         curves=summary.curves,
@@ -207,7 +222,7 @@ def _regimes(plan: Plan, areas: Mapping[str, Doubles]) -> list[RegimeSummary]:
     ]
 
 
-def _events(plan: Plan, tracks: Tracks, tally: Tally) -> list[Event]:
+def _events(plan: Plan, tracks: Tracks, tally: Tally, judgement: Judgement) -> list[Event]:
     def residuals(sums: Mapping[tuple[int, str], Doubles]) -> dict[int, dict[str, float]]:
         by_storm: dict[int, dict[str, float]] = {}
         for name in plan.checks:
@@ -221,9 +236,10 @@ def _events(plan: Plan, tracks: Tracks, tally: Tally) -> list[Event]:
         return {(found.value.track, moment.valid): found.value for moment, found in series}
 
     ours, theirs = map(residuals, tally.storms)
+    statuses = storm_statuses(plan.forecast, tracks.forecast, judgement)
     reference = plan.reference.dataset if plan.reference else None
     return describe_events(
-        Storms(plan.forecast, tracks.forecast, ours, structures(OWN)),
+        Storms(plan.forecast, tracks.forecast, ours, structures(OWN), statuses),
         Storms(reference, tracks.reference, theirs, structures(REFERENCE)) if reference else None,
     )
 

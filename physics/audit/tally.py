@@ -12,6 +12,7 @@ from ..core.arrays import Doubles
 from ..forecast.model import Moment
 from ..snapshot.health import Defect, defects
 from ..statistics.totals import Totals, add_into
+from .event_sums import EventReducer, EventSums
 from .plan import Plan
 from .reducers import OwnReducer, PairReducer, StormReducer, address_of
 from .scene import Scene, Tracks
@@ -37,6 +38,7 @@ class Tally:
     measurements: dict[tuple[str, str], list[tuple[Moment, Measurement]]] = field(
         default_factory=dict
     )
+    events: list[EventSums] = field(default_factory=list)
     defects: list[Defect] = field(default_factory=list)
     ground: list[float] = field(default_factory=list)
     """The mean surface pressure of each snapshot that has one, in hPa."""
@@ -56,6 +58,7 @@ class Tally:
                 add_into(ours, storm, sums)
         for stream, measurements in other.measurements.items():
             self.measurements.setdefault(stream, []).extend(measurements)
+        self.events += other.events
         self.defects += other.defects
         self.ground += other.ground
         self.weather_distance |= other.weather_distance
@@ -78,9 +81,9 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
     own = OwnReducer(scene.forecast, plan.views, tally.totals)
     snapshots = filter(None, (scene.forecast, scene.reference))
     storms = [StormReducer(*pair) for pair in zip(snapshots, tally.storms, strict=False)]
-    pairs = None
+    pairs, events = None, EventReducer(plan, scene)
     if plan.reference and scene.shared:
-        pairs = PairReducer(scene.shared, plan.reference.overlap, plan.views, tally.totals)
+        pairs = PairReducer(scene.shared, plan.reference.overlap, plan.views, tally.totals, events)
         tally.weather_distance[moment] = weather_distance(scene)
     streams = _streams(plan, scene)
     has_truth = plan.truth is not None
@@ -100,6 +103,7 @@ def tally_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Tally:
             if not is_broken and (roles != (OWN,) or (name, (FORECAST,)) not in streams):
                 storms[side].add(checks[name], item)
     own.finish()
+    tally.events = events.finish()
 
     tally.skill_by_start = {
         (variable, level, moment.start): sums[0].copy()
@@ -122,7 +126,7 @@ def _streams(plan: Plan, scene: Scene) -> dict[tuple[str, tuple[str, ...]], Iter
     reference = plan.reference if scene.shared else None
     for name in plan.checks:
         check = all_checks()[name]
-        if check.needs_reference or not (reference and name in reference.checks):
+        if not (check.is_compared and reference and name in reference.checks):
             streams[name, (OWN,)] = check.evaluate(scene.forecast)
             continue
         lacks_terrain = reference.dataset.knows_terrain and not plan.forecast.knows_terrain

@@ -212,5 +212,6 @@ BIAS_AND_PATTERN = Check(
     summarise=summarise,
     any_input=[name for group in SIZES for name in group],
     needs_reference=True,
+    is_compared=False,
     has_usual_size=False,
 )

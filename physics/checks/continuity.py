@@ -49,6 +49,7 @@ CONTINUITY = Check(
         ),
     },
     evaluate=evaluate,
+    is_balance=True,
     require=require_derivatives,
     banded=True,
 )

@@ -115,6 +115,10 @@ class Check(Entry):
     """Raises Unavailable, with the reason, if it cannot run for some other cause."""
     needs_truth: bool = False
     needs_reference: bool = False
+    is_balance: bool = False
+    """Whether its `main` metric is the residual of a balance, and so in the table of extremes."""
+    is_compared: bool = True
+    """Whether it is also measured in the reference."""
     also_uses: tuple[str, ...] = ()
     """Variables that change its values if they are there, beside those that tell the terrain."""
     banded: bool = False

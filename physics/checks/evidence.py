@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Doubles, Mask
+from ..core.report import Extreme
 from ..grids.elevation import sampled_elevation, standard_surface_pressure
 from ..snapshot.snapshot import Dataset
 from ..statistics.estimates import Estimate, Estimates, PairedEstimate
@@ -50,6 +51,8 @@ class Evidence:
     """By variable and level: the mean difference from the reference."""
     days: Mapping[When, float] = field(default_factory=dict)
     """How many days of different weather are pooled; at least one."""
+    extremes: Sequence[Extreme] = ()
+    """The table of extremes, as yet without statuses."""
 
     @cached_property
     def spacing(self) -> Doubles:

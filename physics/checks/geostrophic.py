@@ -160,6 +160,7 @@ GEOSTROPHIC = Check(
         ),
     },
     evaluate=evaluate,
+    is_balance=True,
     rules=rules,
     require=require_coriolis,
     banded=True,

@@ -120,6 +120,7 @@ GRADIENT_WIND = Check(
         ),
     },
     evaluate=evaluate,
+    is_balance=True,
     rules=rules,
     require=require,
     summarise=summarise,

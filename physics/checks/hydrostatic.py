@@ -163,6 +163,7 @@ HYDROSTATIC = Check(
         "relative": Metric("Error of the thickness, relative to the hypsometric one", "1"),
     },
     evaluate=evaluate,
+    is_balance=True,
     also_uses=("specific_humidity",),
     rules=rules,
     require=require,

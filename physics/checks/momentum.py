@@ -111,6 +111,7 @@ MOMENTUM = Check(
         ),
     },
     evaluate=evaluate,
+    is_balance=True,
     also_uses=("omega",),
     rules=rules,
     require=require,

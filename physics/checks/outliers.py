@@ -57,9 +57,8 @@ BUMP = Symptom(
     priority=1,
 )
 HOT_SPOT = Symptom(
-    "spike",
-    "One place has run away in $names$where: near $place, the misfit of temperature and "
-    "thickness$at is $measure.",
+    "inconsistency",
+    "Temperature and thickness disagree near $place$where: their misfit$at is $measure.",
     priority=2,
 )
 
@@ -129,8 +128,7 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     grid, depth, known = snapshot.grid, log(bottom / top), snapshot.dataset.knows_terrain
     if depth > DEEPEST_LAYER or not (known or bottom <= CLEAR_OF_PLATEAUS):
         return
-    implied, model = layer_temperatures(snapshot, bottom, top)
-    misfit = implied - model
+    misfit = np.subtract(*layer_temperatures(snapshot, bottom, top))
     if known and snapshot.ground is not None:
         misfit[grid.sampled(snapshot.ground) < 100 * bottom + CLEAR_OF_GROUND] = np.nan
     some = misfit[:: max(1, misfit.size // 4000)]
@@ -141,12 +139,7 @@ def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier
     # A misfit that is everywhere is for `thickness` to tell.
     limit = LEAST_MISFIT + (MISFIT_ALOFT if top < TROPOPAUSE else MISFIT) * depth
     limit += 12 * np.median(np.abs(some - usual))
-    name = "temperature"
-    if size > limit:
-        near = _around(grid, place, 4 * NEAR)
-        warm, thick = (abs(own[place] - np.nanmedian(own[near])) for own in (model, implied))
-        name = "temperature" if warm > thick else "geopotential"
-    yield Outlier(name, size, float(limit), int(grid.sample[place]), top)
+    yield Outlier("temperature", size, float(limit), int(grid.sample[place]), top)
 
 
 def evaluate(snapshot: Snapshot) -> Output:
@@ -172,7 +165,8 @@ def summarise(measured: Measured) -> Summary:
         name, size, limit, point, top = found.value
         by_lead = sizes[found.name, top or name, found.level, moment.start, moment.member]
         by_lead[moment.lead_hours] = size
-        rule = Rule(HOT_SPOT if top else BUMP, at_most(limit, FAILING * limit))
+        limits = at_most(limit, FAILING * limit)
+        rule = Rule(HOT_SPOT, limits, accuses=AIR) if top else Rule(BUMP, limits)
         notes = {"place": place_name(grid.latitude[point], grid.longitude[point])}
         what = "outliers", found.name, (name, found.level), size
         zone = grid.zones[grid.zone[point]]

@@ -12,6 +12,7 @@ from ..statistics.totals import Address
 
 EVERYWHERE = "all", "all"
 """The regime and the zone that hold every point."""
+Surroundings = Literal["sound", "alike", "unknown"]
 WHOLE = 0
 """The position of the regime `all`, and of the zone `all`, in an array by regime and zone."""
 
@@ -105,6 +106,10 @@ class Reading:
     """Words for further blanks in the symptom's sentence."""
     by_lead: Mapping[float, float] | None = None
     """Its value at each lead, where the sums do not hold that."""
+    track: int | None = None
+    """The number of the storm that it is of."""
+    surroundings: Surroundings | None = None
+    """For a reading of an event: whether the weather around it departs too."""
     row: Row | None = None
     """The one row that takes its grade; by default, all that pool its address."""
 

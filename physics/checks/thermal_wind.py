@@ -42,6 +42,7 @@ THERMAL_WIND = Check(
     fewest_levels=2,
     metrics={"main": Metric("Wind shear across a layer, minus the thermal wind", "m/s")},
     evaluate=evaluate,
+    is_balance=True,
     also_uses=("specific_humidity",),
     rules=rules,
     require=require_coriolis,

@@ -11,6 +11,8 @@ Severity = Literal["warn", "fail"]
 Yardstick = Literal["reference", "built_in", "baseline", "policy", "truth", "start", "profile"]
 Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
+Interval = tuple[float, float]
+
 EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "warn": 0, "fail": 1, "inconclusive": 3}
 
 
@@ -130,6 +132,66 @@ class Examined(Part):
     """What would let it be compared with another variable, if it was not."""
 
 
+class InExtreme(Part):
+    """A residual inside a regime, against its yardstick and against quiet weather."""
+
+    value: float | None
+    quiet_value: float | None = None
+    ratio: float | None = Field(None, description="To the yardstick; null if that is a bare limit.")
+    ratio_interval: Interval | None = Field(None, description="95%, with each event as a sample.")
+    quiet_ratio: float | None = None
+    excess: float | None = Field(None, description="`ratio` over `quiet_ratio`.")
+    excess_interval: Interval | None = None
+
+
+class Extreme(InExtreme):
+    """One balance check inside one regime of extreme weather."""
+
+    check: str
+    regime: str
+    zone: str = "all"
+    units: str
+    yardstick: Yardstick = "built_in"
+    events: int
+    status: Status = "not_assessed"
+    grid_band: InExtreme | None = Field(
+        None,
+        description="The same at the grid scale, where that is much further from the yardstick.",
+    )
+
+    @property
+    def worst_scale(self) -> InExtreme:
+        """The grid band if it is given, and else all scales together."""
+        return self.grid_band or self
+
+
+class StressPoint(Part):
+    """A check's ratio to its yardstick, in the events of one range of intensity."""
+
+    intensity: float
+    ratio: float
+    ratio_interval: Interval
+    events: int
+
+
+class StressCurve(Part):
+    """How a check's ratio to its yardstick changes with the intensity of a regime's events."""
+
+    check: str
+    regime: str
+    zone: str = "all"
+    band: str = "all"
+    yardstick: Yardstick
+    intensity: str = Field(description="What measures it, such as `depth`.")
+    units: str
+    quiet_ratio: float | None = None
+    points: list[StressPoint]
+    leaves_at: float | None = Field(
+        None, description="The intensity from which the ratio stays outside that of quiet weather."
+    )
+    behaviour: Literal["graceful", "catastrophic"] | None = None
+
+
 class RegimeSummary(Part):
     """A regime's definition, whether it was found, and its share of the area (0 to 1)."""
 
@@ -188,6 +250,7 @@ class Event(Part):
     """One storm: its track, its strength, and the checks' residuals around it."""
 
     kind: str
+    status: Status = "not_assessed"
     track: list[TrackPoint]
     start: Time | None = None
     member: int | None = None
@@ -289,6 +352,8 @@ class Report(Part):
     verdict: Verdict
     findings: list[Finding]
     scorecard: dict[str, dict[str, Status]]
+    extremes: list[Extreme] = []
+    stress_curves: list[StressCurve] = []
     layers: list[LayerScore] = []
     results: list[Row]
     not_assessed: list[NotAssessed]

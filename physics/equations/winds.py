@@ -5,14 +5,17 @@ Holton and Hakim (2013), An Introduction to Dynamic Meteorology, chapter 3.
 """
 
 from math import log
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Doubles, Field
 from ..core.compiled import kernel
 from ..core.constants import DRY_AIR_GAS_CONSTANT
 
 Vector = tuple[Field, Field]
+DAMPING_SPEED = 300.0  # m/s; a tenth of this costs as much as a misfit of a tenth of the force
 
 
 def geostrophic_wind(gradient: Vector, inverse_f: Field) -> Vector:
@@ -113,3 +116,36 @@ def layer_continuity_residual(
 ) -> Field:
     """div(V) + d(omega)/dp across a layer, in 1/s. `omegas` are at `bottom` and `top`, in hPa."""
     return np.asarray(divergence + (omegas[0] - omegas[1]) / (100 * (bottom - top)))
+
+
+Complex = NDArray[np.complexfloating[Any, Any]]
+"""Vectors as east + i north."""
+
+
+def steady_acceleration(
+    wind: Complex, slopes: tuple[Complex, Complex], coriolis: Field, curvature: Field
+) -> Complex:
+    """(V . grad) V + f k x V, in m/s2: what -grad(Phi) must supply to a flow that does not change.
+
+    `slopes` are the eastward and northward derivatives of the wind's components, and `curvature`
+    is tan(latitude) / radius. A flow that travels at c needs (c . grad) V less.
+    """
+    turning = coriolis + wind.real * curvature
+    return np.asarray(wind.real * slopes[0] + wind.imag * slopes[1] + 1j * turning * wind)
+
+
+def travelling_balance(
+    steady: Complex, force: Complex, slopes: tuple[Complex, Complex], weight: Doubles
+) -> Complex:
+    """((V - c) . grad) V + f k x V, in m/s2, for the velocity c at which a weather system travels.
+
+    In the system's own frame this equals `force`, which is -grad(Phi). `steady` is the same for
+    c = 0. The velocity is fitted by weighted least squares, together with a complex factor on the
+    force, so that a wind which is too weak or turned is not taken for motion.
+    """
+    basis = np.array([force, 1j * force, *slopes])
+    normal, right = ((basis * weight) @ other.conj().T for other in (basis, steady))
+    # Where the flow hardly varies along its path, nothing tells c, so it is drawn towards zero.
+    damping = np.diag([0, 0, 1, 1]) * normal[0, 0].real / DAMPING_SPEED**2
+    travel = np.linalg.lstsq(normal.real + damping, right.real)[0][2:]
+    return np.asarray(steady - travel[0] * slopes[0] - travel[1] * slopes[1])

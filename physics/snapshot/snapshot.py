@@ -261,7 +261,11 @@ class Snapshot:
         return list(found.values())
 
     def _cached_pair(
-        self, name: Hashable, level: float, index: int, compute: Callable[[], tuple[Field, Field]]
+        self,
+        name: Hashable,
+        level: float | None,
+        index: int,
+        compute: Callable[[], tuple[Field, Field]],
     ) -> Field:
         def both() -> Field:
             pair = compute()
@@ -270,7 +274,7 @@ class Snapshot:
 
         return self._cached((name, index), level, both)
 
-    def gradient(self, variable: str, level: float) -> tuple[Field, Field]:
+    def gradient(self, variable: str, level: float | None) -> tuple[Field, Field]:
         """A field's eastward and northward derivatives, per metre."""
 
         def compute() -> tuple[Field, Field]:

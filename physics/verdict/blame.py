@@ -45,14 +45,21 @@ def _agrees_with(
     levels = {level for departure in against for level in departure.levels}
     broken = {groups_of(departure.variables) for departure in unexplained}
     departed = {departure.reading for departure in (*results.departures, *results.doubts)}
+    # A mean over the whole area dilutes a fault that lies in events, and so clears nothing.
+    regimes = {departure.regime for departure in against}
+    in_events = "quiet" not in regimes and regimes != {"all"}
+    in_events |= any(departure.reading.surroundings == "sound" for departure in against)
     found: set[Group] = set()
     for reading, judged, _ in results.judged:
         address = reading.address
-        if (
-            group.isdisjoint(reading.rule.clears)
-            or reading.rule.symptom.aspect != aspect
-            or not judged[WHOLE].any()
-        ):
+        would_show = (
+            reading.surroundings
+            if in_events
+            else not reading.surroundings
+            and reading.rule.symptom.aspect == aspect
+            and judged[WHOLE].any()
+        )
+        if group.isdisjoint(reading.rule.clears) or not would_show:
             continue
         relation = groups_of(reading.variables)
         near = not (levels and address.level) or bool(levels & {address.level, address.top})

@@ -10,8 +10,8 @@ from . import effects
 from .blame import by_culprit
 from .departures import Departure, Results
 from .effects import Effect, Fault, of_noise, on_its_fields
+from .growth import blows_up
 from .kinds import BLOW_UP, CONTRADICTIONS
-from .locating import blows_up
 
 Groups = Iterator[tuple[list[Departure], set[str], str]]
 """For each finding: the departures that show it, the variables to blame, and why those."""

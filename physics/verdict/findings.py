@@ -16,8 +16,9 @@ from .causes import Cause, by_rank, diagnose
 from .corroboration import corroborate
 from .departures import FAIL, Departure, Grades, Results
 from .effects import Fault
+from .growth import growth
 from .kinds import BLOW_UP, CONTRADICTIONS, kind_named
-from .locating import FaultLocation, growth, headline, locate
+from .locating import FaultLocation, headline, locate
 from .norms import Norms
 from .yardsticks import Yardstick
 
@@ -44,6 +45,8 @@ class Judgement:
     assumptions: list[str]
     results: Results
     blamed: list[Blame]
+    explained: list[tuple[Finding, list[Departure]]]
+    """Each finding, with the departures that show it and those that it explains."""
 
 
 def judge(
@@ -57,7 +60,7 @@ def judge(
     results = Results(evidence.regimes, evidence.zones)
     results.evaluate(readings, yardsticks)
     corroborate(results, norms, evidence)
-    findings, assumptions, upheld, blamed = [], [], [], []
+    findings, assumptions, upheld, blamed, explained = [], [], [], [], []
     for cause, fault in diagnose(results, evidence):
         if fault.kind is None:
             assumptions.append(wording.sentence(fault.signs[0], _blanks(fault, locate(fault))))
@@ -67,10 +70,11 @@ def judge(
                 departures[:] = [departure.as_warning() for departure in departures]
         upheld += fault.signs + fault.effects
         findings.append(_described(cause, fault, trial))
+        explained.append((findings[-1], fault.signs + fault.effects))
         for name in findings[-1].variables:
             if seen := [sign.address for sign in fault.signs if name in sign.variables]:
                 blamed.append(Blame(findings[-1], name, seen))
-    return Judgement(findings, results.statuses(upheld), assumptions, results, blamed)
+    return Judgement(findings, results.statuses(upheld), assumptions, results, blamed, explained)
 
 
 def _blamed(fault: Fault) -> list[str]:
@@ -109,7 +113,8 @@ def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
     if sign.address.check and (location.first_lead or 0) > evidence.leads[0]:
         sentences.append(f"It first shows at +{location.first_lead:g} h.")
     quoted = effect if effect and effect.yardstick == "reference" else sign
-    if trend := growth(evidence, quoted) if sign.address.check else None:
+    is_offset = sign.symptom.aspect == "mean"  # which is the same in all weather
+    if trend := growth(evidence, quoted) if sign.address.check and not is_offset else None:
         trend.behaviour = "catastrophic" if fault.kind == BLOW_UP else trend.behaviour
         sentences.append(wording.growth_words(trend))
     if fault.traits.is_small_scale and _is_inherited(fault, sign):
@@ -130,13 +135,11 @@ def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
     )
 
 
-def _is_inherited(fault: Fault, worst: Departure) -> bool:
+def _is_inherited(fault: Fault, sign: Departure) -> bool:
     """Whether the worst of it is at +0 h, before the model has run, and has gone by the end."""
     leads = fault.evidence.leads
-    last = [
-        s for s in fault.signs if s.address.lead == leads[-1] and s.variables == worst.variables
-    ]
-    return worst.address.lead == 0 < leads[-1] and not last
+    last = [s for s in fault.signs if s.address.lead == leads[-1] and s.variables == sign.variables]
+    return sign.address.lead == 0 < leads[-1] and not last
 
 
 def finding(

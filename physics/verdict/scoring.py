@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
+
 from ..checks.contract import all_checks
 from ..checks.rules import WHOLE
 from ..core.report import Examined, Finding, NotAssessed, Row, Status, Verdict
+from ..core.variables import IMPLIED_REGIMES
 from ..statistics.totals import Address
-from .departures import PASS, STATUSES, Grades
+from .departures import PASS, STATUSES, Grades, Results
 from .kinds import kind_named
 
 Scorecard = dict[str, dict[str, Status]]
@@ -85,6 +88,24 @@ def unjudged(
         NotAssessed(check=check, reason=broken if check in withheld else no_limit)
         for check, statuses in card.items()
         if check not in not_run and set(statuses.values()) == {"not_assessed"}
+    ]
+
+
+def unjudged_regimes(found: Sequence[str], results: Results) -> list[NotAssessed]:
+    """The extreme regimes in which only wide limits applied: no event's own, and no yardstick."""
+    judged = set()
+    for reading, cells, yardstick in results.judged:
+        if reading.surroundings or yardstick in ("reference", "profile"):
+            rows = zip(results.regimes, map(np.any, cells), strict=False)
+            judged |= {reading.cell[0]} if reading.cell else {name for name, held in rows if held}
+    reason = (
+        "it was measured but not judged, since `event_balance` had no event in it with the size, "
+        "the strength and the variables that a relation needs; a reference would judge it"
+    )
+    return [
+        NotAssessed(regime=name, reason=reason)
+        for name in found
+        if name not in judged and name not in IMPLIED_REGIMES
     ]
 
 

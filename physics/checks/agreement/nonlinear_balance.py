@@ -159,6 +159,7 @@ NONLINEAR_BALANCE = Check(
         "spare_wind": Metric("The area's mean unbalanced wind", "m/s", formula=_spare_wind),
     },
     evaluate=evaluate,
+    is_balance=True,
     require=require_coriolis,
     rules=rules,
     has_usual_size=False,

@@ -124,7 +124,8 @@ def _reading(
     row = tables.row(NAME, metric, value, regime=_regime(measured))
     row.member = members.pop() if len(members) == 1 else None
     notes = {"storm": storm, "wind": f"{level:g} hPa wind" if level else "10 m wind"}
-    return tables.reading(row, rule, pair=pair, notes=notes)
+    track = deepest.storm.track if count == 1 else None
+    return tables.reading(row, rule, pair=pair, notes=notes, track=track)
 
 
 def _regime(measured: Measured) -> str:

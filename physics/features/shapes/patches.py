@@ -10,7 +10,12 @@ from ...grids.grid import Grid
 def long_patches(grid: Grid, mask: Mask, length: float) -> Mask:
     """The patches that have two points `length` metres or more apart along a great circle."""
     cosine = float(np.cos(min(length / grid.radius, np.pi)))
-    return _long_patches(mask, *grid.neighbours, grid.position, grid.area, cosine)
+    points = np.flatnonzero(mask).astype(np.int32)
+    labels, long = patch_labels(grid, mask)[points], np.zeros_like(mask)
+    by_patch = points[np.argsort(labels, kind="stable")]
+    for patch in np.split(by_patch, np.cumsum(np.bincount(labels))[:-1]) if points.size else ():
+        long[patch] = _widest_cosine(patch, grid.position, grid.area) <= cosine
+    return long
 
 
 def extent(grid: Grid) -> float:
@@ -40,26 +45,26 @@ def _widest_cosine(points: Indices, position: Doubles, area: Field) -> float:
     return min(max(least, -1.0), 1.0)
 
 
+def patch_labels(grid: Grid, mask: Mask) -> Indices:
+    """For each point, the number of its connected patch, from 0; -1 outside the mask."""
+    return _patch_labels(mask, *grid.neighbours)
+
+
 @kernel
-def _long_patches(
-    mask: Mask, starts: Indices, neighbours: Indices, position: Doubles, area: Field, cosine: float
-) -> Mask:
-    waiting, long = mask.copy(), np.zeros_like(mask)
-    queue = np.empty(mask.size, np.int32)
+def _patch_labels(mask: Mask, starts: Indices, neighbours: Indices) -> Indices:
+    labels, queue, count = np.full(mask.size, -1, np.int32), np.empty(mask.size, np.int32), 0
     for seed in range(mask.size):
-        if not waiting[seed]:
+        if not mask[seed] or labels[seed] >= 0:
             continue
-        queue[0], waiting[seed] = seed, False
+        queue[0], labels[seed] = seed, count
         head, tail = 0, 1
         while head < tail:
             point = queue[head]
             head += 1
             for entry in range(starts[point], starts[point + 1]):
                 other = neighbours[entry]
-                if waiting[other]:
-                    queue[tail], waiting[other] = other, False
+                if mask[other] and labels[other] < 0:
+                    queue[tail], labels[other] = other, count
                     tail += 1
-        if _widest_cosine(queue[:tail], position, area) <= cosine:
-            for member in range(tail):
-                long[queue[member]] = True
-    return long
+        count += 1
+    return labels

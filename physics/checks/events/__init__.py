@@ -1,0 +1,1 @@
+"""Each storm, jet, front or other event by itself, against its own surroundings."""

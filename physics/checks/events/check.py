@@ -1,0 +1,185 @@
+"""Judges each event over its life, and all the events of a regime together."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.errors import Unavailable
+from ...core.metrics import Metric
+from ...core.report import Row
+from ...core.variables import QUIET
+from ...core.words import place_name
+from ...features.events import EventState, lives
+from ...snapshot.snapshot import Dataset
+from ..contract import Check, Measured, Series, Summary
+from ..rules import Reading
+from ..shared import tables
+from .measuring import evaluate
+from .relations import Value
+from .rules import USUAL, sigmas_for_median, sigmas_for_one
+
+NAME = "event_balance"
+LASTING = 3  # times in a row; a departure must show in most of them
+FEWEST_EVENTS = 4  # to be judged together
+NOUNS = {"cyclone": "low", "heavy_precipitation": "area of heavy rain", "blocking": "block"}
+NOUNS |= {"rapid_pressure_change": "area of rapid pressure change"}
+
+
+class Sample(NamedTuple):
+    """One metric of one event at one time."""
+
+    event: EventState
+    found: Value
+
+    @property
+    def errors_out(self) -> float:
+        return USUAL[self.found.metric].errors_out(self.found)
+
+
+def require(dataset: Dataset) -> None:
+    """It needs two variables that one of its relations holds against each other."""
+    if not any({*usual.variables} <= dataset.forecast.variables.keys() for usual in USUAL.values()):
+        raise Unavailable("needs geopotential with a wind or temperature, or mslp with u10 and v10")
+
+
+def _noun(regime: str) -> str:
+    return NOUNS.get(regime, regime.replace("_", " "))
+
+
+def _named(event: EventState) -> str:
+    """Such as "the low of 968 hPa at 47.0N 94.0W on 2010-10-26 12 UTC"."""
+    pressure = event.centre.pressure_hpa if event.centre else None
+    noun = _noun(event.regime) + (f" of {pressure:.0f} hPa" if pressure else "")
+    when = f"{event.moment.valid:%Y-%m-%d %H} UTC"
+    return f"the {noun} at {place_name(event.lat, event.lon)} on {when}"
+
+
+def _middle(samples: Sequence[Sample]) -> Sample:
+    """The median; of two that share that place, the nearer to the usual value."""
+    ranked = sorted(samples, key=lambda sample: sample.errors_out)
+    middle = ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1]
+    return min(middle, key=lambda sample: abs(sample.errors_out))
+
+
+def _own_life(event: EventState) -> Hashable:
+    return event.moment.start, event.moment.member, event.track, event.zone
+
+
+def _each_event(samples: Sequence[Sample], tested: int, starts: int) -> Iterator[Reading]:
+    sigmas = sigmas_for_one(tested)
+    for life in lives(samples, lambda sample: sample.event, _own_life):
+        spans = [life[at : at + LASTING] for at in range(max(len(life) - LASTING + 1, 1))]
+        worst = max(map(_middle, spans), key=lambda sample: abs(sample.errors_out))
+        lasting = (s for span in spans if abs(_middle(span).errors_out) > sigmas for s in span)
+        first = next((s for s in lasting if abs(s.errors_out) > sigmas), worst).event.moment
+        when: tables.Axes = {"lead_hours": first.lead_hours, "member": first.member}
+        when |= {"start": first.start} if starts > 1 else {}
+        reading = _reading(worst, sigmas, _named(worst.event), when)
+        yield replace(reading, track=worst.event.track)
+
+
+def _together(samples: Sequence[Sample]) -> Iterator[Reading]:
+    each = [_middle(life) for life in lives(samples, lambda sample: sample.event)]
+    if len(each) >= FEWEST_EVENTS:
+        middle, worst = _middle(each), max(each, key=lambda sample: abs(sample.errors_out))
+        noun = _noun(middle.event.regime)
+        plural = noun.replace(" of", "s of", 1) if " of" in noun else f"{noun}s"
+        words = f"most of {len(each)} {plural}, such as {_named(worst.event)}"
+        yield _reading(middle, sigmas_for_median(len(each)), words, {})
+
+
+def _reading(sample: Sample, sigmas: float, words: str, when: tables.Axes) -> Reading:
+    event, found, usual = sample.event, sample.found, USUAL[sample.found.metric]
+    row = tables.row(NAME, found.metric, found.value, regime=event.regime, zone=event.zone, **when)
+    rule = usual.rule(found, sigmas)
+    return tables.reading(row, rule, notes={"event": words}, surroundings=usual.surroundings(found))
+
+
+def _rows(metric: str, regime: str, samples: Sequence[Sample]) -> Iterator[Row]:
+    """Medians, with the more certain events counting for more."""
+    groups: dict[tuple[tuple[str, object], ...], list[Value]] = defaultdict(list)
+    for event, found in samples:
+        axes = {"lead_hours": event.moment.lead_hours, "zone": event.zone}
+        for place in ((), *((axis,) for axis in axes.items() if axis[1] != "all")):
+            groups[place].append(found)
+    for place, found_there in groups.items():
+        values = [found.value for found in found_there]
+        weights = [np.fmin(found.low_error, found.high_error) ** -2 for found in found_there]
+        value = np.quantile(values, 0.5, weights=weights, method="inverted_cdf").item()
+        yield tables.row(NAME, metric, value, regime=regime, points=len(values), **dict(place))
+
+
+def samples_of(metric: str, series: Series) -> Iterator[Sample]:
+    """One metric, wherever it was measured."""
+    for _, found in series:
+        if found.name == "event" and metric in found.value.metrics:
+            event, metrics, numbers = found.value
+            yield Sample(event, Value(metric, *numbers[metrics.index(metric)].tolist()))
+
+
+def _quiet_rows(series: Series) -> Iterator[Row]:
+    gains = defaultdict(list)
+    for zone, gain in (found.value for _, found in series if found.name == QUIET):
+        gains[zone].append(gain)
+    for zone, own in gains.items():
+        yield tables.row(NAME, "main", median(own), regime=QUIET, zone=zone, points=len(own))
+
+
+def summarise(measured: Measured) -> Summary:
+    """Rows and readings for each metric and regime."""
+    summary, starts = Summary(), len({moment.start for moment in measured.forecast.moments})
+    for metric in USUAL:
+        by_regime: dict[str, list[Sample]] = defaultdict(list)
+        for sample in samples_of(metric, measured.own):
+            by_regime[sample.event.regime].append(sample)
+        tested = sum(map(len, by_regime.values()))
+        for regime, samples in by_regime.items():
+            summary.rows += _rows(metric, regime, samples)
+            summary.readings += _each_event(samples, tested, starts)
+            for zone in dict.fromkeys(sample.event.zone for sample in samples):
+                summary.readings += _together([s for s in samples if s.event.zone == zone])
+    if not summary.rows:
+        raise Unavailable("no event was found that is large and strong enough to be judged")
+    summary.rows += _quiet_rows(measured.own)
+    return summary
+
+
+def _metric(description: str, units: str = "1") -> Metric:
+    return Metric(description, units, "mean")
+
+
+EVENT_BALANCE = Check(
+    name=NAME,
+    rank=33,
+    title="The balance of each event",
+    equation="((V - c) . grad) V + f k x V = -grad(Phi), in the frame that moves with the event at "
+    "c; and other relations inside it, against its surroundings",
+    citation="The momentum equation; Holton and Hakim (2013), chapter 3",
+    inputs=(),
+    metrics={
+        "main": _metric("The wind's side of the momentum equation, over the height gradient's"),
+        "angle": _metric("How far the wind's side is turned anticlockwise", "degrees"),
+        "coherence": _metric("The correlation of the two sides"),
+        "surface_gain": _metric("The same gain for the 10 m wind and the isobars, over water"),
+        "thickness": _metric("The hydrostatic residual, less that of the surroundings", "K"),
+        "sea_level": _metric("Sea-level pressure minus what heights imply, likewise", "hPa"),
+        "surface_wind": _metric("The 10 m wind's share of the wind above, over the surroundings'"),
+        "ascent": _metric("Omega's gain on the divergence, over that of the surroundings"),
+        "ascent_coherence": _metric("The correlation of omega's side with the divergence"),
+        "inversion": _metric("The 2 m temperature minus that of the air above, at 6.5 K/km", "K"),
+        "overturning": _metric("Its excess over a dry adiabat", "K"),
+        "rain_humidity": _metric("Relative humidity at 850-500 hPa, weighted by the rain", "%"),
+        "rain_ascent": _metric("The same for ascent", "Pa/s"),
+    },
+    evaluate=evaluate,
+    is_balance=True,
+    require=require,
+    summarise=summarise,
+    uses_storms=True,
+    has_usual_size=False,
+    is_compared=False,
+)

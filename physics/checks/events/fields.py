@@ -1,0 +1,148 @@
+"""The two sides of each relation, as means over boxes, read once from the ground up."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Field
+from ...core.constants import STANDARD_PRESSURE
+from ...equations.winds import Complex, steady_acceleration
+from ...grids.elevation import sampled_elevation, standard_surface_pressure
+from ...snapshot.snapshot import Snapshot
+from ..agreement import moisture, sampling, screen_temperature, sea_level, wind_profile
+from ..agreement.sampling import NAN
+from ..contract import LevelBarrier, Output, Residual
+from ..shared.balance import COARSEST_SPACING
+from .boxes import Boxes
+
+LOWEST_LEVEL, HIGHEST_LEVEL = 900, 150  # hPa
+HIGHEST_LAYER = 390  # hPa; in a storm, the tropopause comes down nearly so far
+DEEPEST_LAYER, DEEPEST_FOR_OMEGA = 0.75, 260  # in ln p; in hPa
+FRICTION, SURFACE_LAYER = 100, 50  # hPa above the ground
+NEAR_THE_POLE = 82  # degrees; east turns too fast there for a storm to travel in a line
+AIR_DENSITY = 1.22  # kg/m3, at sea level
+
+Means = NDArray[Any]
+"""By quantity and box."""
+
+
+@dataclass
+class BoxFields:
+    """What the relations read. One that the file lacks the variables for is empty or None."""
+
+    boxes: Boxes
+    terrain: Field
+    """In m."""
+    water: Field
+    """The share of the box."""
+    forces: dict[float, Means] = field(default_factory=dict)
+    """By level: the terms of `_forces`."""
+    surface_forces: Means | None = None
+    thickness: dict[tuple[float, float], Field] = field(default_factory=dict)
+    """By layer: the hydrostatic residual in K."""
+    continuity: list[Means] = field(default_factory=list)
+    """For each layer: the growth of omega across it, and what the divergence asks of that."""
+    sea_level: Means | None = None
+    """The residual of the check `sea_level`, and the gap that it bridges, both in hPa."""
+    speeds: Means | None = None
+    """Of the 10 m wind and of the wind above."""
+    screen: Means | None = None
+    """The 2 m temperature's excess over the air above: at 6.5 K/km, and on a dry adiabat."""
+    under_rain: dict[str, Means] = field(default_factory=dict)
+    """For `humidity` and `ascent`: its product with the rain, and the rain in mm/day."""
+
+
+def _residuals(output: Output) -> Generator[LevelBarrier, None, dict[str, Residual]]:
+    """Runs another check's measurement, and keeps its fields by metric."""
+    found = {}
+    for item in output:
+        if isinstance(item, LevelBarrier):
+            yield item
+        elif isinstance(item, Residual):
+            found[item.metric] = item
+    return found
+
+
+def _forces(snapshot: Snapshot, names: tuple[str, str, str], level: float | None) -> list[Complex]:
+    """The steady acceleration, the pressure gradient force, dV/dx, dV/dy, and f k x V."""
+    grid = snapshot.grid
+    (ux, uy), (vx, vy), (px, py) = (
+        map(grid.sampled, snapshot.gradient(name, level)) for name in names
+    )
+    wind = snapshot.sampled(names[0], level) + 1j * snapshot.sampled(names[1], level)
+    latitude, f = grid.sampled(grid.latitude).astype(np.float32), grid.sampled(grid.coriolis)
+    curvature = np.where(abs(latitude) < NEAR_THE_POLE, np.tan(np.radians(latitude)), NAN)
+    slopes = ux + 1j * vx, uy + 1j * vy
+    steady = steady_acceleration(wind, slopes, f, (curvature / grid.radius).astype(np.float32))
+    return [steady, -(px + 1j * py) / (1 if level else AIR_DENSITY), *slopes, 1j * f * wind]
+
+
+def read(snapshot: Snapshot, boxes: Boxes) -> Generator[LevelBarrier, None, BoxFields]:
+    """Everything that the snapshot has the variables for."""
+    height, water = sampling.terrain(snapshot), sampling.over_water(snapshot)
+    ground: Field = sampling.ground(snapshot) / np.float32(100)
+    if height is None:
+        height = sampled_elevation(snapshot.grid)
+        ground = ground * standard_surface_pressure(height) / np.float32(STANDARD_PRESSURE)
+    found = BoxFields(boxes, *boxes.means(height, (height == 0) if water is None else water))
+    has_slopes = min(snapshot.grid.zone_spacing) <= COARSEST_SPACING
+    if has_slopes and snapshot.has("u10", "v10", "mslp"):
+        found.surface_forces = boxes.means(*_forces(snapshot, ("u10", "v10", "mslp"), None))
+    yield from _read_near_ground(snapshot, found)
+    yield from _read_aloft(snapshot, found, ground, has_slopes)
+    if snapshot.has("precipitation"):
+        rain = yield from _residuals(moisture.evaluate(snapshot))
+        for name in ("humidity", "ascent"):
+            if own := rain.get(f"{name}_product"):
+                found.under_rain[name] = boxes.means(*own.values, *own.parts[f"{name}_weight"])
+    return found
+
+
+def _read_near_ground(snapshot: Snapshot, found: BoxFields) -> Generator[LevelBarrier, None, None]:
+    means, has_heights = found.boxes.means, "geopotential" not in snapshot.forecast.derived
+    if snapshot.has("mslp") and has_heights and snapshot.levels(*sea_level.AIR):
+        own = (yield from _residuals(sea_level.evaluate(snapshot)))["main"]
+        found.sea_level = means(*own.values, *own.parts["gap"])
+    if snapshot.has("u10", "v10") and snapshot.levels("u", "v"):
+        own = (yield from _residuals(wind_profile.evaluate(snapshot)))["main"]
+        found.speeds = means(*(np.hypot(*own.parts[name]) for name in ("surface", "aloft")))
+    if snapshot.has("t2m") and snapshot.levels("temperature"):
+        own = (yield from _residuals(screen_temperature.evaluate(snapshot)))["main"]
+        found.screen = means(*own.values, *own.parts["overturning"])
+
+
+def _read_aloft(
+    snapshot: Snapshot, found: BoxFields, ground: Field, has_slopes: bool
+) -> Generator[LevelBarrier, None, None]:
+    grid, means = snapshot.grid, found.boxes.means
+    windy = snapshot.levels("geopotential", "u", "v") if has_slopes else []
+    rising = snapshot.levels("u", "v", "omega") if has_slopes else []
+    layers = snapshot.layers("geopotential", "temperature")
+    below = {
+        top: bottom for bottom, top in layers if "geopotential" not in snapshot.forecast.derived
+    }
+    beneath = dict(zip(rising[1:], rising, strict=False))
+    for level in sorted({*windy, *below, *beneath}, reverse=True):
+        if not HIGHEST_LEVEL <= level <= LOWEST_LEVEL:
+            continue
+        yield LevelBarrier(level)
+        if level in windy:
+            steady, *others = _forces(snapshot, ("u", "v", "geopotential"), level)
+            found.forces[level] = means(np.where(ground < level + FRICTION, NAN, steady), *others)
+        if level < HIGHEST_LAYER:
+            continue
+        if (bottom := below.get(level, np.inf)) <= LOWEST_LEVEL and log(
+            bottom / level
+        ) < DEEPEST_LAYER:
+            excess = np.subtract(*sampling.layer_temperatures(snapshot, bottom, level))
+            excess[ground < bottom + SURFACE_LAYER] = NAN
+            found.thickness[bottom, level] = means(excess)[0]
+        bottom = beneath.get(level, np.inf)
+        if bottom - level <= DEEPEST_FOR_OMEGA and sampling.resolves_omega(snapshot, level):
+            growth = snapshot.sampled("omega", level) - snapshot.sampled("omega", bottom)
+            outflow = grid.sampled(snapshot.divergence(bottom) + snapshot.divergence(level)) / 2
+            found.continuity.append(means(growth, 100 * (bottom - level) * outflow))

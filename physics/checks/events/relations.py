@@ -1,0 +1,241 @@
+"""The relations that hold inside an event, each measured with the error of a sound model.
+
+The errors grow where a relation holds less well: in weak flow, in a few boxes, among mountains,
+and across deep layers. Their sizes are those that the sound data's own events have.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import degrees, hypot, isfinite, log, nan, radians, sin, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Doubles, Field, Indices
+from ...equations.winds import travelling_balance
+from .boxes import Extent
+from .fields import BoxFields, Means
+
+FEWEST_BOXES = 4
+INDEPENDENT_AREA = 2e10  # m2
+LEAST_FORCE = 4e-4  # m/s2; it drives 4 m/s in middle latitudes
+LEAST_WIND, LEAST_RAIN = 7.0, 10.0  # m/s above the ground; mm/day
+LEAST_COHERENCE, TROPICS = 0.6, 25  # for a gain that is too low; degrees
+LEAST_GROWTH = 0.02  # Pa/s across a layer
+OPEN_WATER, LAND, HIGH_GROUND = 0.9, 0.1, 1000.0  # shares of water; m
+SHARE_AT_SEA = 0.76  # of the wind above, for the 10 m wind
+MOST_SPACING = 130e3  # m; coarser output keeps omega's small scales, but not the divergence's
+
+
+class Value(NamedTuple):
+    """One metric of one event, with the standard errors of a sound model below and above.
+
+    The errors of a ratio are those of its logarithm.
+    """
+
+    metric: str
+    value: float
+    low_error: float
+    high_error: float
+    around: float = nan
+    """The same in its surroundings, for a metric that is not itself a difference from them."""
+
+
+Relation = Callable[[BoxFields, Extent], Iterator[Value]]
+
+
+def _mean(fields: BoxFields, values: Field, boxes: Indices) -> float:
+    """NaN with too few boxes."""
+    known = boxes[np.isfinite(values[boxes])]
+    area = fields.boxes.area[known]
+    return float(area @ values[known] / area.sum()) if known.size >= FEWEST_BOXES else nan
+
+
+def _chance(fields: BoxFields, values: Field, boxes: Indices) -> float:
+    """One over the root of the number of independent samples."""
+    known = boxes[np.isfinite(values[boxes])]
+    return 1 / sqrt(max(min(known.size, fields.boxes.area[known].sum() / INDEPENDENT_AREA), 1))
+
+
+def _stacked(
+    fields: BoxFields, levels: Sequence[Means], boxes: Indices
+) -> tuple[Means, Doubles] | None:
+    """The terms of all levels side by side, with weights that sum to 1."""
+    if not levels:
+        return None
+    terms = np.concatenate([level[:, boxes] for level in levels], axis=1)
+    known = np.isfinite(terms.sum(axis=0))
+    if known.reshape(len(levels), -1).any(axis=0).sum() < FEWEST_BOXES:
+        return None
+    weight = np.tile(fields.boxes.area[boxes], len(levels))[known]
+    return terms[:, known], weight / weight.sum()
+
+
+class Balance(NamedTuple):
+    """The wind's side of the momentum equation against the pressure gradient's."""
+
+    gain: float = nan
+    angle: float = nan
+    coherence: float = nan
+    force: float = nan
+    """The RMS of the larger side, in m/s2."""
+    curved: float = nan
+    """The share of the wind's side that is not the Coriolis force."""
+
+
+def _balance(fields: BoxFields, levels: Sequence[Means], boxes: Indices) -> Balance:
+    if (found := _stacked(fields, levels, boxes)) is None:
+        return Balance()
+    (steady, force, east, north, coriolis), weight = found[0].astype(complex), found[1]
+    needed = travelling_balance(steady, force, (east, north), weight)
+    ours, theirs, rest = np.sqrt(np.abs([needed, force, needed - coriolis]) ** 2 @ weight)
+    product = weight @ (needed * force.conj())
+    if not max(ours, theirs) >= LEAST_FORCE or not product:
+        return Balance()
+    coherence = abs(product) / ours / theirs
+    angle = degrees(np.angle(product))
+    return Balance(ours / theirs, angle, coherence, max(ours, theirs), min(rest / ours, 1))
+
+
+def momentum(bottom: float, top: float) -> Relation:
+    """The wind against the height gradient between two levels, in the frame of the event."""
+
+    def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+        levels = [terms for level, terms in fields.forces.items() if top <= level <= bottom]
+        inside, around = (_balance(fields, levels, boxes) for boxes in extent)
+        if isfinite(inside.gain):
+            chance = _chance(fields, levels[-1][0].real, extent.inside)
+            terrain = _mean(fields, fields.terrain, extent.inside) / 1000
+            error = hypot(0.02, 0.5e-4 / inside.force, 0.15 * chance, 0.06 * terrain)
+            # A vortex that the grid does not resolve keeps its depth, but loses its wind.
+            misfit = 1 - inside.coherence
+            low = hypot(error, hypot(0.1, 0.6 * chance) * inside.curved, 0.5 * misfit)
+            high = hypot(error, 0.25 * chance, 0.1 * inside.curved)
+            low = low if inside.coherence > LEAST_COHERENCE else nan
+            yield Value("main", inside.gain, low, high, around.gain)
+            turn = degrees(hypot(0.04, error, 0.8 * misfit))
+            yield Value("angle", inside.angle, turn, turn, around.angle)
+            # In the tropics, storms are too small for most grids.
+            if abs(fields.boxes.position[extent.inside, 2]).min() > sin(radians(TROPICS)):
+                yield Value("coherence", inside.coherence, 1.2 * error, nan, around.coherence)
+
+    return relation
+
+
+def gale(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """The 10 m wind against the gradient of sea-level pressure, over open water."""
+    levels = [] if fields.surface_forces is None else [fields.surface_forces]
+    at_sea = [boxes[fields.water[boxes] > OPEN_WATER] for boxes in extent]
+    inside, around = (_balance(fields, levels, boxes) for boxes in at_sea)
+    if isfinite(inside.gain):
+        error = hypot(0.06, 0.2 * _chance(fields, fields.water, at_sea[0]), 0.12 * inside.curved**2)
+        yield Value("surface_gain", inside.gain, error, 1.5 * error, around.gain)
+
+
+def thickness(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """The column's hydrostatic residual, less that of the surroundings."""
+    layers = [
+        (log(bottom / top), difference, _chance(fields, excess, extent.inside))
+        for (bottom, top), excess in fields.thickness.items()
+        for inside, around in [(_mean(fields, excess, boxes) for boxes in extent)]
+        if isfinite(difference := inside - around)
+    ]
+    if layers:
+        depths, differences, chances = np.array(layers).T
+        depth = depths @ depths / depths.sum()
+        # An inversion between two levels is taken for an error of each layer by itself.
+        error = (0.08 + 2.2 * depth**2) * hypot(1, 2 * chances.min(), 0.2 / depths.sum())
+        yield Value("thickness", depths @ differences / depths.sum(), error, error)
+
+
+def sea_level(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """Sea-level pressure's excess over what the heights imply, less that of the surroundings."""
+    if fields.sea_level is not None:
+        excess, gap = fields.sea_level
+        inside, around = (_mean(fields, excess, boxes) for boxes in extent)
+        deepest = max(_mean(fields, np.abs(gap), boxes) for boxes in extent)
+        error = (0.25 + 0.0065 * deepest) * hypot(1, 2 * _chance(fields, excess, extent.inside))
+        yield Value("sea_level", inside - around, error, error)
+
+
+def surface_wind(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """The 10 m wind's share of the wind above, over that in the surroundings on like ground."""
+    if fields.speeds is None:
+        return
+    surface, above = fields.speeds
+    is_sea = fields.water > OPEN_WATER
+    is_lowland = (fields.water < LAND) & (fields.terrain < HIGH_GROUND)
+    found = []
+    for ground, usual, scatter in ((is_sea, SHARE_AT_SEA, 0.11), (is_lowland, nan, 0.22)):
+        inside, around = (boxes[ground[boxes]] for boxes in extent)
+        if (speed := _mean(fields, above, inside)) >= LEAST_WIND:
+            outside = _mean(fields, surface, around) / _mean(fields, above, around)
+            # At sea the share is known, which steadies what the surroundings say.
+            outside = float(np.nanmean([outside, usual])) if isfinite(usual) else outside
+            ratio = _mean(fields, surface, inside) / speed / outside
+            error = hypot(scatter, 1.5 * scatter * _chance(fields, surface, inside))
+            found += [(np.log(max(ratio, 1e-3)), error**-2)] * bool(isfinite(ratio))
+    if found:
+        ratios, weights = np.array(found).T
+        error = weights.sum() ** -0.5
+        yield Value("surface_wind", np.exp(ratios @ weights / weights.sum()), error, 1.3 * error)
+
+
+def ascent(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """Omega against the event's own inflow and outflow."""
+
+    def fit(boxes: Indices) -> tuple[float, float]:
+        if (found := _stacked(fields, fields.continuity, boxes)) is None:
+            return nan, nan
+        (growth, outflow), weight = found
+        ours, theirs = np.sqrt(found[0] ** 2 @ weight)
+        if max(ours, theirs) < LEAST_GROWTH or not ours * theirs:
+            return nan, nan
+        return ours / theirs, weight @ (growth * outflow) / ours / theirs
+
+    (gain, coherence), (outside, around) = map(fit, extent)
+    if isfinite(gain):
+        chance = _chance(fields, fields.water, extent.inside)
+        is_coarse = _mean(fields, fields.boxes.area, extent.inside) > MOST_SPACING**2
+        error = hypot(0.45 if is_coarse else 0.2, 0.6 * chance)
+        yield Value("ascent", gain / outside, error, error)
+        error = hypot(0.35 if is_coarse else 0.17, 0.5 * chance)
+        yield Value("ascent_coherence", coherence, error, nan, around)
+
+
+def screen(inversions: float) -> Relation:
+    """The 2 m temperature against the air above, on low ground. `inversions` is an error in K."""
+
+    def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+        if fields.screen is not None:
+            low = [boxes[fields.terrain[boxes] < HIGH_GROUND] for boxes in extent]
+            cold, warm = ([_mean(fields, part, boxes) for boxes in low] for part in fields.screen)
+            yield Value("inversion", cold[0], inversions, nan, cold[1])
+            yield Value("overturning", warm[0], nan, 1.3, warm[1])
+
+    return relation
+
+
+def rain(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """The humidity and the ascent that the rain falls from."""
+    for name, least, by_chance in (("humidity", 7.0, 12.0), ("ascent", 0.08, 0.5)):
+        if (means := fields.under_rain.get(name)) is not None:
+            product, amount = (_mean(fields, part, extent.inside) for part in means)
+            error = hypot(least, by_chance * _chance(fields, means[0], extent.inside))
+            if amount >= LEAST_RAIN:
+                yield Value(f"rain_{name}", product / amount, error, nan)
+
+
+_EVERYWHERE = thickness, sea_level
+_IN_STORMS = momentum(850, 400), surface_wind, ascent, *_EVERYWHERE
+RELATIONS: dict[str, Sequence[Relation]] = {
+    **dict.fromkeys(("cyclone", "explosive_cyclone", "tropical_cyclone"), _IN_STORMS),
+    "gale": (momentum(850, 400), gale, surface_wind, *_EVERYWHERE),
+    "jet": (momentum(400, 150), thickness),
+    "front": (momentum(850, 400), ascent, *_EVERYWHERE),
+    "blocking": (momentum(700, 300), *_EVERYWHERE),
+    "heat_wave": (screen(2.2), *_EVERYWHERE),
+    "cold_spell": (screen(7.0), *_EVERYWHERE),
+    "heavy_precipitation": (rain, *_EVERYWHERE),
+}
+"""By regime."""
+OTHERWISE = momentum(850, 400), *_EVERYWHERE

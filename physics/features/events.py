@@ -1,0 +1,139 @@
+"""Splits a regime's mask into events, such as one storm or one jet, and links them in time."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar
+
+import numpy as np
+
+from ..core import sphere
+from ..core.arrays import Doubles, Indices, Mask
+from ..core.constants import EARTH_RADIUS
+from ..forecast.model import Moment
+from ..grids.grid import SEAM
+from ..snapshot.snapshot import Snapshot
+from ..snapshot.tracks import Centre
+from .shapes.patches import patch_labels
+
+NONE = -1
+SMALLEST_AREA = 2e10  # m2; a smaller patch is a threshold that was barely crossed
+MOST_STORMS, MOST_PATCHES = 40, 15  # in one regime at one time: the deepest, and the largest
+SAME_PLACE = 1000e3  # m; a storm travels this far in a day
+LONGEST_GAP, LONGEST_LIFE = timedelta(hours=24), timedelta(days=3)
+
+Seen = TypeVar("Seen")
+
+
+@dataclass(frozen=True, slots=True)
+class EventState:
+    """A storm, or a connected patch of any other regime, at one time."""
+
+    regime: str
+    moment: Moment
+    lat: float
+    lon: float
+    area: float
+    """In m2."""
+    zone: str
+    middle: tuple[float, float, float]
+    """Its centre of area, as a unit vector. That of a curved patch may lie outside it."""
+    track: int | None = None
+    centre: Centre | None = None
+    """With `track`, for a storm of this dataset's own."""
+
+
+def find_events(
+    snapshot: Snapshot, regime: str, of_storms: bool
+) -> tuple[list[EventState], Indices]:
+    """A regime's events, and for each point of the grid its place in that list, or NONE."""
+    grid, mask = snapshot.grid, snapshot.regimes[regime]
+    labels = np.full(grid.size, NONE, np.int32)
+    storms = [(t.number, t.centres[snapshot.moment]) for t in snapshot.tracks] if of_storms else []
+    storms = sorted(storms, key=lambda storm: -storm[1].depth)
+    events: list[EventState] = []
+    for number, centre in storms[:MOST_STORMS]:
+        disc = grid.within(centre.lat, centre.lon, snapshot.cyclone_radius)[0]
+        if mask[disc].all() and (own := disc[labels[disc] == NONE]).size:
+            labels[own] = len(events)
+            area = float(grid.area[own].sum())
+            events.append(_event(snapshot, regime, centre.point, area, None, number, centre))
+    rest: Mask = mask & (labels == NONE) & (grid.zone != SEAM)
+    if not rest.any():
+        return events, labels
+    points = np.flatnonzero(rest)
+    patch = patch_labels(grid, rest)[points]
+    areas = np.bincount(patch, grid.area[points])
+    for index in np.argsort(-areas, kind="stable")[:MOST_PATCHES]:
+        if areas[index] >= SMALLEST_AREA:
+            own = points[patch == index]
+            labels[own] = len(events)
+            own = own[:: own.size // 2000 + 1]
+            middle = grid.area[own] @ grid.position[own]
+            point = int(own[np.argmax(grid.position[own] @ middle)])
+            events.append(_event(snapshot, regime, point, float(areas[index]), middle))
+    return events, labels
+
+
+def _event(
+    snapshot: Snapshot,
+    regime: str,
+    point: int,
+    area: float,
+    middle: Doubles | None,
+    track: int | None = None,
+    centre: Centre | None = None,
+) -> EventState:
+    grid = snapshot.grid
+    middle = grid.position[point] if middle is None else middle
+    x, y, z = (middle / np.linalg.norm(middle)).tolist()
+    place = float(grid.latitude[point]), float((grid.longitude[point] + 180) % 360 - 180)
+    zone = grid.zones[grid.zone[point]]
+    return EventState(regime, snapshot.moment, *place, area, zone, (x, y, z), track, centre)
+
+
+def lives(
+    seen: Iterable[Seen],
+    event_of: Callable[[Seen], EventState],
+    apart: Callable[[EventState], Hashable] = lambda event: None,
+) -> list[list[Seen]]:
+    """Groups the sightings of each event, in order of time.
+
+    The same weather in several members or runs is one event, unless `apart` tells them apart. A
+    jet or a heat wave never ends, so it counts anew every three days.
+    """
+    found: list[list[Seen]] = []
+    alive: dict[Hashable, list[list[Seen]]] = {}
+    for each in sorted(seen, key=lambda each: event_of(each).moment.valid):
+        event = event_of(each)
+        key = event.regime, apart(event)
+        alive[key] = [
+            life
+            for life in alive.get(key, [])
+            if _may_go_on(event_of(life[0]), event_of(life[-1]), event)
+        ]
+        last = [event_of(life[-1]) for life in alive[key]]
+        if (index := _continued(last, event)) is None:
+            found.append([each])
+            alive[key].append(found[-1])
+        else:
+            alive[key][index].append(each)
+    return found
+
+
+def _may_go_on(first: EventState, last: EventState, now: EventState) -> bool:
+    is_young = last.track is not None or now.moment.valid - first.moment.valid < LONGEST_LIFE
+    return is_young and now.moment.valid - last.moment.valid <= LONGEST_GAP
+
+
+def _continued(last: Sequence[EventState], now: EventState) -> int | None:
+    """Which of the events that were last seen goes on as this one."""
+    for index, event in enumerate(last):
+        if now.track is not None and event.track == now.track:
+            return index
+    if not last:
+        return None
+    middles = np.array([event.middle for event in last])
+    distance = EARTH_RADIUS * sphere.angle(middles, np.array(now.middle))
+    nearest = int(np.argmin(distance))
+    return nearest if distance[nearest] < max(SAME_PLACE, (now.area / np.pi) ** 0.5) else None
