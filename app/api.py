@@ -21,9 +21,11 @@ from .routes import (
     comparisons,
     datasets,
     health,
+    maps,
     models,
     profiles,
     receiving,
+    results,
     schedules,
     team,
     uploads,
@@ -73,7 +75,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_exception_handler(kind, _respond)
 
     versioned = (audits, datasets, uploads, batches, schedules, models, webhooks, team, catalogue)
-    for module in (*versioned, profiles, comparisons):
+    for module in (*versioned, results, maps, profiles, comparisons):
         app.include_router(module.router, responses=errors.documented(401, 404, 422))
     app.include_router(health.router)
     dashboard.mount(app)

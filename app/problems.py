@@ -16,6 +16,7 @@ STATUS_OF_CODE = {
     "method_not_allowed": 405,
     "stalled": 408,
     "conflict": 409,
+    "gone": 410,
     "unsupported_version": 412,
     "too_large": 413,
     "unsupported_media_type": 415,

@@ -19,6 +19,7 @@ WORK_QUEUE = "wxaudit.work"
 CONTROL_QUEUE = "wxaudit.control"
 RUN_AUDITS = "wxaudit.run_audits"
 INSPECT_DATASETS = "wxaudit.inspect_datasets"
+DRAW_MAPS = "wxaudit.draw_maps"
 AWAIT_FILES = "wxaudit.await_files"
 
 # More wake-ups than a deployment has slots would be dropped unread.
@@ -38,7 +39,9 @@ class Queue:
             broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
             task_default_queue=CONTROL_QUEUE,
-            task_routes={task: {"queue": WORK_QUEUE} for task in (RUN_AUDITS, INSPECT_DATASETS)},
+            task_routes={
+                task: {"queue": WORK_QUEUE} for task in (RUN_AUDITS, INSPECT_DATASETS, DRAW_MAPS)
+            },
             task_ignore_result=True,
             task_publish_retry=False,
             worker_enable_remote_control=False,

@@ -27,6 +27,7 @@ class ServiceSettings(BaseSettings):
 
     audit_slots: PositiveInt = 2
     inspection_slots: PositiveInt = 1
+    map_slots: PositiveInt = 2
     dask_scheduler: str = Field(
         "auto", pattern=r"^(auto|synchronous|threads|processes|(tcp|tls)://.+)$"
     )
@@ -38,6 +39,8 @@ class ServiceSettings(BaseSettings):
     max_queued: PositiveInt = 1000
     audit_timeout_seconds: PositiveFloat = 6 * 3600
     inspection_timeout_seconds: PositiveFloat = 300
+    map_timeout_seconds: PositiveFloat = 600
+    map_idle_seconds: PositiveFloat = 600
     audit_memory_mb: PositiveInt | None = None
     checkpoint_seconds: PositiveFloat = 5
     max_attempts: PositiveInt = 5

@@ -92,6 +92,7 @@ class AuditView(BatchAudit):
     truth: str | None
     truth_name: Redacted[str | None]
     profile: str | None = None
+    profile_name: Redacted[str | None] = None
     options: Redacted[dict[str, Any]]
     webhook_url: str | None
     outputs: list[str] = Field(description="The files that can be downloaded.")

@@ -13,9 +13,10 @@ from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.service import Service
 from wxaudit.app.store import audits, garbage, profiles, queue_order, runs
 from wxaudit.app.store.folders import work_folder
-from wxaudit.app.store.tables import Audit, StoredDataset, StoredProfile
+from wxaudit.app.store.tables import Audit, Json, StoredDataset, StoredProfile
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import parse_options
+from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.report.history.baseline import WINDOW
 
 from . import arrival, leases, scratch
@@ -35,7 +36,19 @@ from .protocol import (
 from .supervision import Subprocess
 
 
-def _files(service: Service, dataset: StoredDataset) -> Files:
+def require_readable(
+    service: Service, team: str, datasets: Mapping[str, StoredDataset], options: Json
+) -> None:
+    """Checks the source roots again, file by file: links, wildcards and roots may have changed."""
+    roots = service.source_roots(team)
+    for uri in [uri for dataset in datasets.values() for uri in dataset.uris]:
+        roots.require_every_file(uri)
+    for path in parse_options(options).paths():
+        roots.require_every_file(str(path))
+
+
+def files_of(service: Service, dataset: StoredDataset) -> Files:
+    """Where a subprocess finds a dataset's files, and what it calls them."""
     if dataset.uris:
         return Files(paths=dataset.uris)
     names, seen = [], Counter[str]()
@@ -120,17 +133,13 @@ class Attempt:
         settings, datasets = self.service.settings, self._datasets()
         audit = self.work if isinstance(self.work, Audit) else None
         options = audit.options if audit else {}
-        # Checked again, file by file: links, wildcards and the roots may all have changed.
-        roots = self.service.source_roots(self.work.team)
-        for uri in [uri for dataset in datasets.values() for uri in dataset.uris]:
-            roots.require_every_file(uri)
-        for path in parse_options(options).paths():
-            roots.require_every_file(str(path))
+        require_readable(self.service, self.work.team, datasets, options)
         job = Job(
             kind="audit" if audit else "inspection",
             calibrates=bool(audit and audit.calibrates),
             profile=self._profile(audit.profile) if audit and audit.profile else None,
-            inputs={role: _files(self.service, dataset) for role, dataset in datasets.items()},
+            profile_name=redact(audit.profile_name) if audit else None,
+            inputs={role: files_of(self.service, dataset) for role, dataset in datasets.items()},
             options=options,
             folder=str(self.folder),
             checkpoint_folder=str(work_folder(settings.checkpoint_dir, self.work.id)),

@@ -26,12 +26,14 @@ from .protocol import (
     Audited,
     Calibrated,
     Described,
+    Drawn,
     Ending,
     Failed,
     History,
     HistoryWanted,
     Interrupted,
     Job,
+    MapWanted,
     Message,
     Progress,
 )
@@ -81,7 +83,9 @@ def _inspect(job: Job) -> Described:
 
 
 def _profile(job: Job) -> Profile | None:
-    return Profile.model_validate_json(job.profile) if job.profile else None
+    if not job.profile:
+        return None
+    return Profile.model_validate_json(job.profile).model_copy(update={"name": job.profile_name})
 
 
 def _calibrate(job: Job, worker: WorkerConnection) -> Calibrated:
@@ -122,6 +126,28 @@ def _audit(job: Job, worker: WorkerConnection) -> Audited:
         write_outputs(outcome, report, **{kind: folder / name for kind, name in outputs.items()})
     written = [name for name in outputs.values() if (folder / name).exists()]
     return Audited(summary=summarise(report, job.undated), outputs=written)
+
+
+def _draw_maps(job: Job, worker: WorkerConnection) -> NoReturn:
+    """Answers requests for maps until the worker hangs up."""
+    from wxaudit.physics.audit.request import Source
+    from wxaudit.physics.audit.running import open_and_plan
+    from wxaudit.physics.report.explorer.drawing import Explorer
+    from wxaudit.physics.report.explorer.model import MapView
+
+    sources = {role: Source(each.paths, each.names) for role, each in job.inputs.items()}
+    explorer = None
+    while True:
+        wanted = MapWanted.model_validate_json(worker.receive())
+        try:
+            explorer = explorer or Explorer(
+                open_and_plan(sources, parse_options(job.options), Path(job.folder))
+            )
+            drawn = explorer.draw(MapView.model_validate_json(wanted.view))
+            drawn.notes += wanted.notes
+            worker.send(Drawn(content=drawn.model_dump_json()))
+        except Exception as error:
+            worker.send(_ending_for(_with_role(error, job)))
 
 
 def _with_role(error: Exception, job: Job) -> Exception:
@@ -168,6 +194,8 @@ def main(connection: Connection, kind: str, log: Path) -> None:
     tune_for_audits()
     worker = WorkerConnection(connection)
     job = Job.model_validate_json(worker.receive())
+    if job.kind == "map":
+        _draw_maps(job, worker)
     try:
         work = _calibrate if job.calibrates else _audit
         ending: Ending = _inspect(job) if job.kind == "inspection" else work(job, worker)

@@ -14,6 +14,7 @@ MODULES = (
     "wxaudit.physics.forecast.opening",
     "wxaudit.physics.formats.hdf5",
     "wxaudit.physics.report.catalogue",
+    "wxaudit.physics.report.explorer.drawing",
     "wxaudit.physics.report.outputs",
     "wxaudit.physics.report.page.document",
     "dask.threaded",

@@ -18,14 +18,15 @@ class Files(BaseModel):
 
 
 class Job(BaseModel):
-    """The worker's first message: all that the subprocess needs for an audit or inspection."""
+    """The worker's first message: all that the subprocess needs for its work."""
 
-    kind: Literal["audit", "inspection"]
+    kind: Literal["audit", "inspection", "map"]
     inputs: dict[str, Files]
     options: dict[str, Any] = {}
     calibrates: bool = False
     profile: str | None = None
     """The profile to judge by or to extend, as JSON."""
+    profile_name: str | None = None
     folder: str
     checkpoint_folder: str
     checkpoint_seconds: float
@@ -56,6 +57,22 @@ class History(BaseModel):
     """The summaries of the model's earlier runs, the latest first."""
 
     runs: list[RunSummary]
+
+
+class MapWanted(BaseModel):
+    """A request to a job of the kind `map`, which answers any number of them."""
+
+    view: str
+    """A `MapView` as JSON."""
+    notes: list[str]
+    """What the worker knows of the datasets, for the map to tell."""
+
+
+class Drawn(BaseModel):
+    """The answer to `MapWanted`: a `DrawnMap` as JSON."""
+
+    says: Literal["drawn"] = "drawn"
+    content: str
 
 
 class Audited(BaseModel):
@@ -97,5 +114,5 @@ class Interrupted(BaseModel):
 
 
 Ending = Audited | Calibrated | Described | Failed | Interrupted
-Message = Progress | HistoryWanted | Ending
+Message = Progress | HistoryWanted | Drawn | Ending
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="says")])

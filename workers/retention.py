@@ -6,7 +6,7 @@ from sqlalchemy import delete, exists, select
 
 from wxaudit.app import logs
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, datasets, garbage, teams
+from wxaudit.app.store import audits, datasets, garbage, map_requests, teams
 from wxaudit.app.store.database import now
 from wxaudit.app.store.tables import (
     Audit,
@@ -68,5 +68,6 @@ def clean(service: Service) -> None:
         session.execute(delete(Heartbeat).where(Heartbeat.seen_at < time - DAY))
         settled = (Delivery.status != "pending", Delivery.created_at < time - DELIVERY_LIFE)
         session.execute(delete(Delivery).where(*settled))
+        map_requests.expire(session, settings.map_timeout_seconds)
     garbage.collect(service, Garbage.collect_at <= time)
     service.queue.prune()

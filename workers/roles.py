@@ -16,7 +16,14 @@ from celery.exceptions import SecurityWarning
 from sqlalchemy import delete
 
 from wxaudit.app import logs
-from wxaudit.app.queue import AWAIT_FILES, CONTROL_QUEUE, INSPECT_DATASETS, RUN_AUDITS, WORK_QUEUE
+from wxaudit.app.queue import (
+    AWAIT_FILES,
+    CONTROL_QUEUE,
+    DRAW_MAPS,
+    INSPECT_DATASETS,
+    RUN_AUDITS,
+    WORK_QUEUE,
+)
 from wxaudit.app.service import Service
 from wxaudit.app.store import heartbeats
 from wxaudit.app.store.tables import Audit, Heartbeat, StoredDataset, new_id
@@ -24,6 +31,7 @@ from wxaudit.app.store.tables import Audit, Heartbeat, StoredDataset, new_id
 from . import arrival, forking, leases, retention, scratch, timekeeping, webhooks
 from .attempts import Attempt
 from .leases import Work
+from .maps import MapSlot
 
 TICKS_BETWEEN_CLEANINGS = 20
 
@@ -95,6 +103,9 @@ def run_worker(service: Service) -> int:
         while not process.stopping.is_set() and (work := leases.claim(service, table)):
             Attempt(service, work, process.stopping).run()
 
+    def draw_maps() -> None:
+        MapSlot(service, process.id, process.stopping).run()
+
     def beat_and_recover() -> None:
         service.queue.wake(RUN_AUDITS, settings.audit_slots)
         service.queue.wake(INSPECT_DATASETS, settings.inspection_slots)
@@ -110,6 +121,7 @@ def run_worker(service: Service) -> int:
     scratch.recover(service)
     process.add_task(RUN_AUDITS, lambda: drain(Audit), settings.audit_slots)
     process.add_task(INSPECT_DATASETS, lambda: drain(StoredDataset), settings.inspection_slots)
+    process.add_task(DRAW_MAPS, draw_maps, settings.map_slots)
     with forking.server():
         return process.consume(WORK_QUEUE, beat_and_recover)
 

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from wxaudit.app.service import Service
 from wxaudit.app.store.datasets import UNFINISHED
-from wxaudit.app.store.folders import own_entries, work_folder
+from wxaudit.app.store.folders import maps_folders, own_entries, work_folder
 from wxaudit.app.store.tables import Audit, Leased, StoredDataset
 
 from . import leases
@@ -64,6 +64,7 @@ def recover(service: Service) -> None:
                     leases.release(session, row, why, service.settings.max_attempts)
         else:
             unowned.discard(folder)
+    unowned.update(filter(_is_abandoned, maps_folders(service.settings.scratch_dir)))
     for folder in (*unowned, *_spent_checkpoints(service)):
         shutil.rmtree(folder, ignore_errors=True)
 

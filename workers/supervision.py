@@ -18,12 +18,14 @@ from .forking import SERVER_LOST, Child
 from .killing import kill_family
 from .protocol import (
     MESSAGE,
+    Drawn,
     Ending,
     Failed,
     History,
     HistoryWanted,
     Interrupted,
     Job,
+    MapWanted,
     Progress,
 )
 
@@ -33,7 +35,11 @@ CHILD_SCAN_SECONDS = 2
 SHARE_OF_MEMORY = 0.8
 LOG_TAIL_BYTES = 4000
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
-LESS_WORK = {"audit": "ask for fewer checks", "inspection": "audit the dataset all the same"}
+LESS_WORK = {
+    "audit": "ask for fewer checks",
+    "inspection": "audit the dataset all the same",
+    "map": "outline no regime",
+}
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -54,6 +60,7 @@ class Subprocess:
         self._memory_mb = memory_limit_mb(settings)
         self._seconds = getattr(settings, f"{job.kind}_timeout_seconds")
         self._deadline = 0.0
+        self._niceness = settings.audit_niceness
         self._log = Path(job.folder) / "output.log"
         # Remembered, because nothing leads to the children once their parent has been killed.
         self._processes: set[psutil.Process] = set()
@@ -99,6 +106,7 @@ class Subprocess:
                     elif isinstance(message, HistoryWanted):
                         asked = message
                     else:
+                        assert not isinstance(message, Drawn)
                         return message
                 return Interrupted(cause="its worker stopped", counts=False)
             except (EOFError, ConnectionError):
@@ -111,7 +119,7 @@ class Subprocess:
         process = Child(connection, self._job.kind, self._log)
         self._deadline = time.monotonic() + self._seconds
         self._find_processes(process)
-        niceness = os.getpriority(os.PRIO_PROCESS, 0) + self._settings.audit_niceness
+        niceness = os.getpriority(os.PRIO_PROCESS, 0) + self._niceness
         with suppress(ProcessLookupError):
             os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
         return process
@@ -142,7 +150,7 @@ class Subprocess:
             )
         return None
 
-    def _ending_of_dead_process(self, process: Child) -> Ending:
+    def _ending_of_dead_process(self, process: Child) -> Failed | Interrupted:
         status = process.wait()
         if -status in FROM_OUTSIDE or status == SERVER_LOST:
             return Interrupted(cause="its process was killed, perhaps for lack of memory")
@@ -160,3 +168,45 @@ class Subprocess:
         self._find_processes(process)
         kill_family(self._processes)
         process.wait()
+
+
+class MapSubprocess(Subprocess):
+    """A process that stays to draw one map after another, each within the limits."""
+
+    def __init__(self, job: Job, settings: ServiceSettings) -> None:
+        super().__init__(job, settings)
+        self._niceness = 0  # somebody is waiting
+        self._connection, far_end = Pipe()
+        with far_end:
+            self._process = self._start(far_end)
+        self._connection.send_bytes(job.model_dump_json().encode())
+
+    @property
+    def is_alive(self) -> bool:
+        """Whether it can draw another map."""
+        return self._process.poll() is None
+
+    def draw(
+        self, wanted: MapWanted, is_wanted: Callable[[], bool]
+    ) -> Drawn | Failed | Interrupted:
+        """Asks for a map and waits for it. The process is killed if it passes a limit."""
+        self._deadline = time.monotonic() + self._seconds
+        try:
+            self._connection.send_bytes(wanted.model_dump_json().encode())
+            while not self._connection.poll(POLL_SECONDS):
+                if overrun := self._overrun(self._process):
+                    self.close()
+                    return Failed(error=problem("resource_limit", overrun))
+                if not is_wanted():
+                    self.close()
+                    return Interrupted(cause="its worker stopped")
+            answer = MESSAGE.validate_json(self._connection.recv_bytes())
+        except (EOFError, ConnectionError):
+            return self._ending_of_dead_process(self._process)
+        assert isinstance(answer, Drawn | Failed | Interrupted)
+        return answer
+
+    def close(self) -> None:
+        """Ends the process."""
+        self._connection.close()
+        self._kill(self._process)

@@ -65,6 +65,7 @@ def _add_audit(parser: argparse.ArgumentParser) -> None:
     _add_terms(parser)
     add = parser.add_argument
     add("--fail-on", choices=("warn", "fail"), default="fail", help="the verdict that exits with 1")
+    add("--full", action="store_true", help="also print the scorecard, storms and assumptions")
     add("--out", type=Path, metavar="REPORT.json", help="write the report")
     add("--csv", type=Path, metavar="FILE", help="write the result rows")
     add("--html", type=Path, metavar="FILE", help="write the report as a page")

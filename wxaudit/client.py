@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -14,7 +15,9 @@ from wxaudit.physics.audit.request import Progress
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.options import load_options, parse_options
 from wxaudit.physics.core.profile import Profile, load_profile
+from wxaudit.physics.core.report import Row
 from wxaudit.physics.formats.remote import is_uri
+from wxaudit.physics.report.brief import Summary
 from wxaudit.report import Report
 from wxaudit.uploading import upload
 
@@ -23,6 +26,7 @@ Paths = PathLike | Sequence[PathLike]
 OptionsLike = Mapping[str, Any] | PathLike | None
 
 POLL_SECONDS = 1.0
+ROWS_A_PAGE = 1000
 LONG_POLL_SECONDS = 25.0  # under the idle limit of common proxies
 
 
@@ -46,6 +50,12 @@ def _checked(options: OptionsLike) -> dict[str, Any]:
 
 def _audit_path(id: str) -> str:
     return f"/v1/audits/{quote(id, safe='')}"
+
+
+def _filter_text(value: object) -> str:
+    if value is None:
+        return "null"
+    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 class Client:
@@ -142,7 +152,8 @@ class Client:
     def add_profile(self, profile: Profile | PathLike, name: str | None = None) -> str:
         """The id under which the service keeps a profile that `calibrate` made."""
         content = load_profile(profile if isinstance(profile, Profile) else os.fspath(profile))
-        return self._create("/v1/profiles", {"content": content.to_dict(), "name": name})
+        body = {"content": content.to_dict(), "name": name or content.name}
+        return self._create("/v1/profiles", body)
 
     def _create(self, path: str, body: Mapping[str, Any]) -> str:
         try:
@@ -185,6 +196,27 @@ class Client:
         response = self._connection.request("GET", f"{_audit_path(id)}/report")
         return Report.model_validate_json(response.content)
 
+    def summary(self, id: str) -> Summary:
+        """A finished audit's verdict, findings and what was examined, in under 20 kB."""
+        response = self._connection.request("GET", f"{_audit_path(id)}/summary")
+        return Summary.model_validate_json(response.content)
+
+    def results(self, id: str, **filters: object) -> Iterator[Row]:
+        """A finished audit's rows, filtered as in `check="geostrophic", level_hpa=500`.
+
+        None selects the rows that pool an axis, and a list those that match any of its values.
+        """
+        query = {
+            name: [*map(_filter_text, given if isinstance(given, list | tuple) else [given])]
+            for name, given in filters.items()
+        }
+        rows = self._items(f"{_audit_path(id)}/results", {"limit": ROWS_A_PAGE, **query})
+        return map(Row.model_validate, rows)
+
+    def scalars(self, id: str) -> dict[str, float]:
+        """As `Report.scalars`, without fetching the whole report."""
+        return self._connection.json("GET", f"{_audit_path(id)}/scalars")
+
     def download(self, id: str, name: str, path: PathLike) -> None:
         """Saves `report`, `report.html`, `results.csv` or `fields.nc` of an audit to `path`."""
         address = f"{_audit_path(id)}/{quote(name, safe='')}"
@@ -197,10 +229,12 @@ class Client:
 
     def history(self, model: str, **filters: str) -> Iterator[dict[str, Any]]:
         """A model's runs, the latest first. Filters are `check`, `regime` and `status`."""
-        path = f"/v1/models/{quote(model, safe='')}/history"
+        return self._items(f"/v1/models/{quote(model, safe='')}/history", filters)
+
+    def _items(self, path: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
         while True:
-            page = self._connection.json("GET", path, params=filters)
+            page = self._connection.json("GET", path, params=query)
             yield from page["items"]
             if not page["next_cursor"]:
                 return
-            filters["cursor"] = page["next_cursor"]
+            query["cursor"] = page["next_cursor"]

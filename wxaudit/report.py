@@ -3,6 +3,7 @@
 from typing import Any
 
 from wxaudit.physics.core import report as model
+from wxaudit.physics.report.brief import Summary, summary_of
 from wxaudit.physics.report.table import COLUMNS, flat_rows
 
 
@@ -12,6 +13,10 @@ class Report(model.Report):
     def to_dict(self) -> dict[str, Any]:
         """Exactly what the JSON report holds."""
         return self.model_dump(mode="json")
+
+    def summary(self) -> Summary:
+        """The verdict, the findings and what was examined, as the service's `/summary` has them."""
+        return summary_of(self)
 
     def to_dataframe(self) -> Any:
         """The result rows as a pandas data frame, with the columns of the CSV."""

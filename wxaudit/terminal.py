@@ -11,11 +11,14 @@ from rich.text import Text
 
 from wxaudit.physics.audit.request import Progress
 from wxaudit.physics.core.report import Report, Row
+from wxaudit.physics.core.variables import IMPLIED_REGIMES
 from wxaudit.physics.core.words import listed, place_name
+from wxaudit.physics.report import brief
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold yellow"}
 MARKS = {"pass": "", "warn": " ?", "fail": " !", "not_assessed": " ~"}
 STORMS_SHOWN = 3
+FINDINGS_IN_DETAIL = 4
 BY_LAYER = ("hydrostatic", "geostrophic")
 PIPE_WIDTH = 80
 LABEL_WIDTH, CELL_WIDTH = 26, 10
@@ -40,20 +43,62 @@ def plain_console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
-def print_report(report: Report) -> None:
-    """Prints a report's verdict, findings, scorecard, storms and assumptions."""
+def print_report(report: Report, *, full: bool = False) -> None:
+    """Prints a report's verdict and findings, and then the rest: in a few lines, or in `full`."""
     console = plain_console()
     console.print(
         Text.assemble("Verdict: ", (report.verdict, STYLES[report.verdict]), _cause(report))
     )
-    grid, times = report.forecast.grid, report.forecast.times
+    for line in (*brief.cautions_in_words(report), brief.coverage_in_words(report)):
+        console.print(printable(line))
+    findings = findings_of(report, len(report.findings) if full else FINDINGS_IN_DETAIL)
+    print_section(console, "Findings", findings)
+    if full:
+        _print_everything(console, report)
+    else:
+        _print_outline(console, report)
+
+
+def _grid(report: Report) -> str:
+    grid = report.forecast.grid
     spacing = ", ".join(f"{zone} {km:.3g} km" for zone, km in grid.spacing_km.items())
-    console.print(
-        f"Grid: {grid.kind}, {grid.points:,} points ({spacing.removeprefix('all ')}). "
-        f"Levels: {len(report.forecast.levels_hpa)}. "
-        f"Times: {len(times)}, from {times[0]:%Y-%m-%d %H:%M} UTC."
+    return (
+        f"{grid.kind}, {grid.points:,} points ({spacing.removeprefix('all ')}), "
+        f"from {report.forecast.times[0]:%Y-%m-%d %H:%M} UTC"
     )
-    print_section(console, "Findings", findings_of(report))
+
+
+def _print_outline(console: Console, report: Report) -> None:
+    """Prints one line on each part of the report, and how to get the rest."""
+    found = [r.name for r in report.regimes if r.status == "found"]
+    skipped = [entry.check or entry.regime or "" for entry in report.not_assessed]
+    lists = {
+        "Weather": [name for name in found if name not in IMPLIED_REGIMES],
+        "Not compared": [one.variable for one in report.examined if not one.held_against],
+        "Waived": report.waivers,
+        "Not assessed": list(dict.fromkeys(skipped)),
+        "Not judged": [entry.check or "" for entry in report.unjudged],
+        "Assumed": [text for _, text in _assumptions(report)],
+    }
+    lines = {"Grid": _grid(report)}
+    if any(not event.fleeting for event in report.events):
+        lines["Deepest low"] = ", ".join(next(_storms(report)))
+    lines |= {f"{label} ({len(own)})": ", ".join(own) for label, own in lists.items() if own}
+    console.print()
+    width = max(map(len, lines))
+    for label, text in lines.items():
+        line = Text.assemble((label.ljust(width + 2), "bold"), printable(text))
+        console.print(line, no_wrap=True, overflow="ellipsis")
+    console.print("--full prints the scorecard and all of these; --html adds maps.", style="dim")
+
+
+def _assumptions(report: Report) -> list[tuple[str, str]]:
+    datasets = {"forecast": report.forecast, "reference": report.reference, "truth": report.truth}
+    return [(role, text) for role, data in datasets.items() if data for text in data.assumptions]
+
+
+def _print_everything(console: Console, report: Report) -> None:
+    console.print(f"\nGrid: {_grid(report)}.")
     print_section(console, "Waived", [("-", waiver) for waiver in report.waivers])
     print_section(console, "Variables", _examined(report))
     _scorecard(console, report)
@@ -65,9 +110,7 @@ def print_report(report: Report) -> None:
     print_section(
         console, "Not assessed", [(", ".join(names), why) for why, names in reasons.items()]
     )
-    datasets = {"forecast": report.forecast, "reference": report.reference, "truth": report.truth}
-    assumed = [(role, text) for role, data in datasets.items() if data for text in data.assumptions]
-    print_section(console, "Assumptions", assumed)
+    print_section(console, "Assumptions", _assumptions(report))
 
 
 def _cause(report: Report) -> str:
@@ -78,12 +121,15 @@ def _cause(report: Report) -> str:
     return f" ({first.kind.replace('_', ' ')}{blamed}{f', and {more} more' * bool(more)})"
 
 
-def findings_of(report: Report) -> list[tuple[str | Text, str]]:
-    """Each finding's coloured label and its message, for `print_section`."""
-    return [
-        (Text(f"{finding.severity} {finding.kind}", STYLES[finding.severity]), finding.message)
-        for finding in report.findings
-    ]
+def findings_of(report: Report, detailed: int | None = None) -> list[tuple[str | Text, str]]:
+    """Each finding's label and headline, for `print_section`, and the first ones' details."""
+    entries: list[tuple[str | Text, str]] = []
+    for index, finding in enumerate(report.findings):
+        label = Text(f"{finding.severity} {finding.kind}", STYLES[finding.severity])
+        entries.append((label, finding.headline))
+        if finding.details and (detailed is None or index < detailed):
+            entries.append(("", finding.details))
+    return entries
 
 
 def _layers(report: Report) -> Iterator[tuple[str, str]]:
@@ -125,15 +171,10 @@ def print_section(console: Console, title: str, entries: Iterable[tuple[str | Te
         console.print(table)
 
 
-def _is_pooled(row: Row) -> bool:
-    axes = {row.level_hpa, row.lead_hours, row.start, row.member}
-    return (row.metric, row.zone, row.band, axes) == ("main", "all", "all", {None})
-
-
 def _scorecard(console: Console, report: Report) -> None:
     lines: dict[str, dict[str, Row]] = defaultdict(dict)
-    for row in filter(_is_pooled, report.results):
-        if row.value is not None and row.regime not in lines[row.check]:
+    for row in report.results:
+        if row.is_pooled_main and row.value is not None and row.regime not in lines[row.check]:
             lines[row.check][row.regime] = row
     if not any(lines.values()):
         return
@@ -174,7 +215,7 @@ def _cell(report: Report, row: Row | None) -> Text:
 def _storms(report: Report) -> Iterator[tuple[str, str]]:
     lasting = [event for event in report.events if not event.fleeting][:STORMS_SHOWN]
     for event in lasting:
-        point = max(event.track, key=lambda point: point.depth_hpa or 0)
+        point = event.deepest
         pressure = f"{point.pressure_hpa:.1f} hPa, " if point.pressure_hpa else ""
         wind = f"{point.peak_wind_ms:.0f} m/s, " if point.peak_wind_ms else ""
         yield place_name(point.lat, point.lon), f"{pressure}{wind}{point.time:%Y-%m-%d %H:%M} UTC"

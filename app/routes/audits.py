@@ -16,6 +16,7 @@ from ..bodies import AuditBody, AuditTerms, Name, Time
 from ..lookups import Lookups
 from ..problems import Refusal
 from ..queue import RUN_AUDITS
+from ..row_filters import FILTERS
 from ..service import Service
 from ..store import audits, garbage, profiles, queue_order, runs
 from ..store.database import owned
@@ -61,6 +62,7 @@ def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = 
     )
     if batch and body.model:
         audit.series, audit.series_time = batch, given["forecast"].start
+    audit.profile_name = profiles.name_of(session, audit.profile)
     audits.attach(session, audit, given)
     session.add(audit)
     session.flush()
@@ -183,9 +185,8 @@ def delete_audit(caller: Calling, id: str) -> None:
     garbage.collect(caller.service, Garbage.prefix == audit.prefix)
 
 
-def _output(
-    request: Request, caller: Caller, id: str, name: str, media_type: str, **headers: str
-) -> Response:
+def audit_with(caller: Caller, id: str, name: str) -> Audit:
+    """The caller's audit, if it has written the output `name`. Raises Refusal if it has not."""
     with caller.service.database.read() as session:
         audit = owned(session, Audit, caller.team, id)
     if audit.status != "succeeded":
@@ -196,6 +197,19 @@ def _output(
     if name not in audit.outputs:
         cure = ' Ask for it with "fields": true in the options.' if name == "fields.nc" else ""
         raise Refusal("not_found", f"The audit wrote no {name}.{cure}")
+    return audit
+
+
+def _output(
+    request: Request, caller: Caller, id: str, name: str, media_type: str, **headers: str
+) -> Response:
+    audit = audit_with(caller, id, name)
+    if filters := [key for key in request.query_params if key in FILTERS]:
+        raise Refusal(
+            "invalid_request",
+            f"{name} is sent whole, so it cannot be filtered by {filters[0]}. "
+            f"Ask {router.prefix}/{audit.id}/results for some of the rows.",
+        )
     file = caller.service.storage.open(f"{audit.output_prefix}/{name}")
     headers = {key.replace("_", "-"): value for key, value in headers.items()}
     return send_file(request, file, media_type, headers)

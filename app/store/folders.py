@@ -16,6 +16,16 @@ def work_folder(parent: Path, id: str, attempt: int | None = None) -> Path:
     return parent / (f"wxaudit-{id}" if attempt is None else f"wxaudit-{id}-{attempt}")
 
 
+def maps_folder(parent: Path, id: str) -> Path:
+    """The folder of one subprocess that draws maps."""
+    return parent / f"wxaudit-maps-{id}"
+
+
+def maps_folders(parent: Path) -> list[Path]:
+    """The entries of a folder that `maps_folder` named."""
+    return list(parent.glob("wxaudit-maps-" + "[0-9a-f]" * 32))
+
+
 def upload_file(parent: Path, id: str) -> Path:
     """The bytes of a resumable upload that have arrived so far."""
     return parent / f"{id}.tus"

@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from ..settings import ServiceSettings
@@ -16,8 +16,13 @@ def beat(session: Session, id: str, role: str) -> None:
     session.merge(Heartbeat(id=id, role=role, seen_at=now(session)))
 
 
+def living(session: Session, settings: ServiceSettings) -> Select[str]:
+    """A query for the ids of the processes that have been heard from lately."""
+    silence = timedelta(seconds=max(settings.lease_seconds, 3 * settings.tick_seconds))
+    return select(Heartbeat.id).where(Heartbeat.seen_at > now(session) - silence)
+
+
 def alive(session: Session, settings: ServiceSettings) -> Counter[str]:
     """How many processes of each role have been heard from lately."""
-    silence = timedelta(seconds=max(settings.lease_seconds, 3 * settings.tick_seconds))
-    heard = select(Heartbeat.role).where(Heartbeat.seen_at > now(session) - silence)
+    heard = living(session, settings).with_only_columns(Heartbeat.role)
     return Counter(session.scalars(heard))

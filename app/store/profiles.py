@@ -29,6 +29,11 @@ def require_ready(session: Session, team: str, id: str | None) -> str | None:
     return id
 
 
+def name_of(session: Session, id: str | None) -> str | None:
+    """A profile's name, which an audit keeps since the profile may be deleted."""
+    return session.scalar(select(StoredProfile.name).filter_by(id=id)) if id else None
+
+
 def remove(session: Session, profile: StoredProfile) -> None:
     """Deletes a profile, unless a schedule or an unfinished audit uses it."""
     uses = or_(Audit.profile == profile.id, Audit.calibrates == profile.id)

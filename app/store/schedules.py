@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from .. import timetable
+from . import profiles
 from .audits import ROLES
 from .database import now
 from .datasets import name_for
@@ -74,6 +75,7 @@ def add_run(
         model=schedule.model,
         options=schedule.options,
         profile=schedule.profile,
+        profile_name=profiles.name_of(session, schedule.profile),
         webhook_url=schedule.webhook_url,
         schedule=schedule.id,
         is_bulk=is_backfill,

@@ -263,6 +263,7 @@ class Audit(Leased):
     options: Mapped[Json]
     webhook_url: Mapped[str | None]
     profile: Mapped[str | None]
+    profile_name: Mapped[str | None]
     calibrates: Mapped[str | None]
     """The profile that it learns, in place of a report; `profile` is then the one it extends."""
     batch: Mapped[str | None] = _link("batches")
@@ -303,6 +304,22 @@ class Audit(Leased):
     def output_prefix(self) -> str:
         """The storage prefix of this attempt, which a worker that lost its lease cannot touch."""
         return f"{self.prefix}/{self.attempts}"
+
+
+class MapRequest(Owned):
+    """A map that a caller waits for. The row is deleted once its answer has been collected."""
+
+    __tablename__ = "map_requests"
+    __table_args__ = (UniqueConstraint("audit", "view"),)
+
+    audit: Mapped[str] = mapped_column(ForeignKey("audits.id", ondelete="CASCADE"))
+    view: Mapped[str]
+    """What to draw, as JSON."""
+    worker: Mapped[str | None]
+    """The heartbeat of the worker that draws it. If that stops, another worker may."""
+    is_answered: Mapped[bool] = mapped_column(default=False)
+    error: Mapped[Json | None]
+    drawn: Mapped[str | None] = mapped_column(deferred=True)
 
 
 class Run(Owned):

@@ -106,6 +106,7 @@ def build_report(
         ),
         reference=plan.reference and summarise(plan.reference.dataset, _comparison_notes(plan)),
         truth=plan.truth and summarise(plan.truth, []),
+        profile=profile.summary if profile else None,
         provenance=provenance,
     )
     return report, judgement.blamed

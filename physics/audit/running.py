@@ -76,6 +76,23 @@ def run(
         yield outcome
 
 
+def open_and_plan(sources: dict[str, Source], options: Options, scratch: Path) -> Plan:
+    """Opens the sources, which are given by role with the forecast first, and plans their audit."""
+    forecasts: dict[str, Forecast] = {}
+    for role, source in sources.items():
+        (scratch / role).mkdir(exist_ok=True)
+        needed = Needed.by(forecasts["forecast"]) if forecasts else None
+        try:
+            forecasts[role] = open_source(
+                source, getattr(options.input, role), scratch / role, needed
+            )
+        except InputError as error:
+            error.role = role
+            raise
+    yardsticks = forecasts.get("reference"), forecasts.get("truth")
+    return make_plan(forecasts["forecast"], *yardsticks, options)
+
+
 def _audit(
     sources: dict[str, Source],
     inputs: Inputs,
@@ -87,19 +104,8 @@ def _audit(
 ) -> Outcome:
     stamps = {"start": time.perf_counter()}
     progress("opening", 0)
-    forecasts: dict[str, Forecast] = {}
-    for role, source in sources.items():
-        (scratch / role).mkdir()
-        needed = Needed.by(forecasts["forecast"]) if forecasts else None
-        try:
-            forecasts[role] = open_source(
-                source, getattr(options.input, role), scratch / role, needed
-            )
-        except InputError as error:
-            error.role = role
-            raise
-    forecast = forecasts["forecast"]
-    plan = make_plan(forecast, forecasts.get("reference"), forecasts.get("truth"), options)
+    plan = open_and_plan(sources, options, scratch)
+    forecast = plan.forecast.forecast
     if inputs.profile:
         require_usable(inputs.profile, plan)
     stamps["open"] = time.perf_counter()
@@ -194,8 +200,8 @@ def _checksums(sources: dict[str, Source], options: Options) -> Iterator[Checksu
             abandoned.set()
 
 
-def find_tracks(plan: Plan, map_tasks: Mapper) -> Tracks:
-    """The cyclone tracks of the forecast and the reference: the first pass over the snapshots."""
+def find_tracks(plan: Plan, map_tasks: Mapper, moments: Sequence[Moment] = ()) -> Tracks:
+    """The cyclone tracks of the forecast and the reference, in `moments` or in every snapshot."""
     regimes = chosen_regimes(plan.options)
     for_checks = any(all_checks()[name].uses_storms for name in plan.checks)
 
@@ -211,11 +217,13 @@ def find_tracks(plan: Plan, map_tasks: Mapper) -> Tracks:
         runs = [kept for run in dataset.timeline.runs if (kept := [m for m in run if m in found])]
         return link(runs, found, plan.options.thresholds_of("cyclone").fastest_track_kmh)
 
-    moments = plan.forecast.forecast.moments
+    moments = moments or plan.forecast.forecast.moments
     own = tracks_of("forecast", plan.forecast, plan.regimes, moments)
     if not plan.reference:
         return Tracks(own)
     matched = list(dict.fromkeys(filter(None, map(plan.reference_moment, moments))))
+    if not matched:
+        return Tracks(own)
     theirs = tracks_of("reference", plan.reference.dataset, plan.reference.regimes, matched)
     return Tracks(own, theirs)
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from .errors import InputError
-from .report import Part, Time
+from .report import Part, ProfileSummary, Time
 
 SEASONS = ("DJF", "MAM", "JJA", "SON")
 FEWEST_TIMES, FEWEST_DAYS = 8, 3
@@ -69,6 +69,12 @@ class Profile(Part):
     notes: list[str] = Field([])
     variables: list[str] | None = Field(None, description="The archive's; null if not recorded.")
     normals: list[Normal]
+    name: str | None = Field(None, exclude=True, description="What reports call it; not stored.")
+
+    @property
+    def summary(self) -> ProfileSummary:
+        """What a report says of it."""
+        return ProfileSummary(name=self.name, times=self.times, periods=self.periods)
 
     @property
     def times(self) -> int:
@@ -121,7 +127,8 @@ def load_profile(given: Profile | Mapping[str, Any] | str | Path) -> Profile:
     try:
         if isinstance(given, Mapping):
             return Profile.model_validate(given)
-        return Profile.model_validate_json(Path(given).read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        content = Path(given).read_bytes().removeprefix(b"\xef\xbb\xbf")
+        return Profile.model_validate_json(content).model_copy(update={"name": Path(given).name})
     except OSError as error:
         raise InputError(
             f"{name}: {error.strerror}. Make a profile with `wxaudit calibrate`"

@@ -1,9 +1,10 @@
 """The report, as outside programs see it."""
 
+import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 Verdict = Literal["pass", "warn", "fail", "inconclusive"]
 Status = Literal["pass", "warn", "fail", "not_assessed"]
@@ -12,6 +13,7 @@ Yardstick = Literal["reference", "built_in", "baseline", "policy", "truth", "sta
 Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
 EXIT_STATUS: dict[Verdict, int] = {"pass": 0, "warn": 0, "fail": 1, "inconclusive": 3}
+LONGEST_HEADLINE = 140
 
 
 class Part(BaseModel):
@@ -52,6 +54,12 @@ class Row(Addressed):
     ratio_interval: tuple[float, float] | None = None
     profile_value: float | None = None
 
+    @property
+    def is_pooled_main(self) -> bool:
+        """Whether it is a check's main value over all zones, scales, levels and times."""
+        axes = {self.level_hpa, self.lead_hours, self.start, self.member}
+        return (self.metric, self.zone, self.band, axes) == ("main", "all", "all", {None})
+
 
 class Intervention(Part):
     """What filtering the suspect variable did to the failed check."""
@@ -75,11 +83,22 @@ class Growth(Part):
     """How many times it grew from the first step to the last."""
 
 
+def headline_of(message: str) -> str:
+    """A message's first sentence. One that is too long is cut at a colon, or else at a word."""
+    sentence = re.split(r"(?<=[.!?])\s", message, maxsplit=1)[0]
+    if len(sentence) <= LONGEST_HEADLINE:
+        return sentence
+    if clause := sentence[: LONGEST_HEADLINE + 1].rpartition(": ")[0]:
+        return f"{clause}."
+    return sentence[: LONGEST_HEADLINE - 1].rsplit(" ", 1)[0] + "\N{HORIZONTAL ELLIPSIS}"
+
+
 class Finding(Part):
     """One cause, with the lists that say where it is."""
 
     severity: Severity
     kind: str
+    headline: str = Field("", max_length=LONGEST_HEADLINE, description="The fault in one line.")
     message: str
     checks: list[str] = []
     regimes: list[str] = []
@@ -97,6 +116,25 @@ class Finding(Part):
     sources: int | None = Field(None, description="How many sound models stand behind that norm.")
     intervention: Intervention | None = None
     growth: Growth | None = None
+    worst: Addressed | None = Field(
+        None, description="Where the message's number is from. A broken field has no `check`."
+    )
+
+    @model_validator(mode="after")
+    def _fill_headline(self) -> Self:
+        self.headline = self.headline or headline_of(self.message)
+        return self
+
+    @property
+    def details(self) -> str:
+        """The message, less an opening that only repeats the headline."""
+        opening = re.match(re.escape(self.headline.rstrip(".")) + r"(\.$|\. |(: ))", self.message)
+        if not opening:
+            return self.message
+        rest = self.message[opening.end() :]
+        # The name of a variable keeps its case.
+        is_name = rest.partition(" ")[0] in self.variables
+        return rest[:1].upper() + rest[1:] if opening[2] and not is_name else rest
 
 
 class LayerScore(Part):
@@ -203,6 +241,11 @@ class Event(Part):
     profile: RadialProfile | None = None
     """Its radial profile at the time when it is deepest."""
 
+    @property
+    def deepest(self) -> TrackPoint:
+        """The point of its track at which it is deepest."""
+        return max(self.track, key=lambda point: point.depth_hpa or 0)
+
 
 class Skill(Part):
     """The RMSE and bias of one field against the truth or the reference, in `units`."""
@@ -273,6 +316,15 @@ class Description(DatasetSummary):
     damage: list[str] = []
 
 
+class ProfileSummary(Part):
+    """The profile that an audit was held against."""
+
+    name: str | None
+    """Its file's name, or its name in the service. None for one that was never saved."""
+    times: int
+    periods: list[tuple[Time, Time]]
+
+
 class Provenance(Part):
     """The version, options and input checksums of an audit, and each stage's seconds."""
 
@@ -305,4 +357,16 @@ class Report(Part):
     forecast: DatasetSummary
     reference: DatasetSummary | None = None
     truth: DatasetSummary | None = None
+    profile: ProfileSummary | None = None
     provenance: Provenance
+
+    def scalars(self) -> dict[str, float]:
+        """Each check's pooled main value by regime, under names such as `geostrophic/cyclone`.
+
+        A check that takes its variables one by one has names such as `noise_geopotential/all`.
+        """
+        return {
+            f"{'_'.join(filter(None, (row.check, row.variable)))}/{row.regime}": row.value
+            for row in self.results
+            if row.is_pooled_main and row.value is not None
+        }

@@ -53,7 +53,8 @@ class Defect(NamedTuple):
     """The constant, the worst value, or the share that is missing."""
 
 
-def _possible_range(variable: str, level: float | None) -> tuple[float, float]:
+def possible_range(variable: str, level: float | None) -> tuple[float, float]:
+    """The least and greatest value in SI units that air can have, at a level in hPa."""
     if variable != "geopotential" or level is None:
         return POSSIBLE[variable]
     heights = sorted(height * np.log(1000 / level) for height in SCALE_HEIGHTS)
@@ -92,7 +93,7 @@ def _without_known_gaps(
 def _diagnose(
     snapshot: Snapshot, variable: str, level: float | None, survey: Survey, outside_domain: float
 ) -> tuple[Problem, float] | None:
-    low, high = _possible_range(variable, level)
+    low, high = possible_range(variable, level)
     if survey.missing == 1:
         others = [s.missing for (_, at), s in snapshot.surveys.items() if at == level]
         gaps = snapshot.forecast.known_gaps(variable, snapshot.moment, level)

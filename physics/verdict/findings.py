@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ..checks.contract import all_checks
 from ..checks.evidence import Evidence
 from ..checks.rules import Reading
-from ..core.report import Finding, Growth, Intervention
+from ..core.report import Addressed, Finding, Growth, Intervention, headline_of
 from ..core.variables import UNITS
 from ..core.words import at_levels, in_order, listed, within
 from ..statistics.totals import Address
@@ -170,7 +170,14 @@ def finding(
         sources=signs[0].sources,
         intervention=intervention,
         growth=trend,
+        worst=_addressed(signs[0]),
     )
+
+
+def _addressed(sign: Departure) -> Addressed:
+    place = sign.address._asdict()
+    place |= {"level_hpa": place["level"], "top_hpa": place["top"], "lead_hours": place["lead"]}
+    return Addressed.model_validate(place | {"regime": sign.regime, "zone": sign.zone})
 
 
 def _limit(sign: Departure) -> Literal["law", "norm"] | None:
@@ -194,6 +201,7 @@ def benchmark_violation(
             )
             changes: dict[str, object] = {
                 "kind": "benchmark_violation",
+                "headline": headline_of(message),
                 "message": message,
                 "yardstick": "truth",
             }

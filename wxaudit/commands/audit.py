@@ -28,5 +28,5 @@ def main(args: Namespace) -> int:
             fields=args.fields,
             figures=args.figures,
         )
-    print_report(report)
+    print_report(report, full=args.full)
     return exit_status(report.verdict, args)

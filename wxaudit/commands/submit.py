@@ -40,5 +40,5 @@ def main(args: Namespace) -> int:
         for flag, name in DOWNLOADS.items():
             if path := getattr(args, flag):
                 client.download(id, name, path)
-    print_report(report)
+    print_report(report, full=args.full)
     return exit_status(report.verdict, args)

@@ -19,7 +19,7 @@ export class Refusal extends Error {
 }
 
 /** A `body` that is text is sent as it is. A `key` is tried without replacing the stored one. */
-export async function request(method, path, body, { key, once } = {}) {
+export async function request(method, path, body, { key, once, signal } = {}) {
   const used = key ?? storedKey();
   const headers = {
     ...authorization(used),
@@ -27,7 +27,7 @@ export async function request(method, path, body, { key, once } = {}) {
     ...(once && { "Idempotency-Key": once }),
   };
   const text = typeof body === "string" ? body : JSON.stringify(body);
-  const response = await fetch(`v1/${path}`, { method, headers, body: text }).catch(() => null);
+  const response = await fetch(`v1/${path}`, { method, headers, body: text, signal }).catch(() => null);
   if (response?.ok) return response;
   if (response?.status === 401 && !key && used === storedKey()) {
     storeKey(null);

@@ -1,7 +1,7 @@
 // One audit: its progress, then its report.
 
 import { get, pathOf, request } from "./api.js";
-import { ask, button, el, go, heading, link, tools } from "./dom.js";
+import { ask, button, el, go, heading, link, route, tools } from "./dom.js";
 import { cancelButton, isUnfinished, runAgainButton, state } from "./states.js";
 
 const LABELS = { "report.html": "Page", "report.json": "JSON", "results.csv": "CSV", "fields.nc": "Fields" };
@@ -23,12 +23,23 @@ function actions(page, audit) {
     go("audits");
   }
   return [
+    audit.status === "succeeded" && link("Explore maps", "explore", audit.id),
     audit.model && link(`History of ${audit.model}`, "models", audit.model),
     audit.batch && link("Its batch", "batches", audit.batch),
     audit.schedule && link("Its schedule", "schedules", audit.schedule),
     audit.outputs.map((output) => button(`↓ ${LABELS[output] ?? output}`, () => save(output))),
     cancelButton(page, audit) || button("Delete", remove),
   ];
+}
+
+/** The stored page links to nothing, so that it can be mailed. It only names each finding's and cell's map. */
+function linkToMaps(report, audit) {
+  for (const part of report.querySelectorAll("[data-map]")) {
+    const href = new URL(`${route("explore", audit.id)}?${part.dataset.map}`, location.href);
+    const header = part.querySelector("header");
+    const toMap = el("a", { href, target: "_top" }, header ? "Open the map →" : [...part.childNodes]);
+    (header ?? part).append(toMap);
+  }
 }
 
 function progress(audit) {
@@ -43,7 +54,9 @@ export async function auditView(page, id) {
     const top = heading(audit.forecast_name, actions(page, audit));
     if (audit.status === "succeeded") {
       const src = await addressOf(page, audit, "report.html");
-      page.show(top, el("iframe", { src, title: "Report", sandbox: "allow-same-origin" }));
+      const sandbox = "allow-same-origin allow-top-navigation-by-user-activation";
+      const onload = ({ target }) => linkToMaps(target.contentDocument, audit);
+      page.show(top, el("iframe", { src, title: "Report", sandbox, onload }));
     } else {
       page.show(top, progress(audit));
     }

@@ -42,7 +42,8 @@ async function fetched({ search, status, verdict, from, to }, most) {
 }
 
 export function auditName(audit) {
-  const detail = audit.error?.detail ?? (audit.reference_name && `against ${audit.reference_name}`);
+  const against = [audit.reference_name, audit.profile_name && `the profile ${audit.profile_name}`].filter(Boolean);
+  const detail = audit.error?.detail ?? (against.length > 0 && `against ${against.join(" and ")}`);
   return [link(audit.forecast_name, "audits", audit.id), small(detail)];
 }
 

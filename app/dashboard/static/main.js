@@ -6,6 +6,7 @@ import { batchesView, batchView } from "./batches.js";
 import { compareView } from "./compare.js";
 import { comparisonsView, comparisonView, seasonView } from "./comparisons.js";
 import { alertOf, empty, heading, notice, reported, route } from "./dom.js";
+import { explorerView } from "./explorer.js";
 import { historyView } from "./history.js";
 import { keyView, lacksKey, showTeam } from "./key.js";
 import { modelsView } from "./models.js";
@@ -20,6 +21,7 @@ import { sentence } from "./wording.js";
 const VIEWS = new Map([
   ["models", [modelsView, historyView]],
   ["audits", [auditsView, auditView]],
+  ["explore", [null, explorerView]],
   ["batches", [batchesView, batchView]],
   ["comparisons", [comparisonsView, comparisonView]],
   ["season", [null, seasonView]],

@@ -6,30 +6,38 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from ...audit.residuals import grid_band, main_residuals
 from ...audit.running import Outcome
 from ...audit.scene import Scene
-from ...checks.contract import all_checks
-from ...core import sphere
-from ...core.arrays import Components, Doubles, Field, Mask
+from ...core.arrays import Doubles
 from ...core.report import Finding
-from ...core.variables import QUIET, UNITS
+from ...core.variables import QUIET
 from ...forecast.model import Moment
-from ...grids.grid import COARSE, FINE, Grid
+from ...grids.grid import COARSE, FINE
 from ...snapshot.snapshot import Snapshot
+from ..explorer.links import ABOUT_SMALL_SCALES, Links
+from ..explorer.model import MapView
 from . import wording
 from .drawing import BLUE, MUTED, Key
-from .focus import MID_TROPOSPHERE, SEVERITY, Focus, Rows, badness
+from .focus import OF_SCALES, SEVERITY, Focus, Rows, badness
 from .maps import OUTLINES, ColourScale, Overlay, draw
 from .plotting import Chart, PlotAxis, Series, plot
 from .projection import ROWS, MapProjection, Raster
 from .seam import across_seam
+from .subjects import (
+    CLOSE_UP_CELLS,
+    Subject,
+    context_field,
+    hot_spot,
+    magnitude,
+    moment_of,
+    residual_of,
+    subject_of,
+    telling_field,
+    variable_of,
+)
 
-CLOSE_UP_CELLS = 90
-HOT_SPOT_CELLS = 12
-ABOUT_SMALL_SCALES = ("noise", "over_smoothing")
+ROLES = ("Forecast", "Reference", "Difference")
 SEAM_STYLES = (("Forecast", BLUE, "solid"), ("Reference", MUTED, "dashed"))
-ABOUT_THE_FIELD = ("bad_data", "missed_regime")
 
 
 @dataclass(frozen=True)
@@ -48,96 +56,6 @@ class MapFigure:
     units: str = ""
 
 
-@dataclass(frozen=True)
-class Subject:
-    """One field of the forecast, and of the reference if it has it."""
-
-    title: str
-    units: str
-    fields: list[tuple[Snapshot, Components]]
-    level: float | None
-    top: float | None = None
-    is_plain: bool = False
-    meaning: str = ""
-
-
-def _size(values: Components) -> Field:
-    return values[0] if len(values) == 1 else np.hypot(*values)
-
-
-def _residual(scene: Scene, focus: Focus, *, compared: bool) -> Subject | None:
-    check = all_checks().get(focus.check)
-    if check is None:
-        return None
-
-    def fields(snapshots: Sequence[Snapshot]) -> list[tuple[Snapshot, Components]]:
-        found = []
-        for snapshot in snapshots:
-            wanted = (
-                (snapshot, residual.values)
-                for residual in main_residuals(snapshot, check)
-                if (residual.variable, residual.level, residual.top)
-                == (focus.variable, focus.level, focus.top)
-            )
-            if (first := next(wanted, None)) is None:
-                break
-            found.append(first)
-        return found
-
-    if not (found := fields(scene.shared if compared else ()) or fields([scene.forecast])):
-        return None
-    units = check.metrics["main"].units or UNITS[focus.variable or ""]
-    title, meaning = replace(focus, metric="main").title, check.metrics["main"].description
-    return Subject(title, units, found, focus.level, focus.top, meaning=f"{meaning}. ")
-
-
-def variable_of(scene: Scene, names: Sequence[str], level: float | None) -> Subject | None:
-    """The first of these variables that the forecast has, at its level nearest to `level`."""
-    name = next((name for name in names if scene.forecast.has(name)), None)
-    if name is None:
-        return None
-    levels, wanted = scene.forecast.levels(name), level or MID_TROPOSPHERE
-    if not levels and scene.forecast.forecast.variables[name]:
-        return None
-    level = min(levels, key=lambda other: abs(other - wanted), default=None)
-    fields: list[tuple[Snapshot, Components]] = [
-        (snapshot, (snapshot.field(name, level),))
-        for snapshot in (scene.forecast, scene.reference)
-        if snapshot and snapshot.forecast.has(name, snapshot.moment, level)
-    ]
-    title = wording.sentence(wording.variable(name))
-    return Subject(title, UNITS[name], fields, level, is_plain=True)
-
-
-def _small_scales(subject: Subject) -> Subject:
-    fields: list[tuple[Snapshot, Components]] = [
-        (snapshot, tuple(grid_band(snapshot.grid, part) for part in values))
-        for snapshot, values in subject.fields
-    ]
-    title = f"{subject.title} at wavelengths under 6 spacings"
-    return replace(subject, title=title, fields=fields, is_plain=False)
-
-
-def _hot_spot(grid: Grid, size: Field, where: Mask) -> int:
-    """A point in the patch with the largest mean square."""
-    known = np.isfinite(size)
-    points = np.flatnonzero(next(m for m in (where & known, known, where, ~where) if m.any()))
-    points = points[:: -(-points.size // 100_000)]
-    width = HOT_SPOT_CELLS * max(float(np.median(grid.spacing[points])), 1.0) / grid.radius
-    keys = sphere.cell_keys(grid.latitude[points], grid.longitude[points], width)
-    _, patch, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    squares = np.where(known[points], size[points], 0).astype(np.float64) ** 2
-    # A patch that holds only a few points must not win by chance.
-    best = points[patch == np.argmax(np.bincount(patch, squares) / counts.clip(counts.mean()))]
-    return int(best[best.size // 2])
-
-
-def _isolines(snapshot: Snapshot, level: float | None) -> tuple[str, Field] | None:
-    if level in snapshot.levels("geopotential"):
-        return f"{wording.layer(level)} height", snapshot.field("geopotential", level)
-    return ("Sea-level pressure", snapshot.field("mslp")) if snapshot.has("mslp") else None
-
-
 class MapMaker:
     """Draws the maps for findings, reading the audit's inputs again.
 
@@ -146,28 +64,25 @@ class MapMaker:
 
     def __init__(self, outcome: Outcome, rows: Rows) -> None:
         self.outcome, self.rows = outcome, rows
+        self.links = Links(rows)
         self.grid = outcome.plan.forecast.grid
         self._scene = lru_cache(maxsize=1)(outcome.scene)
         self._raster = cache(Raster)
 
-    def _moment(self, focus: Focus | None, finding: Finding | None) -> Moment:
-        """When the finding is worst; with no finding, when the deepest storm is deepest."""
+    def _moment(self, focus: Focus | None, view: MapView | None = None) -> Moment:
+        """The view's time; with none, when the focus is worst or the deepest storm is deepest."""
         plan = self.outcome.plan
+        if view and view.lead_hours is not None:
+            return moment_of(plan, view)
         moments = list(plan.forecast.forecast.moments)
         moments = [moment for moment in moments if plan.reference_moment(moment)] or moments
-        if finding:
-            moments = [moment for moment in moments if moment.member in finding.members] or moments
-            since = -np.inf if finding.first_lead_hours is None else finding.first_lead_hours
-            moments = [moment for moment in moments if moment.lead_hours >= since] or moments
-            if finding.kind == "bad_data":
-                return moments[0]
         for axis, name in (("member", "member"), ("start", "start"), ("lead", "lead_hours")):
             rows = self.rows.nearest_along(focus, axis)[1] if focus else []
             for row in sorted(rows, key=badness, reverse=True):
                 value = getattr(row, name)
                 value = value.replace(tzinfo=None) if axis == "start" else value
                 chosen = [moment for moment in moments if getattr(moment, name) == value]
-                if chosen and (finding or SEVERITY[row.status]):
+                if chosen and (view or SEVERITY[row.status]):
                     moments = chosen
                     break
         depths = dict.fromkeys(reversed(moments), 0.0)
@@ -178,40 +93,37 @@ class MapMaker:
 
     def plates(self, focus: Focus | None, finding: Finding | None = None) -> Iterator[MapFigure]:
         """The maps that show a finding; with none, those of `focus`; with neither, of any field."""
-        scene = self._scene(self._moment(focus, finding))
-        level = focus.level if focus else next(iter(finding.levels_hpa if finding else ()), None)
-        named = finding.variables if finding else list(scene.forecast.forecast.variables)
-        subject = None
-        if finding and finding.kind in ABOUT_THE_FIELD:
-            subject = variable_of(scene, named or ["mslp", "geopotential"], level)
-        if focus and not subject:
-            subject = self._residual(scene, focus)
-        if not (subject := subject or variable_of(scene, named, level)):
+        view = self.links.of_finding(finding) if finding else None
+        scene = self._scene(self._moment(focus, view))
+        subject = detail = (
+            subject_of(scene, view, compared=self._is_compared(view)) if view else None
+        )
+        # Noise is shown close up, after a map of the balance that it breaks.
+        breaks_a_balance = finding and finding.kind in ABOUT_SMALL_SCALES
+        if focus and (not subject or (breaks_a_balance and focus.check not in OF_SCALES)):
+            subject = self._residual(scene, focus) or subject
+        names = list(scene.forecast.forecast.variables)
+        if not (subject := subject or variable_of(scene, names, focus.level if focus else None)):
             return
 
-        detail = subject
-        if finding and (finding.kind in ABOUT_SMALL_SCALES or finding.bands == ["grid"]):
-            cause = variable_of(scene, named, level)
-            if cause or not focus or focus.check != "noise":
-                detail = _small_scales(cause or subject)
+        detail = detail or subject
         regimes = self._outlined(scene.forecast, finding)
         close_up = self._close_up(detail, focus, finding)
         views = self._views(finding)
         if close_up.pixel > 0.6 * views[-1][1].pixel:  # it would be hardly closer
-            for name, view in views:
-                yield self._map(subject, name, view, regimes)
+            for name, area in views:
+                yield self._map(subject, name, area, regimes)
             if detail is not subject:
                 yield self._map(detail, *views[-1], regimes)
             return
-        for name, view in views:
-            yield self._map(
-                subject, name, view, regimes, close_up if view is views[-1][1] else None
-            )
+        for name, area in views:
+            inset = close_up if area is views[-1][1] else None
+            yield self._map(subject, name, area, regimes, inset)
         yield self._map(detail, "close-up at native resolution", close_up, regimes)
 
     def fine_zone(self, focus: Focus | None) -> Iterator[MapFigure]:
         """A map of a stretched grid's fine zone."""
-        scene = self._scene(self._moment(focus, None))
+        scene = self._scene(self._moment(focus))
         subject = self._residual(scene, focus) if focus else None
         if subject := subject or variable_of(scene, list(scene.forecast.forecast.variables), None):
             view = MapProjection.of(self.grid, self.grid.zone == FINE, margin=0.08)
@@ -219,12 +131,12 @@ class MapMaker:
 
     def across_seam(self, focus: Focus) -> Chart | None:
         """A chart of a residual's RMS by distance from the seam."""
-        if not (subject := self._residual(self._scene(self._moment(focus, None)), focus)):
+        if not (subject := self._residual(self._scene(self._moment(focus)), focus)):
             return None
         series = []
         for (snapshot, values), style in zip(subject.fields, SEAM_STYLES, strict=False):
             if snapshot.grid.kind == "stretched":
-                distance, rms = across_seam(snapshot.grid, _size(values))
+                distance, rms = across_seam(snapshot.grid, magnitude(values))
                 series.append(Series(style[0], distance.tolist(), rms.tolist(), *style[1:]))
         title = wording.listed(subject.title, wording.layer(subject.level, subject.top))
         note = f"Across the seam, {subject.fields[0][0].moment.valid:%Y-%m-%d %H:%M} UTC"
@@ -232,9 +144,11 @@ class MapMaker:
         return plot(title, note, series, x, PlotAxis("RMS", subject.units, from_zero=True))
 
     def _residual(self, scene: Scene, focus: Focus) -> Subject | None:
+        return residual_of(scene, replace(focus, metric="main"), compared=self._is_compared(focus))
+
+    def _is_compared(self, shown: Focus | MapView) -> bool:
         reference = self.outcome.plan.reference
-        compared = reference is not None and focus.check in reference.checks
-        return _residual(scene, focus, compared=compared)
+        return reference is not None and shown.check in reference.checks
 
     def _views(self, finding: Finding | None) -> list[tuple[str, MapProjection]]:
         whole = "whole domain", MapProjection.of(self.grid)
@@ -251,7 +165,7 @@ class MapMaker:
     def _close_up(
         self, subject: Subject, focus: Focus | None, finding: Finding | None
     ) -> MapProjection:
-        grid, (snapshot, values) = self.grid, subject.fields[0]
+        grid, snapshot = self.grid, subject.fields[0][0]
         where = np.ones(grid.size, bool)
         if focus and focus.zone != "all":
             where = grid.zone == grid.zones.index(focus.zone)
@@ -260,9 +174,9 @@ class MapMaker:
         if focus and focus.regime in snapshot.regimes:
             where = where & snapshot.regimes[focus.regime]
         storms = [centre for centre in snapshot.centres if where[centre.point]]
-        point = _hot_spot(grid, _size(values), where)
+        point = hot_spot(grid, telling_field(subject), where)
         cell = grid.zone_spacing[COARSE if grid.zone[point] == COARSE else FINE]
-        if finding and not subject.is_plain:
+        if finding and (subject.marks(0) or not subject.is_plain):
             near = grid.within(
                 grid.latitude[point], grid.longitude[point], CLOSE_UP_CELLS * cell / 2
             )
@@ -287,23 +201,21 @@ class MapMaker:
         inset: MapProjection | None = None,
     ) -> MapFigure:
         rasters = [self._raster(view, snapshot.grid) for snapshot, _ in subject.fields]
-        images = [r.of(_size(v)) for r, (_, v) in zip(rasters, subject.fields, strict=True)]
-        is_signed = any((image < 0).any() for image in images)
-        kind = "plain" if subject.is_plain else "signed" if is_signed else "magnitude"
+        images = [r.of(magnitude(v)) for r, (_, v) in zip(rasters, subject.fields, strict=True)]
+        kind = subject.colours(any((image < 0).any() for image in images))
         scale = ColourScale.fitting(images, subject.units, kind)
         panels, legend = [], []
-        for role, raster, image, (snapshot, _) in zip(
-            ("Forecast", "Reference", "Difference"), rasters, images, subject.fields, strict=False
-        ):
+        for index, (snapshot, _) in enumerate(subject.fields):
             storms = [([*t.centres.values()], t.centres[snapshot.moment]) for t in snapshot.tracks]
             overlay = Overlay(
                 {regime: snapshot.regimes.get(regime) for regime in regimes},
                 sorted(storms, key=lambda storm: -storm[1].depth),
-                _isolines(snapshot, subject.level),
+                context_field(snapshot, subject.level),
                 inset,
+                subject.marks(index),
             )
-            picture, keys = draw(raster, image, scale, overlay)
-            panels.append((role, picture))
+            picture, keys = draw(rasters[index], images[index], scale, overlay)
+            panels.append((ROLES[index], picture))
             legend += keys
         moment = subject.fields[0][0].moment
         note = wording.listed(

@@ -12,18 +12,19 @@ from ...audit.residuals import has_field
 from ...audit.running import Outcome
 from ...checks.contract import all_checks
 from ...core.report import Curve, Finding, Report
-from . import charts
-from .atlas import ABOUT_THE_FIELD, MapFigure, MapMaker
+from ..explorer.links import ABOUT_THE_FIELD
+from . import charts, wording
+from .atlas import MapFigure, MapMaker
 from .drawing import styled
 from .focus import Focus, Rows
-from .gallery import Gallery, storm_charts, storm_name
+from .gallery import Gallery, storm_charts
 from .plotting import Chart
 from .summary import render
 
 Curves = dict[str, list[list[Curve]]]
 
 # These bound the page's size and the time to draw it. The JSON report has every number.
-MOST_MAPPED, MOST_CHARTED, MOST_PROFILES = 3, 6, 3
+MOST_ILLUSTRATED, MOST_PROFILES = 6, 3
 MOST_SEAM_PROFILES, MOST_STORMS = 2, 2
 
 
@@ -77,19 +78,17 @@ def _for_findings(rows: Rows, map_maker: MapMaker, curves: Curves) -> dict[int, 
     """The pictures of each finding, by its number. Curves that it shows leave `curves`."""
     shown: dict[int, Illustrations] = {}
     first_with: dict[object, int] = {}
-    for number, finding in enumerate(rows.report.findings[:MOST_CHARTED], 1):
+    for number, finding in enumerate(rows.report.findings[:MOST_ILLUSTRATED], 1):
         focus, evidence = rows.of_finding(finding), Illustrations()
         is_of_field = finding.kind in ABOUT_THE_FIELD or focus is None
-        subject = tuple(finding.variables) if is_of_field else focus
-        first = first_with.setdefault(subject, number)
+        first = first_with.setdefault(map_maker.links.of_finding(finding), number)
         if finding.kind == "benchmark_violation":  # it is about the finding that failed its checks
             same = (n for n in shown if rows.report.findings[n - 1].checks == finding.checks)
             first = next(same, first)
         if first in shown:
             evidence.same_as = first
         else:
-            if sum(bool(earlier.maps) for earlier in shown.values()) < MOST_MAPPED:
-                evidence.add_maps(map_maker.plates(focus, finding))
+            evidence.add_maps(map_maker.plates(focus, finding))
             if focus and not is_of_field:
                 evidence.add_breakdown(rows, focus, _noise(rows, finding))
         if focus and finding.kind == "benchmark_violation":
@@ -141,7 +140,7 @@ def _storms(gallery: Gallery, report: Report, most: int) -> dict[str, Illustrati
     """The pictures of the deepest storms, by name."""
     storms = {}
     for event in [event for event in report.events if event.profile and not event.fleeting][:most]:
-        storms[storm_name(event)] = evidence = Illustrations()
+        storms[wording.storm_name(event)] = evidence = Illustrations()
         evidence.add_maps(gallery.storm(event))
         evidence.add_charts(storm_charts(event))
     return storms

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import log
+from operator import attrgetter
 
-from ...core.report import Finding, Report, Row
+from ...core.report import Addressed, Finding, Report, Row
 from . import wording
 
 SEVERITY = {"not_assessed": 0, "pass": 0, "warn": 1, "fail": 2}
@@ -12,6 +13,7 @@ MAIN_CHECKS = ("geostrophic", "hydrostatic", "surface_wind", "noise")
 OF_SCALES = ("noise", "spectra")
 MID_TROPOSPHERE = 500
 DEEP_LEVELS = 4
+_QUANTITY = attrgetter("check", "metric", "variable", "regime", "zone")
 _AXES = {"level": "level_hpa", "lead": "lead_hours", "start": "start", "member": "member"}
 
 
@@ -49,7 +51,7 @@ class Focus:
     top: float | None = None
 
     @classmethod
-    def of(cls, row: Row) -> "Focus":
+    def of(cls, row: Addressed) -> "Focus":
         """The quantity, regime and zone of a row, with levels pooled."""
         return cls(row.check, row.metric, row.variable, row.regime, row.zone)
 
@@ -76,9 +78,11 @@ class Rows:
     def __init__(self, report: Report) -> None:
         self.report = report
         self._by_check: dict[str, list[Row]] = {}
+        self._by_quantity: dict[tuple[str | None, ...], list[Row]] = {}
         for row in report.results:
             if row.value is not None:
                 self._by_check.setdefault(row.check, []).append(row)
+                self._by_quantity.setdefault(_QUANTITY(row), []).append(row)
 
     @property
     def checks(self) -> list[str]:
@@ -86,13 +90,8 @@ class Rows:
 
     def along(self, focus: Focus, *axes: str) -> list[Row]:
         """The rows that are split by exactly these axes."""
-        wanted = focus.metric, focus.variable, focus.regime, focus.zone
-        return [
-            row
-            for row in self._by_check.get(focus.check, ())
-            if (row.metric, row.variable, row.regime, row.zone) == wanted
-            and axes_of(row) == set(axes)
-        ]
+        rows = self._by_quantity.get(_QUANTITY(focus), ())
+        return [row for row in rows if axes_of(row) == set(axes)]
 
     def nearest_along(self, focus: Focus, axis: str) -> tuple[Focus, list[Row]]:
         """The rows split by one axis, with zone and then regime pooled if need be."""
@@ -124,6 +123,8 @@ class Rows:
             focus = zoned if self.along(zoned) else focus
         levels = self.nearest_along(focus, "level")[1]
         levels = [row for row in levels if row.level_hpa in finding.levels_hpa] or levels
+        quoted = finding.worst and finding.worst.level_hpa
+        levels = [row for row in levels if row.level_hpa == quoted] or levels
         # A deep fault shows best aloft, where no ground cuts into the map.
         row = (
             _nearest_mid_troposphere(levels)
@@ -134,6 +135,9 @@ class Rows:
 
     def of_finding(self, finding: Finding) -> Focus | None:
         """The quantity that shows a finding best: a broken balance rather than noise."""
+        quoted = finding.worst
+        if quoted and quoted.check not in OF_SCALES and _QUANTITY(quoted) in self._by_quantity:
+            return replace(Focus.of(quoted), level=quoted.level_hpa, top=quoted.top_hpa)
         tested = finding.intervention and finding.intervention.check
         found = [row for check in finding.checks if (row := self.worst_of(finding, check))]
         row = max(

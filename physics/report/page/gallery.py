@@ -8,12 +8,12 @@ import numpy as np
 
 from ...audit.scene import field_lookup
 from ...core.report import Event, RadialProfile, TrackPoint
-from ...core.variables import UNITS
 from . import wording
-from .atlas import MapFigure, MapMaker, Subject, variable_of
+from .atlas import MapFigure, MapMaker
 from .drawing import BLUE, MUTED
 from .plotting import Chart, PlotAxis, Series, plot
 from .projection import MapProjection
+from .subjects import derived_of, variable_of
 
 STORM_VIEW = 2400e3  # m across
 STYLES = (("Forecast", BLUE, "solid"), ("Reference", MUTED, "dashed"))
@@ -26,20 +26,6 @@ BY_RADIUS = {
     "wind_ms": PlotAxis("mean wind speed", "m/s", from_zero=True),
     "pressure_rise_hpa": PlotAxis("pressure above the centre's", "hPa", from_zero=True),
 }
-
-
-def deepest(event: Event) -> TrackPoint:
-    """The point of its track at which a storm is deepest."""
-    return max(event.track, key=lambda point: point.depth_hpa or 0)
-
-
-def storm_name(event: Event) -> str:
-    """A storm's kind, place and time when deepest, in words."""
-    point = deepest(event)
-    kind = wording.sentence(wording.words(event.regimes[-1] if event.regimes else event.kind))
-    member = None if event.member is None else f"member {event.member}"
-    when = f"{point.time:%Y-%m-%d %H:%M} UTC"
-    return wording.listed(f"{kind} at {wording.place(point.lat, point.lon)}", when, member)
 
 
 def storm_charts(event: Event) -> Iterator[Chart | None]:
@@ -86,21 +72,13 @@ class Gallery(MapMaker):
 
     def storm(self, event: Event) -> Iterator[MapFigure]:
         """A map of a storm's wind, isobars and track, centred on it when it is deepest."""
-        point = deepest(event)
+        point = event.deepest
         moments = self.outcome.plan.forecast.timeline.valid_at(point.time.replace(tzinfo=None))
         start = event.start and event.start.replace(tzinfo=None)
         moment = max(moments, key=lambda m: (m.member == event.member, m.start == start))
         scene = self._scene(moment)
-        at_ten_metres = scene.forecast.has("u10", "v10")
-        east, north = (
-            variable_of(scene, [name], 850) for name in (("u10", "v10") if at_ten_metres else "uv")
-        )
-        subject = variable_of(scene, ["mslp", "geopotential"], 1000)
-        if east and north:
-            both = zip(east.fields, north.fields, strict=False)
-            fields = [(snapshot, (*u, *v)) for (snapshot, u), (_, v) in both]
-            title = "10 m wind speed" if at_ten_metres else "Wind speed"
-            subject = Subject(title, UNITS["u"], fields, east.level)
+        wind = "wind_speed_10m" if scene.forecast.has("u10", "v10") else "wind_speed"
+        subject = derived_of(scene, wind, 850) or variable_of(scene, ["mslp", "geopotential"], 1000)
         if subject:
             view = MapProjection.around(point.lat, point.lon, STORM_VIEW)
             yield self._map(subject, "around the storm", view, ["gale"])

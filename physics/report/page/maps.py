@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
@@ -27,11 +28,26 @@ ZOOM = 2  # lines and letters are drawn at twice the resolution of the field
 DPI = 150
 MASKED, OUTSIDE, COAST, ISOLINE = "#e2e5e9", "#ffffff", "#2b333d", "#4b5563"
 CALM, NEUTRAL = "#fff8dc", "#f7f5ee"
+MARKED = "#e6007e"
+HATCH_PIXELS = 6
 OUTLINES = (GREEN, BLUE)
 CLIPPED_PERCENT = 0.3
 MOST_LABELS = 6
 GRATICULE_STEPS = np.array([0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60])
+Label = tuple[float, float, str, str]
+"""A text's x and y on the map, the text, and its alignment."""
 _HALO = [withStroke(linewidth=2.4, foreground="white", alpha=0.85)]
+
+
+def usual_range(images: Sequence[Doubles]) -> tuple[float, float]:
+    """The least and greatest value of the images, but for their few most extreme pixels."""
+    shown = [pixels[np.isfinite(pixels)] for pixels in images]
+    tails = CLIPPED_PERCENT, 100 - CLIPPED_PERCENT
+    ends = [np.percentile(values, tails) for values in shown if values.size]
+    low, high = (np.min(ends), np.max(ends)) if ends else (0.0, 0.0)
+    if low == high:  # a rare value must still show
+        high = max((values.max() for values in shown if values.size), default=0.0)
+    return float(low), float(high)
 
 
 @dataclass(frozen=True)
@@ -46,12 +62,11 @@ class ColourScale:
     @classmethod
     def fitting(cls, images: Sequence[Doubles], units: str, kind: str) -> "ColourScale":
         """A scale that suits the images. `kind` is `signed`, `magnitude` or `plain`."""
-        shown = [pixels[np.isfinite(pixels)] for pixels in images]
-        tails = CLIPPED_PERCENT, 100 - CLIPPED_PERCENT
-        ends = [np.percentile(values, tails) for values in shown if values.size]
-        low, high = (np.min(ends), np.max(ends)) if ends else (0.0, 0.0)
-        if low == high:  # a rare value must still show
-            high = max((values.max() for values in shown if values.size), default=0.0)
+        return cls.between(*usual_range(images), units, kind)
+
+    @classmethod
+    def between(cls, low: float, high: float, units: str, kind: str) -> "ColourScale":
+        """A scale that takes in the values from `low` to `high`."""
         largest = max(abs(low), abs(high)) or 1.0
         low, high, name, span = {
             "signed": (-largest, largest, "RdBu_r", (0.06, 0.94)),
@@ -67,7 +82,8 @@ class ColourScale:
             colours[0, :3] = to_rgb(CALM)
         elif kind == "signed":  # or the sign of a negligible value would draw a pattern
             colours[len(colours) // 2 - 1 : len(colours) // 2 + 1, :3] = to_rgb(NEUTRAL)
-        exponent = wording.scale_exponent(largest)
+        # Heights are read in whole metres, however many digits they have.
+        exponent = 0 if units == "m" and 1 < largest < 1e5 else wording.scale_exponent(largest)
         every = 2 if len(bounds) < 14 else 4
         zero = len(bounds) // 2 if kind == "signed" else 0
         labels = [
@@ -87,6 +103,8 @@ class Overlay:
     """Each storm's life, and where it is now; the deepest first."""
     isolines: tuple[str, Field] | None = None
     inset: MapProjection | None = None
+    marked: tuple[str, Mask] | None = None
+    """What is wrong at some points, and those points."""
 
 
 def _smooth(pixels: Doubles, sigma: float) -> Doubles:
@@ -108,16 +126,17 @@ def _outline(axes: Axes, raster: Raster, mask: Mask, colour: str, style: str) ->
     return True
 
 
-def _isolines(axes: Axes, raster: Raster, values: Field) -> bool:
+def isolines(axes: Axes, raster: Raster, values: Field) -> QuadContourSet | None:
+    """Draws a field's contours, and gives them; None if it is too flat to have any."""
     # Across much larger cells the lines would be a staircase.
     is_fine = raster.of(raster.grid.spacing) < 2 * raster.cell_pixels * raster.view.pixel
     smooth = _smooth(np.where(is_fine, raster.of(values), np.nan), 0.6 * raster.cell_pixels)
     known = smooth[np.isfinite(smooth)]
     if not known.size or np.ptp(known) <= 1e-6 * np.abs(known).max():
-        return False
+        return None
     x, y = (axis[::2] for axis in raster.view.axes)
-    axes.contour(x, y, smooth, 12, colors=ISOLINE, linewidths=0.45, alpha=0.55, linestyles="solid")
-    return True
+    style: dict[str, Any] = {"linewidths": 0.45, "alpha": 0.55, "linestyles": "solid"}
+    return axes.contour(x, y, smooth, 12, colors=ISOLINE, **style)
 
 
 def _crossings(degrees: Doubles, step: float) -> list[tuple[int, float]]:
@@ -127,7 +146,8 @@ def _crossings(degrees: Doubles, step: float) -> list[tuple[int, float]]:
     return [(i, step * max(cell[i : i + 2])) for i in found if 22 < i < degrees.size - 22]
 
 
-def _graticule(axes: Axes, view: MapProjection) -> None:
+def graticule(view: MapProjection) -> tuple[list[tuple[Doubles, Doubles]], list[Label]]:
+    """A view's parallels and meridians as projected lines, and their labels along its edges."""
     (lat, lon), (x, y) = view.places, view.axes
     middle = view.centre[1] if view.centre else 0
     lon = middle + (lon - middle + 180) % 360 - 180
@@ -142,15 +162,17 @@ def _graticule(axes: Axes, view: MapProjection) -> None:
         for (low, high), step in zip(spans, steps, strict=True)
     )
     along = [np.linspace(low, high, 120) for low, high in spans]
-    style: dict[str, Any] = {"color": MUTED, "linewidth": 0.35, "alpha": 0.45}
-    for parallel in parallels:
-        axes.plot(*view.line(np.full(120, parallel), along[1]), **style)
-    for meridian in meridians:
-        axes.plot(*view.line(along[0], np.full(120, meridian)), **style)
-    for row, degrees in _crossings(lat[:, 0], steps[0]):
-        _label(axes, x[4], y[row], wording.latitude(degrees), "left")
-    for column, degrees in _crossings(lon[-1], steps[1]):
-        _label(axes, x[column], y[-10], wording.longitude(degrees), "center")
+    lines = [view.line(np.full(120, parallel), along[1]) for parallel in parallels]
+    lines += [view.line(along[0], np.full(120, meridian)) for meridian in meridians]
+    labels = [
+        (x[4], y[row], wording.latitude(degrees), "left")
+        for row, degrees in _crossings(lat[:, 0], steps[0])
+    ]
+    labels += [
+        (x[column], y[-10], wording.longitude(degrees), "center")
+        for column, degrees in _crossings(lon[-1], steps[1])
+    ]
+    return lines, labels
 
 
 def _label(axes: Axes, x: float, y: float, text: str, align: str, weight: str = "normal") -> None:
@@ -182,8 +204,12 @@ def _inset(axes: Axes, view: MapProjection, inset: MapProjection) -> None:
 
 def _lines(axes: Axes, raster: Raster, overlay: Overlay) -> list[Key]:
     view, grid, legend = raster.view, raster.grid, []
-    _graticule(axes, view)
-    if overlay.isolines and view.centre and _isolines(axes, raster, overlay.isolines[1]):
+    lines, labels = graticule(view)
+    for line in lines:
+        axes.plot(*line, color=MUTED, linewidth=0.35, alpha=0.45)
+    for label in labels:
+        _label(axes, *label)
+    if overlay.isolines and view.centre and isolines(axes, raster, overlay.isolines[1]):
         legend.append(Key(overlay.isolines[0], ISOLINE, "thin"))
     axes.plot(*view.coast, color=COAST, linewidth=0.65 if view.centre else 0.45)
     if grid.kind == "stretched" and _outline(axes, raster, grid.zone != COARSE, INK, "dashed"):
@@ -197,6 +223,14 @@ def _lines(axes: Axes, raster: Raster, overlay: Overlay) -> list[Key]:
         _inset(axes, view, overlay.inset)
         legend.append(Key("Close-up", INK, "dotted"))
     return legend
+
+
+def marked_pixels(raster: Raster, marked: Mask) -> Mask:
+    """The pixels to paint for marked points: all, or stripes if they would hide most of the map."""
+    pixels: Mask = raster.inside & marked[raster.nearest]
+    if 2 * np.count_nonzero(pixels) > np.count_nonzero(raster.inside):
+        pixels &= np.indices(pixels.shape).sum(axis=0) % HATCH_PIXELS == 0
+    return pixels
 
 
 def draw(
@@ -217,7 +251,11 @@ def draw(
     classes[~raster.inside] = len(scale.colours) + 1
     if (classes == len(scale.colours)).any():
         legend.append(Key("Left out or missing", MASKED, "bar"))
-    palette = np.array([(*to_rgb(colour), 1) for colour in (*scale.colours, MASKED, OUTSIDE)])
+    if overlay.marked and (marks := marked_pixels(raster, overlay.marked[1])).any():
+        classes[marks] = len(scale.colours) + 2
+        legend.append(Key(overlay.marked[0], MARKED, "bar"))
+    colours = (*scale.colours, MASKED, OUTSIDE, MARKED)
+    palette = np.array([(*to_rgb(colour), 1) for colour in colours])
     picture = Image.fromarray((255 * palette).round().astype(np.uint8)[classes])
     picture = picture.resize(size, Image.Resampling.NEAREST)
     picture.alpha_composite(Image.fromarray(np.asarray(canvas.buffer_rgba())))  # type: ignore[no-untyped-call]

@@ -1,8 +1,9 @@
 """The tables of check by regime and check by zone."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Literal
 
 from ...core.report import Report, Row, Status
@@ -10,6 +11,8 @@ from . import wording
 from .focus import SEVERITY, axes_of, badness
 
 Axis = Literal["regime", "zone"]
+LIKE_THE_REFERENCE = 0.05
+_QUANTITY = attrgetter("check", "metric", "variable")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Cell:
     status: Status
     value: str
     notes: list[str]
+    row: Row | None = field(default=None, compare=False)
+    """The row that a map of the cell should show."""
 
 
 @dataclass(frozen=True)
@@ -31,21 +36,25 @@ class Line:
     cells: list[Cell]
 
 
-def _worst_flagged(flagged: Sequence[Row]) -> Row | None:
-    """The row to show for a flagged cell. A part is preferred to the pool that it flags."""
+def _departs(row: Row) -> bool:
+    """Whether a row is far enough from the reference's for that to be why it is flagged."""
+    return row.ratio is not None and abs(row.ratio - 1) > LIKE_THE_REFERENCE
 
-    def rank(row: Row) -> tuple[int, bool, tuple[int, float, float]]:
+
+def _worst_flagged(flagged: Sequence[Row], quoted: Collection[tuple[str, ...]]) -> Row | None:
+    """The row behind a flagged cell. A part is preferred to the pool that it flags."""
+
+    def rank(row: Row) -> tuple[object, ...]:
         is_part = bool(axes_of(row)) or row.metric != "main"
-        return SEVERITY[row.status], is_part, badness(row)
+        is_quoted = _QUANTITY(row) in quoted
+        return SEVERITY[row.status], is_quoted, is_part, row.metric != "main", badness(row)
 
     return max(flagged, key=rank, default=None)
 
 
-def _location(row: Row, axis: Axis, variable: str | None) -> str:
+def _location(row: Row, axis: Axis) -> str:
     other = row.zone if axis == "regime" else row.regime
     return wording.listed(
-        wording.words(row.metric) if row.metric != "main" else None,
-        wording.variable(row.variable) if row.variable and row.variable != variable else None,
         wording.layer(row.level_hpa, row.top_hpa),
         f"{row.band} scales" if row.band != "all" else None,
         wording.words(other) if other != "all" else None,
@@ -59,19 +68,30 @@ def _ratio(row: Row) -> str:
     return "" if row.ratio is None else wording.TIMES + wording.number(row.ratio)
 
 
-def _cell(status: Status, pooled: Row | None, cause: Row | None, exponent: int, axis: Axis) -> Cell:
-    def scaled(row: Row) -> str:
-        return wording.number((row.value or 0) / 10.0**exponent)
+def _named_value(row: Row, variable: str | None) -> str:
+    """A row's value with its own name and units, which may not be those of the table's line."""
+    name = wording.listed(
+        wording.variable(row.variable) if row.variable and row.variable != variable else None,
+        wording.words(row.metric) if row.metric != "main" else None,
+    )
+    units = "" if row.units == "1" else wording.units(row.units)
+    return f"{name or 'worst'}: {wording.number(row.value)} {units}".strip()
 
+
+def _cell(status: Status, pooled: Row | None, cause: Row | None, exponent: int, axis: Axis) -> Cell:
+    """A cell whose value is always the line's own quantity. What flags it goes in the notes."""
+    value = wording.number((pooled.value or 0) / 10.0**exponent) if pooled else ""
     if pooled and pooled.ratio is not None and (status, pooled.status) == ("pass", "not_assessed"):
-        return Cell(pooled.status, scaled(pooled), [f"{_ratio(pooled)}, not judged"])
-    if cause is None or cause is pooled or not SEVERITY[status]:
-        return Cell(status, scaled(pooled), [_ratio(pooled)]) if pooled else Cell(status, "", [])
-    value = scaled(cause) if pooled and cause.units == pooled.units else None
-    units = "" if cause.units == "1" else wording.units(cause.units)
-    notes = [_ratio(cause), _location(cause, axis, pooled.variable if pooled else None)]
-    notes += [f"pooled {scaled(pooled)}"] if pooled and axis == "zone" else []
-    return Cell(status, value or f"{wording.number(cause.value)} {units}".strip(), notes)
+        return Cell(pooled.status, value, [f"{_ratio(pooled)}, not judged"], pooled)
+    if not SEVERITY[status]:
+        return Cell(status, value, [_ratio(pooled)] if pooled else [], pooled)
+    if cause is None:
+        return Cell(status, value, ["see the findings"], pooled)
+    notes = [_ratio(cause)] * _departs(cause)
+    if cause is not pooled:
+        variable = pooled.variable if pooled else None
+        notes = [_named_value(cause, variable), *notes, _location(cause, axis)]
+    return Cell(status, value, [note for note in notes if note], cause)
 
 
 def _variable_rank(entry: tuple[str | None, Mapping[str, Row]]) -> tuple[int, bool]:
@@ -93,10 +113,10 @@ def scorecard(report: Report, axis: Axis = "regime") -> tuple[list[str], list[Li
     columns = [regime.name for regime in report.regimes if regime.status == "found"]
     if axis == "zone":
         columns = [zone for zone in report.forecast.grid.zones if zone != "all"]
-    lines = []
+    lines, quoted = [], {_QUANTITY(found.worst) for found in report.findings if found.worst}
     for check in dict.fromkeys((*report.scorecard, *pooled)):
         variable, rows = max(pooled[check].items(), key=_variable_rank, default=(None, {}))
-        causes = {name: _worst_flagged(flagged[check, name]) for name in columns}
+        causes = {name: _worst_flagged(flagged[check, name], quoted) for name in columns}
         statuses = report.scorecard.get(check, {})
         if axis == "zone":
             rows = {name: row for name, row in rows.items() if name in columns}

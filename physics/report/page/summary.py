@@ -7,7 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...checks.contract import all_checks
 from ...core.report import Finding, NotAssessed, Report
+from .. import brief
+from ..explorer.links import Links
 from . import wording
+from .focus import Rows
 from .scorecard import scorecard
 
 
@@ -54,6 +57,7 @@ def _templates() -> Environment:
     environment.filters["utc"] = lambda time: f"{time:%Y-%m-%d %H:%M}"
     environment.globals.update(
         wording=wording,
+        brief=brief,
         scorecard=scorecard,
         whereabouts=whereabouts,
         by_reason=by_reason,
@@ -69,4 +73,4 @@ def render_template(template: str, **values: object) -> str:
 
 def render(template: str, report: Report, **more: object) -> str:
     """Fills one of the HTML templates with a report."""
-    return render_template(template, report=report, **more)
+    return render_template(template, report=report, links=Links(Rows(report)), **more)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from math import floor, log10
 
 from ...checks.contract import all_checks
+from ...core.report import Event
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 MINUS, TIMES, DASH = "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}", "\N{EN DASH}"
@@ -16,6 +17,7 @@ VARIABLES = {
     "d2m": "2 m dew point",
     "u10": "10 m eastward wind",
     "v10": "10 m northward wind",
+    "wind_speed_10m": "10 m wind speed",
 }
 
 
@@ -122,6 +124,15 @@ def longitude(degrees: float, form: str = "g") -> str:
 def place(lat: float, lon: float) -> str:
     """A position as text, such as 60.0°N 10.0°W."""
     return f"{latitude(lat, '.1f')} {longitude(lon, '.1f')}"
+
+
+def storm_name(event: Event) -> str:
+    """A storm's kind, place and time when deepest, in words."""
+    point = event.deepest
+    kind = sentence(words(event.regimes[-1] if event.regimes else event.kind))
+    member = None if event.member is None else f"member {event.member}"
+    when = f"{point.time:%Y-%m-%d %H:%M} UTC"
+    return listed(f"{kind} at {place(point.lat, point.lon)}", when, member)
 
 
 def listed(*parts: str | None) -> str:

@@ -1,0 +1,1 @@
+"""Maps of any field of an audit, drawn on demand."""
