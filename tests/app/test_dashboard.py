@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from tests.support import rows
-from tests.support.deployment import PATIENCE, until
-from tests.support.faulty_proxy import line_to
+from tests.support.dashboard import press, reach
+from tests.support.deployment import until
 from tests.support.forecasts import QUICK, small_forecast
 from tests.support.models import archive, model
 from wxaudit.app.service import Service
@@ -24,64 +24,6 @@ DROP = """([name, content]) => {
     transfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
     return transfer;
 }"""
-
-expect.set_options(timeout=1000 * PATIENCE / 2)
-
-
-@pytest.fixture(scope="module")
-def line(service):
-    with line_to(service.settings["port"]) as line:
-        yield line
-
-
-@pytest.fixture(scope="module")
-def tab(browser, service, line):
-    """Signed in. It notes script errors, and blocks and notes requests to anywhere else."""
-    page = browser.new_page()
-    page.set_default_timeout(1000 * PATIENCE / 2)
-    page.faults = []
-
-    def block(route):
-        page.faults.append(route.request.url)
-        route.abort()
-
-    def note(said):
-        if said.type == "error" and "Failed to load resource" not in said.text:
-            page.faults.append(said.text)
-
-    page.route(lambda url: not url.removeprefix("blob:").startswith(line.url), block)
-    page.on("console", note)
-    page.on("pageerror", lambda error: page.faults.append(str(error)))
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.goto(line.url)
-    expect(page.get_by_label("API key")).to_be_focused()
-    page.keyboard.type(f"{service.key}\n")
-    expect(page.locator("h1")).to_have_text("Models")
-    return page
-
-
-@pytest.fixture
-def page(tab, line):
-    line.mend()
-    tab.set_viewport_size({"width": 1280, "height": 800})
-    yield tab
-    faults, tab.faults[:] = tab.faults[:], []
-    assert faults == []
-
-
-def reach(page, target):
-    """By the Tab key alone."""
-    expect(target).to_be_visible()
-    for _ in range(150):
-        if target.evaluate("element => element === document.activeElement"):
-            return
-        page.keyboard.press("Tab")
-    pytest.fail(f"the keyboard cannot reach {target}")
-
-
-def press(page, name, role="button", within=None):
-    reach(page, (within or page).get_by_role(role, name=name).first)
-    page.keyboard.press("Enter")
 
 
 def go(page, section):
@@ -354,4 +296,7 @@ def test_a_profile_is_learnt_and_then_tells_two_models_apart(page, service, tmp_
     )
     assert service.get(f"/v1/batches/{batch}/report")["models"][0]["results"]
     service.call("DELETE", f"/v1/profiles/{made}", 204)
+    go(page, "Audits")
+    page.get_by_label("Search").fill("sound")
+    expect(page.locator("tbody")).to_contain_text("the profile ")
     service.post("/v1/audits", 404, forecast=sound, profile=made)

@@ -1,10 +1,11 @@
 """Fixtures for the dashboard and the client: a browser, a running service and a faulty file."""
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import faults
-from tests.support.deployment import serving
+from tests.support.deployment import PATIENCE, serving
+from tests.support.faulty_proxy import line_to
 from tests.support.forecasts import write_forecast
 from tests.support.servers import program
 from wxaudit.physics.synthetic.faults import Fault
@@ -43,3 +44,47 @@ def warm_file(tmp_path_factory):
     """Twenty kelvin too warm for its thicknesses."""
     path = tmp_path_factory.mktemp("warm") / "warm.nc"
     return write_forecast(path, fault=Fault(faults.offset, ("temperature",), 20.0))
+
+
+expect.set_options(timeout=1000 * PATIENCE / 2)
+
+
+@pytest.fixture(scope="module")
+def line(service):
+    with line_to(service.settings["port"]) as line:
+        yield line
+
+
+@pytest.fixture(scope="module")
+def tab(browser, service, line):
+    """Signed in. It notes script errors, and blocks and notes requests to anywhere else."""
+    page = browser.new_page()
+    page.set_default_timeout(1000 * PATIENCE / 2)
+    page.faults = []
+
+    def block(route):
+        page.faults.append(route.request.url)
+        route.abort()
+
+    def note(said):
+        if said.type == "error" and "Failed to load resource" not in said.text:
+            page.faults.append(said.text)
+
+    page.route(lambda url: not url.removeprefix("blob:").startswith(line.url), block)
+    page.on("console", note)
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto(line.url)
+    expect(page.get_by_label("API key")).to_be_focused()
+    page.keyboard.type(f"{service.key}\n")
+    expect(page.locator("h1")).to_have_text("Models")
+    return page
+
+
+@pytest.fixture
+def page(tab, line):
+    line.mend()
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    yield tab
+    faults, tab.faults[:] = tab.faults[:], []
+    assert faults == []

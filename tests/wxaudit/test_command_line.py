@@ -39,11 +39,18 @@ def test_a_verdict_is_printed_written_and_returned(folder, capsys, arguments, st
     assert report["verdict"] == verdict
     assert f"Verdict: {verdict}" in printed
     assert "cyclone" in printed
+    assert verdict == "fail" or len(printed.splitlines()) <= 22
     assert list(report["provenance"]["checksums"]["forecast"]) == [arguments[0]]
     rows = list(csv.DictReader((folder / "rows.csv").read_text().splitlines()))
     assert [float(row["value"] or 0) for row in rows] == [
         r["value"] or 0 for r in report["results"]
     ]
+
+
+def test_the_scorecard_is_printed_on_request(folder, capsys):
+    for flags in ([], ["--full"]):
+        assert main(["audit", "sound.nc", *QUICK, *flags]) == 0
+        assert ("Check by regime" in capsys.readouterr().out) == bool(flags)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ const HELP =
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const given = (view) => Object.entries(view).filter(([name, value]) => value != null && value !== "" && value !== DEFAULTS[name]);
 const queryOf = (view) => String(new URLSearchParams(given(view).sort(([a], [b]) => a.localeCompare(b))));
+const fieldOf = ({ check, metric, variable, band, level_hpa }) => queryOf({ check, metric, variable, band, level_hpa: Number(level_hpa) || null });
+const isSameField = (one, other) => fieldOf(one) === fieldOf(other);
 const rounded = (value, digits) => Number(value.toFixed(digits));
 
 /** A function that gives the map for a query. It keeps the latest maps, so that stepping back is instant. */
@@ -56,7 +58,8 @@ function explore(page, audit, choices) {
   const time = el("output", { class: "time" });
   const notes = el("div", { class: "notes", role: "status" });
   const readout = el("output", { class: "readout", "aria-label": "Under the cursor" });
-  const meaning = el("p", { class: "note" });
+  const meaning = el("span", { class: "note" });
+  const finding = el("div");
   const panels = el("div", { class: "maps", tabindex: 0, role: "application", "aria-label": "Maps", "aria-describedby": "map-keys" });
   const tool = (text, label, onclick) => el("button", { type: "button", "aria-label": label, title: label, onclick }, text);
   const play = el("button", { type: "button", onclick: togglePlaying }, "Play");
@@ -92,7 +95,8 @@ function explore(page, audit, choices) {
     if (storm) {
       const [, lat, lon] = storm.track.find(([when]) => when === storm.time);
       const regime = (view.regime ?? "all") === "all" && choices.regimes.includes("cyclone") ? "cyclone" : view.regime;
-      redrawn({ storm: where, lat, lon, span_km: STORM_SPAN_KM, time: storm.time, start: storm.start, member: storm.member, regime });
+      const span_km = Math.max(STORM_SPAN_KM, map?.largest.span_km ?? 0); // wider on a coarse grid
+      redrawn({ storm: where, lat, lon, span_km, time: storm.time, start: storm.start, member: storm.member, regime });
     } else if (where === "largest" && map) redrawn({ ...map.largest, storm: null });
     else if (where === "seam") redrawn({ ...WHOLE, zone: "seam" });
     else if (where === "whole") redrawn({ ...WHOLE, zone: view.zone === "seam" ? null : view.zone });
@@ -163,6 +167,8 @@ function explore(page, audit, choices) {
     if (page.signal.aborted) return;
     history.replaceState(null, "", `${route("explore", audit.id)}?${queryOf(view)}`);
     update(view, map, step);
+    const shown = choices.findings.find(({ query }) => isSameField(view, Object.fromEntries(new URLSearchParams(query))));
+    redraw(finding, shown && el("p", { class: "shown" }, badge(shown.severity), " ", shown.headline));
     stepper.hidden = !map;
     for (const control of stepper.querySelectorAll("button, input")) control.hidden = !(map?.steps.length > 1);
   }
@@ -180,7 +186,8 @@ function explore(page, audit, choices) {
 
   /** An older map is taken away, so that it cannot pass for the one that was asked for. */
   function showRefusal(error) {
-    redraw(notes, el("p", { class: "problem fail" }, error.message, " ", link("Back to the report.", "audits", audit.id)));
+    const wayOut = error.status === 422 ? link("Start again.", "explore", audit.id) : link("Back to the report.", "audits", audit.id);
+    redraw(notes, el("p", { class: "problem fail" }, error.message, " ", wayOut));
     title.textContent = time.textContent = meaning.textContent = readout.textContent = "";
     panels.hidden = true;
     panels.replaceChildren();
@@ -233,12 +240,12 @@ function explore(page, audit, choices) {
     "section",
     { class: "explorer" },
     el("div", { class: "choices" }, menus),
-    el("div", { class: "caption" }, title, el("span", { class: "busy note" }, "Drawing…"), el("div", { class: "tools" }, zooms, fit)),
+    finding,
+    el("div", { class: "caption" }, title, meaning, el("span", { class: "busy note" }, "Drawing…"), el("div", { class: "tools" }, zooms, fit)),
     stepper,
     notes,
     readout,
     panels,
-    meaning,
     el("p", { class: "note", id: "map-keys" }, HELP),
   );
   const findings = choices.findings.length > 0 && [el("h2", {}, "Findings"), el("ul", { class: "finding-links" }, choices.findings.map(findingLink))];

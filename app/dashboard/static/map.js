@@ -62,6 +62,7 @@ function linesOf(map, panel) {
   return [
     ...map.lines,
     ...panel.lines,
+    { kind: "halo", path: seam },
     { kind: "seam", path: seam, label: "Seam" },
     { kind: "halo", path: regime },
     { kind: "regime", path: regime, label: `${sentence(words(map.view.regime))} regime` },

@@ -18,7 +18,6 @@ from ...checks.contract import all_checks
 from ...core.arrays import Doubles, Field, Mask
 from ...core.constants import EARTH_RADIUS
 from ...core.errors import InputError
-from ...core.strict import unknown
 from ...core.variables import ALL, QUIET, UNITS
 from ...forecast.model import Moment
 from ...grids.grid import COARSE, FINE, SEAM, Grid
@@ -110,7 +109,8 @@ class Explorer:
             ("variable", view.variable, offered),
         ):
             if name is not None and name not in names:
-                raise InputError(f"This audit has no such {what}: {unknown(what, name, names)}")
+                choices = ", ".join(names)
+                raise InputError(f"This audit has no {what} {name!r}; choose from {choices}.")
         if view.check or not view.variable:
             return []
         return plan.forecast.levels(*DERIVED.get(view.variable, [view.variable]))
@@ -167,13 +167,20 @@ class Explorer:
             (ours, forecast), (theirs, reference) = fields
             fields.append((ours, forecast - remap(theirs.grid, ours.grid).field(reference)))
         images = [self._raster(area, snapshot.grid).of(values) for snapshot, values in fields]
+        # The colours suit the chosen mesh, since the other's residuals may be of another size.
+        zone = ALL if view.zone == "seam" else view.zone
+        fitted = [
+            image[self._raster(area, snapshot.grid).of(_in_zone(snapshot.grid, zone)) == 1]
+            for (snapshot, _), image in zip(fields, images, strict=True)
+        ]
+        fitted = fitted if fitted[0].size else images
         low, high = view.low, view.high
         if low is None or high is None:
-            low, high = map(_rounded, usual_range(images[:2]))
+            low, high = map(_rounded, usual_range(fitted[:2]))
         limits = {"low": low, "high": high}
         scales = [ColourScale.between(low, high, subject.units, subject.colours(low < 0))] * 2
         if images[2:]:
-            largest = view.difference or _rounded(max(map(abs, usual_range(images[2:]))))
+            largest = view.difference or _rounded(max(map(abs, usual_range(fitted[2:]))))
             scales.append(ColourScale.between(-largest, largest, subject.units, "signed"))
             limits["difference"] = largest
         panels = [

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import cycle
+from itertools import chain, cycle
 from math import sqrt
 
 from ...core.report import Curve, Finding, Report, Row
@@ -55,6 +55,10 @@ def _middle(row: Row) -> float:
 def profile(rows: Rows, focus: Focus) -> Chart | None:
     """A chart of one quantity by level; None with fewer than two levels."""
     focus, found = rows.nearest_along(focus, "level")
+    # A broken level has a finding of its own, and would squeeze the others into one line.
+    broken = [each.levels_hpa for each in rows.report.findings if each.kind == "bad_data"]
+    sound = [row for row in found if {row.level_hpa, row.top_hpa}.isdisjoint(chain(*broken))]
+    found = sound if sound[1:] else found
     if len(found) < 2:
         return None
     found.sort(key=_middle)

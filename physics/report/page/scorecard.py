@@ -68,14 +68,15 @@ def _ratio(row: Row) -> str:
     return "" if row.ratio is None else wording.TIMES + wording.number(row.ratio)
 
 
-def _named_value(row: Row, variable: str | None) -> str:
-    """A row's value with its own name and units, which may not be those of the table's line."""
+def _described(row: Row, axis: Axis, variable: str | None) -> str:
+    """A row's name, place, value and units, which may not be those of the table's line."""
     name = wording.listed(
         wording.variable(row.variable) if row.variable and row.variable != variable else None,
         wording.words(row.metric) if row.metric != "main" else None,
+        _location(row, axis),
     )
-    units = "" if row.units == "1" else wording.units(row.units)
-    return f"{name or 'worst'}: {wording.number(row.value)} {units}".strip()
+    units = "" if row.units == "1" else f"\N{NO-BREAK SPACE}{wording.units(row.units)}"
+    return f"{name}: {wording.number(row.value)}{units}".removeprefix(": ")
 
 
 def _cell(status: Status, pooled: Row | None, cause: Row | None, exponent: int, axis: Axis) -> Cell:
@@ -89,9 +90,8 @@ def _cell(status: Status, pooled: Row | None, cause: Row | None, exponent: int, 
         return Cell(status, value, ["see the findings"], pooled)
     notes = [_ratio(cause)] * _departs(cause)
     if cause is not pooled:
-        variable = pooled.variable if pooled else None
-        notes = [_named_value(cause, variable), *notes, _location(cause, axis)]
-    return Cell(status, value, [note for note in notes if note], cause)
+        notes.insert(0, _described(cause, axis, pooled.variable if pooled else None))
+    return Cell(status, value, notes, cause)
 
 
 def _variable_rank(entry: tuple[str | None, Mapping[str, Row]]) -> tuple[int, bool]:

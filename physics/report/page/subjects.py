@@ -15,6 +15,7 @@ from ...core import sphere
 from ...core.arrays import Components, Field, Indices, Mask
 from ...core.constants import GRAVITY
 from ...core.variables import UNITS
+from ...equations.standard_atmosphere import standard_height
 from ...forecast.model import Moment
 from ...grids.grid import Grid
 from ...snapshot.health import POSSIBLE, possible_range
@@ -207,6 +208,9 @@ def _with_impossible_marked(subject: Subject, name: str) -> Subject:
         np.where(np.isnan(values), values, (values < low) | (values > high))
         for _, (values,) in subject.fields
     ]
+    if name == "geopotential" and subject.level:
+        usual = wording.number(standard_height(subject.level))
+        subject = replace(subject, meaning=f"The standard atmosphere has {usual} m here. ")
     return replace(subject, fault=f"Outside the possible {ends} {units}", faulty=faulty)
 
 

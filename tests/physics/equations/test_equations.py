@@ -9,12 +9,21 @@ from metpy.units import units
 
 from wxaudit.physics.core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
 from wxaudit.physics.equations import humidity, hydrostatics, thermodynamics, winds
+from wxaudit.physics.equations.standard_atmosphere import standard_height
 
 F = 1e-4
 
 
 def field(*values):
     return np.array(values, np.float32)
+
+
+def test_the_standard_atmosphere_has_metpys_troposphere_and_the_published_layers():
+    for level in (1000, 850, 500, 250):
+        expected = mpcalc.pressure_to_height_std(level * units.hPa).m_as("m")
+        assert standard_height(level) == pytest.approx(expected, abs=6)
+    heights = [standard_height(level) for level in (226.32, 54.749, 8.6802, 1.1091, 0.66939)]
+    assert heights == pytest.approx([11e3, 20e3, 32e3, 47e3, 51e3], abs=2)
 
 
 def test_a_layer_of_metpys_thickness_is_hydrostatic_and_warmer_air_makes_it_too_thin():

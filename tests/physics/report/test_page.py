@@ -23,7 +23,7 @@ from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.report.page import charts, wording
 from wxaudit.physics.report.page.atlas import MapMaker
-from wxaudit.physics.report.page.document import render_page
+from wxaudit.physics.report.page.document import gather_pictures, render_page
 from wxaudit.physics.report.page.drawing import styled
 from wxaudit.physics.report.page.focus import Rows
 from wxaudit.physics.report.page.maps import ColourScale
@@ -94,7 +94,7 @@ def noisy():
 def test_a_failure_leads_the_page_with_its_evidence(noisy):
     report = noisy.report
     page = Page(render_page(noisy, report))
-    landmarks = ["Fail: noise", report.findings[0].message, "Check by regime", "Not assessed"]
+    landmarks = ["Fail: noise", report.findings[0].details, "Check by regime", "Not assessed"]
     places = [page.text.index(landmark) for landmark in landmarks]
     assert places == sorted(places)
     assert all(text in page.text for text in report.forecast.assumptions)
@@ -240,11 +240,37 @@ def test_a_stretched_grid_is_shown_zone_by_zone(data):
     assert distance[0] < -500 < 500 < distance[-1]
 
 
-def test_a_red_cell_shows_the_number_that_made_it_red(noisy):
-    rows = [
-        Row(check="spectra", value=300, units="km", ratio=1, status="fail"),
-        Row(check="spectra", metric="tail", value=40, units="m", ratio=9, status="fail"),
-    ]
-    failed = {"results": rows, "scorecard": {"spectra": {"all": "fail"}}}
+def red_cell(noisy, *rows):
+    failed = {"results": rows, "scorecard": {rows[0].check: {"all": "fail"}}, "findings": []}
     _, (line,) = scorecard(noisy.report.model_copy(update=failed))
-    assert line.cells[0] == Cell("fail", "40.0 m", [f"{wording.TIMES}9.00", "tail"])
+    return line.cells[0]
+
+
+def test_a_red_cell_keeps_its_lines_units_and_names_what_made_it_red(noisy):
+    wind = Row(check="geostrophic", value=9.17, units="m/s", status="fail")
+    gain = Row(check="geostrophic", metric="gain", value=1.57, units="1", status="fail")
+    assert red_cell(noisy, wind, gain) == Cell("fail", "9.17", ["gain: 1.57"])
+
+
+def test_a_red_cell_gives_only_a_ratio_that_could_have_made_it_red(noisy):
+    main = Row(check="spectra", value=300, units="km", ratio=1, status="fail")
+    by_level = main.model_copy(update={"level_hpa": 500})
+    tail = Row(check="spectra", metric="tail", value=40, units="m", ratio=9, status="fail")
+    notes = ["tail: 40.0\N{NO-BREAK SPACE}m", f"{wording.TIMES}9.00"]
+    assert red_cell(noisy, main, by_level, tail) == Cell("fail", "300", notes)
+    assert red_cell(noisy, main) == Cell("fail", "300", [])
+
+
+def test_each_of_neuralgcms_findings_has_a_map_of_what_it_quotes(data):
+    options = parse_options({"checks": ["noise", "patterns", "bounds"], "regimes": []})
+    inputs = Inputs(Source([data / "learned/neuralgcm_demo_tl63.nc"]))
+    with run(inputs, options) as outcome, np.errstate(all="ignore"), styled():
+        shown = gather_pictures(outcome, outcome.report, 0)["shown"]
+    findings = outcome.report.findings
+    maps = {finding.kind: shown[number].maps[0] for number, finding in enumerate(findings, 1)}
+    for number, finding in enumerate(findings, 1):
+        assert shown[number].maps[0].title.endswith(f", {finding.worst.level_hpa:g} hPa")
+    assert maps["bad_data"].title == "Geopotential height, 3 hPa"
+    assert "standard atmosphere has 39,429 m" in maps["bad_data"].note
+    assert maps["out_of_bounds"].title.startswith("Specific humidity")
+    assert any(key.label.startswith("Negative: ") for key in maps["out_of_bounds"].legend)
