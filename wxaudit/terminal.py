@@ -13,12 +13,12 @@ from wxaudit.physics.audit.request import Progress
 from wxaudit.physics.core.report import Report, Row
 from wxaudit.physics.core.variables import IMPLIED_REGIMES
 from wxaudit.physics.core.words import listed, place_name
-from wxaudit.physics.report import brief
+from wxaudit.physics.report import brief, extremes
 
 STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive": "bold yellow"}
 MARKS = {"pass": "", "warn": " ?", "fail": " !", "not_assessed": " ~"}
 STORMS_SHOWN = 3
-FINDINGS_IN_DETAIL = 4
+FINDINGS_IN_DETAIL, EXTREMES_SHOWN = 4, 6
 BY_LAYER = ("hydrostatic", "geostrophic")
 PIPE_WIDTH = 80
 LABEL_WIDTH, CELL_WIDTH = 26, 10
@@ -51,12 +51,35 @@ def print_report(report: Report, *, full: bool = False) -> None:
     )
     for line in (*brief.cautions_in_words(report), brief.coverage_in_words(report)):
         console.print(printable(line))
+    _print_extremes(console, report, full=full)
     findings = findings_of(report, len(report.findings) if full else FINDINGS_IN_DETAIL)
     print_section(console, "Findings", findings)
     if full:
         _print_everything(console, report)
     else:
         _print_outline(console, report)
+
+
+def _print_extremes(console: Console, report: Report, *, full: bool) -> None:
+    entries = report.extremes if full else extremes.one_for_each_regime(report.extremes)
+    if not entries:
+        return
+    shown = entries if full else entries[:EXTREMES_SHOWN]
+    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 0), header_style="dim")
+    for heading in extremes.HEADINGS._replace(ratio="Ratio", excess="Over quiet (95%)"):
+        table.add_column(heading, no_wrap=heading not in ("Regime", "Check"), overflow="ellipsis")
+    for entry in shown:
+        line = extremes.line(entry)
+        short = line._replace(ratio=line.ratio.partition(" ")[0], status=line.status.split(":")[0])
+        *texts, status = map(printable, short)
+        names = (Text(text, no_wrap=True, overflow="ellipsis") for text in texts)
+        table.add_row(*names, Text(status, STYLES.get(entry.status, "dim")))
+    more = f" ({len(shown)} of {len(entries)} regimes)" * (len(shown) < len(entries))
+    title = f"Extremes{more}, as a ratio to {extremes.ratio_in_words(shown)}"
+    console.print(f"\n{title}", style="bold", no_wrap=True, overflow="ellipsis")
+    console.print(table)
+    for curve in extremes.departing_curves(report)[: None if full else 1]:
+        console.print(printable(extremes.stress_in_words(curve)))
 
 
 def _grid(report: Report) -> str:
@@ -77,7 +100,7 @@ def _print_outline(console: Console, report: Report) -> None:
         "Not compared": [one.variable for one in report.examined if not one.held_against],
         "Waived": report.waivers,
         "Not assessed": list(dict.fromkeys(skipped)),
-        "Not judged": [entry.check or "" for entry in report.unjudged],
+        "Not judged": [entry.check or entry.regime or "" for entry in report.unjudged],
         "Assumed": [text for _, text in _assumptions(report)],
     }
     lines = {"Grid": _grid(report)}
@@ -218,7 +241,9 @@ def _storms(report: Report) -> Iterator[tuple[str, str]]:
         point = event.deepest
         pressure = f"{point.pressure_hpa:.1f} hPa, " if point.pressure_hpa else ""
         wind = f"{point.peak_wind_ms:.0f} m/s, " if point.peak_wind_ms else ""
-        yield place_name(point.lat, point.lon), f"{pressure}{wind}{point.time:%Y-%m-%d %H:%M} UTC"
+        status = event.status.replace("not_assessed", "not judged")
+        when = f"{point.time:%Y-%m-%d %H:%M} UTC"
+        yield place_name(point.lat, point.lon), f"{pressure}{wind}{when}: {status}"
     if more := len(report.events) - len(lasting):
         fleeting = sum(event.fleeting for event in report.events)
         yield "", f"and {more} more" + f", {fleeting} of them fleeting" * bool(fleeting)

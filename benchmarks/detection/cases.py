@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from benchmarks.detection.catalogue import FAMILIES, GROUP_OF, Family
-from benchmarks.detection.scoring import KINDS, Score, is_better
+from benchmarks.detection.scoring import KINDS, Score, is_better, is_placed_in_extremes
 from benchmarks.detection.subjects import SAMPLES, SUBJECTS, Subject, subject
 from tests.support.auditing import audit
 from tests.support.geometries import octahedral
@@ -106,6 +106,8 @@ class Case(NamedTuple):
         else:
             score = Score.of(report, family.variables, KINDS[GROUP_OF[self.fault]])
             flaws = [] if score.kind else ["no finding of a right kind names a spoilt variable"]
+            if self.case_set == "regimes" and not is_placed_in_extremes(report, family.variables):
+                flaws.append("not placed in an extreme regime")
         return Result(tuple(flaws), report.verdict, tuple(report.findings), score)
 
     def _rewards_for_blur(self, blurred: Forecast, report: Report) -> Iterator[str]:
@@ -136,7 +138,8 @@ def sound_subjects(case_set: str) -> tuple[str, ...]:
 
 def sound_cases(case_set: str, name: str) -> list[Case]:
     if case_set != "regression":
-        return [Case(case_set, SOUND, name, yardstick) for yardstick in YARDSTICKS]
+        yardsticks = YARDSTICKS[:1] if case_set == "regimes" else YARDSTICKS
+        return [Case(case_set, SOUND, name, yardstick) for yardstick in yardsticks]
     sound = subject(case_set, name)
     geometry = sound.forecast.geometry
     can_coarsen = geometry.form == "points" or (

@@ -1,14 +1,14 @@
 """Every family of planted faults: how it is planted, at which sizes, and what must be found.
 
-There are three sets. Limits are tuned on `development` and never on `test`; in both, every family
-is planted in every subject that has what it needs. The families of `regression` name their
-subjects, and say exactly what the report must hold.
+There are four sets. Limits are tuned on `development` and never on `test`; in those and in
+`regimes`, every family is planted in every subject that has what it needs. The families of
+`regression` name their subjects, and say exactly what the report must hold.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from tests.support.faults import CHANGING, WINDS, added, retimed
 from wxaudit.physics.core.constants import GRAVITY
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.grids.building import grid_for
+from wxaudit.physics.regimes.contract import all_regimes
 from wxaudit.physics.synthetic.faults import Change, Fault, Planted, add_white_noise
 from wxaudit.physics.synthetic.forecasts import ErrorGrowth
 from wxaudit.physics.synthetic.places import Around, Place
@@ -61,6 +62,7 @@ NEEDS: dict[str, Callable[[Subject], bool]] = {
     "quarter_degree": lambda s: s.spacing_km <= QUARTER_DEGREE_KM,
     "detail": _has_detail_to_blur,
     "storm": lambda s: extremes.has_storm(s.forecast),
+    **{name: lambda s, name=name: extremes.has_regime(s.forecast, name) for name in all_regimes()},
 }
 """What a subject must have for a fault to be the one that its name says."""
 
@@ -412,7 +414,42 @@ REGRESSION = {
     ),
 }  # fmt: skip
 
-CATALOGUE = {"development": DEVELOPMENT, "test": TEST, "regression": REGRESSION}
+
+def _confined(regime, name, variables, change, sizes, unit, levels=None) -> Family:
+    """A fault that exists only inside one regime. It must be placed in an extreme one."""
+
+    def adjust(family, subject, seed):
+        weights = partial(extremes.in_regime, subject.forecast, regime)
+        held = subject.forecast.variables[variables[0]]
+        chosen = levels and [level for level in held if levels[1] <= level <= levels[0]]
+        return replace(family, place=Place(levels=chosen, points=weights))
+
+    return Family(
+        f"{regime}_{name}", variables, change, sizes, unit, regime, adjust=adjust, yardsticks=ALONE
+    )
+
+
+WEAKER, WARMER = (0.6, 0.7, 0.8, 0.9), (3, 2, 1, 0.5)
+REGIMES = {
+    "confined": (
+        *(
+            _confined(regime, "winds_weak", WIND, faults.scaled, WEAKER, TIMES)
+            for regime in ("cyclone", "tropical_cyclone", "front", "atmospheric_river", "blocking")
+        ),
+        _confined("cyclone", "winds_turned", WIND, faults.turned, (30, 20, 12, 8), DEGREES),
+        _confined("cyclone", "air_warm", T, faults.offset, WARMER, KELVIN, (850, 400)),
+        _confined("cyclone", "too_deep", ("mslp",), faults.offset, (-6, -4, -2, -1), HPA),
+        _confined("cyclone", "surface_wind_weak", WIND10, faults.scaled, (0.5, 0.65, 0.8), TIMES),
+        _confined("cyclone", "omega_weak", W, faults.scaled, (0.2, 0.35, 0.5), TIMES),
+        _confined("jet", "winds_weak", WIND, faults.scaled, (0.7, 0.8, 0.9), TIMES, (400, 100)),
+        _confined("gale", "wind_strong", WIND10, faults.scaled, (1.8, 1.5, 1.3, 1.15), TIMES),
+        _confined("heat_wave", "too_warm", ("t2m",), faults.offset, (10, 7, 5, 3), KELVIN),
+        _confined("cold_spell", "too_cold", ("t2m",), faults.offset, (-25, -15, -10), KELVIN),
+        _confined("heavy_precipitation", "air_dry", Q, faults.scaled, (0.4, 0.6, 0.75), TIMES),
+    ),
+}
+
+CATALOGUE = {"development": DEVELOPMENT, "test": TEST, "regimes": REGIMES, "regression": REGRESSION}
 """The families, by set and by group."""
 _GROUPS = [group for groups in CATALOGUE.values() for group in groups.items()]
 FAMILIES = {family.name: family for _, families in _GROUPS for family in families}

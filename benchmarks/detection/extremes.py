@@ -3,17 +3,23 @@
 from functools import cache
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from tests.support.faults import OTHER_COMPONENT, WINDS, other, scaled
+from wxaudit.physics.audit.plan import make_plan
+from wxaudit.physics.audit.scene import Scene, Tracks
 from wxaudit.physics.core.options import Options
 from wxaudit.physics.features.storms.centres import find_centres
 from wxaudit.physics.forecast.model import Forecast, Moment
+from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.snapshot.snapshot import Dataset, Snapshot
+from wxaudit.physics.snapshot.tracks import link
 from wxaudit.physics.synthetic.faults import Change
 from wxaudit.physics.synthetic.places import Track
 from wxaudit.physics.synthetic.sphere import Points
 
 STORM_KM, STORM_DEPTH = 700, 12
+SMALLEST_REGIME, FADING = 3e11, 250e3  # m2; m
 
 
 def has_storm(forecast: Forecast) -> bool:
@@ -117,3 +123,29 @@ def top_squeezed(request, size):
 
 def less_rain(request, rate):
     return request.read() - rate / _per_day(request)
+
+
+@cache
+def _regime_masks(forecast: Forecast) -> dict[Moment, dict[str, np.ndarray]]:
+    plan = make_plan(forecast, None, None, Options())
+    with np.errstate(all="ignore"):
+        found = {m: find_centres(Snapshot(plan.forecast, m)) for m in forecast.moments}
+        tracks = Tracks(link(plan.forecast.timeline.runs, found, 120))
+        return {m: Scene(plan, m, tracks).forecast.regimes for m in forecast.moments}
+
+
+def has_regime(forecast: Forecast, regime: str) -> bool:
+    """Whether it covers a weather system's area at some time."""
+    area = grid_for(forecast.geometry).area
+    masks = (own[regime] for own in _regime_masks(forecast).values() if regime in own)
+    return any(area[mask].sum() > SMALLEST_REGIME for mask in masks)
+
+
+@cache
+def in_regime(forecast: Forecast, regime: str, moment: Moment) -> np.ndarray:
+    """A fault's weight: 1 in the regime, and fading over a few hundred km, so it has no edge."""
+    grid, mask = grid_for(forecast.geometry), _regime_masks(forecast)[moment][regime]
+    if not mask.any():
+        return np.zeros(grid.size)
+    chord = KDTree(grid.position[mask]).query(grid.position)[0]
+    return np.exp(-((chord * grid.radius / FADING) ** 2))

@@ -14,6 +14,7 @@ KINDS = {
     "noise": ("noise", "artefact", "instability"),
     "balance": ("inconsistency", "imbalance", "bias", "drift"),
     "pattern": ("artefact", "seam"),
+    "confined": ("bias", "imbalance", "inconsistency"),
     "extremes": ("bias", "imbalance", "inconsistency", "out_of_bounds", "missed_regime"),
 }
 """The kinds of finding that are right for each group of the development and test sets."""
@@ -89,6 +90,13 @@ class Expected:
         leads = {finding.first_lead_hours for finding in found}
         if self.first_lead is not None and leads != {self.first_lead}:
             yield f"first leads are {sorted(map(str, leads))}"
+
+
+def is_placed_in_extremes(report: Report, spoilt: Collection[str]) -> bool:
+    return any(
+        set(spoilt) & set(finding.variables) and set(finding.regimes) - {"all", "quiet"}
+        for finding in report.findings
+    )
 
 
 def is_better(report: Report, than: Report) -> bool:

@@ -13,7 +13,7 @@ from benchmarks.data import data_path
 from tests.support import geometries
 from tests.support.atmospheres import Humidity
 from tests.support.smoothing import local_spacing
-from tests.support.views import OneMember, Subset
+from tests.support.views import OneMember, Subset, Thinned
 from wxaudit.physics.core.arrays import Mask
 from wxaudit.physics.forecast.model import Forecast
 from wxaudit.physics.forecast.opening import open_forecast
@@ -31,6 +31,7 @@ ERA5_UPPER = "real/era5_upper_20221111_oldcds_packed.nc"
 IFS_JOACHIM = "real/ifs_storm_joachim_20111215_fc.grib"
 IFS_ENSEMBLE = "real/ifs_ens_storm_stjude_20131025.grib"
 IFS_GLOBAL = "real/ifs_global_1deg_20170520_2lev.grib"
+GEFS = "../sound/gefs_member10_global_1deg_20051208_f078.grib2"
 NAM = "real/nam_lambert_florence_20180917.grib2"
 WAVE_GLOBAL = "wave/wave_global.zarr.zip"
 WAVE_HOURLY = "wave/wave_hourly_cf.nc"
@@ -245,6 +246,13 @@ SUBJECTS: dict[str, dict[str, Callable[[], Subject]]] = {
         "nam_florence": _file(NAM),
         "ifs_global": _file(IFS_GLOBAL),
         "wave_bris": _file(*WAVE_BRIS),
+    },
+    "regimes": {
+        "gfs_1_degree": _file(GEFS),
+        "gfs_stretched": lambda: Subject(Thinned(_file(GEFS)().forecast, 20, 60, 140, 310)),
+        "nam_florence": _file(NAM),
+        "ifs_joachim": _file(IFS_JOACHIM, moments=slice(4, 8)),
+        "wave_stretched": _file(WAVE_STRETCHED, moments=slice(2)),
     },
     "regression": {
         "gfs_cyclone": gfs_cyclone,

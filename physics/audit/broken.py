@@ -8,7 +8,7 @@ from ..core.limits import at_most
 from ..core.variables import UNITS
 from ..core.words import at_levels, in_order, listed, literal, quantity
 from ..forecast.model import Forecast
-from ..snapshot.health import Defect
+from ..snapshot.health import Defect, possible_range
 from ..statistics.totals import Address
 
 FAILS, WARNS = at_most(0, 0), at_most(0)  # for a reading of 1, which says that something is broken
@@ -79,14 +79,14 @@ def _described(forecast: Forecast, role: str, defects: Sequence[Defect], *, blow
         _clause(forecast, [defect for defect in defects if defect.problem == problem])
         for problem in dict.fromkeys(defect.problem for defect in defects)
     ]
-    files = f" ({listed(forecast.files)})" if 0 < len(forecast.files) <= 3 else ""
-    opening = (
-        f"The forecast{files} blows up at +{first:g} h:" if blown_up else f"In the {role}{files},"
-    )
+    opening = f"The forecast blows up at +{first:g} h:" if blown_up else f"In the {role},"
     extent = f" {len(moments)} of {len(forecast.moments)} snapshots have this, from +{first:g} h"
     extent += f", in member {listed(map(str, members))}." if members else "."
+    files = f" See {listed(forecast.files)}." if 0 < len(forecast.files) <= 3 else ""
     cure = "" if role == "forecast" else f" Nothing is judged against those fields of the {role}."
-    return f"{opening} {'; '.join(clauses)}.{extent * (len(forecast.moments) > 1)}{cure}"
+    return (
+        f"{opening} {'. Also, '.join(clauses)}.{extent * (len(forecast.moments) > 1)}{files}{cure}"
+    )
 
 
 def _clause(forecast: Forecast, defects: Sequence[Defect]) -> str:
@@ -97,10 +97,17 @@ def _clause(forecast: Forecast, defects: Sequence[Defect]) -> str:
     value = quantity(example.value, UNITS[example.variable], example.variable, 3)
     example_level = f" at {example.level:g} hPa" if example.level else ""
     instance = f"{example.variable}{example_level}"
+    if example.problem == "impossible":
+        ends = possible_range(example.variable, example.level)
+        side = "low" if example.value < ends[0] else "high"
+        low, high = (quantity(end, UNITS[example.variable], example.variable, 3) for end in ends)
+        return (
+            f"{subject} {verb} far too {side}: {instance} reaches {value}, where air has {low} "
+            f"to {high}"
+        )
     return {
         "missing": f"{subject} {verb} missing at every point",
-        "constant": f"{subject} {verb} the same at every point ({instance} is {value})",
-        "impossible": f"{subject} {verb} out of all range ({instance} reaches {value})",
+        "constant": f"{subject} {verb} the same at every point: {instance} is {value}",
         "zeros": f"{subject} {verb} exactly zero at {example.value:.0%} of the points",
         "holes": f"{subject} {verb} missing at up to {max(d.value for d in defects):.1%} of the "
         "points above ground",

@@ -14,7 +14,7 @@ from ..checks.events import check as event_balance
 from ..checks.events.rules import USUAL
 from ..checks.evidence import Evidence
 from ..checks.shared import tables
-from ..core.report import Extreme, InExtreme, Row, StressCurve, StressPoint, Yardstick
+from ..core.report import Extreme, Finding, InExtreme, Row, StressCurve, StressPoint, Yardstick
 from ..core.variables import IMPLIED_REGIMES, QUIET
 from ..features.events import lives
 from ..regimes.contract import all_regimes
@@ -97,8 +97,8 @@ def _by_event(seen: Sequence[Sighting]) -> list[Squares]:
 
 
 def _against_yardstick(row: Row) -> tuple[Yardstick, float | None]:
-    if row.check == event_balance.NAME:
-        return "built_in", _rounded((row.value or 0) / USUAL["main"].value)
+    if row.check == event_balance.NAME and row.value:
+        return "built_in", _rounded(row.value / USUAL["main"].value)
     if row.ratio:
         return "reference", row.ratio
     if row.profile_value and row.value:
@@ -153,6 +153,10 @@ def extremes(evidence: Evidence, rows: Sequence[Row], sightings: Sightings) -> I
         if (row.level_hpa, row.lead_hours, row.start, row.member) == (None,) * 4
         if row.value is not None
     }
+    for row in (row for row in rows if row.check == event_balance.NAME and row.zone in zones):
+        # Some regimes are judged by other relations than the wind's, and so have only a status.
+        blank = tables.row(row.check, "main", None, regime=row.regime, zone=row.zone)
+        pooled.setdefault((row.check, row.regime, row.zone), blank)
     storms = {name for name, regime in all_regimes().items() if regime.uses_storms}
     for (check, regime, zone), row in pooled.items():
         only_in_storms = checks[check].uses_storms and check != event_balance.NAME
@@ -173,18 +177,23 @@ def extremes(evidence: Evidence, rows: Sequence[Row], sightings: Sightings) -> I
         )
 
 
-def graded(table: Sequence[Extreme], rows: Sequence[Row]) -> list[Extreme]:
+def graded(
+    table: Sequence[Extreme], rows: Sequence[Row], findings: Sequence[Finding]
+) -> list[Extreme]:
     """The table with the worst status of each entry's metrics, and its worst entries first."""
     entries = {(entry.check, entry.regime, entry.zone): entry for entry in table}
     for row in rows:
         if entry := entries.get((row.check, row.regime, row.zone)):
             entry.status = worst(entry.status, row.status)
+            if row.status in ("warn", "fail") and row.metric not in entry.flagged:
+                entry.flagged.append(row.metric)
 
-    def rank(entry: Extreme) -> tuple[bool, bool, float]:
+    def rank(entry: Extreme) -> tuple[float, ...]:
         shown = entry.worst_scale
+        is_elsewhere = all(entry.regime not in finding.regimes for finding in findings)
         low, high = shown.excess_interval or shown.ratio_interval or (1, 1)
         sure = max(low, 1 / high) if entry.ratio and high else 0
-        return entry.status != "fail", entry.status != "warn", -sure
+        return entry.status != "fail", entry.status != "warn", is_elsewhere, not entry.ratio, -sure
 
     return sorted(table, key=rank)
 

@@ -43,7 +43,7 @@ from .extremes import Sightings, extremes, graded, stress_curves
 from .judging import gather_evidence, has_broken_yardstick, judged
 from .layers import layer_scores
 from .plan import Plan
-from .rows import grade_rows, result_rows
+from .rows import grade_rows, quoted_rows, result_rows
 from .scene import Tracks
 from .skill import rms, skill_rows, start_rows
 from .tally import FORECAST, OWN, REFERENCE, Tally
@@ -103,10 +103,10 @@ def build_report(
         verdict=verdict_of(findings, card, incomplete=incomplete),
         findings=findings,
         scorecard=card,
-        extremes=(table := graded(evidence.extremes, rows)),
+        extremes=(table := graded(evidence.extremes, rows, findings)),
         stress_curves=list(stress_curves(table, sightings)),
         layers=layer_scores(rows, evidence.surface_hpa),
-        results=rows,
+        results=[*rows, *quoted_rows(evidence, judgement.quoted, rows)],
         not_assessed=[*not_assessed, *unapplied],
         unjudged=[
             *unjudged(card, not_run, withheld, has_reference=plan.reference is not None),

@@ -6,17 +6,20 @@ from math import isfinite
 from operator import attrgetter
 
 from ..checks.evidence import Evidence
+from ..checks.shared import tables
 from ..core.arrays import Doubles
 from ..core.report import Addressed, Row
 from ..core.variables import UNITS
 from ..statistics.estimates import metric_of
 from ..statistics.totals import Address
-from ..verdict.departures import STATUSES, Grades
+from ..verdict.departures import STATUSES, Departure, Grades
 from .plan import Plan
 
 NO_PASS_RATIO = 10  # such an excess was excused or too faint to matter, which is not to pass
 DIGITS = 7  # all that float32 fields hold
 _FORMAT = f"%.{DIGITS}g"
+_ADDRESS = attrgetter(*Addressed.model_fields)
+_OWN = ("value", "mean", "coverage")
 _PLACE = attrgetter(*(Addressed.model_fields.keys() - {"regime", "zone"}))
 
 
@@ -88,3 +91,39 @@ def grade_rows(plan: Plan, rows: Iterable[Row], statuses: Mapping[Address, Grade
                     row.status = STATUSES[grade]
             if row.status == "pass" and is_rms and (row.ratio or 0) > NO_PASS_RATIO:
                 row.status = "not_assessed"
+
+
+def quoted_rows(evidence: Evidence, quoted: Iterable[Departure], rows: Iterable[Row]) -> list[Row]:
+    """A row for each number that a finding gives, where the usual rows do not reach its cell."""
+    quoted = [departure for departure in quoted if departure.address.check]
+    checks, added = {departure.address.check for departure in quoted}, []
+    taken = {_ADDRESS(row): row for row in rows if row.check in checks}
+    starts = {moment.start for moment in evidence.dataset.forecast.moments}
+    for departure in quoted:
+        row = _quoted_row(evidence, departure)
+        known = taken.get(_ADDRESS(row))
+        if known and departure.reading.cell and known.value != row.value and len(starts) == 1:
+            # That row is a mean over storms or times. The one start tells this row from it.
+            row = Row.model_validate(dict(row) | {"start": min(starts)})
+        if taken.setdefault(_ADDRESS(row), row) is row:
+            added.append(row)
+    return added
+
+
+def _quoted_row(evidence: Evidence, departure: Departure) -> Row:
+    reading, address = departure.reading, departure.address
+    fields: dict[str, object] = {"value": _number(departure.value)}
+    if reading.cell is None:
+        address = (
+            address.of(reading.rule.reads) if reading.rule.reads not in ("", "mean") else address
+        )
+        if own := evidence.own(address):
+            fields = {name: _number(getattr(own, name).item(departure.cell)) for name in _OWN}
+            fields["points"] = int(own.points.item(departure.cell))
+    if departure.yardstick == "reference" and departure.normal is not None:
+        fields |= tables.comparison(departure.value, departure.normal)
+    elif departure.yardstick == "profile":
+        fields["profile_value"] = departure.normal
+    units = reading.units or metric_of(address).units or UNITS.get(address.variable or "", "1")
+    place = dict(departure.addressed) | {"metric": address.metric, "units": units}
+    return Row.model_validate(place | fields | {"status": STATUSES[departure.grade]})

@@ -180,14 +180,13 @@ def summarise(measured: Measured) -> Summary:
 def rules(cells: Cells) -> Iterator[Rule]:
     """A few points may be out of bounds, as a spectral model's are, but not a whole area."""
     if state := STATES.get(cells.metric):
-        words = f"The variable $variable is {state}$cell on $percent."
+        words = f"There is $variable that is {state}$where: this is so$at on $percent."
         # No noise or blur is taken to explain negative water.
         is_negative, is_specific = cells.metric == "negative", cells.metric != "main"
         symptom = Symptom("out_of_bounds", words, int(is_specific), large_scale=is_negative)
         limit = np.where(cells.extreme, SHARE_OF_A_REGIME, SHARE)
-        if (
-            cells.level and cells.near_ground and not is_negative
-        ):  # fog, inversions, and values from under the ground
+        # There lie fog, inversions, and values from under the ground.
+        if cells.level and cells.near_ground and not is_negative:
             limit = limit * NEAR_GROUND
         tolerance = Tolerance(SHARE, 2 * SHARE, difference=True)
         rule = residual_rule(cells, tolerance, cells.share_limit(limit), symptom)

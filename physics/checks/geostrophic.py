@@ -33,15 +33,15 @@ LOWEST_REGRESSION, HIGHEST_REGRESSION = 850, 200  # hPa
 CLEAR_OF_PLATEAUS = 500  # hPa; this level is above the ground everywhere
 GAIN = Symptom(
     "imbalance",
-    "The wind that follows the height contours is too ${weak|strong}$where, as when winds are "
-    "scaled, reversed in one component or displaced: its gain on the geostrophic wind$at is "
-    "$measure.",
+    "The wind along the height contours is too ${weak|strong}$where: its ratio to the "
+    "geostrophic wind$at is $measure. This happens when winds are scaled, displaced, or "
+    "reversed in one component.",
     priority=3,
 )
 ANGLE = Symptom(
     "imbalance",
-    "The wind crosses the height contours$where, as when its frame or sign is wrong: its angle to "
-    "the geostrophic wind$at is $measure.",
+    "The wind crosses the height contours$where: its angle to the geostrophic wind$at is "
+    "$measure. This happens when its frame or sign is wrong.",
     priority=3,
     large_scale=True,
 )

@@ -25,10 +25,15 @@ from .shared import tables
 SURFACE_LAYER = 100  # hPa; sunlit ground keeps the air above it slightly unstable
 LOWEST_JUDGED = 850  # hPa, of a layer's bottom; models differ most in their boundary layers
 DISTANCE = WarnFail(1.0, 2.0)  # K/km; a tenth and a fifth of the dry adiabat
+UNSTABLE = Symptom(
+    "out_of_bounds",
+    "Too much of the air is statically unstable$where: it would overturn$at on $percent.",
+    advice="Compare the temperatures of the levels on either side.",
+)
 FAR = Symptom(
     "bias",
-    "The lapse rates$at lie $value from the reference's, by Wasserstein distance; the limit "
-    "is $limit.",
+    "The air is not layered as in the reference$where: the lapse rates$at differ by $value on "
+    "average (the Wasserstein distance), and the limit is $limit.",
     aspect="mean",
 )
 MOST_OVERTURNED, MOST_OVERTURNED_IN_EXTREMES = 0.05, 0.25  # of the area
@@ -136,7 +141,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """Above the boundary layer, air that is unstable overturns within minutes."""
     if cells.metric == "overturned":
         share = np.where(cells.extreme, MOST_OVERTURNED_IN_EXTREMES, MOST_OVERTURNED)
-        yield residual_rule(cells, limit=np.nan if cells.near_ground else cells.share_limit(share))
+        limit = np.nan if cells.near_ground else cells.share_limit(share)
+        yield residual_rule(cells, limit=limit, symptom=UNSTABLE)
 
 
 LAPSE_RATE = Check(

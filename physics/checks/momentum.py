@@ -14,7 +14,7 @@ from ..snapshot.snapshot import Dataset, Snapshot
 from .cells import Cells
 from .contract import Check, LevelBarrier, Measured, Output, Residual, Summary
 from .residuals import residual_rule
-from .rules import Rule
+from .rules import Rule, Symptom
 from .shared import tendencies
 from .shared.balance import inverse_coriolis, require_coriolis
 
@@ -22,6 +22,11 @@ LONGEST_STEP = 3  # hours
 DRAG_AND_WAVES = 4.0  # m/s, for drag and for waves that the steps miss
 FINEST_JUDGED = 20e3  # m; finer grids resolve motions that come and go between two steps
 HIGHEST_JUDGED = 100  # hPa; so do the gravity waves higher up
+UNFORCED = Symptom(
+    "imbalance",
+    "The wind changes in a way that no force explains$where: the ratio of the momentum residual "
+    "to the accelerations$at is $measure.",
+)
 
 
 def require(dataset: Dataset) -> None:
@@ -75,7 +80,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
         is_free = cells.level >= HIGHEST_JUDGED and not cells.near_ground
         limit = cells.by_sample(1.5, 1.5, balanced=True)
         limit = np.where(is_free & (cells.spacing >= FINEST_JUDGED), limit, np.nan)
-        yield residual_rule(cells, limit=limit)
+        yield residual_rule(cells, limit=limit, symptom=UNFORCED)
 
 
 def summarise(measured: Measured) -> Summary:

@@ -52,8 +52,8 @@ AIR = ("geopotential", "temperature")
 
 BUMP = Symptom(
     "spike",
-    "One place has run away in $names$where: $variable$at has a bump near $place that no other "
-    "variable shares. Its size is $measure.",
+    "There is a spike in $names$where near $place: $variable$at stands out by $measure. No "
+    "other variable shares it.",
     priority=1,
 )
 HOT_SPOT = Symptom(

@@ -31,6 +31,8 @@ class Symptom:
     """Whether a mean or a pattern is off. Only a rule of the same aspect can clear a variable."""
     large_scale: bool = False
     """Whether it lies at scales that noise and blur cannot explain."""
+    advice: str = ""
+    """In place of its cause's. It may have words for each side, as `words` may."""
     located_by: str = ""
     """For a `main` metric: another term that shows better in which regime the fault lies."""
 
@@ -106,6 +108,8 @@ class Reading:
     """Words for further blanks in the symptom's sentence."""
     by_lead: Mapping[float, float] | None = None
     """Its value at each lead, where the sums do not hold that."""
+    first_lead: float | None = None
+    """From which it departs, in hours, if that is before the lead of its address."""
     track: int | None = None
     """The number of the storm that it is of."""
     surroundings: Surroundings | None = None
@@ -126,6 +130,10 @@ def inputs_of(address: Address) -> tuple[str, ...]:
 
 def plain_words(address: Address) -> str:
     """A sentence for a symptom that has none of its own."""
-    subject = declared("checks")[address.check].title + " ($variable)" * bool(address.variable)
-    verb = "is" if address.metric == "main" else f"is amiss: its metric {address.metric} is"
-    return f"{subject}$cell {verb} $measure."
+    check = declared("checks")[address.check]
+    if address.metric == "main":
+        subject = check.title + " ($variable)" * bool(address.variable)
+        return f"{subject}$cell is too ${{low|high}}: it is $measure."
+    return (
+        f"The metric {address.metric} of {address.check} is too ${{low|high}}$cell: it is $measure."
+    )

@@ -39,7 +39,7 @@ MOST_REPEATED = 0.3  # of the differences; a start with more zeros was filled in
 
 BLUR = Symptom(
     "over_smoothing",
-    "The forecast lacks small scales in $names$where: the sharpness of $variable$at is $measure.",
+    "The forecast grows too smooth in $names$where: the sharpness of $variable$at is $measure.",
 )
 NOISE = Symptom(
     "noise",

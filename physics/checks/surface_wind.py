@@ -18,7 +18,7 @@ from .agreement.rules import disagreement, range_rule
 from .cells import Cells
 from .contract import Check, Measured, Output, Residual, Summary
 from .residuals import residual_rule
-from .rules import Rule
+from .rules import Rule, Symptom
 from .shared.areas import WIDE_AREA
 from .shared.balance import inverse_coriolis, require_coriolis
 
@@ -34,9 +34,19 @@ WEAK = disagreement(
     "$measure.",
     priority=2,
 )
+TURNED = Symptom(
+    "imbalance",
+    "The 10 m wind blows the wrong way for the isobars$where: it is off the usual 30 degrees "
+    "towards low pressure$at by $measure.",
+)
+STRONG = Symptom(
+    "imbalance",
+    "The 10 m wind is too strong for the isobars$where: its ratio to the geostrophic wind$at is "
+    "$measure.",
+)
 APART = disagreement(
-    "The 10 m wind does not follow the isobars$where, as when one of them is displaced or of "
-    "another time: their correlation$at is $measure.",
+    "The 10 m wind does not follow the isobars$where: their correlation$at is $measure. This "
+    "happens when one of them is displaced or of another time.",
     priority=2,
 )
 
@@ -81,9 +91,9 @@ def rules(cells: Cells) -> Iterator[Rule]:
 
     match cells.metric:
         case "misalignment":
-            yield residual_rule(cells, limit=limit(55.0, 125.0))
+            yield residual_rule(cells, limit=limit(55.0, 125.0), symptom=TURNED)
         case "gain":
-            yield residual_rule(cells, limit=limit(1.2, 2.0))
+            yield residual_rule(cells, limit=limit(1.2, 2.0), symptom=STRONG)
         case "speed_ratio":
             least, change = cells.by_area(0.1, 0.2, 0.36), cells.by_area(0.35, 0.15, 0.07)
             yield in_range(WEAK, least, margin=0.03, change=change)

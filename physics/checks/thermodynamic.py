@@ -14,13 +14,18 @@ from ..snapshot.snapshot import Dataset, Snapshot
 from .cells import Cells
 from .contract import Check, LevelBarrier, Output, Residual
 from .residuals import residual_rule
-from .rules import Rule
+from .rules import Rule, Symptom
 from .shared import tendencies
 from .shared.balance import require_derivatives
 
 LONGEST_STEP = 6  # hours
 RADIATION = 10.0  # K/day, more than clear or cloudy air gains or loses over a deep layer
 HIGHEST_JUDGED = 50  # hPa; higher up, tides and ozone heat the air faster
+UNFORCED = Symptom(
+    "imbalance",
+    "Temperature changes faster than the motion of the air explains$where: the ratio of the "
+    "two$at is $measure.",
+)
 
 
 def require(dataset: Dataset) -> None:
@@ -68,7 +73,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """Temperature cannot change much faster than motion and radiation change it."""
     if cells.metric == "unforced":
         is_free = cells.level >= HIGHEST_JUDGED and not cells.near_ground
-        yield residual_rule(cells, limit=2.0 if is_free else np.nan)
+        yield residual_rule(cells, limit=2.0 if is_free else np.nan, symptom=UNFORCED)
 
 
 THERMODYNAMIC = Check(

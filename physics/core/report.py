@@ -86,13 +86,12 @@ class Growth(Part):
 
 
 def headline_of(message: str) -> str:
-    """A message's first sentence. One that is too long is cut at a colon, or else at a word."""
-    sentence = re.split(r"(?<=[.!?])\s", message, maxsplit=1)[0]
-    if len(sentence) <= LONGEST_HEADLINE:
-        return sentence
-    if clause := sentence[: LONGEST_HEADLINE + 1].rpartition(": ")[0]:
-        return f"{clause}."
-    return sentence[: LONGEST_HEADLINE - 1].rsplit(" ", 1)[0] + "\N{HORIZONTAL ELLIPSIS}"
+    """A message up to its first colon or full stop, cut at a word if that is too long."""
+    opening = re.split(r"(?<=[.!?])\s|: ", message, maxsplit=1)[0]
+    opening += "." * (not opening.endswith((".", "!", "?")))
+    if len(opening) <= LONGEST_HEADLINE:
+        return opening
+    return opening[: LONGEST_HEADLINE - 1].rsplit(" ", 1)[0] + "\N{HORIZONTAL ELLIPSIS}"
 
 
 class Finding(Part):
@@ -192,6 +191,7 @@ class Extreme(InExtreme):
     yardstick: Yardstick = "built_in"
     events: int
     status: Status = "not_assessed"
+    flagged: list[str] = Field([], description="The check's metrics that warn or fail there.")
     grid_band: InExtreme | None = Field(
         None,
         description="The same at the grid scale, where that is much further from the yardstick.",

@@ -4,13 +4,24 @@ from collections import defaultdict
 
 from pydantic import Field
 
-from ..core.report import Examined, Finding, Part, ProfileSummary, Report, Severity, Time, Verdict
+from ..core.report import (
+    Examined,
+    Extreme,
+    Finding,
+    Part,
+    ProfileSummary,
+    Report,
+    Severity,
+    Time,
+    Verdict,
+)
 from ..core.variables import IMPLIED_REGIMES
 from ..core.words import at_levels, listed, within
+from .extremes import one_for_each_regime
 
 LARGEST_SUMMARY = 19_000  # bytes of JSON
 LONGEST_NAME = 60
-MOST_NAMES = 40
+MOST_NAMES, MOST_EXTREMES = 40, 18
 MOST_PLACES = 3  # that a sentence names for one variable, and members likewise
 ADVICE: dict[Severity, str] = {"fail": "Distrust", "warn": "Take care with"}
 
@@ -37,6 +48,10 @@ class Summary(Part):
     headline: str = Field(description="What to distrust, and what the forecast was held against.")
     findings: list[Finding]
     findings_left_out: int = Field(0, description="The mildest, for which there was no room.")
+    extremes: list[Extreme] = Field(
+        description="Each regime's worst entry, and then the next worst."
+    )
+    extremes_left_out: int = 0
     held_against: list[str]
     coverage: Coverage
     examined: list[Examined]
@@ -164,16 +179,21 @@ def summary_of(report: Report) -> Summary:
         starts, ends = zip(*profile.periods, strict=True)
         profile.periods = [(min(starts), max(ends))]
         profile.name = profile.name and _short(profile.name)
+    leading = one_for_each_regime(report.extremes)
+    extremes = [*leading, *(entry for entry in report.extremes if entry not in leading)]
+    extremes = extremes[:MOST_EXTREMES]
     summary = Summary(
         verdict=report.verdict,
         headline=" ".join([*cautions_in_words(report), coverage_in_words(report)]),
         findings=report.findings,
+        extremes=extremes,
+        extremes_left_out=len(report.extremes) - len(extremes),
         held_against=held_against(report),
         coverage=coverage(report),
         examined=report.examined,
         regimes_found=[_short(name) for name in found if name not in IMPLIED_REGIMES][:MOST_NAMES],
         not_assessed=[_short(name) for name in skipped][:MOST_NAMES],
-        unjudged=[entry.check for entry in report.unjudged if entry.check],
+        unjudged=[_short(entry.check or entry.regime or "") for entry in report.unjudged],
         assumptions=sum(len(dataset.assumptions) for dataset in datasets),
         waivers=len(report.waivers),
         profile=profile,

@@ -87,7 +87,8 @@ def _data(picture: Chart | MapFigure) -> Iterator[Sequence[object]]:
             named = picture.drawing.x.ticks if not picture.drawing.x.units else {}
             ends = one.high or [None] * len(one.x)
             for x, y, high in zip(one.x, one.y, ends, strict=True):
-                yield from [(one.label, named.get(x or 0, x), y, high)] * (y is not None)
+                label = y if y is None or axes[1].name else axes[1].ticks.get(y, y)
+                yield from [(one.label, named.get(x or 0, x), label, high)] * (y is not None)
         return
     assert picture.view
     yield "latitude", "longitude", *(f"{role} ({picture.units})" for role, _ in picture.panels)
@@ -128,7 +129,7 @@ def _sections(outcome: Outcome, report: Report) -> Iterable[tuple[str, Illustrat
     pictures = gather_pictures(outcome, report, MOST_STORMS)
     return [
         *((f"finding-{number}", evidence) for number, evidence in pictures["shown"].items()),
-        *((name, pictures[name]) for name in ("overview", "zones", "curves")),
+        *((name, pictures[name]) for name in ("extremes", "overview", "zones", "curves")),
         *((f"storm-{n}", evidence) for n, evidence in enumerate(pictures["storms"].values(), 1)),
         *_more(outcome, report),
     ]

@@ -83,15 +83,13 @@ class Cause:
     only_warns: bool = False
 
 
-_NETWORK = "Look at the network's patches, padding and upsampling."
+_NETWORK = "In a learned model, look at the network's patches, padding and upsampling."
 _LOOP = "Check the loop that steps the model and writes its output."
-_BLUR = "A squared-error loss blurs; try a spectral term, or CRPS."
+_BLUR = "In a learned model, a squared-error loss does this; try a spectral term, or CRPS."
 _RIPPLES = "Filter those scales, or add the gradient of height to the training loss."
-_CLIP = "Look at the network's last activation, and at the range of the file's packing."
-_RAIN = "A squared-error loss spreads rain thin; try to predict first whether it rains."
+_CLIP = "Look at the range of the file's packing, and at a network's last activation."
+_RAIN = "${|In a learned model, a squared-error loss spreads rain thin; predict first if it rains.}"
 _BOUND = "Clip it, or better, bound the network's output layer."
-_STORM = "Compare the storm's profiles on the page. A squared-error loss flattens storms."
-_TAILS = "A squared-error loss pulls extremes to the mean; try weighting them, or CRPS."
 _BITS = "Write the file with more bits."
 _contradiction = partial(Cause, "inconsistency", CONTRADICTIONS, follows_contradiction=True)
 _secondary = partial(Cause, secondary=True)
@@ -111,7 +109,7 @@ CAUSES = {
     # Too much at small scales, which every derivative magnifies.
     190: Cause("noise", ("half_precision",), effects.of_rounding),
     200: Cause("artefact", ("pattern",), of_noise, by_place, _NETWORK),
-    210: Cause("noise", ("noise",), of_noise, by_place, "`wxaudit repair` can filter it out."),
+    210: Cause("noise", ("noise",), of_noise, by_place),
     220: Cause("noise", ("coarse_packing",), of_noise, advice=_BITS, only_warns=True),
     230: Cause(None, ("rounding",), of_noise),
     240: Cause("artefact", ("pole",), of_noise, by_place, "Give each pole one value."),
@@ -135,9 +133,9 @@ CAUSES = {
     # What any of the above can bring about.
     600: Cause("discontinuity", ("jump",), follows_contradiction=True),
     610: Cause("out_of_bounds", ("out_of_bounds",), split=by_check, advice=_BOUND),
-    620: _secondary("bias", ("storm_shape",), effects.on_storm_winds("tails"), advice=_STORM),
+    620: _secondary("bias", ("storm_shape",), effects.on_storm_winds("tails")),
     625: _secondary("bias", ("unlike_reference",), on_its_fields, by_variable),
-    630: _secondary("bias", ("tails",), split=by_variable, advice=_TAILS),
+    630: _secondary("bias", ("tails",), split=by_variable),
     640: Cause("drift", ("drift",), split=by_check, advice="Correct the total after each step."),
     650: _secondary("drift", ("open_budget",), split=by_check),
 }

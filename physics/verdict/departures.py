@@ -52,6 +52,13 @@ class Departure:
         return self.reading.address
 
     @property
+    def addressed(self) -> report.Addressed:
+        """Its address with its regime and zone, as a row has them."""
+        at = self.address._asdict() | {"regime": self.regime, "zone": self.zone}
+        at |= {"level_hpa": at["level"], "top_hpa": at["top"], "lead_hours": at["lead"]}
+        return report.Addressed.model_validate(at)
+
+    @property
     def grade(self) -> int:
         """PASS, WARN or FAIL."""
         warns, fails = (self.sign * (self.value - limit) > 0 for limit in self.limits)

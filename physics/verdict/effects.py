@@ -56,7 +56,8 @@ class Fault:
     @cached_property
     def first_lead(self) -> float | None:
         """The first lead at which it shows, in hours."""
-        return min((s.address.lead for s in self.signs if s.address.lead is not None), default=None)
+        leads = (lead for s in self.signs for lead in (s.address.lead, s.reading.first_lead))
+        return min((lead for lead in leads if lead is not None), default=None)
 
     @cached_property
     def _reach(self) -> dict[str, set[float] | None]:

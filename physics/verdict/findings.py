@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ..checks.contract import all_checks
 from ..checks.evidence import Evidence
 from ..checks.rules import Reading
-from ..core.report import Addressed, Finding, Growth, Intervention, headline_of
+from ..core.report import Finding, Growth, Intervention, headline_of
 from ..core.variables import UNITS
 from ..core.words import at_levels, in_order, listed, within
 from ..statistics.totals import Address
@@ -47,6 +47,8 @@ class Judgement:
     blamed: list[Blame]
     explained: list[tuple[Finding, list[Departure]]]
     """Each finding, with the departures that show it and those that it explains."""
+    quoted: list[Departure]
+    """Those whose numbers the findings' messages give."""
 
 
 def judge(
@@ -61,6 +63,7 @@ def judge(
     results.evaluate(readings, yardsticks)
     corroborate(results, norms, evidence)
     findings, assumptions, upheld, blamed, explained = [], [], [], [], []
+    quoted: list[Departure] = []
     for cause, fault in diagnose(results, evidence):
         if fault.kind is None:
             assumptions.append(wording.sentence(fault.signs[0], _blanks(fault, locate(fault))))
@@ -70,11 +73,14 @@ def judge(
                 departures[:] = [departure.as_warning() for departure in departures]
         upheld += fault.signs + fault.effects
         findings.append(_described(cause, fault, trial))
+        quoted += filter(None, _quoted(fault, locate(fault)))
         explained.append((findings[-1], fault.signs + fault.effects))
         for name in findings[-1].variables:
             if seen := [sign.address for sign in fault.signs if name in sign.variables]:
                 blamed.append(Blame(findings[-1], name, seen))
-    return Judgement(findings, results.statuses(upheld), assumptions, results, blamed, explained)
+    return Judgement(
+        findings, results.statuses(upheld), assumptions, results, blamed, explained, quoted
+    )
 
 
 def _blamed(fault: Fault) -> list[str]:
@@ -90,14 +96,20 @@ def _blanks(fault: Fault, location: FaultLocation) -> dict[str, str]:
     return {"names": listed(variables or ["the forecast"]), "where": where}
 
 
+def _quoted(fault: Fault, location: FaultLocation) -> tuple[Departure, Departure | None]:
+    """The departure that shows a fault best, and the balance that it upsets most."""
+    balances = [
+        d
+        for d in fault.effects
+        if d.address.metric == "main" and not d.reading.cell and not fault.traits.voids_passes
+        if d.symptom.name in CONTRADICTIONS and not d.symptom.large_scale
+    ]
+    return headline(fault.signs, location), headline(balances, location) if balances else None
+
+
 def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
     evidence, location = fault.evidence, locate(fault)
-    sign, blanks = headline(fault.signs, location), _blanks(fault, location)
-    balances = [d for d in fault.effects if d.address.metric == "main" and not d.reading.cell]
-    balances = [
-        d for d in balances if d.symptom.name in CONTRADICTIONS and not d.symptom.large_scale
-    ]
-    effect = headline(balances, location) if balances else None
+    (sign, effect), blanks = _quoted(fault, location), _blanks(fault, location)
     sentences = ["The forecast blows up."] * (fault.kind == BLOW_UP != cause.kind)
     sentences.append(wording.sentence(sign, blanks))
     if "$where" not in sign.symptom.words and sign.address.check and fault.levels > sign.levels:
@@ -119,8 +131,10 @@ def _described(cause: Cause, fault: Fault, trial: Trial) -> Finding:
         sentences.append(wording.growth_words(trend))
     if fault.traits.is_small_scale and _is_inherited(fault, sign):
         sentences.append("It is worst in the initial state, so look at how the input was prepared.")
+    elif tried:
+        sentences.append(wording.repair_advice(tried[0]))
     elif fault.kind == cause.kind:
-        sentences.append(cause.advice)
+        sentences.append(wording.for_its_side(sign, sign.symptom.advice or cause.advice))
     if len(evidence.leads) == 1:
         location = location._replace(first_lead=evidence.leads[0])
     return finding(
@@ -173,14 +187,8 @@ def finding(
         sources=signs[0].sources,
         intervention=intervention,
         growth=trend,
-        worst=_addressed(signs[0]),
+        worst=signs[0].addressed,
     )
-
-
-def _addressed(sign: Departure) -> Addressed:
-    place = sign.address._asdict()
-    place |= {"level_hpa": place["level"], "top_hpa": place["top"], "lead_hours": place["lead"]}
-    return Addressed.model_validate(place | {"regime": sign.regime, "zone": sign.zone})
 
 
 def _limit(sign: Departure) -> Literal["law", "norm"] | None:

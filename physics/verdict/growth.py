@@ -105,7 +105,7 @@ def _in_extremes(evidence: Evidence, sign: Departure) -> Growth:
     ]
     if not entries:
         return Growth(behaviour="graceful")
-    _, ratio, value, entry = max(entries, key=lambda each: each[0])
+    _, ratio, value, entry = max(entries, key=lambda each: (each[3].regime == sign.regime, each[0]))
     return Growth(
         behaviour="catastrophic" if is_catastrophic(entry, ratio, value) else "graceful",
         quiet_ratio=entry.worst_scale.quiet_ratio,

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..checks.evidence import Evidence
 from ..checks.rules import plain_words
-from ..core.report import Growth
+from ..core.report import Growth, Intervention
 from ..core.variables import UNITS
 from ..core.words import BANDS, in_order, listed, number, quantity, within
 from ..statistics.estimates import metric_of
@@ -33,6 +33,7 @@ SOURCES = {
 }
 SIDES = re.compile(r"\$\$|\$\{(?P<low>[^|}]*)\|(?P<high>[^}]*)\}")
 GATHERS = 1.3  # times worse in an extreme regime than in quiet weather
+WORTH_FILTERING, HARMLESS = 0.3, 0.05  # the share of the excess that goes; the rise in RMSE
 CLOSE = 0.4  # as a log ratio; nearer values need a third digit to tell them apart
 
 
@@ -52,12 +53,18 @@ def _amount(departure: Departure, value: float) -> str:
     return quantity(value, units or UNITS.get(variable or "", "1"), variable, digits)
 
 
+def _expected(departure: Departure) -> str:
+    """The words before a limit: a norm says what sound models do."""
+    if departure.sources is None:
+        return "against a limit of"
+    return f"where sound models stay {'below' if departure.sign > 0 else 'above'}"
+
+
 def _against_yardstick(departure: Departure) -> str:
     """Such as "4.1 times the reference (3.6 to 4.7; 8 m/s against 2 m/s)"."""
     ours, theirs = _amount(departure, departure.value), _amount(departure, departure.standard)
     if departure.normal is None:
-        side = "beyond" if departure.sign > 0 or departure.standard < 0 else "under"
-        return f"{ours}, {side} the built-in limit of {theirs}"
+        return f"{ours}, {_expected(departure)} {theirs}"
     pair, tolerance = departure.reading.pair, departure.reading.rule.from_reference
     by_ratio = pair and tolerance and not tolerance.difference and departure.normal
     if not (departure.yardstick == "reference" and pair and by_ratio):
@@ -74,8 +81,14 @@ def _against_yardstick(departure: Departure) -> str:
 def _in_per_cent(departure: Departure) -> str:
     ours, theirs = (f"{number(100 * share)}%" for share in (departure.value, departure.standard))
     if departure.normal is None:
-        return f"{ours} of the area, beyond the built-in limit of {theirs}"
+        return f"{ours} of the area, {_expected(departure)} {theirs}"
     return f"{ours} of the area, against {theirs} {SOURCES[departure.yardstick]}"
+
+
+def for_its_side(departure: Departure, words: str) -> str:
+    """The words, with each ${low|high} chosen by the side on which a value departs."""
+    side = "high" if departure.sign > 0 else "low"
+    return SIDES.sub(lambda m: m[0] if m[side] is None else m[side], words)
 
 
 def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
@@ -96,8 +109,7 @@ def sentence(departure: Departure, finding: Mapping[str, str]) -> str:
         blanks["source"] = SOURCES.get(departure.yardstick, "at the built-in limit")
     if "$measure" in words:
         blanks["measure"] = _against_yardstick(departure)
-    side = "high" if departure.sign > 0 else "low"
-    words = SIDES.sub(lambda m: m[0] if m[side] is None else m[side], words)
+    words = for_its_side(departure, words)
     return Template(words).safe_substitute({**blanks, **finding, **(departure.reading.notes or {})})
 
 
@@ -132,6 +144,12 @@ def growth_words(growth: Growth) -> str:
             f"it grows {number(growth.lead_factor)}-fold from the first step to the last"
         )
     return f"Its growth is {growth.behaviour}: {', and '.join(clauses)}." if clauses else ""
+
+
+def repair_advice(tried: Intervention) -> str:
+    """Advice to filter, if that took out most of the excess and did not harm the forecast."""
+    helps = tried.excess_removed >= WORTH_FILTERING and (tried.rmse_change or 0) <= HARMLESS
+    return "`wxaudit repair` can filter it out." * helps
 
 
 def experience(sign: Departure) -> str:

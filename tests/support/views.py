@@ -116,3 +116,23 @@ class Relabelled(View):
         given = source.geometry
         east = np.asarray(given.longitude + degrees)
         self.geometry = Geometry(given.form, given.latitude, east, given.radius)
+
+
+class Thinned(View):
+    """A global grid as a stretched one: all its points in a box, and every third elsewhere."""
+
+    def __init__(self, source: Forecast, south: float, north: float, west: float, east: float):
+        super().__init__(source)
+        latitude, longitude = source.geometry.flat()
+        row, column = np.indices(source.geometry.shape).reshape(2, -1)
+        inside = (
+            (latitude >= south) & (latitude <= north) & (longitude >= west) & (longitude <= east)
+        )
+        per_column = np.cos(np.radians(latitude)) / 3
+        is_kept = (row % 3 == 1) & (column * per_column // 1 != (column - 1) * per_column // 1)
+        self._points = np.flatnonzero(inside | is_kept)
+        place = latitude[self._points], longitude[self._points]
+        self.geometry = Geometry("points", *place, source.geometry.radius)
+
+    def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
+        return super().read(variable, moment, level)[self._points]

@@ -42,8 +42,8 @@ FROM_DRY_AIR = disagreement(
     "Rain falls from dry air$where: the relative humidity above it$at is $measure."
 )
 _ELSEWHERE = (
-    "Rain does not fall where the air is {}$where, as when it is displaced or of another time: "
-    "under the rain, {} exceeds the usual$at by $measure."
+    "Rain does not fall where the air is {}$where: under the rain, {} exceeds the usual$at by "
+    "$measure. This happens when it is displaced or of another time."
 )
 NOT_WHERE_MOIST = disagreement(_ELSEWHERE.format("moist", "relative humidity"))
 NOT_WHERE_RISING = disagreement(_ELSEWHERE.format("rising", "ascent"))

@@ -38,21 +38,22 @@ WIND = ("u", "v")
 BOTH = ("geopotential", *WIND)
 _imbalance = partial(Symptom, "imbalance", priority=3, large_scale=True)
 GAIN = _imbalance(
-    "The wind is too ${weak|strong} for the troughs and ridges of the height field$where: at broad "
-    "scales, its strength over the balanced one$at is $measure."
+    "The wind is too ${weak|strong} for the height field$where: at broad scales, its ratio to "
+    "the balanced wind$at is $measure."
 )
 CROSSES = _imbalance(
-    "The wind crosses the height contours$where, as when its frame is wrong: at broad scales, its "
-    "angle to them$at is $measure."
+    "The wind crosses the height contours$where: at broad scales, its angle to them$at is "
+    "$measure. This happens when its frame is wrong."
 )
 APART = _imbalance(
-    "The wind does not turn where the height field has its troughs and ridges$where, as when one "
-    "of them is displaced, of another time, or has a wrong sign: their correlation$at is $measure.",
+    "The wind does not follow the troughs and ridges$where: its correlation with the balanced "
+    "wind$at is $measure. This happens when wind or height is displaced, of another time, or "
+    "of the wrong sign.",
     priority=4,
 )
 UNDRIVEN = _imbalance(
-    "The mean wind is not the one that the slope of the height field drives$where: the part that "
-    "nothing balances$at is $measure.",
+    "The mean wind does not fit the slope of the height field$where: the part that nothing "
+    "balances$at is $measure.",
     priority=2,
 )
 

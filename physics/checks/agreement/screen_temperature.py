@@ -57,8 +57,9 @@ APART = Symptom(
 )
 AGAINST_THE_SUN = Symptom(
     "inconsistency",
-    "The 2 m temperature does not follow the sun$where, as when times or longitudes are out by "
-    "half a day: over land, from night to an overhead sun it gains on the air above$at $measure.",
+    "The 2 m temperature does not follow the sun$where: over land, from night to an overhead "
+    "sun it gains on the air above$at $measure. This happens when times or longitudes are out "
+    "by half a day.",
     priority=3,
 )
 

@@ -41,8 +41,8 @@ OFFSET = disagreement(
 )
 APART = Symptom(
     "inconsistency",
-    "The highs and lows of sea-level pressure are not those of the lowest heights$where: the "
-    "scatter of their difference$at is $measure.",
+    "The highs and lows of sea-level pressure do not match the lowest heights$where: their "
+    "difference$at has a standard deviation of $measure.",
     priority=4,
 )
 

@@ -115,8 +115,8 @@ def _with_orography(cells: Cells) -> Rule:
         symptom, most = _symptom(cells, words), EXACT_MEAN + doubt
         return in_range(symptom, -most, most, margin=8.0, change=most, narrow=_but_orography)
     words = (
-        "mountains elsewhere than the orography does$where, as when longitudes or rows are out of "
-        "step: the two differ$at by $measure."
+        "mountains elsewhere than the orography does$where: the two differ$at by $measure. This "
+        "happens when longitudes or rows are out of step."
     )
     symptom = replace(_symptom(cells, words), aspect="pattern", large_scale=False)
     return in_range(symptom, most=EXACT_SCATTER + doubt, margin=25.0, change=EXACT_SCATTER + doubt)

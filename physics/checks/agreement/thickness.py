@@ -35,8 +35,8 @@ TROPOPAUSE_KINK = 5.0  # K more in that mean, for each unit of ln p
 BOTH = ("geopotential", "temperature")
 APART = Symptom(
     "inconsistency",
-    "Warm and cold air is not where the layers are thick and thin$where: the scatter of their "
-    "difference$at is $measure.",
+    "Temperature does not match the thickness of the layers$where: the hydrostatic "
+    "residual$at has a standard deviation of $measure.",
     priority=2,
 )
 OFFSET = Symptom(

@@ -27,12 +27,12 @@ LEAST_MOTION = 0.3  # in that unit
 USUAL_COHERENCE = 0.75
 BOTH = ("omega", "u", "v")
 GAIN = disagreement(
-    "Omega is too ${weak|strong} for the divergence of the wind$where, as when it is in another "
-    "unit: the ratio of their sizes$at is $measure."
+    "Omega is too ${weak|strong} for the divergence of the wind$where: the ratio of their "
+    "sizes$at is $measure. This happens when it is in another unit."
 )
 APART = disagreement(
-    "Omega does not rise where the wind converges$where, as when its sign or place is wrong: their "
-    "correlation$at is $measure.",
+    "Omega does not rise where the wind converges$where: their correlation$at is $measure. "
+    "This happens when its sign or place is wrong.",
     priority=4,
 )
 

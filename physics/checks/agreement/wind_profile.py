@@ -28,8 +28,8 @@ _GAIN = "The 10 m wind is too ${weak|strong} for the wind above it$where: "
 GAIN = disagreement(_GAIN + "the ratio of their speeds$at is $measure.")
 GAIN_AT_SEA = disagreement(_GAIN + "over water, the ratio of their speeds$at is $measure.")
 APART = disagreement(
-    "The 10 m wind does not follow the wind above it$where, as when it is displaced or of another "
-    "time: their correlation$at is $measure.",
+    "The 10 m wind does not follow the wind above it$where: their correlation$at is $measure. "
+    "This happens when it is displaced or of another time.",
     priority=4,
 )
 TURNED = disagreement(

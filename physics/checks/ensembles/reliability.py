@@ -29,9 +29,9 @@ EARLIEST_LEAD = 24  # hours, to be judged by itself; until then the truth's own 
 LEAST_SCATTER = 0.05  # of the logarithm of a mean square; a few members can agree by chance
 NARROW = Symptom(
     "overconfidence",
-    "The ensemble's spread in $variable$cell is $value of the error of its mean, where a reliable "
-    "ensemble has 1. The truth lies outside all $members members over $outside of the area, "
-    "against $by_chance by chance.",
+    "The ensemble's spread is too small in $names$where: in $variable$cell it is $value of "
+    "the error of the mean, where a reliable ensemble has 1. The truth lies outside all "
+    "$members members over $outside of the area, against $by_chance by chance.",
 )
 
 

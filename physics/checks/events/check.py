@@ -6,13 +6,11 @@ from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-
 from ...core.errors import Unavailable
 from ...core.metrics import Metric
 from ...core.report import Row
 from ...core.variables import QUIET
-from ...core.words import place_name
+from ...core.words import literal, place_name
 from ...features.events import EventState, lives
 from ...snapshot.snapshot import Dataset
 from ..contract import Check, Measured, Series, Summary
@@ -60,7 +58,7 @@ def _named(event: EventState) -> str:
 
 def _middle(samples: Sequence[Sample]) -> Sample:
     """The median; of two that share that place, the nearer to the usual value."""
-    ranked = sorted(samples, key=lambda sample: sample.errors_out)
+    ranked = sorted(samples, key=lambda sample: (sample.errors_out, sample.found.value))
     middle = ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1]
     return min(middle, key=lambda sample: abs(sample.errors_out))
 
@@ -69,27 +67,33 @@ def _own_life(event: EventState) -> Hashable:
     return event.moment.start, event.moment.member, event.track, event.zone
 
 
-def _each_event(samples: Sequence[Sample], tested: int, starts: int) -> Iterator[Reading]:
+def _each_event(samples: Sequence[Sample], tested: int) -> Iterator[Reading]:
     sigmas = sigmas_for_one(tested)
     for life in lives(samples, lambda sample: sample.event, _own_life):
         spans = [life[at : at + LASTING] for at in range(max(len(life) - LASTING + 1, 1))]
         worst = max(map(_middle, spans), key=lambda sample: abs(sample.errors_out))
         lasting = (s for span in spans if abs(_middle(span).errors_out) > sigmas for s in span)
         first = next((s for s in lasting if abs(s.errors_out) > sigmas), worst).event.moment
-        when: tables.Axes = {"lead_hours": first.lead_hours, "member": first.member}
-        when |= {"start": first.start} if starts > 1 else {}
-        reading = _reading(worst, sigmas, _named(worst.event), when)
-        yield replace(reading, track=worst.event.track)
+        reading = _reading(worst, sigmas, _named(worst.event), worst.event.moment._asdict())
+        yield replace(reading, track=worst.event.track, first_lead=first.lead_hours)
+
+
+def _of_each_life(samples: Sequence[Sample]) -> list[Sample]:
+    return [_middle(life) for life in lives(samples, lambda sample: sample.event)]
 
 
 def _together(samples: Sequence[Sample]) -> Iterator[Reading]:
-    each = [_middle(life) for life in lives(samples, lambda sample: sample.event)]
+    each = _of_each_life(samples)
     if len(each) >= FEWEST_EVENTS:
         middle, worst = _middle(each), max(each, key=lambda sample: abs(sample.errors_out))
         noun = _noun(middle.event.regime)
         plural = noun.replace(" of", "s of", 1) if " of" in noun else f"{noun}s"
-        words = f"most of {len(each)} {plural}, such as {_named(worst.event)}"
-        yield _reading(middle, sigmas_for_median(len(each)), words, {})
+        reading = _reading(
+            middle, sigmas_for_median(len(each)), f"most of {len(each)} {plural}", {}
+        )
+        words = f"{reading.rule.symptom.words} The worst is {literal(_named(worst.event))}."
+        symptom = replace(reading.rule.symptom, words=words)
+        yield replace(reading, rule=replace(reading.rule, symptom=symptom))
 
 
 def _reading(sample: Sample, sigmas: float, words: str, when: tables.Axes) -> Reading:
@@ -100,17 +104,15 @@ def _reading(sample: Sample, sigmas: float, words: str, when: tables.Axes) -> Re
 
 
 def _rows(metric: str, regime: str, samples: Sequence[Sample]) -> Iterator[Row]:
-    """Medians, with the more certain events counting for more."""
-    groups: dict[tuple[tuple[str, object], ...], list[Value]] = defaultdict(list)
-    for event, found in samples:
-        axes = {"lead_hours": event.moment.lead_hours, "zone": event.zone}
+    """The median event: of all, at each lead, and in each zone."""
+    groups: dict[tuple[tuple[str, object], ...], list[Sample]] = defaultdict(list)
+    for sample in samples:
+        axes = {"lead_hours": sample.event.moment.lead_hours, "zone": sample.event.zone}
         for place in ((), *((axis,) for axis in axes.items() if axis[1] != "all")):
-            groups[place].append(found)
-    for place, found_there in groups.items():
-        values = [found.value for found in found_there]
-        weights = [np.fmin(found.low_error, found.high_error) ** -2 for found in found_there]
-        value = np.quantile(values, 0.5, weights=weights, method="inverted_cdf").item()
-        yield tables.row(NAME, metric, value, regime=regime, points=len(values), **dict(place))
+            groups[place].append(sample)
+    for place, own in groups.items():
+        value = _middle(_of_each_life(own)).found.value
+        yield tables.row(NAME, metric, value, regime=regime, points=len(own), **dict(place))
 
 
 def samples_of(metric: str, series: Series) -> Iterator[Sample]:
@@ -131,7 +133,7 @@ def _quiet_rows(series: Series) -> Iterator[Row]:
 
 def summarise(measured: Measured) -> Summary:
     """Rows and readings for each metric and regime."""
-    summary, starts = Summary(), len({moment.start for moment in measured.forecast.moments})
+    summary = Summary()
     for metric in USUAL:
         by_regime: dict[str, list[Sample]] = defaultdict(list)
         for sample in samples_of(metric, measured.own):
@@ -139,7 +141,7 @@ def summarise(measured: Measured) -> Summary:
         tested = sum(map(len, by_regime.values()))
         for regime, samples in by_regime.items():
             summary.rows += _rows(metric, regime, samples)
-            summary.readings += _each_event(samples, tested, starts)
+            summary.readings += _each_event(samples, tested)
             for zone in dict.fromkeys(sample.event.zone for sample in samples):
                 summary.readings += _together([s for s in samples if s.event.zone == zone])
     if not summary.rows:

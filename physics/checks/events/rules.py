@@ -72,8 +72,9 @@ USUAL = {
         1.03,
         _symptom(
             "imbalance",
-            "The wind is too ${weak|strong} for the height field in $event. Its strength over "
-            "the balanced one is $measure.",
+            "The wind is too ${weak|strong} for the height field in $event. Its ratio to the "
+            "balanced "
+            "wind is $measure.",
             priority=5,
         ),
         _BALANCE,
@@ -105,7 +106,8 @@ USUAL = {
         _symptom(
             "imbalance",
             "The 10 m wind is too ${weak|strong} for the isobars in $event. Over water, its "
-            "strength over the balanced one is $measure.",
+            "ratio to "
+            "the balanced wind is $measure.",
         ),
         ("mslp", *SURFACE_WIND),
         is_ratio=True,

@@ -40,19 +40,19 @@ SLOWEST = at_least(0.03, 0.02)  # of the advection; a storm that stands still in
 
 BACKWARDS = Symptom(
     "disorder",
-    "The weather moves against the wind in $names, as when time runs backwards. The correlation "
-    "of the change$at with its advection is $measure.",
+    "The weather moves against the wind in $names: the correlation of the change$at with its "
+    "advection is $measure. This happens when time runs backwards.",
     priority=1,
 )
 STANDING = Symptom(
     "repeat",
-    "Time stands still for $names$where: the change in $variable$at, over what the wind carries "
-    "past, is $measure.",
+    "Time stands still for $names$where: $variable$at changes by $value of what the wind "
+    "carries past, where weather keeps above $limit.",
 )
 NIGHT_FOR_DAY = Symptom(
     "inconsistency",
-    "The 2 m temperature falls as the sun rises, as when times or longitudes are out by half a "
-    "day: the correlation of their changes is $measure.",
+    "The 2 m temperature falls as the sun rises: the correlation of their changes is "
+    "$measure. This happens when times or longitudes are out by half a day.",
     priority=3,
     large_scale=True,
 )

@@ -40,31 +40,33 @@ REPEAT = Symptom(
 )
 STALLS = Symptom(
     "repeat",
-    "Time stands still for $names$where: the change in $variable$at, over that of the steps "
-    "before, is $measure.",
+    "Time stands still for $names$where: $variable$at changes $value times as much as in the "
+    "steps before, where weather keeps above $limit.",
 )
 DETOURS = Symptom(
     "disorder",
-    "Steps are out of order in $names$where: other times lie between $variable$at and the step "
-    "before. Their distance over the longest leg of that way round is $measure.",
+    "Steps are out of order in $names$where: $variable$at is more like other times than like "
+    "the step before. That step is $value times the longest one on the way round by them, "
+    "where weather reaches $limit.",
     priority=2,
 )
 ZIGZAGS = Symptom(
     "disorder",
-    "There is an oscillation from step to step in $names$where: in $variable$at it is $swing, and "
-    "its size over that at slightly longer periods is $measure.",
+    "There is an oscillation from step to step in $names$where: in $variable$at it is $swing. "
+    "That is $value times the swing at slightly longer periods, where weather reaches "
+    "$limit.",
     priority=3,
 )
 STRAYS = Symptom(
     "jump",
-    "One time does not belong to the run in $names$where: the steps to and from $variable$at, over "
-    "the step that leaves it out, are $measure.",
+    "One time does not belong to the run in $names$where: the steps to and from $variable$at "
+    "are $value times the step that leaves it out, where weather reaches $limit.",
     priority=2,
 )
 JUMPS = Symptom(
     "jump",
-    "There is a jump in $names$where: the change in $variable$at, over that of the steps around "
-    "it, is $measure.",
+    "There is a jump in $names$where: $variable$at changes $value times as much as in the "
+    "steps around it, where weather reaches $limit.",
     priority=1,
 )
 

@@ -50,20 +50,30 @@ STRATOSPHERE, WAVE_TRAINS = 150, 1.5  # hPa; from there up, real peaks are so mu
 _OPENING = "There is a pattern in $names$where that weather does not make: "
 WAVE = Symptom(
     "pattern",
-    _OPENING + "$variable$at has a fixed wave of $size, $length long, with $crests. Near $place, "
-    "its height over the spectrum around it is $measure.",
+    _OPENING
+    + (
+        "$variable$at has a fixed wave of $size, $length long, with $crests. Near $place it is "
+        "$value times as strong as waves of like length, where weather reaches $limit times."
+    ),
     priority=2,
 )
 STEP = Symptom(
     "pattern",
-    _OPENING + "$variable$at has a step of $size along the $line through $place. The share of that "
-    "line which has it is $measure.",
+    _OPENING
+    + (
+        "$variable$at jumps by $size across the $line through $place. It does so along $value of "
+        "that line, where weather reaches $limit."
+    ),
     priority=1,
 )
 PATCHES = Symptom(
     "pattern",
-    _OPENING + "$variable$at has steps of $size along every $period $line ($length), as between "
-    "patches or tiles. The share of those lines which has one, over the rest, is $measure.",
+    _OPENING
+    + (
+        "$variable$at jumps by $size every $period $line ($length), as between patches or tiles. "
+        "Jumps cover $value more of those lines than of the others, where chance gives up to "
+        "$limit."
+    ),
     priority=3,
 )
 MANY_POLES = Symptom(

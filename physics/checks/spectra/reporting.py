@@ -33,18 +33,20 @@ _NAMES = {WIND: "The wind", "geopotential": "Geopotential", "mslp": "Sea-level p
 _DENSITY_UNITS = {WIND: "m3/s2", "geopotential": "m5/s4", "mslp": "Pa2 m"}
 RISING = Symptom(
     "white_tail",
-    "$quantity$cell has a spectrum that rises as k^$slope at wavelengths of $waves. White "
-    "noise rises as k^1, and weather falls as k^-1.7 or faster.",
+    "There is grid-scale noise in $names$where. $quantity$cell has a spectrum that rises as "
+    "k^$slope at wavelengths of $waves. White noise rises as k^1, and weather falls as k^-1.7 "
+    "or faster.",
 )
 EXCESS = Symptom(
     "white_tail",
-    "$quantity$cell has $value times the reference's variance at $waves, in a spectrum that "
-    "goes as k^$slope there. White noise goes as k^1.",
+    "There is too much at small scales in $names$where. $quantity$cell has $value times the "
+    "reference's variance at $waves, in a spectrum that goes as k^$slope there. White noise "
+    "goes as k^1.",
 )
 DEFICIT = Symptom(
     "lost_variance",
-    "$quantity$cell keeps $value of the reference's variance at $waves, and under half of it below "
-    "$half km.",
+    "The forecast is too smooth in $names$where. $quantity$cell keeps $value of the "
+    "reference's variance at $waves, and under half of it below $half km.",
 )
 
 

@@ -17,7 +17,10 @@ VARIATION = Metric("RMS departure from the domain's mean, by regime, zone and ba
 # A weaker storm is smoother too, and sound models differ, so this is at most a warning.
 KEPT = 2.0  # times less than the reference
 NEGLIGIBLE = {"u": 0.3, "u10": 0.3, "geopotential": 5.0, "mslp": 10.0}  # SI
-LOST = Symptom("lost_variance", "The variation of $variable$cell is $measure.")
+LOST = Symptom(
+    "lost_variance",
+    "The forecast is too smooth in $names$where: the variation of $variable$cell is $measure.",
+)
 
 
 def variation(snapshot: Snapshot, names: Sequence[str], level: float | None) -> Residual:

@@ -44,13 +44,21 @@ TOLERANCES = {
     "deepening": Tolerance(8, 15, difference=True, scatter=6),
 }
 WORDS = {
-    "peak_wind": "The peak $wind of $storm is $measure.",
-    "depth": "The depth of $storm is $measure.",
-    "max_wind_radius": "The radius of the strongest wind of $storm is $measure.",
-    "gale_radius": "The radius of the gales of $storm is $measure.",
-    "warm_core": "The warmth of the core of $storm is $measure.",
-    "tilt": "The low at 500 hPa lies off the centre of $storm by $measure.",
-    "deepening": "In up to a day, the pressure of $storm falls $measure.",
+    "peak_wind": "The peak $wind of $storm is too ${weak|strong}: it is $measure.",
+    "depth": "The centre of $storm is too ${shallow|deep}: its depth is $measure.",
+    "max_wind_radius": (
+        "The strongest winds of $storm are too ${near|far from} its centre: their radius is "
+        "$measure."
+    ),
+    "gale_radius": "The area of gales of $storm is too ${small|large}: its radius is $measure.",
+    "warm_core": "The core of $storm is too ${cold|warm}: its excess over the air around it is "
+    "$measure.",
+    "tilt": (
+        "The axis of $storm tilts too ${little|much}: the low at 500 hPa lies off its centre by "
+        "$measure."
+    ),
+    "deepening": "The pressure of $storm falls too ${slowly|fast}: in up to a day it falls by "
+    "$measure.",
 }
 
 

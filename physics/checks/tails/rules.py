@@ -22,14 +22,29 @@ ENOUGH_POINTS = 1000  # with fewer, the top 1% is a handful of points
 OF_TEMPERATURE = ("all", "quiet", "heat_wave", "cold_spell")
 LOWER_ON_FINER_GRIDS = ("wet_share", "drizzle_share", "low")
 
-_BEGINS = "1% of the area in $quantity$cell begins at $value, against $limit $source."
+_BEGINS = (
+    "1% of the area is too ${cold|warm}$where: in $quantity$cell it begins at $value, against "
+    "$limit $source."
+)
 TOP = Symptom(
     "tails",
-    "The strongest $quantity$cell is amiss: the value that 1% of the area exceeds is $measure.",
+    "The strongest $quantity$cell is too ${weak|strong}: the value that 1% of the area "
+    "exceeds is $measure.",
+    advice="${In a learned model, a squared-error loss pulls extremes to the mean; try "
+    "weighting them.|}",
 )
 WARM, COLD = (Symptom("tails", f"The {side} {_BEGINS}") for side in ("warmest", "coldest"))
-WET = Symptom("wet_area", "Rain of 0.1 mm a day or more falls$cell on $percent.")
-DRIZZLE = Symptom("wet_area", "Drizzle, of 0.1 to 2.4 mm a day, falls$cell on $percent.")
+WET = Symptom(
+    "wet_area",
+    (
+        "It rains on too ${little|much} of the area$where: 0.1 mm a day or more falls$at on "
+        "$percent."
+    ),
+)
+DRIZZLE = Symptom(
+    "wet_area",
+    "There is too ${little|much} drizzle$where: 0.1 to 2.4 mm a day falls$at on $percent.",
+)
 CEILING = Symptom(
     "clipping", "The $quantity$cell is clipped: it has its greatest value on $percent."
 )

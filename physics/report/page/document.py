@@ -13,7 +13,7 @@ from ...audit.running import Outcome
 from ...checks.contract import all_checks
 from ...core.report import Curve, Finding, Report
 from ..explorer.links import ABOUT_THE_FIELD
-from . import charts, wording
+from . import charts, extremes, wording
 from .atlas import MapFigure, MapMaker
 from .drawing import styled
 from .focus import Focus, Rows
@@ -122,6 +122,14 @@ def _overview(rows: Rows, map_maker: MapMaker, shown: dict[int, Illustrations]) 
     return overview
 
 
+def _extremes(report: Report) -> Illustrations:
+    pictures = Illustrations()
+    pictures.add_chart(extremes.by_regime, report)
+    for curve in extremes.curves_to_show(report):
+        pictures.add_chart(extremes.stress_curve, curve)
+    return pictures
+
+
 def _zones(rows: Rows, map_maker: MapMaker) -> Illustrations:
     """A stretched grid's fine zone and seam, which are small on a map of the whole."""
     zones = Illustrations()
@@ -153,6 +161,7 @@ def gather_pictures(outcome: Outcome, report: Report, most_storms: int) -> dict[
     shown = _for_findings(rows, map_maker, groups)
     parts = {
         "shown": shown,
+        "extremes": _extremes(report),
         "overview": _overview(rows, map_maker, shown),
         "zones": _zones(rows, map_maker),
     }

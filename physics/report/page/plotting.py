@@ -37,7 +37,8 @@ class Series:
     y: Sequence[float | None]
     colour: str = BLUE
     shape: str = "solid"
-    """As for a `Key`. An `area` reaches from `y` up to `high`, and a `stem` from 1 to `y`."""
+    """As for a `Key`. An `area` reaches from `y` up to `high`, a `range` from `x` to `high`, and a
+    `stem` from 1 to `y`."""
     high: Sequence[float | None] = ()
     width: float = 1.6
 
@@ -68,7 +69,8 @@ class Drawing:
         x, y, as_bars = self.x, self.y, self.as_bars
         points = [(one, _numbers(one.x, x), _numbers(one.y, y)) for one in self.series]
         figure = Figure((3.7, 2.75))
-        axes = figure.add_axes((0.175, 0.17, 0.785, 0.79))
+        left = 0.175 if y.name else 0.39  # an axis of names needs room for them
+        axes = figure.add_axes((left, 0.17, 0.96 - left, 0.79))
         axes.set(xscale="log" if x.is_log else "linear", yscale="log" if y.is_log else "linear")
         for index, (one, xs, ys) in enumerate(points):
             if as_bars:
@@ -138,6 +140,10 @@ def _draw(axes: Axes, series: Series, x: Doubles, y: Doubles, order: int) -> Non
     if series.shape == "area":
         high = np.array(series.high, float)
         axes.fill_between(x, y, high, color=series.colour, alpha=0.18, linewidth=0)
+    elif series.shape == "range":
+        axes.hlines(y, x, np.array(series.high, float), color=series.colour, linewidth=2)
+    elif series.shape == "thin":
+        axes.plot(x, y, color=series.colour, linewidth=1)
     elif series.shape == "stem":
         axes.axhline(1, color=MUTED, linewidth=1, linestyle="dashed")
         axes.vlines(x, 1, y, color=series.colour, linewidth=2)

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ...checks.contract import all_checks
 from ...core.report import Finding, NotAssessed, Report
-from .. import brief
+from .. import brief, extremes
 from ..explorer.links import Links
 from . import wording
 from .focus import Rows
@@ -58,6 +58,7 @@ def _templates() -> Environment:
     environment.globals.update(
         wording=wording,
         brief=brief,
+        table_of=extremes,
         scorecard=scorecard,
         whereabouts=whereabouts,
         by_reason=by_reason,
