@@ -90,7 +90,8 @@ def smallest(planted: Results, verbose: bool) -> Iterator[tuple[object, ...]]:
 
 
 def print_scores(title: str, groups: dict[object, list[Result]]) -> None:
-    columns = ("Cases", "Any finding", "Right variable", "And kind", "No other blamed", "Caught")
+    columns = ("Cases", "Any finding", "Right variable", "And kind", "No other blamed")
+    columns += ("No other named", "In an extreme", "Caught")
     print_table(
         (title, *columns, "Most findings"),
         [
@@ -110,7 +111,7 @@ def finds_enough(case_set: str, planted: Results) -> bool:
     if case_set == "regression":
         groups = grouped(planted, lambda case: GROUP_OF[case.fault]).values()
         return all(sum(not r.flaws for r in group) >= LEAST_CAUGHT * len(group) for group in groups)
-    alone = [result.score.variable for case, result in planted.items() if case.yardstick == "alone"]
+    alone = [result.score.only for case, result in planted.items() if case.yardstick == "alone"]
     return sum(alone) >= LEAST_RIGHT_VARIABLE * len(alone)
 
 

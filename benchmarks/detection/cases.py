@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from benchmarks.detection.catalogue import FAMILIES, GROUP_OF, Family
-from benchmarks.detection.scoring import KINDS, Score, is_better, is_placed_in_extremes
+from benchmarks.detection.scoring import KINDS, Score, is_better
 from benchmarks.detection.subjects import SAMPLES, SUBJECTS, Subject, subject
 from tests.support.auditing import audit
 from tests.support.geometries import octahedral
@@ -106,8 +106,6 @@ class Case(NamedTuple):
         else:
             score = Score.of(report, family.variables, KINDS[GROUP_OF[self.fault]])
             flaws = [] if score.kind else ["no finding of a right kind names a spoilt variable"]
-            if self.case_set == "regimes" and not is_placed_in_extremes(report, family.variables):
-                flaws.append("not placed in an extreme regime")
         return Result(tuple(flaws), report.verdict, tuple(report.findings), score)
 
     def _rewards_for_blur(self, blurred: Forecast, report: Report) -> Iterator[str]:

@@ -416,7 +416,7 @@ REGRESSION = {
 
 
 def _confined(regime, name, variables, change, sizes, unit, levels=None) -> Family:
-    """A fault that exists only inside one regime. It must be placed in an extreme one."""
+    """A fault that exists only inside one regime."""
 
     def adjust(family, subject, seed):
         weights = partial(extremes.in_regime, subject.forecast, regime)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wxaudit.physics.core.report import Finding, Report
+from wxaudit.physics.verdict.blame import groups_of
 
 _RANK = {"pass": 0, "warn": 1, "inconclusive": 2, "fail": 3}
 KINDS = {
@@ -31,6 +32,10 @@ class Score(NamedTuple):
     """Such a finding is also of a right kind."""
     only: bool = False
     """A spoilt variable is named, and no finding names only sound ones."""
+    alone: bool = False
+    """And no finding names a sound variable at all, but a wind's other component."""
+    in_extremes: bool = False
+    """A finding that names a spoilt variable is placed in an extreme regime."""
 
     @classmethod
     def of(cls, report: Report, spoilt: Collection[str], kinds: Collection[str]) -> "Score":
@@ -38,7 +43,10 @@ class Score(NamedTuple):
         right = [finding for finding in findings if set(spoilt) & set(finding.variables)]
         only = all(finding in right or not finding.variables for finding in findings)
         kind = any(finding.kind in kinds for finding in right)
-        return cls(bool(findings), bool(right), kind, bool(right) and only)
+        alone = all(groups_of(finding.variables) <= groups_of(spoilt) for finding in findings)
+        placed = any(set(finding.regimes) - {"all", "quiet"} for finding in right)
+        found = bool(right)
+        return cls(bool(findings), found, kind, found and only, found and alone, placed)
 
 
 @dataclass(frozen=True)
@@ -90,13 +98,6 @@ class Expected:
         leads = {finding.first_lead_hours for finding in found}
         if self.first_lead is not None and leads != {self.first_lead}:
             yield f"first leads are {sorted(map(str, leads))}"
-
-
-def is_placed_in_extremes(report: Report, spoilt: Collection[str]) -> bool:
-    return any(
-        set(spoilt) & set(finding.variables) and set(finding.regimes) - {"all", "quiet"}
-        for finding in report.findings
-    )
 
 
 def is_better(report: Report, than: Report) -> bool:

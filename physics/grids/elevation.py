@@ -1,6 +1,7 @@
 """The Earth's terrain at 0.25 degree, for files that have none. `data/NOTICE` gives the source.
 
-It only ever leaves points out of a judgement, so it does no harm on an idealised planet.
+It only leaves points out of a judgement, or sorts them into land and sea, so it does no harm
+on an idealised planet.
 """
 
 from functools import cache
@@ -18,8 +19,9 @@ from .grid import Grid
 CELLS_PER_DEGREE, METRES_PER_UNIT = 4, 25
 MOUNTAIN_RELIEF = 400  # m, from the lowest to the highest cell nearby
 NEARBY = 5  # cells across, about 140 km
+COAST = (0, 0), (0.75, 0), (-0.75, 0), (0, 1), (0, -1)  # degrees north and east
 
-_on_grids = Cache(2)
+_on_grids = Cache(3)
 
 
 @cache
@@ -56,6 +58,17 @@ def sampled_elevation(grid: Grid) -> Field:
 def sampled_mountains(grid: Grid) -> Mask:
     """True at the points of `Grid.sample` that lie among mountains or beside them."""
     return _on_grids.get_or_compute(grid, "mountains", lambda: _mountains()[_cells(*_sample(grid))])
+
+
+def sampled_sea(grid: Grid) -> Field:
+    """At `Grid.sample`: 1 on the open sea, 0 inland, and between them along low coasts."""
+
+    def compute() -> Field:
+        latitude, longitude = _sample(grid)
+        around = [elevation_at(latitude + y, longitude + x) == 0 for y, x in COAST]
+        return np.asarray(np.mean(around, axis=0), np.float32)
+
+    return _on_grids.get_or_compute(grid, "sea", compute)
 
 
 def _sample(grid: Grid) -> tuple[Doubles, Doubles]:

@@ -14,6 +14,10 @@ from wxaudit.physics.core.report import Finding
 planted = partial(Case, "regression")
 sound = partial(Case, "regression", SOUND)
 PLANTED = [
+    Case("regimes", "front_winds_weak", "gfs_stretched", "alone", 0.6),
+    Case("regimes", "gale_wind_strong", "gfs_1_degree", "alone", 1.8),
+    Case("regimes", "heat_wave_too_warm", "gfs_1_degree", "alone", 10),
+    Case("regimes", "heavy_precipitation_air_dry", "gfs_1_degree", "alone", 0.4),
     planted("height_noise", "era5_upper", "alone", 1),
     planted("height_noise_on_a_level", "era5_upper", "original", 1),
     planted("height_noise_in_the_fine_zone", "synthetic_storm", "alone", 1),
@@ -38,6 +42,7 @@ PLANTED = [
     planted("frozen_spread", "synthetic_ensemble", "alone", 1),
 ]
 CLEAN = [
+    Case("regimes", SOUND, "gfs_stretched", "alone"),
     sound("gfs_cyclone_20101026_1deg", "original"),
     sound("ifs_storm_joachim_20111215_fc", "repacked"),
     sound("nam_lambert_florence_20180917", "alone"),
@@ -110,13 +115,15 @@ def test_only_the_right_kind_in_the_right_place_counts(change):
     ("findings", "score"),
     [
         ([], Score()),
-        ([("noise", "v")], Score(found=True)),
-        ([("bias", "u"), ("noise", "v")], Score(found=True, variable=True)),
-        ([("noise", "u")], Score(found=True, variable=True, kind=True, only=True)),
+        ([("noise", "t2m")], Score(found=True)),
+        ([("bias", "u"), ("noise", "t2m")], Score(found=True, variable=True)),
+        ([("noise", "u")], Score(found=True, variable=True, kind=True, only=True, alone=True)),
     ],
 )
 def test_a_score_tells_how_close_the_findings_come(findings, score):
-    findings = [SimpleNamespace(kind=kind, variables=[variable]) for kind, variable in findings]
+    findings = [
+        SimpleNamespace(kind=kind, variables=[variable], regimes=[]) for kind, variable in findings
+    ]
     assert Score.of(SimpleNamespace(findings=findings), ["u"], ["noise"]) == score
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...core.arrays import Field
 from ...core.constants import STANDARD_PRESSURE
 from ...equations.winds import Complex, steady_acceleration
-from ...grids.elevation import sampled_elevation, standard_surface_pressure
+from ...grids.elevation import sampled_elevation, sampled_sea, standard_surface_pressure
 from ...snapshot.snapshot import Snapshot
 from ..agreement import moisture, sampling, screen_temperature, sea_level, wind_profile
 from ..agreement.sampling import NAN
@@ -88,7 +88,8 @@ def read(snapshot: Snapshot, boxes: Boxes) -> Generator[LevelBarrier, None, BoxF
     if height is None:
         height = sampled_elevation(snapshot.grid)
         ground = ground * standard_surface_pressure(height) / np.float32(STANDARD_PRESSURE)
-    found = BoxFields(boxes, *boxes.means(height, (height == 0) if water is None else water))
+    sea = sampled_sea(snapshot.grid) if water is None else water
+    found = BoxFields(boxes, *boxes.means(height, sea))
     has_slopes = min(snapshot.grid.zone_spacing) <= COARSEST_SPACING
     if has_slopes and snapshot.has("u10", "v10", "mslp"):
         found.surface_forces = boxes.means(*_forces(snapshot, ("u10", "v10", "mslp"), None))

@@ -1,6 +1,5 @@
 """Measures each event of a snapshot."""
 
-from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +41,7 @@ def evaluate(snapshot: Snapshot) -> Output:
             is_high = extent.inside.size and fields.terrain[extent.inside].mean() > PLATEAU
             relations = () if is_high else RELATIONS.get(name, OTHERWISE)
             values = (value for relation in relations for value in relation(fields, extent))
-            if known := [value for value in values if isfinite(value.value)]:
+            if known := [value for value in values if value.is_judged]:
                 numbers = np.array([value[1:] for value in known], np.float32)
                 yield Measurement("event", EventValues(event, tuple(v[0] for v in known), numbers))
     is_quiet = snapshot.regimes[QUIET][boxes.point] & (boxes.area > 0)

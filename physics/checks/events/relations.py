@@ -19,7 +19,8 @@ FEWEST_BOXES = 4
 INDEPENDENT_AREA = 2e10  # m2
 LEAST_FORCE = 4e-4  # m/s2; it drives 4 m/s in middle latitudes
 LEAST_WIND, LEAST_RAIN = 7.0, 10.0  # m/s above the ground; mm/day
-LEAST_COHERENCE, TROPICS = 0.6, 25  # for a gain that is too low; degrees
+LEAST_COHERENCE, TROPICS = 0.6, 25  # for an angle, or a low gain; degrees
+HILLS = 600.0  # m
 LEAST_GROWTH = 0.02  # Pa/s across a layer
 OPEN_WATER, LAND, HIGH_GROUND = 0.9, 0.1, 1000.0  # shares of water; m
 SHARE_AT_SEA = 0.76  # of the wind above, for the 10 m wind
@@ -38,6 +39,11 @@ class Value(NamedTuple):
     high_error: float
     around: float = nan
     """The same in its surroundings, for a metric that is not itself a difference from them."""
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether it has a value, and an error on at least one side."""
+        return isfinite(self.value) and (isfinite(self.low_error) or isfinite(self.high_error))
 
 
 Relation = Callable[[BoxFields, Extent], Iterator[Value]]
@@ -110,9 +116,9 @@ def momentum(bottom: float, top: float) -> Relation:
             misfit = 1 - inside.coherence
             low = hypot(error, hypot(0.1, 0.6 * chance) * inside.curved, 0.5 * misfit)
             high = hypot(error, 0.25 * chance, 0.1 * inside.curved)
-            low = low if inside.coherence > LEAST_COHERENCE else nan
-            yield Value("main", inside.gain, low, high, around.gain)
             turn = degrees(hypot(0.04, error, 0.8 * misfit))
+            low, turn = (low, turn) if inside.coherence > LEAST_COHERENCE else (nan, nan)
+            yield Value("main", inside.gain, low, high, around.gain)
             yield Value("angle", inside.angle, turn, turn, around.angle)
             # In the tropics, storms are too small for most grids.
             if abs(fields.boxes.position[extent.inside, 2]).min() > sin(radians(TROPICS)):
@@ -131,20 +137,25 @@ def gale(fields: BoxFields, extent: Extent) -> Iterator[Value]:
         yield Value("surface_gain", inside.gain, error, 1.5 * error, around.gain)
 
 
-def thickness(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+def thickness(lenience: float) -> Relation:
     """The column's hydrostatic residual, less that of the surroundings."""
-    layers = [
-        (log(bottom / top), difference, _chance(fields, excess, extent.inside))
-        for (bottom, top), excess in fields.thickness.items()
-        for inside, around in [(_mean(fields, excess, boxes) for boxes in extent)]
-        if isfinite(difference := inside - around)
-    ]
-    if layers:
-        depths, differences, chances = np.array(layers).T
-        depth = depths @ depths / depths.sum()
-        # An inversion between two levels is taken for an error of each layer by itself.
-        error = (0.08 + 2.2 * depth**2) * hypot(1, 2 * chances.min(), 0.2 / depths.sum())
-        yield Value("thickness", depths @ differences / depths.sum(), error, error)
+
+    def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+        layers = [
+            (log(bottom / top), difference, _chance(fields, excess, extent.inside))
+            for (bottom, top), excess in fields.thickness.items()
+            for inside, around in [(_mean(fields, excess, boxes) for boxes in extent)]
+            if isfinite(difference := inside - around)
+        ]
+        if layers:
+            depths, differences, chances = np.array(layers).T
+            depth = depths @ depths / depths.sum()
+            # An inversion between two levels is an error of that layer, which others dilute.
+            error = (0.08 + 2.2 * depth**2) * hypot(1, 2 * chances.min(), 0.2 / depths.sum())
+            error *= lenience
+            yield Value("thickness", depths @ differences / depths.sum(), error, error)
+
+    return relation
 
 
 def sea_level(fields: BoxFields, extent: Extent) -> Iterator[Value]:
@@ -163,7 +174,7 @@ def surface_wind(fields: BoxFields, extent: Extent) -> Iterator[Value]:
         return
     surface, above = fields.speeds
     is_sea = fields.water > OPEN_WATER
-    is_lowland = (fields.water < LAND) & (fields.terrain < HIGH_GROUND)
+    is_lowland = (fields.water < LAND) & (fields.terrain < HILLS)
     found = []
     for ground, usual, scatter in ((is_sea, SHARE_AT_SEA, 0.11), (is_lowland, nan, 0.22)):
         inside, around = (boxes[ground[boxes]] for boxes in extent)
@@ -225,17 +236,18 @@ def rain(fields: BoxFields, extent: Extent) -> Iterator[Value]:
                 yield Value(f"rain_{name}", product / amount, error, nan)
 
 
-_EVERYWHERE = thickness, sea_level
-_IN_STORMS = momentum(850, 400), surface_wind, ascent, *_EVERYWHERE
+# Fronts, heat waves and cold spells have inversions that their surroundings lack.
+_THICKNESS = thickness(1.7)
+_IN_STORMS = momentum(850, 400), surface_wind, ascent, thickness(1), sea_level
 RELATIONS: dict[str, Sequence[Relation]] = {
     **dict.fromkeys(("cyclone", "explosive_cyclone", "tropical_cyclone"), _IN_STORMS),
-    "gale": (momentum(850, 400), gale, surface_wind, *_EVERYWHERE),
-    "jet": (momentum(400, 150), thickness),
-    "front": (momentum(850, 400), ascent, *_EVERYWHERE),
-    "blocking": (momentum(700, 300), *_EVERYWHERE),
-    "heat_wave": (screen(2.2), *_EVERYWHERE),
-    "cold_spell": (screen(7.0), *_EVERYWHERE),
-    "heavy_precipitation": (rain, *_EVERYWHERE),
+    "gale": (momentum(850, 400), gale, surface_wind, _THICKNESS, sea_level),
+    "jet": (momentum(400, 150), _THICKNESS),
+    "front": (momentum(850, 400), ascent, _THICKNESS, sea_level),
+    "blocking": (momentum(700, 300), _THICKNESS, sea_level),
+    "heat_wave": (screen(2.2), _THICKNESS),
+    "cold_spell": (screen(7.0), _THICKNESS),
+    "heavy_precipitation": (rain, _THICKNESS),
 }
 """By regime."""
-OTHERWISE = momentum(850, 400), *_EVERYWHERE
+OTHERWISE = momentum(850, 400), _THICKNESS, sea_level
