@@ -236,7 +236,9 @@ def stress_curves(table: Sequence[Extreme], sightings: Sightings) -> Iterator[St
             units=INTENSITIES[entry.regime].units,
             points=points,
         )
-        if outside := len(list(takewhile(_has_left, reversed(points)))):
+        outside = len(list(takewhile(_has_left, reversed(points))))
+        # Of many curves, some leave by chance, so the verdict must have objected too.
+        if outside and entry.status in ("warn", "fail"):
             weight, ours, _ = total([each.squares for each in bins[-1]])
             is_steep = is_catastrophic(entry, points[-1].ratio, sqrt(ours / weight))
             curve.leaves_at = _rounded(bins[-outside][0].intensity)

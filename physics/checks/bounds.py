@@ -180,7 +180,7 @@ def summarise(measured: Measured) -> Summary:
 def rules(cells: Cells) -> Iterator[Rule]:
     """A few points may be out of bounds, as a spectral model's are, but not a whole area."""
     if state := STATES.get(cells.metric):
-        words = f"There is $variable that is {state}$where: this is so$at on $percent."
+        words = f"Some $variable is {state}$where: it is so$at on $percent."
         # No noise or blur is taken to explain negative water.
         is_negative, is_specific = cells.metric == "negative", cells.metric != "main"
         symptom = Symptom("out_of_bounds", words, int(is_specific), large_scale=is_negative)

@@ -49,7 +49,13 @@ def _at_level(
     snapshot: Snapshot, storms: list[Rings], level: float, depth: float, is_drawn: bool
 ) -> Output:
     wind = snapshot.shared_field("u", level), snapshot.shared_field("v", level)
-    profiles = [rings.profile(wind, snapshot.gradient("geopotential", level)) for rings in storms]
+    height, slope = (
+        snapshot.shared_field("geopotential", level),
+        snapshot.gradient("geopotential", level),
+    )
+    if height is not snapshot.field("geopotential", level):
+        slope = snapshot.grid.gradient(height)
+    profiles = [rings.profile(wind, slope) for rings in storms]
 
     def on_the_grid(by_ring: Iterable[Doubles]) -> Field:
         field = snapshot.grid.blank()

@@ -225,7 +225,7 @@ class StressCurve(Part):
     quiet_ratio: float | None = None
     points: list[StressPoint]
     leaves_at: float | None = Field(
-        None, description="The intensity from which the ratio stays outside that of quiet weather."
+        None, description="In an entry that warns or fails: the intensity from which it departs."
     )
     behaviour: Literal["graceful", "catastrophic"] | None = None
 

@@ -67,12 +67,11 @@ def ratio_in_words(table: Sequence[Extreme]) -> str:
 
 
 def departing_curves(report: Report) -> list[StressCurve]:
-    """For each regime, the first stress curve that leaves its yardstick in a flagged entry."""
-    flagged = {(e.check, e.regime, e.zone) for e in report.extremes if e.status in ("warn", "fail")}
+    """For each regime, the first stress curve that leaves its yardstick."""
     first: dict[str, StressCurve] = {}
     order = [regime.name for regime in report.regimes]
     for curve in sorted(report.stress_curves, key=lambda curve: order.index(curve.regime)):
-        if curve.leaves_at is not None and (curve.check, curve.regime, curve.zone) in flagged:
+        if curve.leaves_at is not None:
             first.setdefault(curve.regime, curve)
     return list(first.values())
 
@@ -81,9 +80,7 @@ def stress_in_words(curve: StressCurve) -> str:
     """From what intensity a model leaves its yardstick, and how."""
     subject = f"In the {curve.regime.replace('_', ' ')} regime, {curve.check.replace('_', ' ')}"
     if curve.leaves_at is None:
-        return (
-            f"{subject} stays with {YARDSTICKS[curve.yardstick]} at every intensity that was seen."
-        )
+        return f"{subject} has no intensity from which it surely departs."
     onset = f"a {curve.intensity} of {number(curve.leaves_at)} {curve.units}"
     is_first = curve.leaves_at <= curve.points[0].intensity
     when = f"already at {onset}, the least seen" if is_first else f"from {onset}"

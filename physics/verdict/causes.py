@@ -196,7 +196,8 @@ def _is_part_of(fault: Fault, cause: Cause, earlier: Fault) -> bool:
     within = fault.variables <= earlier.variables
     if merges != "never" and (within or merges != "by_variable"):
         return True
-    if cause.aspect and earlier.traits.is_small_scale:  # unless another relation or level shows it
+    # Noise upsets patterns, unless another relation or level shows that they are off.
+    if cause.aspect == "pattern" and earlier.traits.is_small_scale:
         return all(earlier.touches(sign) and not sign.symptom.large_scale for sign in fault.signs)
     if cause.secondary and earlier.kind and not fault.variables.isdisjoint(earlier.variables):
         return within or len(fault.signs[0].variables) > 1

@@ -29,11 +29,11 @@ def corroborate(results: Results, norms: Norms, evidence: Evidence) -> None:
             departure = replace(departure, sources=norms.sources(names[0]))
             by_rule[names[0]].append(departure)
         kept.append(departure)
-    accused = {(d.address.check, group) for d in kept for group in groups_of(d.variables)}
+    relations = {(d.address.check, groups_of(d.variables)) for d in kept}
     grades: dict[Departure, int] = {}
     for own in by_rule.values():
-        groups = groups_of(name for departure in own for name in departure.variables)
-        others = any(check != own[0].address.check and group in groups for check, group in accused)
+        its = {(d.address.check, groups_of(d.variables)) for d in own}
+        others = any(theirs & ours for _, theirs in relations - its for _, ours in its)
         grades |= dict.fromkeys(own, _most(own, others or _recurs(own)))
     results.doubts = [departure for departure in kept if grades.get(departure) == PASS]
     results.departures = [

@@ -129,7 +129,8 @@ def on_what_reads_it(fault: Fault, other: Departure) -> Departure | None:
 
 def of_rounding(fault: Fault, other: Departure) -> Departure | None:
     """Explains what noise would, and the slight offsets and imbalances that rounding leaves."""
-    is_explained = not other.symptom.large_scale or other.steps < ROUNDING_STEPS
+    is_broad = other.symptom.large_scale or other.symptom.aspect == "mean"
+    is_explained = not is_broad or other.steps < ROUNDING_STEPS
     return on_its_fields(fault, other) if is_explained else other
 
 

@@ -10,12 +10,13 @@ from benchmarks.detection.subjects import GFS_CYCLONE, opened
 from tests.support import faults, geometries
 from tests.support.auditing import audit, audited, value
 from tests.support.storm import AREA, in_memory
+from tests.support.views import Subset
 from wxaudit.physics.equations.winds import steady_acceleration, travelling_balance
 from wxaudit.physics.features.events import EventState, lives
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.faults import Fault, Planted
-from wxaudit.physics.synthetic.features import Jet, Vortex
+from wxaudit.physics.synthetic.features import Vortex
 from wxaudit.physics.synthetic.forecasts import SampledForecast
 from wxaudit.physics.synthetic.places import Place
 from wxaudit.physics.synthetic.sphere import Points
@@ -35,9 +36,10 @@ GRIDS = {
 
 @cache
 def vortex(grid="regular", leads=(0,)):
-    atmosphere = Atmosphere((Jet(), Vortex(latitude=50, longitude=0)))
+    atmosphere = Atmosphere((Vortex(latitude=50, longitude=0),))
     levels = (850, 700, 600, 500, 400)
-    return in_memory(SampledForecast(atmosphere, GRIDS[grid](), levels=levels, leads=leads))
+    whole = SampledForecast(atmosphere, GRIDS[grid](), levels=levels, leads=leads)
+    return in_memory(Subset(whole, variables=whole.variables.keys() - {"omega"}))
 
 
 def around(forecast, latitude, longitude, **place):
@@ -68,7 +70,7 @@ def test_a_vortex_that_travels_with_its_flow_is_balanced_in_its_own_frame(factor
 def test_on_every_grid_a_sound_storm_passes_and_weak_winds_in_it_are_placed(grid):
     sound = vortex(grid)
     report = audited(CHECK, sound, regimes=["cyclone"])
-    assert value(report, regime="cyclone") == pytest.approx(1, abs=0.1)
+    assert value(report, regime="cyclone") == pytest.approx(1, abs=0.04)
     assert (report.verdict, [event.status for event in report.events]) == ("pass", ["pass"])
     weak = Planted(sound, Fault(faults.scaled, WIND, 0.6), around(sound, 50, 0))
     report = audited(CHECK, weak, regimes=["cyclone"])
@@ -100,16 +102,20 @@ def test_a_fault_that_is_everywhere_is_not_put_down_to_the_storm():
         Fault(faults.turned, WIND, 30),
         Fault(faults.offset, ("temperature",), 3),
         Fault(faults.offset, ("mslp",), -600),
-        Fault(faults.scaled, ("u10", "v10"), 0.3),
+        Fault(faults.scaled, ("u10", "v10"), 0.4),
     ],
     ids=lambda fault: f"{fault.change.__name__}-{fault.variables[0]}",
 )
 def test_a_fault_in_a_real_cyclone_is_blamed_on_its_own_variable(fault):
     sound = opened(GFS_CYCLONE)
-    report = audit(Planted(sound, fault, around(sound, 47, -94)))
+    deepest, other = (event.deepest for event in audit(sound).events[:2])
+    # Over land the 10 m wind varies too much for one storm to tell, so that fault goes to sea.
+    low = other if "u10" in fault.variables else deepest
+    report = audit(Planted(sound, fault, around(sound, low.lat, low.lon)))
     (finding,) = report.findings
     assert (finding.variables, finding.regimes) == ([*fault.variables], ["cyclone"])
-    assert [event.status for event in report.events[:2]] == [finding.severity, "pass"]
+    statuses = [event.status for event in report.events[:2]]
+    assert statuses == [finding.severity, "pass"][:: 1 if low is deepest else -1]
 
 
 def test_a_regime_with_no_relation_is_said_to_be_measured_but_not_judged():

@@ -47,7 +47,7 @@ def test_other_points_from_the_same_distribution_pass():
 @pytest.mark.parametrize(
     ("fault", "needs_reference", "words"),
     [
-        ({"rain": lambda mm: np.maximum(mm, 0.5)}, False, "Rain of 0.1 mm a day"),
+        ({"rain": lambda mm: np.maximum(mm, 0.5)}, False, "rains on too much"),
         ({"rain": lambda mm: mm**0.6}, True, "strongest rain"),
         ({"speed": lambda speed: np.minimum(speed, 14)}, False, "clipped"),
         ({"speed": lambda speed: 10 * np.tanh(speed / 10) + speed / 10}, True, "10 m wind"),
@@ -63,4 +63,6 @@ def test_negative_cloud_water_is_called_negative():
     cloud = 1e-5 * (np.random.default_rng(0).random(GLOBE.size) - 0.25)
     report = audited("bounds", ArrayForecast(GLOBE, {"cloud_water": cloud}, levels=[700]))
     assert value(report, "negative", variable="cloud_water") == pytest.approx(0.24, abs=0.02)
-    assert "cloud_water is negative at 700 hPa on 2" in report.findings[0].message
+    assert (
+        "cloud_water is negative at 700 hPa: it is so at 700 hPa on 2" in report.findings[0].message
+    )

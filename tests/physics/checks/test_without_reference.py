@@ -43,7 +43,7 @@ CASES = {
     "backwards": (norway, ["evolution"]),
     "air_oscillates": (norway, ["evolution"]),
     "blur_after_the_start": (norway, ["sharpness"]),
-    "hot_spot": (norway, ["outliers"]),
+    "hot_spot": (norway, ["outliers", "nonlinear_balance"]),
     "air_in_patches": (lambda: norway(1), SCALES),
     "mesh_in_u": (lambda: norway(1), SCALES),
     "height_rim": (lambda: norway(2), SCALES),

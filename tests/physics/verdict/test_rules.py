@@ -33,6 +33,7 @@ EVIDENCE = SimpleNamespace(
     regimes=("all", "quiet", "cyclone"),
     zones=("all",),
     leads=[0],
+    extremes=(),
     snapshots={},
     addresses={"noise": []},
     dataset=SimpleNamespace(levels=lambda name: LEVELS, forecast=SimpleNamespace(derived=())),
@@ -163,7 +164,7 @@ def test_a_sentence_says_which_side(value, said):
 def test_a_symptom_with_no_words_or_a_mistyped_blank_still_gives_a_sentence():
     plain, mistyped = (Rule(Symptom("shear", words), at_most(1)) for words in ("", "At $levle."))
     said = [sentence(d, {}) for d in evaluated(reading(3, plain), reading(3, mistyped)).departures]
-    assert said[0].startswith("Geostrophic imbalance at 500 hPa is 3 m/s, beyond")
+    assert said[0].startswith("Geostrophic imbalance at 500 hPa is too high: it is 3 m/s, against")
     assert said[1] == "At $levle."
 
 

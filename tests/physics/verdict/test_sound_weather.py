@@ -9,7 +9,7 @@ from benchmarks.detection import patterns
 from benchmarks.norms.cases import SoundCase
 from benchmarks.norms.datasets import opened, sound_datasets
 from tests.support import faults
-from tests.support.auditing import audit
+from tests.support.auditing import audit, audited, kinds
 from tests.support.storm import storm
 from tests.support.views import Subset
 from wxaudit.physics.core.constants import GRAVITY
@@ -92,4 +92,5 @@ def test_a_file_passes_against_itself_without_its_terrain(data):
 
 def test_a_broken_reference_fails_nothing():
     broken = Planted(storm(), Fault(faults.constant, ["temperature"], 250))
-    assert [(f.kind, f.severity) for f in audit(storm(), broken).findings] == [("bad_data", "warn")]
+    report = audited(["lapse_rate", "tails", "bias_and_pattern"], storm(), broken)
+    assert kinds(report) == [("bad_data", "warn")]

@@ -180,7 +180,11 @@ def test_a_member_with_a_weaker_storm_is_sound(data, tmp_path):
 def test_nothing_to_judge_is_inconclusive():
     report = audit(storm(), checks=["column_divergence"])
     assert report.verdict == "inconclusive"
-    assert [entry.check for entry in report.unjudged] == ["column_divergence"]
+    assert [entry.check or entry.regime for entry in report.unjudged] == [
+        "column_divergence",
+        "cyclone",
+        "jet",
+    ]
     assert row(report, "column_divergence").value > 0
 
 
