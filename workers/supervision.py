@@ -193,13 +193,15 @@ class MapSubprocess(Subprocess):
         self._deadline = time.monotonic() + self._seconds
         try:
             self._connection.send_bytes(wanted.model_dump_json().encode())
-            while not self._connection.poll(POLL_SECONDS):
+            while True:
                 if overrun := self._overrun(self._process):
                     self.close()
                     return Failed(error=problem("resource_limit", overrun))
                 if not is_wanted():
                     self.close()
                     return Interrupted(cause="its worker stopped")
+                if self._connection.poll(POLL_SECONDS):
+                    break
             answer = MESSAGE.validate_json(self._connection.recv_bytes())
         except (EOFError, ConnectionError):
             return self._ending_of_dead_process(self._process)

@@ -19,6 +19,7 @@ STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red", "inconclusive":
 MARKS = {"pass": "", "warn": " ?", "fail": " !", "not_assessed": " ~"}
 STORMS_SHOWN = 3
 FINDINGS_IN_DETAIL = 4
+MORE_ON_REQUEST = "audit and submit print the rest with --full, and draw maps with --html FILE."
 BY_LAYER = ("hydrostatic", "geostrophic")
 PIPE_WIDTH = 80
 LABEL_WIDTH, CELL_WIDTH = 26, 10
@@ -89,7 +90,7 @@ def _print_outline(console: Console, report: Report) -> None:
     for label, text in lines.items():
         line = Text.assemble((label.ljust(width + 2), "bold"), printable(text))
         console.print(line, no_wrap=True, overflow="ellipsis")
-    console.print("--full prints the scorecard and all of these; --html adds maps.", style="dim")
+    console.print(MORE_ON_REQUEST, style="dim")
 
 
 def _assumptions(report: Report) -> list[tuple[str, str]]:

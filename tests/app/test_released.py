@@ -91,6 +91,11 @@ def test_its_queued_audit_and_its_task_names_still_run(told, tmp_path):
         service.start("worker")
         service.start("api", broker_url=f"sqla+sqlite:///{tmp_path}/unheard.sqlite")
         assert service.report(told["queued"])["verdict"] == "pass"
+        failed = f"/v1/audits/{service.get('/v1/audits', verdict='fail')['items'][0]['id']}"
+        assert service.get(f"{failed}/summary")["findings"][0]["headline"]
+        query = service.get(f"{failed}/explorer")["findings"][0]["query"]
+        until(lambda: service.http.get(f"{failed}/map?{query}").status_code != 503)
+        assert service.call("GET", f"{failed}/map?{query}")["panels"][0]["statistics"]
 
         junk = service.call("POST", "/v1/datasets", 201, content=b"junk")["id"]
         audit = service.audit(junk)

@@ -8,7 +8,7 @@ def reach(page, target):
     """By the Tab key alone."""
     expect(target).to_be_visible()
     for _ in range(150):
-        if target.evaluate("element => element === document.activeElement"):
+        if target.locator(":scope:focus").count():  # no script may run in a report
             return
         page.keyboard.press("Tab")
     pytest.fail(f"the keyboard cannot reach {target}")

@@ -87,4 +87,4 @@ def page(tab, line):
     tab.set_viewport_size({"width": 1280, "height": 800})
     yield tab
     faults, tab.faults[:] = tab.faults[:], []
-    assert faults == []
+    assert not faults, faults

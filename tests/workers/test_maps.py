@@ -88,7 +88,7 @@ def test_a_worker_closes_idle_files_and_holds_a_map_to_its_time(service, forecas
     audit = audited(service, service.upload(forecast_file))
     for settings, status, said in (
         ({"map_idle_seconds": 0.5}, 200, "Geopotential"),
-        ({"map_timeout_seconds": 0.001}, 507, "WXAUDIT_MAP_TIMEOUT_SECONDS"),
+        ({"map_timeout_seconds": 1e-9}, 507, "WXAUDIT_MAP_TIMEOUT_SECONDS"),
     ):
         service.worker.terminate()
         service.worker.wait()

@@ -9,6 +9,7 @@ import { utc } from "./wording.js";
 
 const MAPS_KEPT = 40;
 const RETRY_MS = 1000;
+const MOST_TRIES = 30;
 const PLAY_MS = 700;
 const STORM_SPAN_KM = 2400;
 const WIDEST_SPAN_KM = 12000;
@@ -201,7 +202,7 @@ function explore(page, audit, choices) {
     if (isLoading) return;
     isLoading = true;
     explorer.ariaBusy = "true";
-    for (let asked = null; asked !== view && !page.signal.aborted; ) {
+    for (let asked = null, tries = 0; asked !== view && !page.signal.aborted; ) {
       asked = view;
       try {
         map = await fetchMap(asked);
@@ -209,7 +210,7 @@ function explore(page, audit, choices) {
         showChoices();
         showMap();
       } catch (error) {
-        const isPassing = error.mayPass && error.status !== 500;
+        const isPassing = error.mayPass && error.status !== 500 && ++tries < MOST_TRIES;
         if (!isPassing) showRefusal(error);
         else {
           redraw(notes, el("p", { class: "problem" }, `${error.message.replace(" Ask again.", "")} This page keeps trying.`));
