@@ -311,10 +311,14 @@ class Snapshot:
 
         `other_ground` is the other dataset's surface pressure in Pa, if only that one knows it.
         """
+        view = self.with_levels_of(dataset)
+        view.common, view._other_ground = common, other_ground
+        return view
+
+    def with_levels_of(self, dataset: Dataset) -> Snapshot:
+        """As `narrowed`, but with the same points as before."""
         view = copy(self)
-        view._other_ground = other_ground
-        view.dataset, view.forecast, view.common = dataset, dataset.forecast, common
-        view._neighbours = {}
+        view.dataset, view.forecast, view._neighbours = dataset, dataset.forecast, {}
         return view
 
     def neighbour(self, steps: int) -> Snapshot | None:

@@ -5,10 +5,13 @@ import { sentence, words } from "./wording.js";
 
 const [MARKED, IN_REGIME, ZONE_SHIFT] = [1, 2, 2];
 const ZONES = ["fine", "seam", "coarse"];
+const IN_COARSE_ZONE = ZONES.indexOf("coarse") << ZONE_SHIFT;
 const COLOURS = { marked: "#e6007e", missing: "#e2e5e9", outside: "#ffffff" };
 
 async function unpacked(text) {
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = letters.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
 }
 
@@ -28,37 +31,41 @@ export function reading(value) {
   return text.replace("-", "−");
 }
 
-function painted({ values, flags, scale }, { columns, rows }) {
-  const bytesOf = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)).concat(255);
-  const classes = scale.colours.map(bytesOf);
-  const [marked, missing, outside] = Object.values(COLOURS).map(bytesOf);
+/** A colour as the four bytes of one pixel. */
+const pixelOf = (colour) => new Uint32Array(Uint8Array.of(...[1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)), 255).buffer)[0];
+
+function painted({ values, flags, scale: { colours, bounds } }, { columns, rows }) {
+  const classes = Uint32Array.from(colours, pixelOf);
+  const [marked, missing, outside] = Object.values(COLOURS).map(pixelOf);
   const image = new ImageData(columns, rows);
-  values.forEach((value, pixel) => {
+  const pixels = new Uint32Array(image.data.buffer);
+  for (let at = 0; at < values.length; at++) {
+    const value = values[at];
     let index = 0;
-    while (index < classes.length - 1 && value >= scale.bounds[index + 1]) index++;
-    const special = value === Infinity ? outside : flags[pixel] & MARKED ? marked : Number.isNaN(value) && missing;
-    image.data.set(special || classes[index], 4 * pixel);
-  });
+    while (index < classes.length - 1 && value >= bounds[index + 1]) index++;
+    pixels[at] = value === Infinity ? outside : flags[at] & MARKED ? marked : Number.isNaN(value) ? missing : classes[index];
+  }
   const canvas = el("canvas", { width: columns, height: rows });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }
 
-/** A path along the sides of pixels, so that it follows the model's own cells. */
-function outline({ values, flags }, { columns }, isIn) {
+/** A path between pixels that differ in a flag. It runs along their sides, and so follows the model's own cells. */
+function outline({ values, flags }, { columns, rows }, flag) {
   const sides = [];
-  const differs = (one, other) => other >= 0 && isIn(flags[one]) !== isIn(flags[other]) && values[one] !== Infinity && values[other] !== Infinity;
-  for (let pixel = 0; pixel < flags.length; pixel++) {
-    const [x, y] = [pixel % columns, Math.floor(pixel / columns)];
-    if (x && differs(pixel, pixel - 1)) sides.push(`M${x} ${y}v1`);
-    if (differs(pixel, pixel - columns)) sides.push(`M${x} ${y}h1`);
+  for (let y = 0, at = 0; y < rows; y++) {
+    for (let x = 0; x < columns; x++, at++) {
+      if (values[at] === Infinity) continue;
+      if (x && (flags[at] ^ flags[at - 1]) & flag && values[at - 1] !== Infinity) sides.push(`M${x} ${y}v1`);
+      if (y && (flags[at] ^ flags[at - columns]) & flag && values[at - columns] !== Infinity) sides.push(`M${x} ${y}h1`);
+    }
   }
   return sides.join("");
 }
 
 function linesOf(map, panel) {
-  const regime = outline(panel, map.projection, (flags) => flags & IN_REGIME);
-  const seam = outline(panel, map.projection, (flags) => ZONES[flags >> ZONE_SHIFT] === "coarse");
+  const regime = outline(panel, map.projection, IN_REGIME);
+  const seam = outline(panel, map.projection, IN_COARSE_ZONE);
   return [
     ...map.lines,
     ...panel.lines,
@@ -82,7 +89,7 @@ function legend(panel, lines) {
     { class: "legend" },
     panel.marked && key("marked", panel.marked),
     lines.filter(({ label }) => label).map(({ kind, label }) => key(kind, label)),
-    panel.values.some(Number.isNaN) && key("missing", "Left out or missing"),
+    panel.values.includes(NaN) && key("missing", "Left out or missing"),
   );
 }
 

@@ -1,6 +1,6 @@
 """The fields that a map can show: a variable, its small scales, or a check's residual."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -10,6 +10,7 @@ import numpy as np
 from ...audit.plan import Plan
 from ...audit.residuals import grid_band
 from ...audit.scene import Scene
+from ...audit.views import Narrowed
 from ...checks.contract import Residual, all_checks
 from ...core import sphere
 from ...core.arrays import Components, Field, Indices, Mask
@@ -19,13 +20,15 @@ from ...equations.standard_atmosphere import standard_height
 from ...forecast.model import Moment
 from ...grids.grid import Grid
 from ...snapshot.health import POSSIBLE, possible_range
-from ...snapshot.snapshot import Snapshot
+from ...snapshot.snapshot import Dataset, Snapshot
 from ..explorer.model import DERIVED, MapView
 from . import wording
 from .focus import MID_TROPOSPHERE, Focus
 
 CLOSE_UP_CELLS = 90
 HOT_SPOT_CELLS = 12
+WITHIN_ONE_LAYER = ("hydrostatic", "geostrophic", "thermal_wind", "lapse_rate", "bounds")
+"""Checks whose fields need no other level. Any other is run from the ground up to the level."""
 SIGNED = ("u", "v", "u10", "v10", "omega")
 USUAL_UNITS = {"m2/s2": ("m", 1 / GRAVITY), "Pa": ("hPa", 0.01), "kg/kg": ("g/kg", 1000.0)}
 OUT_OF_BOUNDS = {
@@ -102,7 +105,20 @@ def _at_every_point(grid: Grid, values: Field) -> Field:
     return values if values.size == grid.size else values[_nearest_sampled(grid)]
 
 
+def _only_at(snapshot: Snapshot, levels: Collection[float | None]) -> Snapshot:
+    """A view of a snapshot that has no pressure levels but these."""
+    variables = {
+        name: kept
+        for name, every in snapshot.forecast.variables.items()
+        if (kept := tuple(level for level in every if level in levels)) or not every
+    }
+    dataset = Dataset(Narrowed(snapshot.forecast, variables), snapshot.options)
+    return snapshot.with_levels_of(dataset)
+
+
 def _residual(snapshot: Snapshot, focus: Focus) -> Components | None:
+    if focus.check in WITHIN_ONE_LAYER and focus.level:
+        snapshot = _only_at(snapshot, (focus.level, focus.top))
     for item in all_checks()[focus.check].evaluate(snapshot):
         if not isinstance(item, Residual):
             continue
@@ -116,7 +132,7 @@ def _residual(snapshot: Snapshot, focus: Focus) -> Components | None:
 
 
 def residual_of(scene: Scene, focus: Focus, *, compared: bool) -> Subject | None:
-    """A check's field at one level; None if it has none there. It reads every level below."""
+    """A check's field at one level; None if it has none there."""
     check = all_checks().get(focus.check)
     if check is None or (metric := check.metrics[focus.metric]).formula:
         return None

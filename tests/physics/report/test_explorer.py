@@ -8,6 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from tests.support import faults, geometries
+from tests.support.atmospheres import Humidity
 from tests.support.maps import pixels
 from tests.support.storm import AREA, QUICK, row, storm
 from wxaudit.physics.audit.request import Inputs, Source
@@ -19,6 +20,7 @@ from wxaudit.physics.core.variables import UNITS
 from wxaudit.physics.report.explorer.drawing import Explorer
 from wxaudit.physics.report.explorer.links import Links
 from wxaudit.physics.report.explorer.model import MapView
+from wxaudit.physics.report.page import subjects
 from wxaudit.physics.report.page.focus import Rows
 from wxaudit.physics.report.page.scorecard import scorecard
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
@@ -32,7 +34,8 @@ BOX = geometries.regional(1, south=40, north=66, west=-15, east=25)
 
 
 def forecast(geometry=BOX, levels=(850, 500, 300), **arguments):
-    atmosphere = Atmosphere((Jet(), Vortex(55.0, 3.0, depth_hpa=26.0, radius_km=400.0), Weather(0)))
+    low = Vortex(55.0, 3.0, depth_hpa=26.0, radius_km=400.0)
+    atmosphere = Atmosphere((Jet(), Humidity(0.7), low, Weather(0)))
     return SampledForecast(atmosphere, geometry, levels=levels, **arguments)
 
 
@@ -83,6 +86,21 @@ def test_a_residuals_map_has_the_value_of_its_row(noisy):
         drawn, measured = draw(check="geostrophic", **place), row(report, "geostrophic", **place)
         ours, theirs, _ = (panel.statistics["rms"] for panel in drawn.panels)
         assert (ours, theirs) == pytest.approx((measured.value, measured.reference_value), rel=1e-4)
+
+
+def test_checks_that_are_run_on_one_layer_give_what_they_give_on_all(monkeypatch):
+    options = {"checks": list(subjects.WITHIN_ONE_LAYER), "regimes": []}
+    with explored(forecast(levels=(1000, 850, 700, 500, 300)), options=options) as (_, links, draw):
+        views = [
+            field.model_dump(include={"check", "metric", "variable"})
+            | {"level_hpa": level, "top_hpa": top}
+            for field in links.choices().fields
+            for level, top in field.layers
+        ]
+        assert {view["check"] for view in views} == {*subjects.WITHIN_ONE_LAYER}
+        alone = [draw(**view).panels for view in views]
+        monkeypatch.setattr(subjects, "WITHIN_ONE_LAYER", ())
+        assert [v for v, own in zip(views, alone, strict=True) if draw(**v).panels != own] == []
 
 
 def test_pixels_are_the_models_own_values_and_the_difference_is_theirs(noisy):
