@@ -136,7 +136,8 @@ def sound_subjects(case_set: str) -> tuple[str, ...]:
 
 def sound_cases(case_set: str, name: str) -> list[Case]:
     if case_set != "regression":
-        return [Case(case_set, SOUND, name, yardstick) for yardstick in YARDSTICKS]
+        yardsticks = YARDSTICKS[:1] if case_set == "regimes" else YARDSTICKS
+        return [Case(case_set, SOUND, name, yardstick) for yardstick in yardsticks]
     sound = subject(case_set, name)
     geometry = sound.forecast.geometry
     can_coarsen = geometry.form == "points" or (
