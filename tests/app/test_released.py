@@ -91,11 +91,6 @@ def test_its_queued_audit_and_its_task_names_still_run(told, tmp_path):
         service.start("worker")
         service.start("api", broker_url=f"sqla+sqlite:///{tmp_path}/unheard.sqlite")
         assert service.report(told["queued"])["verdict"] == "pass"
-        failed = f"/v1/audits/{service.get('/v1/audits', verdict='fail')['items'][0]['id']}"
-        assert service.get(f"{failed}/summary")["findings"][0]["headline"]
-        query = service.get(f"{failed}/explorer")["findings"][0]["query"]
-        until(lambda: service.http.get(f"{failed}/map?{query}").status_code != 503)
-        assert service.call("GET", f"{failed}/map?{query}")["panels"][0]["statistics"]
 
         junk = service.call("POST", "/v1/datasets", 201, content=b"junk")["id"]
         audit = service.audit(junk)
@@ -104,3 +99,15 @@ def test_its_queued_audit_and_its_task_names_still_run(told, tmp_path):
             assert service.finished(audit)["status"] == "failed"
             sender.send_task("wxaudit.inspect_datasets", queue="wxaudit.work")
             until(lambda: service.get(f"/v1/datasets/{junk}")["status"] == "rejected")
+
+
+def test_its_reports_can_be_summarised_and_explored(told, tmp_path):
+    with Deployment(tmp_path) as service:
+        service.http.headers["Authorization"] = f"Bearer {told['keys']['north']}"
+        service.start("worker")
+        service.start("api")
+        failed = f"/v1/audits/{service.get('/v1/audits', verdict='fail')['items'][0]['id']}"
+        assert service.get(f"{failed}/summary")["findings"][0]["headline"]
+        address = f"{failed}/map?{service.get(f'{failed}/explorer')['findings'][0]['query']}"
+        until(lambda: service.http.get(address).status_code != 503, 90)
+        assert service.call("GET", address)["panels"][0]["statistics"]

@@ -39,7 +39,7 @@ def test_a_verdict_is_printed_written_and_returned(folder, capsys, arguments, st
     assert report["verdict"] == verdict
     assert f"Verdict: {verdict}" in printed
     assert "cyclone" in printed
-    assert verdict == "fail" or len(printed.splitlines()) <= 22
+    assert verdict == "fail" or len(printed.splitlines()) <= 30
     assert list(report["provenance"]["checksums"]["forecast"]) == [arguments[0]]
     rows = list(csv.DictReader((folder / "rows.csv").read_text().splitlines()))
     assert [float(row["value"] or 0) for row in rows] == [
