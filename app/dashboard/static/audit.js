@@ -37,7 +37,8 @@ function linkToMaps(report, audit) {
   for (const part of report.querySelectorAll("[data-map]")) {
     const href = new URL(`${route("explore", audit.id)}?${part.dataset.map}`, location.href);
     const header = part.querySelector("header");
-    const toMap = el("a", { href, target: "_top" }, header ? "Open the map →" : [...part.childNodes]);
+    const content = part.textContent.trim() ? [...part.childNodes] : el("small", {}, "map");
+    const toMap = el("a", { href, target: "_top" }, header ? "Open the map →" : content);
     (header ?? part).append(toMap);
   }
 }

@@ -14,7 +14,18 @@ from .model import DERIVED, Choices, FieldChoice, FindingLink, Layer, MapView, S
 ABOUT_SMALL_SCALES = ("noise", "over_smoothing")
 ABOUT_THE_FIELD = ("bad_data", "missed_regime")
 SHOWN_BY_SMALL_SCALES = ("noise", "sharpness", "patterns", "spectra")
-STAND_IN_CHECKS = {"thickness": "hydrostatic"}
+STAND_IN_CHECKS = {
+    "thickness": {"main": "hydrostatic", "offset": "hydrostatic", "gain": "hydrostatic"},
+    "event_balance": {
+        **dict.fromkeys(("main", "angle", "coherence"), "geostrophic"),
+        **dict.fromkeys(("ascent", "ascent_coherence"), "vertical_motion"),
+        **dict.fromkeys(("inversion", "overturning"), "screen_temperature"),
+        "thickness": "hydrostatic",
+        "sea_level": "sea_level",
+        "surface_wind": "wind_profile",
+    },
+}
+"""By check and metric: the check whose residual shows the same relation at each point."""
 STAND_IN_VARIABLES = {
     "divergence_ratio": ("divergence",),
     "surface_wind": ("wind_speed_10m",),
@@ -74,7 +85,8 @@ class Links:
     def _field(self, address: Addressed, blamed: Sequence[str]) -> dict[str, Any]:
         """The residual at an address; or else its check's main one; or else a variable."""
         name, variable = address.check, address.variable
-        for check, metric in ((name, address.metric), (STAND_IN_CHECKS.get(name, name), "main")):
+        stand_in = STAND_IN_CHECKS.get(name, {}).get(address.metric, name)
+        for check, metric in ((name, address.metric), (stand_in, "main")):
             own = [key for key in self.residuals if key[:2] == (check, metric)]
             for key in (key for key in own if variable is None or key[2] in (variable, None)):
                 band = "grid" if address.band == "grid" else "all"

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Literal
 
-from ...core.report import Report, Row, Status
+from ...core.report import Addressed, Report, Row, Status
 from . import wording
 from .focus import SEVERITY, axes_of, badness
 
@@ -22,7 +22,7 @@ class Cell:
     status: Status
     value: str
     notes: list[str]
-    row: Row | None = field(default=None, compare=False)
+    row: Addressed | None = field(default=None, compare=False)
     """The row that a map of the cell should show."""
 
 
@@ -129,6 +129,10 @@ def scorecard(report: Report, axis: Axis = "regime") -> tuple[list[str], list[Li
             _cell(statuses.get(name, "not_assessed"), rows.get(name), causes[name], exponent, axis)
             for name in columns
         ]
+        for index, name in enumerate(columns):  # some cells are judged but have no pooled value
+            if cells[index].row is None and cells[index].status != "not_assessed":
+                address = Addressed.model_validate({"check": check, axis: name})
+                cells[index] = replace(cells[index], row=address)
         units = wording.scaled_units(next(iter(rows.values())).units, exponent) if rows else ""
         title = wording.listed(wording.words(check), variable and wording.variable(variable))
         lines.append(Line(title, wording.metric_description(check), units, cells))
