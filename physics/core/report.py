@@ -129,7 +129,7 @@ class Finding(Part):
     @property
     def details(self) -> str:
         """The message, less an opening that only repeats the headline."""
-        opening = re.match(re.escape(self.headline.rstrip(".")) + r"(\.$|\. |(: ))", self.message)
+        opening = re.match(re.escape(self.headline.rstrip(".")) + r"(\.?$|\. |(: ))", self.message)
         if not opening:
             return self.message
         rest = self.message[opening.end() :]
