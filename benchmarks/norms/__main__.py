@@ -14,20 +14,13 @@ from pathlib import Path
 
 from benchmarks.norms.cases import SoundCase, cuts
 from benchmarks.norms.datasets import sound_datasets, usual_folders
-from benchmarks.norms.fitting import as_text, audit, margins_of
+from benchmarks.norms.fitting import as_text, margins_of, verdict_without_source
 from benchmarks.tables import print_table
 from wxaudit.physics.verdict import norms
 
 FITTED_CUTS, COUNTED_CUTS = range(900), range(100_000, 100_500)  # seeds
 MOST_FAILING, MOST_WARNING = 0.01, 0.03  # of the cuts
 VERDICTS = ("pass", "inconclusive", "warn", "fail")
-
-
-def verdict_without_source(case: SoundCase) -> str:
-    report = audit(case, norms.built_in_norms().without(case.dataset.source))
-    for finding in report.findings:
-        print(f"{case}: {finding.severity}: {finding.message}", file=sys.stderr, flush=True)
-    return report.verdict
 
 
 def each(function: Callable[[SoundCase], object], cases: Sequence[SoundCase]) -> list:

@@ -1,6 +1,7 @@
 """Measures how far beyond each rule's own limits the sound data go."""
 
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from wxaudit.physics.audit.request import Executor, Inputs, Source
 from wxaudit.physics.audit.running import run
 from wxaudit.physics.checks.contract import all_checks
 from wxaudit.physics.core.report import Report
-from wxaudit.physics.verdict.norms import FAR_INSIDE, Norms
+from wxaudit.physics.verdict.norms import FAR_INSIDE, Norms, built_in_norms
 
 
 def audit(case: SoundCase, norms: Norms) -> Report:
@@ -44,6 +45,14 @@ def margins_of(case: SoundCase) -> dict[str, float]:
     recorder = Recorder({})
     audit(case, recorder)
     return recorder.worst
+
+
+def verdict_without_source(case: SoundCase) -> str:
+    """Prints any findings."""
+    report = audit(case, built_in_norms().without(case.dataset.source))
+    for finding in report.findings:
+        print(f"{case}: {finding.severity}: {finding.message}", file=sys.stderr, flush=True)
+    return report.verdict
 
 
 def as_text(cases: Sequence[SoundCase], found: Iterable[dict[str, float]]) -> str:

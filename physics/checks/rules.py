@@ -110,6 +110,8 @@ class Reading:
     """Its value at each lead, where the sums do not hold that."""
     first_lead: float | None = None
     """From which it departs, in hours, if that is before the lead of its address."""
+    position: tuple[float, float] | None = None
+    """The latitude and longitude of the one event that it is of."""
     track: int | None = None
     """The number of the storm that it is of."""
     surroundings: Surroundings | None = None

@@ -117,6 +117,9 @@ class Finding(Part):
     sources: int | None = Field(None, description="How many sound models stand behind that norm.")
     intervention: Intervention | None = None
     growth: Growth | None = None
+    position: tuple[float, float] | None = Field(
+        None, description="The latitude and longitude of the event that it names."
+    )
     worst: Addressed | None = Field(
         None, description="Where the message's number is from. A broken field has no `check`."
     )

@@ -188,6 +188,7 @@ def finding(
         intervention=intervention,
         growth=trend,
         worst=signs[0].addressed,
+        position=signs[0].reading.position,
     )
 
 

@@ -58,7 +58,7 @@ def locate(fault: Fault) -> FaultLocation:
     flagged = {sign.regime for sign in signs}
     regimes = ["all"]
     events = [d for d in (*signs, *fault.effects) if d.reading.surroundings]
-    if events and placed == "by_departures":
+    if events and placed == "by_departures" and fault.traits.is_physics:
         # At broad scales a fault spills into quiet weather, so the surroundings are believed first.
         apart = ("sound",) if "quiet" in flagged else ("sound", "unknown")
         local = [sign for sign in events if sign.reading.surroundings in apart]

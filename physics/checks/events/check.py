@@ -75,7 +75,8 @@ def _each_event(samples: Sequence[Sample], tested: int) -> Iterator[Reading]:
         lasting = (s for span in spans if abs(_middle(span).errors_out) > sigmas for s in span)
         first = next((s for s in lasting if abs(s.errors_out) > sigmas), worst).event.moment
         reading = _reading(worst, sigmas, _named(worst.event), worst.event.moment._asdict())
-        yield replace(reading, track=worst.event.track, first_lead=first.lead_hours)
+        track, position = worst.event.track, (worst.event.lat, worst.event.lon)
+        yield replace(reading, track=track, position=position, first_lead=first.lead_hours)
 
 
 def _of_each_life(samples: Sequence[Sample]) -> list[Sample]:

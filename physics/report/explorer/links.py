@@ -35,6 +35,7 @@ STAND_IN_VARIABLES = {
 """What to map for checks that have no value at a point."""
 USUAL_VARIABLES = ("mslp", "geopotential")
 LAYER_LEVELS = {"boundary_layer": 925, "free_troposphere": MID_TROPOSPHERE, "stratosphere": 50}
+EVENT_VIEW = 3000  # km
 STORM_LEVEL = 850
 MOST_STORMS = 30
 
@@ -163,6 +164,8 @@ class Links:
                 "band": "grid" if finding.kind in ABOUT_SMALL_SCALES else "all",
                 "level_hpa": address.level_hpa,
             }
+        if finding.position:
+            field |= {"lat": finding.position[0], "lon": finding.position[1], "span_km": EVENT_VIEW}
         return self._view(address, field)
 
     def choices(self) -> Choices:
