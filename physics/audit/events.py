@@ -73,7 +73,7 @@ def describe_events(forecast: Storms, reference: Storms | None) -> list[Event]:
 def storm_statuses(
     dataset: Dataset, tracks: Sequence[Track], judgement: Judgement
 ) -> dict[int, Status]:
-    """By track number. A finding in the cyclone regime that names no storm is of them all."""
+    """By track number. A finding in the cyclone regime that names no storm leaves none a pass."""
     judged = (reading.track for reading, *_ in judgement.results.judged)
     statuses: dict[int, Status] = {track: "pass" for track in judged if track is not None}
     if any(kind_named(f.kind).voids_passes and f.severity == "fail" for f in judgement.findings):
@@ -83,12 +83,14 @@ def storm_statuses(
         own = [(d.reading.track, STATUSES[d.grade]) for d in departures]
         named = [(track, status) for track, status in own if track is not None]
         if CYCLONE.name in finding.regimes and not named:
-            named = [
-                (track.number, finding.severity)
+            suspects = [
+                track.number
                 for track in tracks
                 if {"all", grid.zones[grid.zone[_deepest(track)[1].point]]} & {*finding.zones}
                 if not finding.members or _deepest(track)[0].member in finding.members
             ]
+            named = [(suspects[0], finding.severity)] if len(suspects) == 1 else []
+            statuses = {n: s for n, s in statuses.items() if s != "pass" or n not in suspects}
         for track, status in named:
             statuses[track] = worst(statuses.get(track, "pass"), status)
     return statuses

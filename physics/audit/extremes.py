@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, groupby, pairwise, takewhile
 from math import hypot, isfinite, log, sqrt
 from statistics import median
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from ..regimes.events import INTENSITIES
 from ..statistics.events import Squares, interval, log_ratio_reach, total
 from ..statistics.totals import Address
 from ..statistics.weather import BETWEEN_SYSTEMS
-from ..verdict.departures import worst
+from ..verdict.departures import STATUSES, worst
 from ..verdict.growth import is_catastrophic
 from .tally import OWN, Tally
 
@@ -71,7 +71,7 @@ class Sightings:
                     if own and other and ours and theirs and isfinite(ours + theirs)
                 }
                 if gain := gains.get(event):
-                    weight, usual = gain.high_error**-2, USUAL["main"].value
+                    weight, usual = gain.weight, USUAL["main"].value
                     found[event_balance.NAME, "all"] = Squares(
                         *weight * np.array([1, gain.value, usual]) ** 2
                     )
@@ -193,7 +193,7 @@ def graded(
         is_elsewhere = all(entry.regime not in finding.regimes for finding in findings)
         low, high = shown.excess_interval or shown.ratio_interval or (1, 1)
         sure = max(low, 1 / high) if entry.ratio and high else 0
-        return entry.status != "fail", entry.status != "warn", is_elsewhere, not entry.ratio, -sure
+        return -STATUSES.index(entry.status), is_elsewhere, not entry.ratio, -sure
 
     return sorted(table, key=rank)
 
@@ -212,6 +212,12 @@ def _point(seen: Sequence[Sighting], yardstick: Yardstick) -> StressPoint:
     )
 
 
+def _by_intensity(seen: Sequence[Sighting]) -> list[list[Sighting]]:
+    """From the weakest up. Members that have the same storm stay together."""
+    ranked = sorted(seen, key=lambda each: each.intensity)
+    return [list(same) for _, same in groupby(ranked, lambda each: f"{each.intensity:.2g}")]
+
+
 def _has_left(point: StressPoint) -> bool:
     low, high = point.ratio_interval
     return not low <= 1 <= high and not 1 / LEAVING < point.ratio < LEAVING
@@ -222,11 +228,12 @@ def stress_curves(table: Sequence[Extreme], sightings: Sightings) -> Iterator[St
     for entry in table:
         band = "grid" if entry.grid_band else "all"
         seen = [each for each in sightings.of(entry, band) if isfinite(each.intensity)]
-        seen.sort(key=lambda each: each.intensity)
-        if entry.regime not in INTENSITIES or not entry.ratio or len(seen) < FEWEST_POINTS:
+        alike = _by_intensity(seen)
+        if entry.regime not in INTENSITIES or not entry.ratio or len(alike) < FEWEST_POINTS:
             continue
-        count = min(MOST_POINTS, len(seen))
-        bins = [seen[i * len(seen) // count : (i + 1) * len(seen) // count] for i in range(count)]
+        count = min(MOST_POINTS, len(alike))
+        cuts = [i * len(alike) // count for i in range(count + 1)]
+        bins = [list(chain(*alike[first:last])) for first, last in pairwise(cuts)]
         points = [_point(own, entry.yardstick) for own in bins]
         curve = StressCurve(
             **entry.model_dump(include={"check", "regime", "zone", "yardstick"}),

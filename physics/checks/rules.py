@@ -65,6 +65,8 @@ class Rule:
     """The variables that it holds against each other, if they are more than it accuses."""
     clears: tuple[str, ...] = ()
     """The variables that it shows to be sound by passing."""
+    is_undecided: bool = False
+    """Whether agreeing with a third variable clears none of those that it accuses."""
     low_symptom: Symptom | None = None
     """For a value that is too low, if that is a sign of something else."""
     excuse: tuple[Numbers, Symptom] | None = None

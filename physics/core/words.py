@@ -71,4 +71,5 @@ def literal(text: str) -> str:
 
 def place_name(lat: float, lon: float) -> str:
     """A position as text, such as `60.0N 10.5E`."""
+    lon = lon - 360 if lon > 180 else lon
     return f"{abs(lat):.1f}{'S' if lat < 0 else 'N'} {abs(lon):.1f}{'W' if lon < 0 else 'E'}"

@@ -67,11 +67,12 @@ def ratio_in_words(table: Sequence[Extreme]) -> str:
 
 
 def departing_curves(report: Report) -> list[StressCurve]:
-    """For each regime, the first stress curve that leaves its yardstick."""
+    """For each regime, the first stress curve that leaves its yardstick where a finding is."""
     first: dict[str, StressCurve] = {}
     order = [regime.name for regime in report.regimes]
     for curve in sorted(report.stress_curves, key=lambda curve: order.index(curve.regime)):
-        if curve.leaves_at is not None:
+        is_named = any({curve.regime, "all"} & {*found.regimes} for found in report.findings)
+        if curve.leaves_at is not None and is_named:
             first.setdefault(curve.regime, curve)
     return list(first.values())
 

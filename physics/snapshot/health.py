@@ -111,6 +111,9 @@ def _diagnose(
         )
         # Some producers write the lower boundary condition, no vertical motion, at 1000 hPa.
         is_boundary = variable == "omega" and (level or 0) >= 1000 and survey.least == 0
+        # A model may also start from rest in the vertical.
+        is_start = snapshot.forecast.has_start and not snapshot.moment.lead_hours
+        is_boundary |= variable == "omega" and is_start and survey.least == 0
         step = snapshot.forecast.precision(variable, snapshot.moment, level)
         may_be_rounded_flat |= variable == "omega" and step >= COARSE_OMEGA
         return None if may_be_rounded_flat or is_boundary else ("constant", survey.least + 0.0)

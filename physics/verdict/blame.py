@@ -41,6 +41,10 @@ def _agrees_with(
 ) -> set[Group]:
     """The groups that it agrees with at those levels, by a rule that would show the fault."""
     against = [departure for departure in unexplained if group in groups_of(departure.variables)]
+    if all(departure.reading.surroundings for departure in against) and any(
+        departure.reading.rule.is_undecided for departure in against
+    ):
+        return set()
     aspect = against[0].symptom.aspect
     levels = {level for departure in against for level in departure.levels}
     broken = {groups_of(departure.variables) for departure in unexplained}

@@ -9,15 +9,17 @@ import numpy as np
 from ..checks.evidence import Evidence
 from ..checks.rules import WHOLE
 from ..core.arrays import Doubles
-from ..core.variables import IMPLIED_REGIMES
+from ..core.variables import IMPLIED_REGIMES, QUIET
 from ..statistics.totals import Address
 from .departures import Departure
 from .effects import Fault
 
+QUIET_SHARE = 0.7
 CLEAR_OF_FRICTION = 850  # hPa
 CONCENTRATION = 5  # times denser inside a regime than outside it
-STORMS_FIRST = 2.0  # times as far as a storm, another event must depart to be named instead
-MOST_OF_THE_EXCESS, MOST_OF_THE_AREA = 0.6, 0.9
+STORM_MASK = 1.3  # times the fit of its mask, which holds only a storm's inner part
+STORMS_FIRST = 3.0  # times as far as a storm, another event must depart to be named instead
+MOST_OF_THE_EXCESS, MOST_OF_THE_AREA = 0.5, 0.9
 
 
 class FaultLocation(NamedTuple):
@@ -91,12 +93,17 @@ def _best_fitting(evidence: Evidence, local: Sequence[Departure]) -> str:
 def _added_power(
     evidence: Evidence, sign: Departure, address: Address
 ) -> tuple[Doubles, Doubles] | None:
-    """The mean square beyond the reference's, and its weight."""
+    """The mean square beyond the reference's or else quiet weather's, and its weight."""
     address = address.of(sign.symptom.located_by or address.metric)
     if sign.yardstick == "reference" and (both := evidence.comparison(address)):
         return both.forecast.value**2 - both.reference.value**2, both.forecast.weight
     own = evidence.own(address)
-    return (own.value**2, own.weight) if own else None
+    if own is None:
+        return None
+    # What quiet weather has is taken to be everywhere, unless that would leave next to nothing.
+    power = own.value**2
+    quiet = np.nan_to_num(power[evidence.regimes.index(QUIET)])
+    return power - np.where(quiet < QUIET_SHARE * power[WHOLE], quiet, 0), own.weight
 
 
 def _densest_regime(
@@ -115,8 +122,9 @@ def _densest_regime(
         share / area > CONCENTRATION * np.maximum(1 - share, 0) / (1 - area)
     )
     # The correlation of each mask with the excess, but for a factor; ties go to the first.
+    fit = (share - area) / np.sqrt(area * (1 - area))
     candidates = {
-        name: round((share[index] - area[index]) / np.sqrt(area[index] * (1 - area[index])), 2)
+        name: round(fit[index] * (STORM_MASK if name == "cyclone" else 1), 2)
         for index, name in enumerate(evidence.regimes)
         if name not in IMPLIED_REGIMES and stands_out[index] and area[index] < MOST_OF_THE_AREA
         if name in flagged or "all" in flagged

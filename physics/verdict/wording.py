@@ -34,6 +34,7 @@ SOURCES = {
 SIDES = re.compile(r"\$\$|\$\{(?P<low>[^|}]*)\|(?P<high>[^}]*)\}")
 GATHERS = 1.3  # times worse in an extreme regime than in quiet weather
 WORTH_FILTERING, HARMLESS = 0.3, 0.05  # the share of the excess that goes; the rise in RMSE
+LIKE = 1.05  # times the reference
 CLOSE = 0.4  # as a log ratio; nearer values need a third digit to tell them apart
 
 
@@ -133,9 +134,10 @@ def growth_words(growth: Growth) -> str:
     clauses = []
     quiet, extreme = growth.quiet_ratio, growth.extreme_ratio
     if growth.extreme_regime and extreme and quiet and extreme > GATHERS * max(quiet, 1):
+        where = within([growth.extreme_regime], ["all"])
+        usually = "like it" if quiet < LIKE else f"{number(quiet)} times"
         clauses.append(
-            f"it is {number(quiet)} times the reference in quiet weather and "
-            f"{number(extreme)} times{within([growth.extreme_regime], ['all'])}"
+            f"it is {number(extreme)} times the reference{where}, but {usually} in quiet weather"
         )
     if growth.doubling_hours:
         clauses.append(f"it doubles every {number(growth.doubling_hours)} h")
@@ -148,8 +150,11 @@ def growth_words(growth: Growth) -> str:
 
 def repair_advice(tried: Intervention) -> str:
     """Advice to filter, if that took out most of the excess and did not harm the forecast."""
-    helps = tried.excess_removed >= WORTH_FILTERING and (tried.rmse_change or 0) <= HARMLESS
-    return "`wxaudit repair` can filter it out." * helps
+    if tried.excess_removed < WORTH_FILTERING or (tried.rmse_change or 0) > HARMLESS:
+        return ""
+    if tried.rmse_change is None:
+        return "`wxaudit repair` can filter it out, with the weather at those scales."
+    return "`wxaudit repair` can filter it out."
 
 
 def experience(sign: Departure) -> str:

@@ -17,7 +17,7 @@ from ...grids.grid import SEAM, Grid
 
 SIZE = 60e3  # m
 NEAREST, FURTHEST = 400e3, 1100e3  # m, from an event's edge to its surroundings
-MOST_SEARCHED = 6000  # boxes
+MOST_SEARCHED = 20_000  # boxes
 
 _on_grids = Cache(1)
 
@@ -56,31 +56,36 @@ def boxes_of(grid: Grid) -> Boxes:
 
 
 class Extent(NamedTuple):
-    """The boxes of one event, and those around it that are far from all events of its regime."""
+    """The boxes of one event, and those outside all events of its regime that are nearest to it."""
 
     inside: Indices
+    near: Indices
+    """Between it and its surroundings."""
     around: Indices
+
+    @property
+    def sides(self) -> tuple[Indices, Indices]:
+        """The event and its surroundings."""
+        return self.inside, self.around
 
 
 def extents(boxes: Boxes, labels: Indices, count: int) -> list[Extent]:
     """One for each event. `labels` are those of `find_events`."""
     label = labels[boxes.point]
-    inside, outside = (
-        np.flatnonzero(side & (boxes.area > 0)) for side in (label > NONE, label == NONE)
+    usable = np.flatnonzero(boxes.area > 0).astype(np.int32)
+    inside, outside = usable[label[usable] > NONE], usable[label[usable] == NONE]
+    if not (inside.size and outside.size):
+        return [Extent(inside[label[inside] == i], inside[:0], inside[:0]) for i in range(count)]
+    edge, outside = (part[:: part.size // MOST_SEARCHED + 1] for part in (inside, outside))
+    chord, nearest = sphere.search_tree(boxes.position[edge]).query(
+        boxes.position[outside], distance_upper_bound=FURTHEST / boxes.radius
     )
-    owner = np.full(0, NONE)
-    if inside.size and outside.size:
-        edge, outside = (part[:: part.size // MOST_SEARCHED + 1] for part in (inside, outside))
-        chord, nearest = sphere.search_tree(boxes.position[edge]).query(
-            boxes.position[outside], distance_upper_bound=FURTHEST / boxes.radius
-        )
-        distance = boxes.radius * chord
-        reached = np.isfinite(distance)
-        # A small domain has no room for the whole gap.
-        is_clear = reached & (distance > min(NEAREST, distance.max(initial=0, where=reached) / 2))
-        outside, owner = outside[is_clear], label[edge[nearest[is_clear]]]
-    else:
-        outside = outside[:0]
+    reached = np.isfinite(chord)
+    outside, distance = outside[reached], boxes.radius * chord[reached]
+    owner = label[edge[nearest[reached]]]
+    is_clear = distance > min(NEAREST, distance.max(initial=0) / 2)  # a small domain has less room
     return [
-        Extent(inside[label[inside] == index], outside[owner == index]) for index in range(count)
+        Extent(inside[label[inside] == i], outside[own & ~is_clear], outside[own & is_clear])
+        for i in range(count)
+        for own in [owner == i]
     ]

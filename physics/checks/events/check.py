@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from ...core.errors import Unavailable
@@ -12,13 +12,14 @@ from ...core.report import Row
 from ...core.variables import QUIET
 from ...core.words import literal, place_name
 from ...features.events import EventState, lives
+from ...regimes.contract import all_regimes
 from ...snapshot.snapshot import Dataset
 from ..contract import Check, Measured, Series, Summary
 from ..rules import Reading
 from ..shared import tables
 from .measuring import evaluate
 from .relations import Value
-from .rules import USUAL, sigmas_for_median, sigmas_for_one
+from .rules import AT_ONE_TIME, USUAL, sigmas_for_median, sigmas_for_one
 
 NAME = "event_balance"
 LASTING = 3  # times in a row; a departure must show in most of them
@@ -45,7 +46,8 @@ def require(dataset: Dataset) -> None:
 
 
 def _noun(regime: str) -> str:
-    return NOUNS.get(regime, regime.replace("_", " "))
+    words = regime.replace("_", " ")
+    return NOUNS.get(regime, words) if regime in all_regimes() else f"area of {words}"
 
 
 def _named(event: EventState) -> str:
@@ -58,7 +60,7 @@ def _named(event: EventState) -> str:
 
 def _middle(samples: Sequence[Sample]) -> Sample:
     """The median; of two that share that place, the nearer to the usual value."""
-    ranked = sorted(samples, key=lambda sample: (sample.errors_out, sample.found.value))
+    ranked = sorted(samples, key=lambda sample: sample.found.value)
     middle = ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1]
     return min(middle, key=lambda sample: abs(sample.errors_out))
 
@@ -68,23 +70,24 @@ def _own_life(event: EventState) -> Hashable:
 
 
 def _each_event(samples: Sequence[Sample], tested: int) -> Iterator[Reading]:
+    """A departure must last, or be so much the larger."""
     sigmas = sigmas_for_one(tested)
     for life in lives(samples, lambda sample: sample.event, _own_life):
         spans = [life[at : at + LASTING] for at in range(max(len(life) - LASTING + 1, 1))]
-        worst = max(map(_middle, spans), key=lambda sample: abs(sample.errors_out))
-        lasting = (s for span in spans if abs(_middle(span).errors_out) > sigmas for s in span)
-        first = next((s for s in lasting if abs(s.errors_out) > sigmas), worst).event.moment
-        reading = _reading(worst, sigmas, _named(worst.event), worst.event.moment._asdict())
-        track, position = worst.event.track, (worst.event.lat, worst.event.lon)
-        yield replace(reading, track=track, position=position, first_lead=first.lead_hours)
-
-
-def _of_each_life(samples: Sequence[Sample]) -> list[Sample]:
-    return [_middle(life) for life in lives(samples, lambda sample: sample.event)]
+        tests = [(_middle(span), sigmas) for span in spans]
+        tests += [(sample, sigmas + AT_ONE_TIME) for sample in life]
+        worst, limit = max(tests, key=lambda test: abs(test[0].errors_out) - test[1])
+        lasting = [s for span in spans if abs(_middle(span).errors_out) > sigmas for s in span]
+        departing = [s for s in lasting if abs(s.errors_out) > sigmas]
+        departing += [s for s in life if abs(s.errors_out) > sigmas + AT_ONE_TIME]
+        first = min(sample.event.moment.lead_hours for sample in (worst, *departing))
+        event = worst.event
+        reading = _reading(worst, limit, _named(event), event.moment._asdict())
+        yield replace(reading, track=event.track, position=(event.lat, event.lon), first_lead=first)
 
 
 def _together(samples: Sequence[Sample]) -> Iterator[Reading]:
-    each = _of_each_life(samples)
+    each = [_middle(life) for life in lives(samples, lambda sample: sample.event)]
     if len(each) >= FEWEST_EVENTS:
         middle, worst = _middle(each), max(each, key=lambda sample: abs(sample.errors_out))
         noun = _noun(middle.event.regime)
@@ -105,14 +108,14 @@ def _reading(sample: Sample, sigmas: float, words: str, when: tables.Axes) -> Re
 
 
 def _rows(metric: str, regime: str, samples: Sequence[Sample]) -> Iterator[Row]:
-    """The median event: of all, at each lead, and in each zone."""
+    """The mean of all events, at each lead and in each zone. The surer ones count for more."""
     groups: dict[tuple[tuple[str, object], ...], list[Sample]] = defaultdict(list)
     for sample in samples:
         axes = {"lead_hours": sample.event.moment.lead_hours, "zone": sample.event.zone}
         for place in ((), *((axis,) for axis in axes.items() if axis[1] != "all")):
             groups[place].append(sample)
     for place, own in groups.items():
-        value = _middle(_of_each_life(own)).found.value
+        value = fmean([s.found.value for s in own], [s.found.weight for s in own])
         yield tables.row(NAME, metric, value, regime=regime, points=len(own), **dict(place))
 
 
@@ -165,12 +168,15 @@ EVENT_BALANCE = Check(
     inputs=(),
     metrics={
         "main": _metric("The wind's side of the momentum equation, over the height gradient's"),
+        "lower_gain": _metric("The same in a storm at 900-750 hPa"),
+        "upper_gain": _metric("The same in a storm at 350-200 hPa"),
         "angle": _metric("How far the wind's side is turned anticlockwise", "degrees"),
         "coherence": _metric("The correlation of the two sides"),
         "surface_gain": _metric("The same gain for the 10 m wind and the isobars, over water"),
         "thickness": _metric("The hydrostatic residual, less that of the surroundings", "K"),
         "sea_level": _metric("Sea-level pressure minus what heights imply, likewise", "hPa"),
         "surface_wind": _metric("The 10 m wind's share of the wind above, over the surroundings'"),
+        "surface_angle": _metric("Its turn from that wind, towards low pressure", "degrees"),
         "ascent": _metric("Omega's gain on the divergence, over that of the surroundings"),
         "ascent_coherence": _metric("The correlation of omega's side with the divergence"),
         "inversion": _metric("The 2 m temperature minus that of the air above, at 6.5 K/km", "K"),

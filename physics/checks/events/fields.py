@@ -49,7 +49,7 @@ class BoxFields:
     sea_level: Means | None = None
     """The residual of the check `sea_level`, and the gap that it bridges, both in hPa."""
     speeds: Means | None = None
-    """Of the 10 m wind and of the wind above."""
+    """Of the 10 m wind and of the wind above; and their products, along and across."""
     screen: Means | None = None
     """The 2 m temperature's excess over the air above: at 6.5 K/km, and on a dry adiabat."""
     under_rain: dict[str, Means] = field(default_factory=dict)
@@ -110,7 +110,8 @@ def _read_near_ground(snapshot: Snapshot, found: BoxFields) -> Generator[LevelBa
         found.sea_level = means(*own.values, *own.parts["gap"])
     if snapshot.has("u10", "v10") and snapshot.levels("u", "v"):
         own = (yield from _residuals(wind_profile.evaluate(snapshot)))["main"]
-        found.speeds = means(*(np.hypot(*own.parts[name]) for name in ("surface", "aloft")))
+        speeds = (np.hypot(*own.parts[name]) for name in ("surface", "aloft"))
+        found.speeds = means(*speeds, *own.parts["along"], *own.parts["across"])
     if snapshot.has("t2m") and snapshot.levels("temperature"):
         own = (yield from _residuals(screen_temperature.evaluate(snapshot)))["main"]
         found.screen = means(*own.values, *own.parts["overturning"])

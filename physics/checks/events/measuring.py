@@ -48,5 +48,5 @@ def evaluate(snapshot: Snapshot) -> Output:
     for index, zone in enumerate(snapshot.grid.zones):
         in_zone = np.flatnonzero(is_quiet & (snapshot.grid.zone[boxes.point] == index))
         quiet = evenly(in_zone.astype(np.int32), MOST_QUIET_BOXES)
-        if gain := next(momentum(850, 400)(fields, Extent(quiet, quiet[:0])), None):
+        if gain := next(momentum(850, 400)(fields, Extent(quiet, quiet[:0], quiet[:0])), None):
             yield Measurement(QUIET, (zone, gain.value))

@@ -5,7 +5,7 @@ and across deep layers. Their sizes are those that the sound data's own events h
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from math import degrees, hypot, isfinite, log, nan, radians, sin, sqrt
+from math import atan2, degrees, hypot, isfinite, log, nan, radians, sin, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from .fields import BoxFields, Means
 
 FEWEST_BOXES = 4
 INDEPENDENT_AREA = 2e10  # m2
-LEAST_FORCE = 4e-4  # m/s2; it drives 4 m/s in middle latitudes
+LEAST_FORCE, STRONG_FORCE = 4e-4, 12e-4  # m/s2; they drive 4 and 12 m/s in middle latitudes
+THIN_LAYER = 1.5  # times the error
 LEAST_WIND, LEAST_RAIN = 7.0, 10.0  # m/s above the ground; mm/day
 LEAST_COHERENCE, TROPICS = 0.6, 25  # for an angle, or a low gain; degrees
 HILLS = 600.0  # m
@@ -44,6 +45,11 @@ class Value(NamedTuple):
     def is_judged(self) -> bool:
         """Whether it has a value, and an error on at least one side."""
         return isfinite(self.value) and (isfinite(self.low_error) or isfinite(self.high_error))
+
+    @property
+    def weight(self) -> float:
+        """What it counts for in a mean over events."""
+        return float(np.fmax(self.low_error, self.high_error)) ** -2
 
 
 Relation = Callable[[BoxFields, Extent], Iterator[Value]]
@@ -97,32 +103,60 @@ def _balance(fields: BoxFields, levels: Sequence[Means], boxes: Indices) -> Bala
     product = weight @ (needed * force.conj())
     if not max(ours, theirs) >= LEAST_FORCE or not product:
         return Balance()
-    coherence = abs(product) / ours / theirs
+    correlation = abs(product) / ours / theirs
     angle = degrees(np.angle(product))
-    return Balance(ours / theirs, angle, coherence, max(ours, theirs), min(rest / ours, 1))
+    return Balance(ours / theirs, angle, correlation, max(ours, theirs), min(rest / ours, 1))
 
 
-def momentum(bottom: float, top: float) -> Relation:
-    """The wind against the height gradient between two levels, in the frame of the event."""
+def _between(fields: BoxFields, bottom: float, top: float) -> list[Means]:
+    return [terms for level, terms in fields.forces.items() if top <= level <= bottom]
+
+
+def _error(fields: BoxFields, levels: Sequence[Means], boxes: Indices, found: Balance) -> float:
+    """The part of the error of a balance that all its metrics share."""
+    chance = _chance(fields, levels[-1][0].real, boxes)
+    terrain = _mean(fields, fields.terrain, boxes) / 1000
+    return hypot(0.02, 0.5e-4 / found.force, 0.15 * chance, 0.06 * terrain)
+
+
+def momentum(bottom: float, top: float, metric: str = "main") -> Relation:
+    """The wind against the height gradient between two levels, in the frame of the event.
+
+    A metric other than `main` is the gain alone, in a thin layer, where it is less sure.
+    """
 
     def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
-        levels = [terms for level, terms in fields.forces.items() if top <= level <= bottom]
-        inside, around = (_balance(fields, levels, boxes) for boxes in extent)
-        if isfinite(inside.gain):
-            chance = _chance(fields, levels[-1][0].real, extent.inside)
-            terrain = _mean(fields, fields.terrain, extent.inside) / 1000
-            error = hypot(0.02, 0.5e-4 / inside.force, 0.15 * chance, 0.06 * terrain)
-            # A vortex that the grid does not resolve keeps its depth, but loses its wind.
-            misfit = 1 - inside.coherence
-            low = hypot(error, hypot(0.1, 0.6 * chance) * inside.curved, 0.5 * misfit)
-            high = hypot(error, 0.25 * chance, 0.1 * inside.curved)
+        levels = _between(fields, bottom, top)
+        if not isfinite((inside := _balance(fields, levels, extent.inside)).gain):
+            return
+        around, misfit = _balance(fields, levels, extent.around), 1 - inside.coherence
+        error = _error(fields, levels, extent.inside, inside)
+        chance = _chance(fields, levels[-1][0].real, extent.inside)
+        # A vortex that the grid does not resolve keeps its depth, but loses its wind.
+        low = hypot(error, hypot(0.1, 0.6 * chance) * inside.curved, 0.5 * misfit)
+        high = hypot(error, 0.25 * chance, 0.1 * inside.curved)
+        is_coherent = inside.coherence > LEAST_COHERENCE
+        low = low if is_coherent or inside.force > STRONG_FORCE else nan
+        lenience = 1 if metric == "main" else THIN_LAYER
+        yield Value(metric, inside.gain, lenience * low, lenience * high, around.gain)
+        if metric == "main" and is_coherent:
             turn = degrees(hypot(0.04, error, 0.8 * misfit))
-            low, turn = (low, turn) if inside.coherence > LEAST_COHERENCE else (nan, nan)
-            yield Value("main", inside.gain, low, high, around.gain)
             yield Value("angle", inside.angle, turn, turn, around.angle)
-            # In the tropics, storms are too small for most grids.
-            if abs(fields.boxes.position[extent.inside, 2]).min() > sin(radians(TROPICS)):
-                yield Value("coherence", inside.coherence, 1.2 * error, nan, around.coherence)
+
+    return relation
+
+
+def coherence(bottom: float, top: float) -> Relation:
+    """The same balance in pattern, out to the surroundings, where a shifted height has a slope."""
+
+    def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+        levels, boxes = _between(fields, bottom, top), np.append(extent.inside, extent.near)
+        # In the tropics, storms are too small for most grids.
+        if (abs(fields.boxes.position[extent.inside, 2]) > sin(radians(TROPICS))).all():
+            inside, around = (_balance(fields, levels, own) for own in (boxes, extent.around))
+            if isfinite(inside.gain):
+                error = 1.3 * _error(fields, levels, boxes, inside)
+                yield Value("coherence", inside.coherence, error, nan, around.coherence)
 
     return relation
 
@@ -130,7 +164,7 @@ def momentum(bottom: float, top: float) -> Relation:
 def gale(fields: BoxFields, extent: Extent) -> Iterator[Value]:
     """The 10 m wind against the gradient of sea-level pressure, over open water."""
     levels = [] if fields.surface_forces is None else [fields.surface_forces]
-    at_sea = [boxes[fields.water[boxes] > OPEN_WATER] for boxes in extent]
+    at_sea = [boxes[fields.water[boxes] > OPEN_WATER] for boxes in extent.sides]
     inside, around = (_balance(fields, levels, boxes) for boxes in at_sea)
     if isfinite(inside.gain):
         error = hypot(0.06, 0.2 * _chance(fields, fields.water, at_sea[0]), 0.12 * inside.curved**2)
@@ -144,7 +178,7 @@ def thickness(lenience: float) -> Relation:
         layers = [
             (log(bottom / top), difference, _chance(fields, excess, extent.inside))
             for (bottom, top), excess in fields.thickness.items()
-            for inside, around in [(_mean(fields, excess, boxes) for boxes in extent)]
+            for inside, around in [(_mean(fields, excess, boxes) for boxes in extent.sides)]
             if isfinite(difference := inside - around)
         ]
         if layers:
@@ -162,8 +196,8 @@ def sea_level(fields: BoxFields, extent: Extent) -> Iterator[Value]:
     """Sea-level pressure's excess over what the heights imply, less that of the surroundings."""
     if fields.sea_level is not None:
         excess, gap = fields.sea_level
-        inside, around = (_mean(fields, excess, boxes) for boxes in extent)
-        deepest = max(_mean(fields, np.abs(gap), boxes) for boxes in extent)
+        inside, around = (_mean(fields, excess, boxes) for boxes in extent.sides)
+        deepest = max(_mean(fields, np.abs(gap), boxes) for boxes in extent.sides)
         error = (0.25 + 0.0065 * deepest) * hypot(1, 2 * _chance(fields, excess, extent.inside))
         yield Value("sea_level", inside - around, error, error)
 
@@ -172,12 +206,12 @@ def surface_wind(fields: BoxFields, extent: Extent) -> Iterator[Value]:
     """The 10 m wind's share of the wind above, over that in the surroundings on like ground."""
     if fields.speeds is None:
         return
-    surface, above = fields.speeds
+    surface, above = fields.speeds[:2]
     is_sea = fields.water > OPEN_WATER
     is_lowland = (fields.water < LAND) & (fields.terrain < HILLS)
     found = []
     for ground, usual, scatter in ((is_sea, SHARE_AT_SEA, 0.11), (is_lowland, nan, 0.22)):
-        inside, around = (boxes[ground[boxes]] for boxes in extent)
+        inside, around = (boxes[ground[boxes]] for boxes in extent.sides)
         if (speed := _mean(fields, above, inside)) >= LEAST_WIND:
             outside = _mean(fields, surface, around) / _mean(fields, above, around)
             # At sea the share is known, which steadies what the surroundings say.
@@ -189,6 +223,20 @@ def surface_wind(fields: BoxFields, extent: Extent) -> Iterator[Value]:
         ratios, weights = np.array(found).T
         error = weights.sum() ** -0.5
         yield Value("surface_wind", np.exp(ratios @ weights / weights.sum()), error, 1.3 * error)
+
+
+def surface_angle(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """How far the 10 m wind is turned towards low pressure, from the wind above."""
+    if fields.speeds is None:
+        return
+    _, above, along, across = fields.speeds
+    low = [boxes[fields.terrain[boxes] < HILLS] for boxes in extent.sides]
+    inside, around = (
+        degrees(atan2(*(_mean(fields, p, own) for p in (across, along)))) for own in low
+    )
+    if _mean(fields, above, low[0]) >= LEAST_WIND:
+        error = hypot(10, 20 * _chance(fields, above, low[0]))
+        yield Value("surface_angle", inside, error, error, around)
 
 
 def ascent(fields: BoxFields, extent: Extent) -> Iterator[Value]:
@@ -203,14 +251,14 @@ def ascent(fields: BoxFields, extent: Extent) -> Iterator[Value]:
             return nan, nan
         return ours / theirs, weight @ (growth * outflow) / ours / theirs
 
-    (gain, coherence), (outside, around) = map(fit, extent)
+    (gain, correlation), (outside, around) = map(fit, extent.sides)
     if isfinite(gain):
         chance = _chance(fields, fields.water, extent.inside)
         is_coarse = _mean(fields, fields.boxes.area, extent.inside) > MOST_SPACING**2
         error = hypot(0.45 if is_coarse else 0.2, 0.6 * chance)
         yield Value("ascent", gain / outside, error, error)
         error = hypot(0.35 if is_coarse else 0.17, 0.5 * chance)
-        yield Value("ascent_coherence", coherence, error, nan, around)
+        yield Value("ascent_coherence", correlation, error, nan, around)
 
 
 def screen(inversions: float) -> Relation:
@@ -218,7 +266,7 @@ def screen(inversions: float) -> Relation:
 
     def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
         if fields.screen is not None:
-            low = [boxes[fields.terrain[boxes] < HIGH_GROUND] for boxes in extent]
+            low = [boxes[fields.terrain[boxes] < HIGH_GROUND] for boxes in extent.sides]
             cold, warm = ([_mean(fields, part, boxes) for boxes in low] for part in fields.screen)
             yield Value("inversion", cold[0], inversions, nan, cold[1])
             yield Value("overturning", warm[0], nan, 1.3, warm[1])
@@ -238,16 +286,19 @@ def rain(fields: BoxFields, extent: Extent) -> Iterator[Value]:
 
 # Fronts, heat waves and cold spells have inversions that their surroundings lack.
 _THICKNESS = thickness(1.7)
-_IN_STORMS = momentum(850, 400), surface_wind, ascent, thickness(1), sea_level
+_BALANCE = momentum(850, 400), coherence(850, 400)
+_AT_10_M = surface_wind, surface_angle
+_LAYERS = momentum(900, 750, "lower_gain"), momentum(350, 200, "upper_gain")
+_IN_STORMS = *_BALANCE, *_LAYERS, *_AT_10_M, ascent, thickness(1), sea_level
 RELATIONS: dict[str, Sequence[Relation]] = {
     **dict.fromkeys(("cyclone", "explosive_cyclone", "tropical_cyclone"), _IN_STORMS),
-    "gale": (momentum(850, 400), gale, surface_wind, _THICKNESS, sea_level),
-    "jet": (momentum(400, 150), _THICKNESS),
-    "front": (momentum(850, 400), ascent, _THICKNESS, sea_level),
-    "blocking": (momentum(700, 300), _THICKNESS, sea_level),
+    "gale": (*_BALANCE, gale, *_AT_10_M, _THICKNESS, sea_level),
+    "jet": (momentum(400, 150), coherence(400, 150), _THICKNESS),
+    "front": (*_BALANCE, ascent, _THICKNESS, sea_level),
+    "blocking": (momentum(700, 300), coherence(700, 300), _THICKNESS, sea_level),
     "heat_wave": (screen(2.2), _THICKNESS),
     "cold_spell": (screen(7.0), _THICKNESS),
     "heavy_precipitation": (rain, _THICKNESS),
 }
 """By regime."""
-OTHERWISE = momentum(850, 400), _THICKNESS, sea_level
+OTHERWISE = *_BALANCE, _THICKNESS, sea_level

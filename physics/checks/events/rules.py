@@ -9,6 +9,7 @@ from ..rules import Rule, Surroundings, Symptom
 from .relations import Value
 
 SIGMAS, MORE_FOR_MANY = 3.0, 0.3  # standard errors; and more for each e-fold of events tested
+AT_ONE_TIME = 2.0  # standard errors more, for a departure that does not last
 SHARED = 1.5  # standard errors, by which all the events of a sound model may be off together
 STEP = 0.6  # standard errors, from the limit that warns to the one that fails
 WIND, SURFACE_WIND = ("u", "v"), ("u10", "v10")
@@ -44,7 +45,11 @@ class Usual(NamedTuple):
 
         limits = Limits(side(found.high_error, 1), side(found.low_error, -1))
         clears = self.variables if self.clears else ()
-        return Rule(self.symptom, limits, accuses=self.variables, clears=clears)
+        # A low that is too flat in height, temperature and pressure alike agrees with itself.
+        is_undecided = self.variables == _BALANCE and self.is_ratio and found.value > self.value
+        return Rule(
+            self.symptom, limits, accuses=self.variables, clears=clears, is_undecided=is_undecided
+        )
 
     def surroundings(self, found: Value) -> Surroundings:
         """They are sound if they depart less than half as far as the event."""
@@ -81,6 +86,22 @@ USUAL = {
         is_ratio=True,
         clears=True,
     ),
+    **{
+        metric: Usual(
+            usual,
+            _symptom(
+                "imbalance",
+                f"The wind {where} is too ${{weak|strong}} for the height field in $event. Its "
+                "ratio to the balanced wind is $measure.",
+            ),
+            _BALANCE,
+            is_ratio=True,
+        )
+        for metric, usual, where in (
+            ("lower_gain", 1.07, "near 850 hPa"),
+            ("upper_gain", 1.02, "near 250 hPa"),
+        )
+    },
     "angle": Usual(
         0.0,
         _symptom(
@@ -142,6 +163,15 @@ USUAL = {
         ),
         (*SURFACE_WIND, *WIND),
         is_ratio=True,
+    ),
+    "surface_angle": Usual(
+        13.0,
+        _symptom(
+            "inconsistency",
+            "The 10 m wind blows the wrong way for the wind above it in $event. Its turn towards "
+            "low pressure is $measure.",
+        ),
+        (*SURFACE_WIND, *WIND),
     ),
     "ascent": Usual(
         1.0,

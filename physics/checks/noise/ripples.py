@@ -15,6 +15,9 @@ from ..rules import WHOLE, Rule, Symptom
 from .small_scales import FEWEST_FOR_NOISE, mountain_lenience, off_mountains, rounding, thin_air
 
 FAILING = 1.2
+# A gravity wave's pressure, for a given wind, grows with the buoyancy frequency, which is twice as
+# high in the stratosphere. Over much of the globe that begins near 250 hPa.
+TROPOPAUSE, STABLE_AIR = 250, 2**0.5
 AMONG_MOUNTAINS = 3.0  # times the limit, where no plain or sea can be looked at
 IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
 NEAR_GROUND = 1.5  # friction takes wind away, and terrain is reduced to sea level unevenly
@@ -69,7 +72,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
         return
     components, scale, strengths = WINDS[cells.variable]
     weakness = _weakness(cells, strengths)
-    scale *= thin_air(cells.level) * (NEAR_GROUND if cells.near_ground else 1)
+    scale *= max(thin_air(cells.level), STABLE_AIR if 0 < cells.level < TROPOPAUSE else 1)
+    scale *= NEAR_GROUND if cells.near_ground else 1
     for term, band in BANDS.items():
         own = cells.evidence.own(cells.address.of(term))
         winds = [
