@@ -53,6 +53,9 @@ def _agrees_with(
     regimes = {departure.regime for departure in against}
     in_events = "quiet" not in regimes and regimes != {"all"}
     in_events |= any(departure.reading.surroundings == "sound" for departure in against)
+    upset = (groups_of(reading.variables) for reading in departed if reading.surroundings)
+    if in_events and any(group in relation and relation.isdisjoint(rivals) for relation in upset):
+        return set()
     found: set[Group] = set()
     for reading, judged, _ in results.judged:
         address = reading.address

@@ -170,6 +170,7 @@ EVENT_BALANCE = Check(
         "main": _metric("The wind's side of the momentum equation, over the height gradient's"),
         "lower_gain": _metric("The same in a storm at 900-750 hPa"),
         "upper_gain": _metric("The same in a storm at 350-200 hPa"),
+        "outer_gain": _metric("The same in the 400 km around a storm"),
         "angle": _metric("How far the wind's side is turned anticlockwise", "degrees"),
         "coherence": _metric("The correlation of the two sides"),
         "surface_gain": _metric("The same gain for the 10 m wind and the isobars, over water"),

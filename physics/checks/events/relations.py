@@ -146,8 +146,15 @@ def momentum(bottom: float, top: float, metric: str = "main") -> Relation:
     return relation
 
 
+def outskirts(fields: BoxFields, extent: Extent) -> Iterator[Value]:
+    """The gain just outside a storm, where heights that are too low all through it have a slope."""
+    ring = Extent(extent.near, extent.near[:0], extent.around)
+    for value in momentum(850, 400, "outer_gain")(fields, ring):
+        yield value._replace(low_error=value.low_error / THIN_LAYER)
+
+
 def coherence(bottom: float, top: float) -> Relation:
-    """The same balance in pattern, out to the surroundings, where a shifted height has a slope."""
+    """The same balance in pattern, out to the surroundings."""
 
     def relation(fields: BoxFields, extent: Extent) -> Iterator[Value]:
         levels, boxes = _between(fields, bottom, top), np.append(extent.inside, extent.near)
@@ -289,7 +296,7 @@ _THICKNESS = thickness(1.7)
 _BALANCE = momentum(850, 400), coherence(850, 400)
 _AT_10_M = surface_wind, surface_angle
 _LAYERS = momentum(900, 750, "lower_gain"), momentum(350, 200, "upper_gain")
-_IN_STORMS = *_BALANCE, *_LAYERS, *_AT_10_M, ascent, thickness(1), sea_level
+_IN_STORMS = *_BALANCE, *_LAYERS, outskirts, *_AT_10_M, ascent, thickness(1), sea_level
 RELATIONS: dict[str, Sequence[Relation]] = {
     **dict.fromkeys(("cyclone", "explosive_cyclone", "tropical_cyclone"), _IN_STORMS),
     "gale": (*_BALANCE, gale, *_AT_10_M, _THICKNESS, sea_level),

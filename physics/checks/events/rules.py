@@ -100,6 +100,7 @@ USUAL = {
         for metric, usual, where in (
             ("lower_gain", 1.07, "near 850 hPa"),
             ("upper_gain", 1.02, "near 250 hPa"),
+            ("outer_gain", 1.03, "on the outskirts"),
         )
     },
     "angle": Usual(
