@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..checks.rules import WHOLE
+from ..checks.rules import WHOLE, Reading
+from ..core.arrays import Mask
 from ..core.variables import UNITS
 from ..core.words import in_order, listed
 from .departures import WARN, Departure, Results
@@ -36,43 +37,40 @@ def _failed_relations(group: Group, departures: Sequence[Departure]) -> set[froz
     return max((found | anywhere for found in by_level.values()), key=len, default=anywhere)
 
 
+def _lies_in_events(departures: Sequence[Departure]) -> bool:
+    regimes = {departure.regime for departure in departures}
+    has_sound_surroundings = any(d.reading.surroundings == "sound" for d in departures)
+    return has_sound_surroundings or ("quiet" not in regimes and regimes != {"all"})
+
+
+def _would_show(reading: Reading, judged: Mask, aspect: str, *, in_events: bool) -> bool:
+    """A mean over the whole area dilutes a fault that lies in events, and the reverse."""
+    if in_events or reading.surroundings:
+        return in_events and bool(reading.surroundings)
+    return reading.rule.symptom.aspect == aspect and bool(judged[WHOLE].any())
+
+
 def _agrees_with(
     group: Group, rivals: set[Group], unexplained: Sequence[Departure], results: Results
 ) -> set[Group]:
     """The groups that it agrees with at those levels, by a rule that would show the fault."""
     against = [departure for departure in unexplained if group in groups_of(departure.variables)]
-    if all(departure.reading.surroundings for departure in against) and any(
-        departure.reading.rule.is_undecided for departure in against
-    ):
+    own, in_events = [departure.reading for departure in against], _lies_in_events(against)
+    departed = {departure.reading for departure in (*results.departures, *results.doubts)}
+    upset = (groups_of(reading.variables) for reading in departed if reading.surroundings)
+    is_undecided = all(r.surroundings for r in own) and any(r.rule.is_undecided for r in own)
+    if is_undecided or (in_events and any(group in r and r.isdisjoint(rivals) for r in upset)):
         return set()
-    aspect = against[0].symptom.aspect
     levels = {level for departure in against for level in departure.levels}
     broken = {groups_of(departure.variables) for departure in unexplained}
-    departed = {departure.reading for departure in (*results.departures, *results.doubts)}
-    # A mean over the whole area dilutes a fault that lies in events, and so clears nothing.
-    regimes = {departure.regime for departure in against}
-    in_events = "quiet" not in regimes and regimes != {"all"}
-    in_events |= any(departure.reading.surroundings == "sound" for departure in against)
-    upset = (groups_of(reading.variables) for reading in departed if reading.surroundings)
-    if in_events and any(group in relation and relation.isdisjoint(rivals) for relation in upset):
-        return set()
     found: set[Group] = set()
     for reading, judged, _ in results.judged:
-        address = reading.address
-        would_show = (
-            reading.surroundings
-            if in_events
-            else not reading.surroundings
-            and reading.rule.symptom.aspect == aspect
-            and judged[WHOLE].any()
-        )
-        if group.isdisjoint(reading.rule.clears) or not would_show:
+        if group.isdisjoint(reading.rule.clears) or reading in departed:
             continue
-        relation = groups_of(reading.variables)
-        near = not (levels and address.level) or bool(levels & {address.level, address.top})
+        address, relation = reading.address, groups_of(reading.variables)
         if (
-            near
-            and reading not in departed
+            _would_show(reading, judged, against[0].symptom.aspect, in_events=in_events)
+            and (not (levels and address.level) or levels & {address.level, address.top})
             and relation not in broken
             and relation.isdisjoint(rivals)
         ):
