@@ -16,6 +16,7 @@ from .metrics import Metrics
 from .problems import Problem
 from .routes import (
     audits,
+    batch_results,
     batches,
     catalogue,
     comparisons,
@@ -75,7 +76,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_exception_handler(kind, _respond)
 
     versioned = (audits, datasets, uploads, batches, schedules, models, webhooks, team, catalogue)
-    for module in (*versioned, results, maps, profiles, comparisons):
+    for module in (*versioned, results, maps, profiles, comparisons, batch_results):
         app.include_router(module.router, responses=errors.documented(401, 404, 422))
     app.include_router(health.router)
     dashboard.mount(app)

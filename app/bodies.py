@@ -14,6 +14,8 @@ from . import timetable
 
 MOST_FILES = 10_000
 NO_CONTROLS = r"^[^\x00-\x1f\x7f]+$"
+CURSOR = "^[0-9a-f]{32}$"
+PRINTABLE = "^[ -~]*$"
 
 
 def _check_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -11,10 +11,17 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from . import logs
+from .bodies import CURSOR, NO_CONTROLS, PRINTABLE
 from .problems import DISK_FULL, STATUS_OF_CODE, Refusal, is_disk_full
 
 MEDIA_TYPE = "application/problem+json"
 CODE_OF_STATUS = {status: code for code, status in reversed(STATUS_OF_CODE.items())}
+IN_WORDS = {
+    NO_CONTROLS: "give some text, on one line and with no tabs or control characters",
+    CURSOR: "give the next_cursor of the page before, unchanged",
+    PRINTABLE: "give only printable ASCII characters",
+}
+"""What to say in place of each pattern that a text must match."""
 
 
 def invalid(errors: Sequence[Mapping[str, Any]]) -> Refusal:
@@ -23,6 +30,8 @@ def invalid(errors: Sequence[Mapping[str, Any]]) -> Refusal:
     def describe(error: Mapping[str, Any]) -> str:
         place = ".".join(str(step) for step in error["loc"] if "[" not in str(step))
         message: str = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "string_pattern_mismatch":
+            message = IN_WORDS.get(error["ctx"]["pattern"], "that is not a value that it can have")
         return f"{place.removeprefix('body.') or 'body'}: {message}"
 
     return Refusal("invalid_request", "; ".join(dict.fromkeys(map(describe, errors[:10]))))

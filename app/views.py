@@ -9,6 +9,7 @@ from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.report import Description, Verdict
 from wxaudit.physics.report.history.pooling import PooledSummary
 from wxaudit.physics.report.history.summary import Headline
+from wxaudit.physics.report.season.model import Season
 
 from .problems import Problem
 
@@ -107,7 +108,7 @@ class AuditView(BatchAudit):
     finished_at: datetime | None
 
 
-class BatchSummary(PooledSummary):
+class BatchSummary(PooledSummary, Season):
     """The pooled results of a batch's finished audits, with a count of the others."""
 
     total: int = Field(0, description="The members: `runs` and those in `not_run`.")
@@ -210,6 +211,10 @@ class RunView(ApiModel):
     verdict: Verdict = Field(description="`inconclusive` unless the run was audited.")
     findings: list[str] = Field(description="Their kinds, worst first.")
     values: list[Headline]
+
+
+class History(Page[RunView], Season):
+    """A page of a model's runs. The first pools the extremes of those with the latest setup."""
 
 
 class DeliveryView(ApiModel):

@@ -210,7 +210,10 @@ class Attempt:
             elif isinstance(work, StoredDataset):
                 work.status, work.lease_until = "ready", None
                 work.description = ending.description.model_dump(mode="json")
-                undated = update(Audit).filter_by(forecast=work.id, status="queued")
+                its_audits = update(Audit).filter_by(forecast=work.id)
+                if work.uris:  # only now is it known which files a pattern names
+                    session.execute(its_audits.values(forecast_files=work.file_names))
+                undated = its_audits.filter_by(status="queued")
                 undated = undated.where(Audit.series.is_not(None), Audit.series_time.is_(None))
                 session.execute(undated.values(series_time=work.start))
         if isinstance(self.work, StoredDataset):  # a batch may have waited to learn this start

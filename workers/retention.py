@@ -6,7 +6,7 @@ from sqlalchemy import delete, exists, select
 
 from wxaudit.app import logs
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, datasets, garbage, map_requests, teams
+from wxaudit.app.store import audits, comparisons, datasets, garbage, map_requests, teams
 from wxaudit.app.store.database import now
 from wxaudit.app.store.tables import (
     Audit,
@@ -31,7 +31,8 @@ def _expire_audits(service: Service, life: timedelta) -> None:
     with service.database.write() as session:
         cutoff = now(session) - life
         old = select(Audit).where(Audit.finished_at < cutoff).with_for_update(skip_locked=True)
-        for audit in session.scalars(old).all():
+        needed = comparisons.needed_audits(session)
+        for audit in (audit for audit in session.scalars(old).all() if audit.id not in needed):
             logs.info("audit expired", audit_id=audit.id)
             audits.remove(session, audit)
         session.flush()

@@ -25,7 +25,7 @@ from wxaudit.app.queue import (
     WORK_QUEUE,
 )
 from wxaudit.app.service import Service
-from wxaudit.app.store import heartbeats
+from wxaudit.app.store import comparisons, heartbeats
 from wxaudit.app.store.tables import Audit, Heartbeat, StoredDataset, new_id
 
 from . import arrival, forking, leases, retention, scratch, timekeeping, webhooks
@@ -145,6 +145,7 @@ def run_scheduler(service: Service) -> int:
         ("wxaudit.tick", tick, 1),
         (AWAIT_FILES, partial(arrival.await_files, service), 1),
         ("wxaudit.deliver_webhooks", partial(webhooks.deliver_due, service), 1),
+        ("wxaudit.store_comparisons", partial(comparisons.store_finished, service), 1),
         ("wxaudit.clean", partial(retention.clean, service), TICKS_BETWEEN_CLEANINGS),
     ):
         process.add_task(name, action)

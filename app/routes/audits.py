@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import or_
 from sqlalchemy.orm import Session
 
+from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.report import Report, Verdict
 
 from .. import errors, logs
@@ -18,7 +19,7 @@ from ..problems import Refusal
 from ..queue import RUN_AUDITS
 from ..row_filters import FILTERS
 from ..service import Service
-from ..store import audits, garbage, profiles, queue_order, runs
+from ..store import audits, comparisons, garbage, profiles, queue_order, runs
 from ..store.database import owned
 from ..store.datasets import UNFINISHED
 from ..store.tables import Audit, Garbage, RunRecord, StoredDataset
@@ -34,7 +35,7 @@ from .common import (
     wait_for,
 )
 from .receiving import BINARY
-from .sending import send_file
+from .sending import named, send_file
 
 router = APIRouter(prefix="/v1/audits", tags=["audits"])
 
@@ -46,8 +47,14 @@ PAGE_POLICY = (
 EXPIRED = "The audit and its report have expired. Its verdict stays in its model's history."
 
 
-def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = None) -> Audit:
-    """Adds a queued audit. The caller holds the team's lock."""
+def add_audit(
+    session: Session,
+    team: str,
+    body: AuditBody,
+    batch: str | None = None,
+    calibrates: str | None = None,
+) -> Audit:
+    """Adds a queued audit, or the calibration of a profile. The caller holds the team's lock."""
     ids = {role: getattr(body, role) for role in audits.ROLES}
     given = {role: owned(session, StoredDataset, team, id) for role, id in ids.items() if id}
     audit = Audit(
@@ -56,7 +63,8 @@ def add_audit(session: Session, team: str, body: AuditBody, batch: str | None = 
         model=body.model,
         options=body.options or {},
         webhook_url=body.webhook_url,
-        profile=profiles.require_ready(session, team, body.profile),
+        profile=profiles.require_ready(session, team, body.profile, to_extend=bool(calibrates)),
+        calibrates=calibrates,
         batch=batch,
         is_bulk=batch is not None,
     )
@@ -92,8 +100,10 @@ def create_audit(
 
 @router.post("/check", status_code=204)
 def check_audit_terms(caller: Calling, body: AuditTerms) -> None:
-    """Refuses bad options, as creating an audit would, before any file has been sent."""
+    """Refuses bad options or a bad profile, as an audit would, before any file has been sent."""
     caller.check_terms(body.options, body.webhook_url)
+    with caller.service.database.read() as session:
+        profiles.require_ready(session, caller.team, body.profile)
 
 
 @router.get("")
@@ -107,7 +117,7 @@ def list_audits(
     schedule: Name | None = None,
     in_batch: bool | None = None,
     search: Annotated[
-        Name | None, Query(description="Part of the model's or the forecast's name, in any case.")
+        Name | None, Query(description="Part of the name of the model or of any forecast file.")
     ] = None,
     since: Annotated[Time | None, Query(description="Created at or after.")] = None,
     until: Annotated[Time | None, Query(description="Created before.")] = None,
@@ -120,7 +130,7 @@ def list_audits(
         wanted.append(Audit.batch.is_not(None) if in_batch else Audit.batch.is_(None))
     wanted.append(Audit.calibrates.is_(None))
     if search:
-        names = (Audit.model, Audit.forecast_name)
+        names = (Audit.model, Audit.forecast_name, Audit.forecast_files)
         wanted.append(or_(*(name.icontains(search, autoescape=True) for name in names)))
     if since:
         wanted.append(Audit.created_at >= since)
@@ -178,8 +188,12 @@ def cancel_audit(caller: Calling, id: str) -> AuditView:
 @router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
 def delete_audit(caller: Calling, id: str) -> None:
     """Deletes a finished audit and its outputs, also from its model's history and baseline."""
+    comparisons.store_those_of(caller.service, caller.team, id)
     with caller.service.database.write() as session:
         audit = owned(session, Audit, caller.team, id, lock=True)
+        if id in comparisons.needed_audits(session, caller.team):
+            cure = "Wait for it, or cancel or delete it."
+            raise Refusal("conflict", f"A comparison that is still running uses the audit. {cure}")
         audits.remove(session, audit)
         runs.forget(session, id)
     garbage.collect(caller.service, Garbage.prefix == audit.prefix)
@@ -212,10 +226,12 @@ def _output(
         )
     file = caller.service.storage.open(f"{audit.output_prefix}/{name}")
     headers = {key.replace("_", "-"): value for key, value in headers.items()}
+    headers |= named(redact(audit.forecast_name), audit.id, name)
     return send_file(request, file, media_type, headers)
 
 
-def _download(media_type: str) -> dict[str, Any]:
+def download(media_type: str) -> dict[str, Any]:
+    """What a route that sends a file tells the API's description."""
     responses = errors.documented(409) | {200: {"content": {media_type: {"schema": BINARY}}}}
     return {"response_class": Response, "responses": responses}
 
@@ -226,7 +242,7 @@ def get_report(request: Request, caller: Calling, id: str) -> Response:
     return _output(request, caller, id, "report.json", "application/json")
 
 
-@router.get("/{id}/report.html", **_download("text/html"))
+@router.get("/{id}/report.html", **download("text/html"))
 def get_report_page(request: Request, caller: Calling, id: str) -> Response:
     """Gives a finished audit's report as a self-contained HTML page."""
     return _output(
@@ -234,15 +250,13 @@ def get_report_page(request: Request, caller: Calling, id: str) -> Response:
     )
 
 
-@router.get("/{id}/results.csv", **_download("text/csv"))
+@router.get("/{id}/results.csv", **download("text/csv"))
 def get_results_table(request: Request, caller: Calling, id: str) -> Response:
     """Gives a finished audit's result rows as CSV."""
-    return _output(request, caller, id, "results.csv", "text/csv", content_disposition="attachment")
+    return _output(request, caller, id, "results.csv", "text/csv")
 
 
-@router.get("/{id}/fields.nc", **_download("application/x-netcdf"))
+@router.get("/{id}/fields.nc", **download("application/x-netcdf"))
 def get_fields(request: Request, caller: Calling, id: str) -> Response:
     """Gives the residual fields and regime masks as NetCDF, if the options asked for them."""
-    return _output(
-        request, caller, id, "fields.nc", "application/x-netcdf", content_disposition="attachment"
-    )
+    return _output(request, caller, id, "fields.nc", "application/x-netcdf")

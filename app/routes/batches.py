@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select, update
+from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
@@ -161,7 +161,5 @@ def cancel_batch(caller: Calling, id: str) -> BatchView:
     """Cancels the audits that have not finished."""
     with caller.service.database.write() as session:
         batch = owned(session, Batch, caller.team, id)
-        unfinished = select(Audit).where(Audit.batch == id, Audit.status.in_(datasets.UNFINISHED))
-        for audit in session.scalars(unfinished.order_by(Audit.id).with_for_update()).all():
-            audits.finish(session, audit, "cancelled")
+        audits.cancel_unfinished(session, Audit.batch == id)
         return batches.view(session, batch)

@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from wxaudit.physics.core.options import parse_options
 
 from .. import errors, webhook_targets
+from ..bodies import CURSOR
 from ..lookups import Lookups
 from ..problems import Refusal
 from ..service import Service
@@ -122,7 +123,7 @@ FREES_SPACE = [Depends(_lend_room)]
 class Paging:
     """The query parameters of a list: where the page begins, and how long it is."""
 
-    cursor: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None
+    cursor: Annotated[str | None, Query(pattern=CURSOR)] = None
     limit: Annotated[int, Query(ge=1, le=1000)] = 100
 
     def cut(self, rows: Sequence[Row], view: Callable[[Row], View]) -> Page[View]:

@@ -1,32 +1,27 @@
 """Models side by side: an audit for each forecast, and then one pass over their reports."""
 
-from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field, model_validator
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
-from wxaudit.physics.core.report import Report
 from wxaudit.physics.core.strict import StrictModel
 from wxaudit.physics.report.comparison import model
-from wxaudit.physics.report.comparison.choosing import compare_runs
-from wxaudit.physics.report.comparison.samples import Runs
 
 from .. import errors
 from ..bodies import MOST_FILES, AuditBody, AuditOptions, Name
 from ..problems import Refusal
 from ..queue import RUN_AUDITS
-from ..store import audits
+from ..store import audits, batches, comparisons
 from ..store.database import owned
-from ..store.datasets import UNFINISHED
-from ..store.tables import Audit, Batch, StoredComparison
-from ..views import ApiModel, Page
-from .audits import PAGE_POLICY, add_audit
+from ..store.tables import Audit, Batch, Json, StoredComparison
+from ..views import ApiModel, Page, Redacted
+from .audits import PAGE_POLICY, add_audit, download
 from .common import (
     FREES_SPACE,
     WRITE_REFUSALS,
@@ -38,14 +33,12 @@ from .common import (
     in_turn,
     polled,
 )
+from .sending import named
 
 router = APIRouter(tags=["comparisons"])
 PREFIX = "/v1/comparisons"
 MOST_MODELS = 12
-HTML: dict[str, Any] = {
-    "response_class": Response,
-    "responses": errors.documented(409) | {200: {"content": {"text/html": {}}}},
-}
+MOST_NAMES = 20
 
 
 class ModelBody(StrictModel):
@@ -80,10 +73,14 @@ class ComparisonBody(StrictModel):
 
 
 class ModelAudits(ApiModel):
-    """One model's name, and the ids of its audits."""
+    """One model's name, the ids of its audits, and the first few names of what those read."""
 
     name: str
     audits: list[str]
+    forecast_names: Redacted[list[str]] = Field([])
+    reference_names: Redacted[list[str]] = Field([])
+    truth_names: Redacted[list[str]] = Field([])
+    profile_names: Redacted[list[str]] = Field([])
 
 
 class ComparisonView(ApiModel):
@@ -99,9 +96,8 @@ class ComparisonView(ApiModel):
 
 
 def _view(session: Session, comparison: StoredComparison) -> ComparisonView:
-    ids = {id for each in comparison.models for id in each["audits"]}
-    waiting = select(Audit.id).where(Audit.team == comparison.team, Audit.status.in_(UNFINISHED))
-    left = len(ids.intersection(session.scalars(waiting)))
+    ids = comparisons.audit_ids(comparison)
+    left = len(comparisons.unfinished_audits(session, comparison))
     given = {name: getattr(comparison, name) for name in ("id", "name", "models", "created_at")}
     counted = {
         "status": "running" if left else "finished",
@@ -111,9 +107,14 @@ def _view(session: Session, comparison: StoredComparison) -> ComparisonView:
     return ComparisonView.model_validate(given | counted)
 
 
-def _of_batch(session: Session, team: str, id: str) -> list[str]:
-    batch = owned(session, Batch, team, id)
-    return list(session.scalars(select(Audit.id).filter_by(batch=batch.id).order_by(Audit.id)))
+def _names(session: Session, ids: list[str]) -> Json:
+    """What some audits read. A comparison keeps that, since they may be deleted."""
+    names = {}
+    for role in (*audits.ROLES, "profile"):
+        column = getattr(Audit, f"{role}_name")
+        distinct = select(column).where(Audit.id.in_(ids), column.is_not(None)).distinct()
+        names[f"{role}_names"] = list(session.scalars(distinct.order_by(column).limit(MOST_NAMES)))
+    return names
 
 
 @router.post(PREFIX, status_code=202, responses=WRITE_REFUSALS)
@@ -133,12 +134,17 @@ def create_comparison(
         models = []
         for each in body.models:
             ids = [owned(session, Audit, team, id).id for id in each.audits]
-            ids += _of_batch(session, team, each.batch) if each.batch else []
+            if each.batch:
+                ids += batches.audit_ids(session, owned(session, Batch, team, each.batch).id)
+            queued = []
             for forecast in each.forecasts:
                 audit = add_audit(session, team, AuditBody(forecast=forecast, **terms))
                 audit.is_bulk = True
-                ids.append(audit.id)
-            models.append({"name": each.name, "audits": list(dict.fromkeys(ids))})
+                queued.append(audit.id)
+            ids = list(dict.fromkeys(ids + queued))
+            models.append(
+                {"name": each.name, "audits": ids, "queued": queued} | _names(session, ids)
+            )
         name = " against ".join(each.name for each in body.models)
         session.add(comparison := StoredComparison(team=team, name=name, models=models))
         session.flush()
@@ -172,6 +178,16 @@ async def get_comparison(
     return await polled(request, wait, fetch, lambda view: view.status == "finished")
 
 
+@router.post(PREFIX + "/{id}/cancel", dependencies=FREES_SPACE)
+def cancel_comparison(caller: Calling, id: str) -> ComparisonView:
+    """Cancels the unfinished audits that a comparison queued. The others are still compared."""
+    with caller.service.database.write() as session:
+        comparison = owned(session, StoredComparison, caller.team, id)
+        queued = [audit for each in comparison.models for audit in each.get("queued", ())]
+        audits.cancel_unfinished(session, Audit.id.in_(queued))
+        return _view(session, comparison)
+
+
 @router.delete(PREFIX + "/{id}", status_code=204, dependencies=FREES_SPACE)
 def delete_comparison(caller: Calling, id: str) -> None:
     """Deletes a comparison. Its audits stay."""
@@ -179,54 +195,26 @@ def delete_comparison(caller: Calling, id: str) -> None:
         session.delete(owned(session, StoredComparison, caller.team, id))
 
 
-def _compared(caller: Caller, models: Sequence[ModelAudits]) -> model.Comparison:
-    found, notes = [], []
-
-    def reports(ran: Sequence[Audit]) -> Iterator[Report]:
-        for audit in ran:
-            with caller.service.storage.open(f"{audit.output_prefix}/report.json") as file:
-                yield Report.model_validate_json(file.read())
-
-    for each in models:
-        rows = caller.service.database.rows(Audit, each.audits).values()
-        ran = sorted((row for row in rows if "report.json" in row.outputs), key=lambda row: row.id)
-        cause = next((f" {row.error['detail']}" for row in rows if row.error), "")
-        if not ran:
-            raise Refusal("conflict", f"No audit of {each.name} has a report.{cause}")
-        if lost := len(each.audits) - len(ran):
-            notes.append(
-                f"{lost} of {len(each.audits)} audits of {each.name} have no report.{cause}"
-            )
-        found.append(Runs.of(each.name, reports(ran)))
-    return compare_runs(found, notes)
-
-
-def _result(caller: Caller, id: str) -> str:
-    """The comparison as JSON. It is stored once made, so that it outlives its audits."""
+def _result(caller: Caller, id: str) -> tuple[str, str]:
+    """The comparison as JSON, and its name. It is stored now if the scheduler has not yet."""
     with caller.service.database.read() as session:
         comparison = owned(session, StoredComparison, caller.team, id)
         view, result = _view(session, comparison), comparison.result
-    if result is None:
-        if view.status == "running":
-            raise Refusal("conflict", f"Only {view.ended} of {view.total} audits have ended.")
-        result = _compared(caller, view.models).model_dump_json()
-        with caller.service.database.write() as session:
-            session.execute(update(StoredComparison).filter_by(id=id).values(result=result))
-    return result
+    if result is not None:
+        return result, view.name
+    if view.status == "running":
+        raise Refusal("conflict", f"Only {view.ended} of {view.total} audits have ended.")
+    comparisons.store_result(caller.service, comparison)
+    return _result(caller, id)
 
 
-def _season(caller: Caller, id: str) -> model.Comparison:
-    with caller.service.database.read() as session:
-        name = owned(session, Batch, caller.team, id).model or "the batch"
-        members = ModelAudits(name=name, audits=_of_batch(session, caller.team, id))
-    return _compared(caller, [members])
-
-
-def _page(comparison: model.Comparison) -> Response:
+def page_of(comparison: model.Comparison, name: str, id: str) -> Response:
+    """The response that holds a comparison, or a batch's season, as a page."""
     from wxaudit.physics.report.comparison.page import render_comparison  # Matplotlib is slow
 
     page = render_comparison(comparison).encode(errors="backslashreplace")
-    return Response(page, 200, {"Content-Security-Policy": PAGE_POLICY}, "text/html")
+    headers = {"content-security-policy": PAGE_POLICY} | named(name, id, "report.html")
+    return Response(page, 200, headers, "text/html")
 
 
 @router.get(
@@ -234,25 +222,12 @@ def _page(comparison: model.Comparison) -> Response:
 )
 async def get_comparison_report(caller: Calling, id: str) -> Response:
     """Gives a finished comparison as JSON, with the model to recommend."""
-    return Response(await in_turn(lambda: _result(caller, id)), media_type="application/json")
+    result, name = await in_turn(lambda: _result(caller, id))
+    return Response(result, 200, named(name, id, "report.json"), "application/json")
 
 
-@router.get(PREFIX + "/{id}/report.html", **HTML)
+@router.get(PREFIX + "/{id}/report.html", **download("text/html"))
 async def get_comparison_page(caller: Calling, id: str) -> Response:
     """Gives a finished comparison as a self-contained HTML page."""
-    return await in_turn(lambda: _page(model.Comparison.model_validate_json(_result(caller, id))))
-
-
-@router.get(
-    "/v1/batches/{id}/report", response_model=model.Comparison, responses=errors.documented(409)
-)
-async def get_batch_report(caller: Calling, id: str) -> Response:
-    """Pools a batch's audits so far as one season, by check, regime, zone, level and lead."""
-    text = await in_turn(lambda: _season(caller, id).model_dump_json())
-    return Response(text, media_type="application/json")
-
-
-@router.get("/v1/batches/{id}/report.html", **HTML)
-async def get_batch_page(caller: Calling, id: str) -> Response:
-    """Gives a batch's pooled report as a self-contained HTML page."""
-    return await in_turn(lambda: _page(_season(caller, id)))
+    result, name = await in_turn(lambda: _result(caller, id))
+    return await in_turn(lambda: page_of(model.Comparison.model_validate_json(result), name, id))

@@ -1,18 +1,24 @@
 """Each model's runs over time."""
 
+from functools import lru_cache
+
 from fastapi import APIRouter, Response
 from pydantic_core import to_json
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from wxaudit.physics.report.season.model import Season
+
 from ..problems import Refusal
-from ..store import headlines
+from ..service import Service
+from ..store import headlines, seasons
 from ..store.tables import Audit, Run, Schedule
-from ..views import ModelView, Page, RunStatus, RunView
+from ..views import History, ModelView, Page, RunStatus, RunView
 from .common import Caller, Calling, Paged, Paging, in_turn
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
+MOST_POOLED = 400  # runs
 STORED = [name for name in RunView.model_fields if name not in ("values", "is_expired")]
 
 
@@ -42,7 +48,7 @@ def list_models(caller: Calling, paging: Paged) -> Page[ModelView]:
     return paging.cut(rows, view)
 
 
-@router.get("/{name:path}/history", response_model=Page[RunView])
+@router.get("/{name:path}/history", response_model=History)
 async def get_history(
     caller: Calling,
     name: str,
@@ -51,7 +57,10 @@ async def get_history(
     regime: str | None = None,
     status: RunStatus | None = None,
 ) -> Response:
-    """Lists a model's runs, the latest start first, with headline values by check and regime."""
+    """Lists a model's runs, the latest start first, with headline values by check and regime.
+
+    The first page also pools the table of extremes over its runs.
+    """
     page = await in_turn(lambda: _history(caller, name, paging, check, regime, status))
     return Response(page, media_type="application/json")
 
@@ -84,7 +93,18 @@ def _history(
         run = to_json(dict(zip(STORED, stored, strict=True), is_expired=bool(expired)))
         items.append(b'%b,"values":%b}' % (run[:-1], pick(lines).encode()))
     cursor = rows[paging.limit - 1].id if len(rows) > paging.limit else None
-    return b'{"items":[%b],"next_cursor":%b}' % (b",".join(items), to_json(cursor))
+    audited = [row for row in rows[: min(paging.limit, MOST_POOLED)] if row.status == "audited"]
+    alike = tuple(row.audit for row in audited if row.setup == audited[0].setup)
+    season = Season() if paging.cursor else _season(caller.service, alike)
+    pooled = season.model_dump_json().encode()
+    return b'{"items":[%b],"next_cursor":%b,%b' % (b",".join(items), to_json(cursor), pooled[1:])
+
+
+@lru_cache(maxsize=64)
+def _season(service: Service, audits: tuple[str, ...]) -> Season:
+    """A record never changes, and the dashboard asks for the same ones every few seconds."""
+    with service.database.read() as session:
+        return seasons.season_of(session, audits)
 
 
 def _start_at(session: Session, team: str, cursor: str) -> object:

@@ -1,15 +1,15 @@
 """What is normal in a team's trusted archive."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field, model_validator
-from sqlalchemy import select
+from pydantic import BeforeValidator, Field, model_validator
 from sqlalchemy.orm import Session
 
 from wxaudit.physics.core import profile as stored
 from wxaudit.physics.core.profile_validation import fault_in
+from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.strict import StrictModel
 
 from .. import errors
@@ -18,7 +18,6 @@ from ..problems import Problem, Refusal
 from ..queue import RUN_AUDITS
 from ..store import audits, profiles, teams
 from ..store.database import owned
-from ..store.datasets import UNFINISHED
 from ..store.tables import Audit, StoredProfile
 from ..views import ApiModel, Page, Redacted
 from .audits import add_audit
@@ -31,6 +30,7 @@ from .common import (
     Wait,
     wait_for,
 )
+from .sending import named
 
 router = APIRouter(prefix="/v1/profiles", tags=["profiles"])
 
@@ -55,6 +55,10 @@ class ProfileBody(StrictModel):
         return self
 
 
+def _lines(names: str | list[str] | None) -> list[str]:
+    return names.splitlines() if isinstance(names, str) else names or []
+
+
 class ProfileView(ApiModel):
     """A stored profile, and whether it is ready to be used."""
 
@@ -63,6 +67,8 @@ class ProfileView(ApiModel):
     status: Literal["calibrating", "ready", "failed", "cancelled"]
     error: Problem | None
     summary: dict[str, Any] | None = Field(description="All of the profile but its normals.")
+    is_usable: bool = Field(True, description="Ready, and from enough times for an audit.")
+    files: Annotated[list[str], BeforeValidator(_lines)] = Field([], description="The archive's.")
     created_at: datetime
 
 
@@ -84,8 +90,8 @@ def create_profile(
             terms = AuditBody(
                 forecast=body.dataset or "", options=body.options, profile=body.extend
             )
-            audit = add_audit(session, caller.team, terms)
-            audit.calibrates, profile.name = profile.id, body.name or audit.forecast_name
+            audit = add_audit(session, caller.team, terms, calibrates=profile.id)
+            profile.name, profile.files = body.name or audit.forecast_name, audit.forecast_files
         return ProfileView.model_validate(profile)
 
     view = caller.create_once(idempotency_key, body.model_dump(), ProfileView, make)
@@ -118,7 +124,18 @@ def get_profile_file(caller: Calling, id: str) -> Response:
             raise Refusal(
                 "conflict", f"There is no file: the profile's status is {profile.status}."
             )
-        return Response(profile.content, media_type="application/json")
+        headers = named(redact(profile.name), id, "profile.json")
+        return Response(profile.content, 200, headers, "application/json")
+
+
+@router.post("/{id}/cancel", dependencies=FREES_SPACE)
+def cancel_profile(caller: Calling, id: str) -> ProfileView:
+    """Cancels a profile's calibration, if that has not finished."""
+    with caller.service.database.write() as session:
+        profile = owned(session, StoredProfile, caller.team, id)
+        audits.cancel_unfinished(session, Audit.calibrates == id)
+        session.refresh(profile)
+        return ProfileView.model_validate(profile)
 
 
 @router.delete("/{id}", status_code=204, dependencies=FREES_SPACE, responses=errors.documented(409))
@@ -127,7 +144,5 @@ def delete_profile(caller: Calling, id: str) -> None:
     with caller.service.database.write() as session:
         teams.lock_team(session, caller.team)
         profile = owned(session, StoredProfile, caller.team, id)
-        learning = select(Audit).where(Audit.calibrates == id, Audit.status.in_(UNFINISHED))
-        for audit in session.scalars(learning.with_for_update()).all():
-            audits.finish(session, audit, "cancelled")
+        audits.cancel_unfinished(session, Audit.calibrates == id)
         profiles.remove(session, profile)

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 
 from .. import errors
+from ..bodies import PRINTABLE
 from ..gate import TUS_VERSION
 from ..problems import Refusal
 from ..queue import INSPECT_DATASETS
@@ -143,7 +144,7 @@ def create_upload(
     response: Response,
     upload_length: Annotated[int, Header(ge=0)],
     upload_metadata: Annotated[
-        str, Header(pattern="^[ -~]*$", description="`filename` and the name in base64.")
+        str, Header(pattern=PRINTABLE, description="`filename` and the name in base64.")
     ] = "",
     idempotency_key: IdempotencyKey = None,
 ) -> UploadView:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from .. import logs
@@ -37,6 +37,8 @@ def attach(session: Session, audit: Audit, datasets: Mapping[str, StoredDataset]
         setattr(audit, role, dataset.id)
         setattr(audit, f"{role}_name", dataset.name)
         dataset.used_at = now(session)
+        if role == "forecast":
+            audit.forecast_files = dataset.file_names
 
 
 def datasets_of(session: Session, audit: Audit) -> dict[str, StoredDataset]:
@@ -66,6 +68,13 @@ def finish(session: Session, audit: Audit, status: str, error: Problem | None = 
     _notify(session, audit, f"audit.{status}", AuditView.model_validate(audit))
     if audit.batch:
         _finish_batch_if_last(session, audit.batch)
+
+
+def cancel_unfinished(session: Session, which: ColumnElement[bool]) -> None:
+    """Cancels those of some audits that are queued or running."""
+    unfinished = select(Audit).where(which, Audit.status.in_(UNFINISHED))
+    for audit in session.scalars(unfinished.order_by(Audit.id).with_for_update()).all():
+        finish(session, audit, "cancelled")
 
 
 def _finish_batch_if_last(session: Session, id: str) -> None:

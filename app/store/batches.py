@@ -11,7 +11,7 @@ from wxaudit.physics.core.report import Verdict
 from wxaudit.physics.report.history.pooling import Outline, pool
 
 from ..views import BatchAudit, BatchSummary, BatchView
-from . import headlines
+from . import headlines, seasons
 from .datasets import UNFINISHED
 from .tables import Audit, Batch, RunRecord
 
@@ -47,6 +47,11 @@ def outline(session: Session, batch: Batch) -> BatchView:
     )
 
 
+def audit_ids(session: Session, batch: str) -> list[str]:
+    """The ids of a batch's audits, in the order in which they were given."""
+    return list(session.scalars(select(Audit.id).filter_by(batch=batch).order_by(Audit.id)))
+
+
 def _own(batch: Batch) -> dict[str, Any]:
     same = {name: getattr(batch, name) for name in ("id", "model", "created_at", "finished_at")}
     return same | {"status": "finished" if batch.finished_at else "running"}
@@ -68,7 +73,8 @@ def _summary(session: Session, batch: Batch, members: list[BatchAudit]) -> Batch
             for id, verdict, findings, lines in run_records
             if id in ran
         )
-        batch.pooled, batch.pooled_from = pooled.model_dump(mode="json"), digest
+        season = seasons.season_of(session, ran).model_dump(mode="json")
+        batch.pooled, batch.pooled_from = pooled.model_dump(mode="json") | season, digest
     not_run = Counter(
         member.error.code if member.error else member.status
         for member in members

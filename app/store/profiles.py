@@ -22,10 +22,20 @@ def fill(profile: StoredProfile, learnt: stored.Profile) -> None:
     }
 
 
-def require_ready(session: Session, team: str, id: str | None) -> str | None:
-    """The id, if it is None or that of a ready profile of the team's. Raises Refusal if not."""
-    if id and (status := owned(session, StoredProfile, team, id).status) != "ready":
-        raise Refusal("conflict", f"The profile's status is {status}; it must be ready.")
+def require_ready(
+    session: Session, team: str, id: str | None, *, to_extend: bool = False
+) -> str | None:
+    """The id, if it is None or that of a usable profile of the team's. Raises Refusal if not."""
+    if not id:
+        return id
+    profile = owned(session, StoredProfile, team, id)
+    if profile.status != "ready":
+        raise Refusal("conflict", f"The profile's status is {profile.status}; it must be ready.")
+    if not (to_extend or profile.is_usable):
+        cause = str((profile.summary or {})["shortfall"]).partition(". Add")[0]
+        raise Refusal(
+            "input_refused", f"The profile cannot be used: {cause}. Add more times to it."
+        )
     return id
 
 

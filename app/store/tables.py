@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, column_property, mapped_column
 
+from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.report.history.summary import NO_DATE
 
 Json = dict[str, Any]
@@ -134,6 +135,13 @@ class StoredDataset(Leased):
         return self.created_at if start == NO_DATE else start
 
     @property
+    def file_names(self) -> str:
+        """Its uploads, or its URIs and the files found at them so far, one a line."""
+        found = (self.description or {}).get("files", []) if self.uris else []
+        names = [*(file["name"] for file in self.files), *self.uris, *found]
+        return "\n".join(dict.fromkeys(map(redact, names)))
+
+    @property
     def prefix(self) -> str:
         """The storage prefix of its uploaded files."""
         return f"datasets/{self.id}"
@@ -178,6 +186,13 @@ class StoredProfile(Owned):
     error: Mapped[Json | None]
     summary: Mapped[Json | None]
     content: Mapped[str | None] = mapped_column(deferred=True)
+    files: Mapped[str | None]
+    """The names of the archive's files, one a line."""
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it is ready, and from enough times for an audit."""
+        return self.status == "ready" and not (self.summary or {}).get("shortfall")
 
 
 class StoredComparison(Owned):
@@ -187,7 +202,7 @@ class StoredComparison(Owned):
 
     name: Mapped[str]
     models: Mapped[list[Json]]
-    """Each model's name, and the ids of its audits."""
+    """Each model's name, the ids of its audits and of those `queued` for it, and their files."""
     result: Mapped[str | None] = mapped_column(deferred=True)
 
 
@@ -258,6 +273,8 @@ class Audit(Leased):
     reference: Mapped[str | None] = _link("datasets")
     truth: Mapped[str | None] = _link("datasets")
     forecast_name: Mapped[str]
+    forecast_files: Mapped[str | None] = mapped_column(deferred=True)
+    """The names of all the forecast's files, one a line, to search in."""
     reference_name: Mapped[str | None]
     truth_name: Mapped[str | None]
     options: Mapped[Json]

@@ -35,7 +35,8 @@ def open_source(
 def summarise(dataset: Dataset, more_assumptions: list[str]) -> DatasetSummary:
     """A dataset's grid, levels, times, variables and assumptions, for the report."""
     forecast, grid = dataset.forecast, dataset.grid
-    moments = forecast.moments
+    moments, area = forecast.moments, grid.total_area
+    x, y, z = ((grid.area @ grid.position / (area or 1)).round(5) + 0).tolist()
     return DatasetSummary(
         grid=GridSummary(
             kind=grid.kind,
@@ -47,6 +48,8 @@ def summarise(dataset: Dataset, more_assumptions: list[str]) -> DatasetSummary:
             },
             zone_points=dict(zip(grid.zones, np.bincount(grid.zone).tolist(), strict=True)),
             is_global=grid.is_global,
+            area_km2=float(f"{area / 1e6:.5g}"),
+            centre=(x, y, z),
         ),
         levels_hpa=sorted({p for levels in forecast.variables.values() for p in levels})[::-1],
         times=sorted({moment.valid for moment in moments}),

@@ -83,7 +83,7 @@ class Waiver(StrictModel):
     """Loosens a built-in limit, or sets it aside. What is left out is waived everywhere."""
 
     check: str
-    reason: str = Field(pattern=r"\S", max_length=500, description="The report prints it.")
+    reason: str = Field(max_length=500, description="The report prints it.")
     factor: float | None = Field(None, gt=1, description="Left out, the limit is not applied.")
     metric: str | None = None
     variable: str | None = None
@@ -92,7 +92,9 @@ class Waiver(StrictModel):
     level_hpa: PositiveFloat | None = None
 
     @model_validator(mode="after")
-    def _names_exist(self) -> Self:
+    def _is_meaningful(self) -> Self:
+        if not self.reason.strip():
+            raise ValueError("reason: say why the limit is waived")
         _known("check", [self.check], declared("checks"))
         metrics = declared("checks")[self.check].metrics
         _known(f"metric of {self.check}", filter(None, [self.metric]), metrics)

@@ -355,6 +355,10 @@ class GridSummary(Part):
     spacing_km: dict[str, float] = {}
     zone_points: dict[str, int] = {}
     is_global: bool = False
+    area_km2: float | None = None
+    centre: tuple[float, float, float] | None = Field(
+        None, description="The mean of the points as unit vectors, weighted by area."
+    )
 
 
 class DatasetSummary(Part):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from tests.support import rows
-from tests.support.dashboard import press, reach
+from tests.support.dashboard import go, on_a_phone, press, reach
 from tests.support.deployment import until
 from tests.support.forecasts import QUICK, small_forecast
 from tests.support.models import archive, model
@@ -24,17 +24,6 @@ DROP = """([name, content]) => {
     transfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name));
     return transfer;
 }"""
-
-
-def go(page, section):
-    page.locator(".bar nav").get_by_role("link", name=section).click()
-    expect(page.locator("h1")).to_have_text(section)
-
-
-def on_a_phone(page):
-    page.set_viewport_size({"width": 400, "height": 800})
-    too_wide = "all => all.filter(one => one.scrollWidth > one.clientWidth).length"
-    assert page.locator("html, .scroll").evaluate_all(too_wide) == 0
 
 
 def drop(page, name, content):
@@ -272,7 +261,7 @@ def test_a_profile_is_learnt_and_then_tells_two_models_apart(page, service, tmp_
     for name, dataset in files.items():
         dataset.to_netcdf(tmp_path / f"{name}.nc")
     go(page, "Profiles")
-    page.get_by_label("archive").set_input_files(tmp_path / "archive.nc")
+    page.get_by_label("Add archive files").set_input_files(tmp_path / "archive.nc")
     press(page, "Calibrate")
     expect(page.get_by_text("8 times over 8 days")).to_be_visible()
     (made,) = (profile["id"] for profile in service.get("/v1/profiles")["items"])

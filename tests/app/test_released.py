@@ -1,4 +1,4 @@
-"""What release c926393 stored opens whole. `released/make.py` had it write the folder."""
+"""What earlier releases stored opens whole. The scripts in `released/` had them write it."""
 
 import hashlib
 import json
@@ -20,12 +20,16 @@ from wxaudit.app.store.database import MIGRATIONS
 MODELS, HISTORY = "/v1/models", "/v1/models/m/history"
 
 
+def unpack(release, folder):
+    """What the release answered. Its data folder is then in `folder`."""
+    with tarfile.open(Path(__file__).with_name("released") / f"{release}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads((folder / "answers.json").read_text())
+
+
 @pytest.fixture
 def told(tmp_path):
-    """What the release answered. Its data folder is then in `tmp_path`."""
-    with tarfile.open(Path(__file__).with_name("released") / "c926393.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return json.loads((tmp_path / "answers.json").read_text())
+    return unpack("c926393", tmp_path)
 
 
 def copy_to_postgres(file, server):
@@ -104,3 +108,21 @@ def test_its_queued_audit_and_its_task_names_still_run(told, tmp_path):
             assert service.finished(audit)["status"] == "failed"
             sender.send_task("wxaudit.inspect_datasets", queue="wxaudit.work")
             until(lambda: service.get(f"/v1/datasets/{junk}")["status"] == "rejected")
+
+
+def test_batches_profiles_and_comparisons_with_no_table_of_extremes(open_service, tmp_path):
+    told = unpack("67c7d40", tmp_path)
+    api = TestClient(create_app(open_service(data_dir=tmp_path / "data")), "http://localhost")
+    for path, before in told["json"].items():
+        assert_holds(api.get(path).json(), before)
+    batch = f"/v1/batches/{told['batch']}"
+    assert api.get(batch).json()["summary"]["extremes"] == api.get(HISTORY).json()["extremes"] == []
+    assert api.get(f"{batch}/results.csv").text.count("\n") > 10
+    for path in (batch, *(f"/v1/comparisons/{told[name]}" for name in ("read", "unread"))):
+        assert "Verdict and error" in api.get(f"{path}/report.html").text
+    unread = api.get(f"/v1/comparisons/{told['unread']}/report").json()
+    assert (unread["recommended"], "leads 6 h" in unread["notes"][0]) == (None, True)
+
+    assert api.get(f"/v1/profiles/{told['profile']}").json()["files"] == ["a.nc", "b.nc"]
+    (found,) = api.get("/v1/audits", params={"search": "b.nc"}).json()["items"]
+    assert found["forecast_name"] == "a.nc and 1 more"

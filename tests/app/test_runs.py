@@ -13,7 +13,7 @@ from wxaudit.app.api import create_app
 from wxaudit.app.bodies import ScheduleBody
 from wxaudit.app.problems import problem
 from wxaudit.app.store import audits, headlines, runs, teams
-from wxaudit.app.store.tables import Audit, Batch, Run, RunRecord, Schedule
+from wxaudit.app.store.tables import Audit, Batch, Run, RunRecord, Schedule, StoredDataset
 from wxaudit.physics.report.history.summary import Value
 from wxaudit.workers import retention
 
@@ -183,3 +183,45 @@ def test_audits_are_searched_by_part_of_a_name_and_by_date(store, api):
     assert found(search="LESUND") == found(until="2020-01-03") == [north]
     assert found(search="bris") == found(search="%") == found(since="2020-01-03") == [share]
     assert api.get("/v1/team").json() == {"name": "t"}
+
+
+@pytest.fixture
+def dataset(store):
+    return add(store, StoredDataset(team="t", name="d", status="ready")).id
+
+
+def test_a_running_comparison_keeps_its_audits_and_cancels_only_its_own(store, api, dataset):
+    done, other = look(store, LONG_AGO), queued(store).id
+    models = [{"name": "a", "audits": [done, other]}, {"name": "b", "forecasts": [dataset]}]
+    path = api.post("/v1/comparisons", json={"models": models}).headers["location"]
+    assert "comparison that is still running" in api.delete(f"/v1/audits/{done}").json()["detail"]
+    change(store, Audit, finished_at=None)
+    with store.database.write() as session:
+        session.get_one(Audit, done).finished_at = LONG_AGO
+    retention.clean(store)
+    view = api.post(f"{path}/cancel").json()
+    assert (view["status"], view["models"][1]["forecast_names"]) == ("running", ["d"])
+    assert [audit.status for audit in every(store, Audit)] == ["succeeded", "queued", "cancelled"]
+    api.post(f"/v1/audits/{other}/cancel")
+    assert api.delete(f"/v1/audits/{done}").status_code == 204
+    report = api.get(f"{path}/report").json()
+    assert (report["recommended"], len(report["refused"])) == (None, 2)
+    assert "No model could be audited" in api.get(f"{path}/report.html").text
+
+
+def test_a_calibration_is_cancelled_and_its_profile_stays_listed(api, dataset):
+    path = api.post("/v1/profiles", json={"dataset": dataset}).headers["location"]
+    view = api.post(f"{path}/cancel").json()
+    assert (view["status"], view["is_usable"]) == ("cancelled", False)
+    assert api.get("/v1/profiles").json()["items"] == [view]
+
+
+def test_a_refusal_shows_no_pattern(api):
+    waiver = {"policy": {"waivers": [{"check": "noise", "reason": " "}]}}
+    for answer, said in (
+        (api.get("/v1/audits", params={"cursor": "x"}), "next_cursor"),
+        (api.post("/v1/audits/check", json={"model": "a\nb"}), "on one line"),
+        (api.post("/v1/audits/check", json={"options": waiver}), "say why"),
+    ):
+        assert said in answer.json()["detail"]
+        assert "pattern" not in answer.json()["detail"]

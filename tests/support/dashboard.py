@@ -17,3 +17,14 @@ def reach(page, target):
 def press(page, name, role="button", within=None):
     reach(page, (within or page).get_by_role(role, name=name).first)
     page.keyboard.press("Enter")
+
+
+def go(page, section):
+    page.locator(".bar nav").get_by_role("link", name=section).click()
+    expect(page.locator("h1")).to_have_text(section)
+
+
+def on_a_phone(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    too_wide = "all => all.filter(one => one.scrollWidth > one.clientWidth).length"
+    assert page.locator("html, .scroll").evaluate_all(too_wide) == 0

@@ -1,10 +1,17 @@
-"""Seasons of runs, each a forecast with its reference: synthetic storms, and a week of ERA5."""
+"""Seasons of runs, each a forecast with its reference: synthetic storms, and a week of ERA5.
 
+To count false alarms: .venv/bin/python -m tests.support.seasons FOLDER_OF_TEST_DATA
+"""
+
+import sys
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+import wxaudit
+from wxaudit.physics.report.season.pooling import extremes_of, pool_extremes
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
 from wxaudit.physics.synthetic.features import Jet, Vortex
@@ -31,7 +38,9 @@ def storm_season(seed, storms=8, runs_a_storm=2):
     random = np.random.default_rng(seed)
     for storm in range(storms):
         place = random.uniform((48, -5), (56, 15))
-        vortex = Vortex(*place, depth_hpa=random.uniform(25, 40), radius_km=random.uniform(300, 450))
+        vortex = Vortex(
+            *place, depth_hpa=random.uniform(25, 40), radius_km=random.uniform(300, 450)
+        )
         shared, *own = (int(each) for each in random.integers(2**31, size=3))
         large = Weather(shared, smallest_km=1500.0)
         sides = [(Jet(), vortex, large, Weather(each, largest_km=1500.0)) for each in own]
@@ -42,7 +51,9 @@ def storm_season(seed, storms=8, runs_a_storm=2):
 
 def _sampled(atmosphere, start):
     grid = regional(1, south=35, north=68, west=-25, east=35)
-    return to_dataset(SampledForecast(atmosphere, grid, levels=(850, 700, 500, 300), starts=[start]))
+    return to_dataset(
+        SampledForecast(atmosphere, grid, levels=(850, 700, 500, 300), starts=[start])
+    )
 
 
 def norway_week(data, shift=0):
@@ -54,3 +65,30 @@ def norway_week(data, shift=0):
     later = week.roll(valid_time=-shift)
     for index in range(week.sizes["valid_time"]):
         yield week.isel(valid_time=[index]), later.isel(valid_time=[index])
+
+
+def pooled(pairs, options=BALANCES):
+    """The season of some forecasts, each audited against its reference."""
+    reports = (wxaudit.audit(*pair, options=options, scheduler="synchronous") for pair in pairs)
+    return pool_extremes([(str(run), extremes_of(report)) for run, report in enumerate(reports)])
+
+
+def count_false_alarms(data):
+    """Prints how many sound seasons get a finding, and how many with winds cut in gales."""
+    summer = BALANCES | SUMMER_GALES
+    families = {
+        "synthetic": [(storm_season(seed), BALANCES, GALE_MS) for seed in range(100, 130)],
+        "ERA5": [(norway_week(data, shift), summer, SUMMER_GALE_MS) for shift in range(0, 28, 2)],
+    }
+    for name, seasons in families.items():
+        alarms = found = 0
+        for season, options, speed in seasons:
+            pairs = list(season)
+            alarms += bool(pooled(pairs, options).pooled_findings)
+            cut = pooled(((cut_in_gales(a, speed=speed), b) for a, b in pairs), options)
+            found += any("gale" in finding.headline for finding in cut.pooled_findings)
+        print(f"{name}: of {len(seasons)} seasons, {alarms} false alarms and {found} cuts found")
+
+
+if __name__ == "__main__":
+    count_false_alarms(Path(sys.argv[1]))

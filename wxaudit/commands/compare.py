@@ -6,12 +6,13 @@ from wxaudit.arguments import check_outputs, options_from, yardsticks_from
 from wxaudit.physics.audit.request import Executor, Source
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.words import number
+from wxaudit.physics.report import extremes
 from wxaudit.physics.report.comparison.auditing import compare
 from wxaudit.physics.report.comparison.model import Comparison
 from wxaudit.physics.report.comparison.page import render_comparison, significant_differences, where
 from wxaudit.terminal import plain_console, print_section, printable, progress_bar
 
-DIFFERENCES_SHOWN = 8
+DIFFERENCES_SHOWN, REGIMES_SHOWN = 8, 4
 
 
 def _models(given: list[list[str]]) -> dict[str, Source]:
@@ -25,11 +26,21 @@ def _models(given: list[list[str]]) -> dict[str, Source]:
     return models
 
 
+def _in_extreme(line: extremes.Line) -> str:
+    ratios = [f"ratio {line.ratio}"] * bool(line.ratio)
+    ratios += [f"over quiet {line.excess}"] * bool(line.excess)
+    return f"{line.check}: {', '.join([*ratios, line.status])}"
+
+
 def _print(comparison: Comparison) -> None:
     console = plain_console()
     console.print(printable(f"Recommended: {comparison.recommended or 'none'}"), style="bold")
     for line in (comparison.reason, *comparison.notes):
         console.print(printable(line))
+    for model in comparison.models:
+        lines = map(extremes.line, extremes.one_for_each_regime(model.extremes)[:REGIMES_SHOWN])
+        table = [(line.regime, _in_extreme(line)) for line in lines]
+        print_section(console, printable(f"Extremes: {model.name}"), table)
     models = []
     for model in comparison.models:
         facts = [model.verdict, *dict.fromkeys(finding.kind for finding in model.findings)]
@@ -64,4 +75,6 @@ def main(args: Namespace) -> int:
         page = render_comparison(comparison)
         args.html.write_text(page, encoding="utf-8", errors="backslashreplace")
     _print(comparison)
+    if len(comparison.models) < 2:
+        raise InputError("; ".join(f"model {m.name!r}: {m.reason}" for m in comparison.refused))
     return 0

@@ -2,21 +2,14 @@
 
 import { get, pathOf, request } from "./api.js";
 import { ask, button, el, go, heading, link, route, tools } from "./dom.js";
+import { downloadButton, fetchFile } from "./downloads.js";
 import { cancelButton, isUnfinished, runAgainButton, state } from "./states.js";
+import { unmarked } from "./wording.js";
 
 const LABELS = { "report.html": "Page", "report.json": "JSON", "results.csv": "CSV", "fields.nc": "Fields" };
 
-async function addressOf(page, audit, output) {
-  const name = output === "report.json" ? "report" : output;
-  const address = URL.createObjectURL(await (await request("GET", pathOf("audits", audit.id, name))).blob());
-  page.signal.addEventListener("abort", () => URL.revokeObjectURL(address));
-  return address;
-}
-
 function actions(page, audit) {
-  async function save(output) {
-    el("a", { href: await addressOf(page, audit, output), download: output }).click();
-  }
+  const pathTo = (output) => pathOf("audits", audit.id, output.replace(".json", ""));
   async function remove() {
     if (!(await ask("Delete this audit?", "Delete", el("p", {}, "Its report and its place in the model's history go too.")))) return;
     await request("DELETE", pathOf("audits", audit.id));
@@ -27,7 +20,7 @@ function actions(page, audit) {
     audit.model && link(`History of ${audit.model}`, "models", audit.model),
     audit.batch && link("Its batch", "batches", audit.batch),
     audit.schedule && link("Its schedule", "schedules", audit.schedule),
-    audit.outputs.map((output) => button(`↓ ${LABELS[output] ?? output}`, () => save(output))),
+    audit.outputs.map((output) => downloadButton(page, LABELS[output] ?? output, pathTo(output))),
     cancelButton(page, audit) || button("Delete", remove),
   ];
 }
@@ -43,7 +36,7 @@ function linkToMaps(report, audit) {
 }
 
 function progress(audit) {
-  const problem = audit.error && el("p", { class: audit.made_up_by ? "problem" : "problem fail" }, audit.error.detail);
+  const problem = audit.error && el("p", { class: audit.made_up_by ? "problem" : "problem fail" }, unmarked(audit.error.detail));
   const madeUp = audit.made_up_by && el("p", {}, link("This run was audited later.", "audits", audit.made_up_by));
   return el("div", { class: "card" }, el("div", { class: "state" }, state(audit)), problem, madeUp, tools(runAgainButton(audit)));
 }
@@ -53,7 +46,7 @@ export async function auditView(page, id) {
     const audit = await get(pathOf("audits", id));
     const top = heading(audit.forecast_name, actions(page, audit));
     if (audit.status === "succeeded") {
-      const src = await addressOf(page, audit, "report.html");
+      const { address: src } = await fetchFile(page, pathOf("audits", id, "report.html"));
       const sandbox = "allow-same-origin allow-top-navigation-by-user-activation";
       const onload = ({ target }) => linkToMaps(target.contentDocument, audit);
       page.show(top, el("iframe", { src, title: "Report", sandbox, onload }));

@@ -5,7 +5,7 @@ import { batchName, batchState } from "./batches.js";
 import { button, el, empty, field, go, heading, link, redraw, select, small, table } from "./dom.js";
 import { cancelButton, state } from "./states.js";
 import { uploadForm } from "./upload.js";
-import { utc } from "./wording.js";
+import { unmarked, utc } from "./wording.js";
 
 const PAGE = 50;
 const STATUSES = [["queued", "queued"], ["running", "running"], ["succeeded", "audited"], ["failed", "error or missed"], ["cancelled", "cancelled"]];
@@ -43,7 +43,7 @@ async function fetched({ search, status, verdict, from, to }, most) {
 
 export function auditName(audit) {
   const against = [audit.reference_name, audit.profile_name && `the profile ${audit.profile_name}`].filter(Boolean);
-  const detail = audit.error?.detail ?? (against.length > 0 && `against ${against.join(" and ")}`);
+  const detail = unmarked(audit.error?.detail) ?? (against.length > 0 && `against ${against.join(" and ")}`);
   return [link(audit.forecast_name, "audits", audit.id), small(detail)];
 }
 

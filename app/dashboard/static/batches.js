@@ -2,9 +2,11 @@
 
 import { get, list, pathOf, post } from "./api.js";
 import { ask, badge, button, el, empty, heading, link, redraw, select, small, table, tools } from "./dom.js";
+import { downloadButton } from "./downloads.js";
+import { pooledExtremes, worstEvents } from "./season.js";
 import { auditBadge } from "./states.js";
 import { uploadForm } from "./upload.js";
-import { count, number, quantity, units, utc, words } from "./wording.js";
+import { count, number, quantity, units, unmarked, utc, words } from "./wording.js";
 
 const PAGE = 50;
 const WORST_FIRST = ["fail", "inconclusive", "warn", "pass"];
@@ -47,7 +49,7 @@ function pooled(page, { results, runs, total, findings, not_run }) {
   const left = Object.entries(not_run).map(([why, amount]) => `${amount} ${NOT_RUN[why] ?? why}`);
   const found = Object.entries(findings).map(([kind, amount]) => `${words(kind)} in ${amount}`);
   const covers = `Pooled over ${runs} of ${count(total, "forecast")}${left.length ? `; left out: ${left.join(", ")}` : ""}.`;
-  const says = el("p", {}, covers, runs > 0 && (found.length ? ` Findings: ${found.join(", ")}.` : " No findings."));
+  const says = el("p", {}, covers, runs > 0 && (found.length ? ` Findings of single runs: ${found.join(", ")}.` : " No single run has a finding."));
   if (!results.length) return says;
 
   const regimes = [...new Set(["all", ...results.map((row) => row.regime)])].map((name) => [name, `Regime: ${words(name)}`]);
@@ -72,16 +74,23 @@ export async function batchView(page, id) {
     page.refresh();
   }
   const columns = [
-    ["Forecast", "name", (audit) => [link(audit.forecast_name, "audits", audit.id), small(audit.error?.detail)]],
+    ["Forecast", "name", (audit) => [link(audit.forecast_name, "audits", audit.id), small(unmarked(audit.error?.detail))]],
     ["Result", "whole", auditBadge],
   ];
   let batch = null;
   await page.poll(async () => {
     if (batch?.status !== "finished") batch = await get(pathOf("batches", id));
     const history = batch.model && link(`History of ${batch.model}`, "models", batch.model);
+    const hasRuns = batch.summary.runs > 0;
+    const outputs = hasRuns && [
+      link("By lead", "season", id),
+      [["Page", "report.html"], ["JSON", "report"], ["CSV", "results.csv"]].map(([text, name]) => downloadButton(page, text, pathOf("batches", id, name))),
+    ];
+    const isLinked = (audit) => batch.audits.some((each) => each.id === audit);
     page.show(
-      heading(`Batch of ${count(batch.total, "forecast")}`, history, batch.summary?.runs > 0 && link("By lead", "season", id), batch.status === "running" && button("Cancel", cancel)),
+      heading(`Batch of ${count(batch.total, "forecast")}`, history, outputs, batch.status === "running" && button("Cancel", cancel)),
       el("div", { class: "card" }, batchState(batch)),
+      hasRuns && [pooledExtremes(batch.summary, isLinked), worstEvents(batch.summary, isLinked)],
       el("h2", {}, "Pooled result"),
       pooled(page, batch.summary),
       el("h2", {}, "Forecasts"),

@@ -3,7 +3,8 @@
 import { get, pathOf } from "./api.js";
 import { startComparison } from "./comparisons.js";
 import { badge, button, el, empty, heading, link, select, table } from "./dom.js";
-import { number, quantity, sentence, utc, words } from "./wording.js";
+import { finding } from "./season.js";
+import { number, quantity, utc, words } from "./wording.js";
 
 const isHeadline = (row) =>
   row.metric === "main" && row.zone === "all" && row.band === "all" && row.value != null &&
@@ -15,13 +16,6 @@ async function load(id) {
 }
 
 function summary({ audit, report }, index) {
-  const finding = ({ severity, kind, message }) =>
-    el(
-      "article",
-      { class: `finding ${severity}` },
-      el("header", {}, badge(severity), el("h3", {}, sentence(words(kind)))),
-      el("p", {}, message),
-    );
   const title = el("h1", {}, `${"AB"[index]}: ${report.verdict}`);
   const about = [audit.model, `from ${utc(report.forecast.times[0])} UTC`].filter(Boolean).join(", ");
   const names = el("div", {}, title, link(audit.forecast_name, "audits", audit.id), el("p", { class: "note" }, about));

@@ -2,7 +2,7 @@
 
 import { words } from "./wording.js";
 
-const FOCUSABLE = "a[href]:not([tabindex='-1']), button, input, select, textarea, iframe";
+const FOCUSABLE = "a[href]:not([tabindex='-1']), button, summary, input, select, textarea, iframe";
 const flat = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 function fill(element, attributes, children) {

@@ -1,7 +1,8 @@
 // One model's runs over time.
 
-import { get, list, pathOf } from "./api.js";
+import { get, pathOf } from "./api.js";
 import { badge, el, empty, heading, link, select, small, table } from "./dom.js";
+import { pooledExtremes, worstEvents } from "./season.js";
 import { outcome } from "./states.js";
 import { timeAxis, trend, verdicts } from "./trend.js";
 import { kinds, quantity, units, utc, words } from "./wording.js";
@@ -35,20 +36,25 @@ export async function historyView(page, name) {
   const choose = (label, key, choices, chosen) => select(label, choices, ({ target }) => page.keep({ [key]: target.value }), chosen);
   await page.poll(async () => {
     const { regime = "all", runs: most = SPANS[0] } = page.query;
-    const [{ items }, recent] = await Promise.all([list(path, { regime }, Number(most)), get(path, { limit: 10 })]);
+    const limit = Math.min(Number(most) || SPANS[0], SPANS.at(-1));
+    const [season, recent] = await Promise.all([get(path, { regime, limit }), get(path, { limit: 10 })]);
+    const { items } = season;
     if (!items.length) return page.show(heading(name), empty("No audit of this model has finished yet."));
     const regimes = new Set(["all", regime, ...recent.items.flatMap((run) => run.values.map((value) => value.regime))]);
     const runs = [...items].reverse();
     const axis = timeAxis(runs);
+    const isLinked = (audit) => items.some((run) => run.audit === audit && !run.is_expired);
     return page.show(
       heading(
         name,
         choose("Runs shown", "runs", SPANS.map((span) => [span, `The latest ${span} runs`]), most),
         choose("Regime", "regime", [...regimes].map((each) => [each, `Regime: ${words(each)}`]), regime),
       ),
+      season.extremes.length > 0 && [pooledExtremes(season, isLinked), el("h2", {}, "Run by run")],
       verdicts(runs, axis),
       el("p", { class: "note" }, KEY),
       el("div", { class: "trends" }, trends(runs, axis)),
+      worstEvents(season, isLinked),
       el("h2", {}, "Runs"),
       table(COLUMNS, items.map((run) => ({ ...run, id: run.start }))),
     );

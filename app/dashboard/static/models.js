@@ -4,7 +4,7 @@ import { get, list, pathOf } from "./api.js";
 import { changes } from "./changes.js";
 import { badge, el, empty, heading, link, small, table } from "./dom.js";
 import { isUnfinished, outcome, runAgainButton, state } from "./states.js";
-import { ago, kinds, utc } from "./wording.js";
+import { ago, kinds, unmarked, utc } from "./wording.js";
 
 const POLL_MS = 4000;
 const RUNS_SHOWN = 10;
@@ -29,7 +29,7 @@ async function load(name, model, schedules) {
 
 function arrival({ runs: [latest], schedules, open }) {
   const pending = (audit) =>
-    el("div", {}, link(`Run of ${utc(audit.time)}`, "audits", audit.id), " ", state(audit), !isUnfinished(audit) && [small(audit.error?.detail), runAgainButton(audit)]);
+    el("div", {}, link(`Run of ${utc(audit.time)}`, "audits", audit.id), " ", state(audit), !isUnfinished(audit) && [small(unmarked(audit.error?.detail)), runAgainButton(audit)]);
   const came = latest?.status === "audited" ? `Came; audited ${ago(latest.audited_at)}` : latest ? "Not audited" : "No run yet";
   const due = schedules.map((schedule) => schedule.next_due_at).filter(Boolean).sort()[0];
   const next = due ? `Next due ${utc(due)} UTC` : schedules.length ? "Its schedule is paused" : "No schedule";

@@ -1,76 +1,71 @@
 // What is normal in a trusted archive.
 
 import { list, pathOf, post, request } from "./api.js";
-import { badge, button, el, empty, field, form, heading, primary, redraw, table } from "./dom.js";
-import { sendAll } from "./transfers.js";
-import { utc } from "./wording.js";
+import { ask, badge, button, el, empty, field, form, heading, primary, redraw, small, table, tools } from "./dom.js";
+import { downloadButton } from "./downloads.js";
+import { profileChoice } from "./profile-choice.js";
+import { begin } from "./transfers.js";
+import { dropZone, filesOf, lasting } from "./upload.js";
+import { count, some, unmarked, utc } from "./wording.js";
 
-/** A choice among the profiles that are ready, for a form. */
-export function profileField(label = "Profile (optional)", name = "profile") {
-  const choice = el("select", { name }, el("option", { value: "" }, "None"));
-  const refill = async () => {
-    const ready = (await list("profiles")).items.filter(({ status }) => status === "ready");
-    const known = new Set([...choice.options].map((option) => option.value));
-    choice.append(...ready.filter(({ id }) => !known.has(id)).map(({ id, name }) => el("option", { value: id }, name)));
-  };
-  choice.addEventListener("focus", () => refill().catch(() => {}));
-  refill().catch(() => {}); // the page's own requests report an outage
-  return field(label, choice);
-}
+const isShort = ({ status, is_usable }) => status === "ready" && !is_usable;
 
 function about({ summary, error }) {
-  if (!summary) return error?.detail ?? "";
+  if (!summary) return unmarked(error?.detail);
   const { times, days, seasons, grid, shortfall } = summary;
-  const size = `${times} times over ${Number(days.toPrecision(3))} days (${Object.keys(seasons).join(", ")})`;
-  return [size, el("small", {}, shortfall ?? `${grid.kind}, ${grid.points.toLocaleString()} points`)];
+  const size = `${count(times, "time")} over ${count(Number(days.toPrecision(3)), "day")} (${Object.keys(seasons).join(", ")})`;
+  const needs = shortfall && `No audit can use it yet: ${/at least .*? days/.exec(shortfall)} are needed. Add more files to it.`;
+  return [size, small(needs ?? `${grid.kind}, ${grid.points.toLocaleString()} points`)];
+}
+
+function newForm() {
+  const archive = dropZone("archive", "Drop or choose analyses or a physics model, on your grid. All the files make one archive.");
+  const extend = profileChoice("Add to a profile (optional)", ({ status }) => status === "ready");
+  async function submit({ name }) {
+    const files = filesOf([archive], [archive]);
+    await request("POST", "audits/check", { model: name.trim() || null }).catch((error) => {
+      throw new Error(error.message.replace(/^Model:/, "Name:"));
+    });
+    begin("profiles", { name: name.trim() || null, extend: await extend.chosen() }, "", files);
+    archive.clear();
+    element.reset();
+  }
+  const name = field("Name (optional)", el("input", { name: "name", maxlength: 200 }));
+  const element = form({ class: "card" }, submit, archive.zone, el("div", { class: "fields" }, name, extend.field, primary("Calibrate")));
+  return { element, profile: extend };
 }
 
 export async function profilesView(page) {
   const holder = el("div");
+  const adding = lasting("profiles", newForm);
 
-  function actions({ id, status }) {
-    async function download() {
-      const file = await (await request("GET", pathOf("profiles", id, "profile.json"))).blob();
-      el("a", { href: URL.createObjectURL(file), download: "profile.json" }).click();
+  function actions({ id, name, status }) {
+    async function remove() {
+      if (!(await ask(`Delete the profile ${name}?`, "Delete", el("p", {}, "Reports that used it stay.")))) return;
+      await request("DELETE", pathOf("profiles", id));
+      page.refresh();
     }
-    const remove = () => confirm("Delete this profile?") && request("DELETE", pathOf("profiles", id)).then(refresh);
-    return el("div", { class: "tools" }, status === "ready" && button("Download", download), button("Delete", remove));
+    const cancel = () => post(pathOf("profiles", id, "cancel")).then(page.refresh);
+    return tools(
+      status === "ready" && downloadButton(page, "JSON", pathOf("profiles", id, "profile.json"), `Download ${name}`),
+      status === "calibrating" ? button("Cancel", cancel, `Cancel ${name}`) : button("Delete", remove, `Delete ${name}`),
+    );
   }
+  const tones = { ready: "pass", calibrating: "running", failed: "error" };
   const columns = [
-    ["Profile", "name", ({ id, name }) => [name, el("small", {}, id)]],
-    ["Status", "", ({ status }) => badge(status)],
-    ["Archive", "", about],
-    ["Made (UTC)", "whole", ({ created_at }) => utc(created_at)],
+    ["Profile", "name lead", ({ id, name, files }) => [name, small(files.join() !== name && some(files)), small(id)]],
+    ["Status", "", (profile) => (isShort(profile) ? badge("warn", "too few times") : badge(tones[profile.status] ?? profile.status, profile.status))],
+    ["Archive", "state", about],
+    ["Made (UTC)", "whole wide", ({ created_at }) => utc(created_at)],
     ["", "", actions],
   ];
 
-  async function refresh() {
+  page.show(heading("Profiles"), adding.element, el("h2", {}, "Latest profiles"), holder);
+  let before = null;
+  await page.poll(async () => {
     const { items } = await list("profiles");
-    redraw(holder, items.length ? table(columns, items) : empty("No profiles yet."));
-  }
-
-  const files = el("input", { type: "file", multiple: true, required: true, "aria-label": "archive" });
-  const bar = el("progress", { hidden: true, "aria-label": "Upload" });
-  async function submit({ name, extend }) {
-    bar.hidden = false;
-    const dataset = await sendAll(files.files).finally(() => (bar.hidden = true));
-    await post("profiles", { dataset, name: name.trim() || null, extend: extend || null });
-    adding.reset();
-    await refresh();
-  }
-  const adding = form(
-    { class: "card" },
-    submit,
-    el(
-      "div",
-      { class: "fields" },
-      field("Analyses or a physics model, on your grid", files),
-      field("Name (optional)", el("input", { name: "name", maxlength: 200 })),
-      profileField("Add to a profile (optional)", "extend"),
-    ),
-    primary("Calibrate"),
-    bar,
-  );
-  page.show(heading("Profiles"), holder, el("h2", {}, "New profile"), adding);
-  await page.poll(refresh);
+    redraw(holder, items.length ? table(columns, items, "stacked") : empty("No profiles yet."));
+    if (before !== holder.drawn) adding.profile.refresh();
+    before = holder.drawn;
+  });
 }

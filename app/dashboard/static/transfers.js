@@ -1,4 +1,5 @@
-// Sends files through tus, then asks for their audit or batch. It outlives the page that began it.
+// Sends files through tus, then asks for their audit, batch, profile or comparison.
+// It outlives the page that began it.
 // What a reload would lose is kept in the tab's storage; a browser keeps no file, only its name.
 
 import { authorization, pathOf, post, Refusal, request, token, withOptions } from "./api.js";
@@ -52,7 +53,7 @@ function send(transfer, part) {
     transfer.upload = upload;
     upload.findPreviousUploads().then(([earlier]) => {
       if (earlier) upload.resumeFromPreviousUpload(earlier);
-      if (transfer.isOwnedByAForm || transfers.includes(transfer)) upload.start();
+      if (transfers.includes(transfer)) upload.start();
     }, reject);
   });
 }
@@ -61,7 +62,7 @@ const discard = (datasets) => Promise.allSettled(datasets.map((id) => request("D
 
 /** The files of one role as one dataset. */
 async function joined(transfer, role) {
-  const parts = transfer.parts.filter((part) => part.role === role).map((part) => part.dataset);
+  const parts = apart(transfer, role);
   if (parts.length < 2) return parts[0] ?? null;
   if (!transfer.joined[role]) {
     transfer.joined[role] = (await post("datasets", { parts }, { once: `${transfer.id}-${role}` })).id;
@@ -71,19 +72,24 @@ async function joined(transfer, role) {
   return transfer.joined[role];
 }
 
-/** Some files as one dataset, for a form that waits for them. */
-export async function sendAll(files) {
-  const parts = [...files].map((file) => ({ role: "all", file, name: file.name, sent: 0 }));
-  const transfer = { id: token(), parts, joined: {}, isOwnedByAForm: true };
-  for (const part of parts) part.dataset = await send(transfer, part);
-  return joined(transfer, "all");
+const apart = (transfer, role) => transfer.parts.filter((part) => part.role === role).map((part) => part.dataset);
+
+/** The fields of the request that name its datasets. */
+async function datasetsOf(transfer) {
+  if (transfer.kind === "profiles") return { dataset: await joined(transfer, "archive") };
+  const yardsticks = { reference: await joined(transfer, "reference"), truth: await joined(transfer, "truth") };
+  if (transfer.kind === "audits") return { ...yardsticks, forecast: await joined(transfer, "forecast") };
+  if (transfer.kind === "batches") return { ...yardsticks, forecasts: apart(transfer, "forecast") };
+  const models = [];
+  for (const { name, role, isApart } of transfer.body.models) {
+    models.push({ name, forecasts: isApart ? apart(transfer, role) : [await joined(transfer, role)] });
+  }
+  return { ...yardsticks, models };
 }
 
 async function submit(transfer) {
-  const body = { model: transfer.model, profile: transfer.profile ?? null, reference: await joined(transfer, "reference"), truth: await joined(transfer, "truth") };
-  if (transfer.kind === "audits") body.forecast = await joined(transfer, "forecast");
-  else body.forecasts = transfer.parts.filter((part) => part.role === "forecast").map((part) => part.dataset);
-  return (await post(transfer.kind, withOptions(body, transfer.options), { once: transfer.id })).id;
+  const body = withOptions({ ...transfer.body, ...(await datasetsOf(transfer)) }, transfer.options);
+  return (await post(transfer.kind, body, { once: transfer.id })).id;
 }
 
 /** Its requests carry a key, so a repeat creates nothing. */
@@ -116,16 +122,21 @@ export async function resume(transfer) {
     Object.assign(transfer, { made: await submitPatiently(transfer), state: "done" });
     dispatchEvent(new Event("submitted"));
   } catch (error) {
-    Object.assign(transfer, { state: "stopped", problem: error.message });
+    Object.assign(transfer, { state: "stopped", problem: error.message, lacksProfile: /^There is no profile/.test(error.message) });
   }
   changed();
 }
 
-/** `kind` is "audits" or "batches", and `files` has a list for each role. */
-export function begin(kind, model, options, files, profile) {
+export function resumeWithoutProfile(transfer) {
+  transfer.body[transfer.kind === "profiles" ? "extend" : "profile"] = null;
+  return resume(transfer);
+}
+
+/** `kind` is the collection to post to, `body` the request less its datasets, and `files` has a list for each role. */
+export function begin(kind, body, options, files) {
   const describe = (role) => (file) => ({ role, file, name: file.name, size: file.size, lastModified: file.lastModified, sent: 0 });
   const parts = Object.entries(files).flatMap(([role, chosen]) => chosen.map(describe(role)));
-  const transfer = { id: token(), kind, model, options, profile, parts, joined: {} };
+  const transfer = { id: token(), kind, body, options, parts, joined: {} };
   transfers.splice(0, Infinity, ...transfers.filter(({ state }) => state !== "done"), transfer);
   resume(transfer);
 }

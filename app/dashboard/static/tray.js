@@ -1,10 +1,11 @@
 // The uploads in progress, above every page.
 
 import { button, el, link, redraw, tools } from "./dom.js";
-import { forget, isSameFile, lacking, resume, transfers } from "./transfers.js";
+import { forget, isSameFile, lacking, resume, resumeWithoutProfile, transfers } from "./transfers.js";
 import { bytes } from "./wording.js";
 
 const tray = document.getElementById("transfers");
+const FOLLOW = { audits: "audit", batches: "batch", comparisons: "comparison", profiles: "profile" };
 const total = (parts, name) => parts.reduce((sum, part) => sum + part[name], 0);
 
 function chooseAgain(transfer) {
@@ -23,10 +24,11 @@ function row(transfer) {
   const { id, kind, parts, state, problem } = transfer;
   const name = parts[0].name + (parts.length > 1 ? ` and ${parts.length - 1} more` : "");
   if (state === "done") {
-    const follow = link(kind === "audits" ? "Follow the audit" : "Follow the batch", kind, transfer.made);
+    const follow = link(`Follow the ${FOLLOW[kind]}`, kind, ...(kind === "profiles" ? [] : [transfer.made]));
     return el("div", { "data-id": id }, tools(el("span", {}, `Sent ${name}.`), follow, button("Dismiss", () => forget(transfer))));
   }
-  const again = state === "stopped" && (lacking(transfer).length ? chooseAgain(transfer) : button("Try again", () => resume(transfer)));
+  const retry = transfer.lacksProfile ? button("Go on without the profile", () => resumeWithoutProfile(transfer)) : button("Try again", () => resume(transfer));
+  const again = state === "stopped" && (lacking(transfer).length ? chooseAgain(transfer) : retry);
   return el(
     "div",
     { "data-id": id },

@@ -1,20 +1,25 @@
-// The form that starts an audit or a batch.
+// The form that starts an audit or a batch, and the parts that other forms with files share.
 
 import { request, withOptions } from "./api.js";
 import { button, el, field, form, primary, redraw } from "./dom.js";
-import { profileField } from "./profiles.js";
+import { profileChoice } from "./profile-choice.js";
 import { begin, isSameFile } from "./transfers.js";
 import { bytes, sentence } from "./wording.js";
 
-const SHARED = { reference: "Optional: a trusted model for the same times", truth: "Optional: an analysis, for RMSE" };
 const HINTS = {
-  audits: { forecast: "Drop or choose NetCDF, GRIB or zipped Zarr. Several files make one forecast.", ...SHARED },
-  batches: { forecast: "Drop or choose many files. Each is audited as a forecast of its own.", ...SHARED },
+  audits: "Drop or choose NetCDF, GRIB or zipped Zarr. Several files make one forecast.",
+  batches: "Drop or choose many files. Each is audited as a forecast of its own.",
 };
 /** A form lasts, so that what was chosen is still there after a look at another page. */
 const forms = {};
 
-function dropZone(role, hint) {
+export function lasting(kind, make) {
+  forms[kind] ??= make(kind);
+  forms[kind].profile.refresh();
+  return forms[kind];
+}
+
+export function dropZone(role, hint) {
   const files = [];
   const listed = el("ul", { class: "files" });
   function draw() {
@@ -38,27 +43,38 @@ function dropZone(role, hint) {
   const input = el("input", { type: "file", multiple: true, "aria-label": `Add ${role} files`, onchange: () => add(input.files) });
   const events = { ondrop, ondragover: () => target.classList.add("over"), ondragleave: draw };
   const target = el("label", { class: "drop", ...events }, el("b", {}, sentence(role)), el("small", {}, hint), input);
-  return { role, files, draw, zone: el("div", {}, target, listed) };
+  const clear = () => ((files.length = 0), draw());
+  return { role, files, clear, zone: el("div", {}, target, listed) };
+}
+
+export const yardstickZones = () => [dropZone("reference", "Optional: a trusted model for the same times"), dropZone("truth", "Optional: an analysis, for RMSE")];
+export const optionsField = () => field("Options (optional; JSON)", el("input", { name: "options", placeholder: '{"fields": true}' }));
+
+/** The chosen files by role. It refuses an empty file, and a `required` zone with none. */
+export function filesOf(zones, required) {
+  const bare = required.find(({ files }) => !files.length);
+  if (bare) throw new Error(`Add the ${bare.role} files first.`);
+  for (const { role, files } of zones) {
+    const blank = files.find((file) => !file.size);
+    if (blank) throw new Error(`The ${role} file ${blank.name} is empty.`);
+  }
+  return Object.fromEntries(zones.map(({ role, files }) => [role, [...files]]));
 }
 
 function newForm(kind) {
-  const zones = Object.entries(HINTS[kind]).map(([role, hint]) => dropZone(role, hint));
-  const [forecast] = zones;
+  const forecast = dropZone("forecast", HINTS[kind]);
+  const zones = [forecast, ...yardstickZones()];
+  const profile = profileChoice();
 
-  async function submit({ model, options, profile }) {
-    if (!forecast.files.length) throw new Error("Add a forecast file first.");
-    for (const { role, files } of zones) {
-      const blank = files.find((file) => !file.size);
-      if (blank) throw new Error(`The ${role} file ${blank.name} is empty.`);
-    }
-    const name = model.trim() || null;
-    await request("POST", "audits/check", withOptions({ model: name }, options));
-    begin(kind, name, options, Object.fromEntries(zones.map(({ role, files }) => [role, files])), profile || null);
-    forecast.files.length = 0;
-    forecast.draw();
+  async function submit({ model, options }) {
+    const files = filesOf(zones, [forecast]);
+    const body = { model: model.trim() || null, profile: await profile.chosen() };
+    await request("POST", "audits/check", withOptions(body, options));
+    begin(kind, body, options, files);
+    forecast.clear();
   }
 
-  return form(
+  const element = form(
     { class: "card" },
     submit,
     el("div", { class: "fields top" }, zones.map(({ zone }) => zone)),
@@ -66,11 +82,12 @@ function newForm(kind) {
       "div",
       { class: "fields" },
       field("Model (optional; keeps a history)", el("input", { name: "model", maxlength: 200 })),
-      profileField(),
-      field("Options (optional; JSON)", el("input", { name: "options", placeholder: '{"fields": true}' })),
+      profile.field,
+      optionsField(),
       primary(kind === "audits" ? "Start the audit" : "Start the batch"),
     ),
   );
+  return { element, profile };
 }
 
-export const uploadForm = (kind) => (forms[kind] ??= newForm(kind));
+export const uploadForm = (kind) => lasting(kind, newForm).element;

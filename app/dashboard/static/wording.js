@@ -29,11 +29,14 @@ const OWN_WORDS = {
   500: "The service failed. Its log has the cause.",
 };
 
+/** The service puts names between backticks, for terminals. */
+export const unmarked = (message) => message?.replace(/`([^`]+)`/g, "“$1”");
+
 export function plainly(status, text) {
   if (status in OWN_WORDS) return OWN_WORDS[status];
   try {
-    return JSON.parse(text)
-      .detail.replace(FIELD, (_, before, name) => `${before}${LABELS[name]}: `)
+    return unmarked(JSON.parse(text).detail)
+      .replace(FIELD, (_, before, name) => `${before}${LABELS[name]}: `)
       .replace(/^body: /, "")
       .replace(/ \(WXAUDIT_\w+\)/, "")
       .replace("a prefix in WXAUDIT_SOURCE_ROOTS", "one of the service's source roots");
@@ -55,6 +58,7 @@ export const words = (name) => name.replaceAll("_", " ");
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const utc = (time) => (time ? new Date(time).toISOString().slice(0, 16).replace("T", " ") : "");
 export const count = (amount, noun) => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+export const some = (names, most = 3) => names.slice(0, most).join(", ") + (names.length > most ? " and more" : "");
 export const kinds = (findings) => [...new Set(findings)].map(words).join(", ");
 export const units = (text) => (text === "1" ? "" : text.replace(/(?<=\b[ms])2\b/g, "²"));
 export const quantity = ({ check, variable }) =>

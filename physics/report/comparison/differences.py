@@ -8,7 +8,8 @@ from math import exp, hypot, log
 from typing import Any, Literal, NamedTuple
 
 from .model import Difference
-from .samples import Runs, Sample, SampleKey, mean_and_half_width
+from .runs import Runs
+from .samples import Sample, SampleKey, mean_and_half_width
 
 FEWEST_PAIRS = 3
 HOURS_A_SAMPLE = 24  # times that are nearer together share their weather
@@ -91,7 +92,7 @@ def differences(first: Runs, second: Runs) -> Iterator[Difference]:
             a_value=a.value,
             b_value=b.value,
             yardstick=a.yardstick,
-            units=first.units[address],
+            units=first.units[address[:3]],
             ratio=ratio,
             ratio_interval=interval,
             paired_by=(pairs.by if pairs else "area") if interval else None,

@@ -2,10 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from ...core import report
 from ...core.report import Finding, Part, Skill, Verdict
+from ..season.model import PooledExtreme, Season
 
 Interval = tuple[float, float]
 
@@ -27,11 +28,14 @@ class Pooled(PooledAddress):
     starts: int
 
 
-class ComparedModel(Part):
-    """One model's verdict, findings, skill and results in a comparison."""
+class ComparedModel(Season):
+    """One model's verdict, findings, extremes, skill and results in a comparison."""
 
     name: str
     verdict: Verdict
+    common_verdict: Verdict | None = Field(
+        None, description="On what all the models have, if that is not its own verdict."
+    )
     findings: list[Finding]
     skill: list[Skill]
     starts: int
@@ -57,6 +61,19 @@ class Difference(PooledAddress):
     closer: str | None
 
 
+class ModelExtreme(PooledExtreme):
+    """An entry of one model's table of extremes."""
+
+    model: str
+
+
+class RefusedModel(Part):
+    """A model that could not be audited, and why."""
+
+    name: str
+    reason: str
+
+
 class Comparison(Part):
     """Several models side by side, with the one to recommend if the data can tell."""
 
@@ -65,7 +82,18 @@ class Comparison(Part):
     reason: str
     models: list[ComparedModel]
     differences: list[Difference]
-    notes: list[str] = Field([])
+    notes: list[str] = Field([], description="What was left out, and other cautions.")
+    refused: list[RefusedModel] = Field([])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def extremes(self) -> list[ModelExtreme]:
+        """Every model's table of extremes, as one."""
+        return [
+            ModelExtreme(**dict(entry), model=model.name)
+            for model in self.models
+            for entry in model.extremes
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison as plain data that can be written as JSON."""

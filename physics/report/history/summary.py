@@ -9,6 +9,8 @@ from typing import NamedTuple
 from pydantic import Field
 
 from ...core.report import Part, Report, Row, Status, Time, Verdict
+from ..season.model import RunExtremes
+from ..season.pooling import extremes_of
 
 NO_DATE = datetime(1970, 1, 1, tzinfo=UTC)
 """The start that a forecast with no dates is read as having."""
@@ -68,6 +70,7 @@ class RunSummary(Part):
     values: list[Value]
     scope: list[str] = Field(default_factory=list)
     """What the audit had and looked for, beyond what `values` shows."""
+    extremes: RunExtremes | None = None
 
     @property
     def seen(self) -> set[str]:
@@ -137,6 +140,7 @@ def summarise(report: Report, undated: Time) -> RunSummary:
         verdict=report.verdict,
         findings=[finding.kind for finding in report.findings],
         scope=_scope(report),
+        extremes=extremes_of(report),
         values=[
             Value.model_validate(row, from_attributes=True)
             for row in report.results

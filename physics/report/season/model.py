@@ -24,8 +24,8 @@ class RunExtremes(Part):
 
     first: Time
     last: Time
-    table: list[Extreme] = []
-    storms: list[Storm] = []
+    table: list[Extreme] = Field([])
+    storms: list[Storm] = Field([])
 
 
 class PooledExtreme(Extreme):
@@ -50,4 +50,4 @@ class Season(Part):
 
     extremes: list[PooledExtreme] = Field([], description="The worst first.")
     pooled_findings: list[Finding] = Field([], description="What the pooled table shows.")
-    worst_events: list[WorstEvent] = []
+    worst_events: list[WorstEvent] = Field([])

@@ -1,12 +1,12 @@
 """Pools the table of extremes over runs. A sample is a period of weather, however many runs see it.
 
 A few periods cannot show how much periods differ, so their scatter is pooled with the one that
-each run's own interval implies, as a single audit does with its events.
+each run's own interval implies, as a single audit does with its events. That never narrows it.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import exp, log, sqrt
 from statistics import fmean, median, variance
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from .model import PooledExtreme, RunExtremes, Season
 from .storms import worst_events, worst_storms
 
 SAME_WEATHER = timedelta(days=2)  # about the time that a storm takes to pass
+NEIGHBOURS = 0.25  # the correlation of two periods that adjoin, since a storm may span both
 # Quiet ratios this near to 1 show a reference in the forecast's own weather, which scatters less.
 OTHER_WEATHER, LEAST_SCATTER = 0.02, 0.3
 WORST_FIRST: tuple[Status, ...] = ("fail", "warn", "pass", "not_assessed")
@@ -25,10 +26,14 @@ DIGITS = 4
 
 Audited = tuple[str | None, RunExtremes]
 """An audit's id, if it has one, and what is kept of its extremes."""
+Periods = Mapping[int, Sequence[Extreme]]
 
 
 class Sighting(NamedTuple):
-    """One run's entry, and the number of the period of weather that the run lies in."""
+    """One run's entry, and the number of the period of weather that the run lies in.
+
+    Periods that adjoin have consecutive numbers.
+    """
 
     period: int
     audit: str | None
@@ -45,22 +50,23 @@ def extremes_of(report: Report) -> RunExtremes:
 def _sightings(runs: Sequence[Audited]) -> dict[tuple[str, str, str], list[Sighting]]:
     """By check, regime and zone. A period lasts as long as its first run, and two days at least."""
     found: dict[tuple[str, str, str], list[Sighting]] = defaultdict(list)
-    ends = {}
+    ends: dict[tuple[str, str, str], datetime] = {}
     for audit, run in sorted(runs, key=lambda each: (each[1].first, each[1].last)):
         for entry in run.table:
             seen = found[key := (entry.check, entry.regime, entry.zone)]
-            period = seen[-1].period if seen else -1
+            period = seen[-1].period if seen else 0
             if key not in ends or run.first >= ends[key]:
-                period, ends[key] = period + 1, max(run.last, run.first + SAME_WEATHER)
+                period += 1 if seen and run.first < ends[key] + SAME_WEATHER / 2 else 2
+                ends[key] = max(run.last, run.first + SAME_WEATHER)
             seen.append(Sighting(period, audit, entry))
     return found
 
 
-def _by_period(seen: Sequence[Sighting]) -> list[list[Extreme]]:
+def _by_period(seen: Sequence[Sighting]) -> Periods:
     periods = defaultdict(list)
     for each in seen:
         periods[each.period].append(each.entry)
-    return list(periods.values())
+    return periods
 
 
 def _scatter_share(runs: Sequence[Audited]) -> float:
@@ -75,13 +81,13 @@ def _scatter_share(runs: Sequence[Audited]) -> float:
 
 
 def _estimate(
-    periods: Sequence[Sequence[Extreme]],
+    periods: Periods,
     read: Callable[[Extreme], tuple[float | None, Interval | None]],
     share: float,
 ) -> Estimate | None:
     """The mean of a ratio's logarithm, with each period as one sample."""
-    means, expected = [], []
-    for entries in periods:
+    means, expected = {}, []
+    for period, entries in periods.items():
         logs, variances = [], []
         for entry in entries:
             ratio, ends = read(entry)
@@ -90,14 +96,16 @@ def _estimate(
                 logs.append(log(ratio))
                 variances.append((share * own) ** 2)
         if logs:
-            means.append(fmean(logs))
+            means[period] = fmean(logs)
             expected.append(fmean(variances))
     if not means:
         return None
-    freedom = PRIOR_EVENTS + len(means) - 1
-    observed = (len(means) - 1) * variance(means) if means[1:] else 0
-    pooled = (PRIOR_EVENTS * fmean(expected) + observed) / freedom
-    return Estimate(fmean(means), sqrt(pooled / len(means)), freedom)
+    count, freedom = len(means), PRIOR_EVENTS + len(means) - 1
+    observed = variance(means.values()) if count > 1 else 0
+    pooled = (PRIOR_EVENTS * fmean(expected) + (count - 1) * observed) / freedom
+    adjoining = sum(period + 1 in means for period in means)
+    of_mean = max(pooled, observed) * (count + 2 * NEIGHBOURS * adjoining) / count**2
+    return Estimate(fmean(means.values()), sqrt(of_mean), freedom)
 
 
 def _rounded(value: float) -> float:
@@ -113,12 +121,14 @@ def _with_interval(name: str, estimate: Estimate | None) -> dict[str, object]:
 
 
 def _pooled_scale(
-    periods: Sequence[Sequence[Extreme]], scale: Callable[[Extreme], InExtreme], share: float
+    periods: Periods, scale: Callable[[Extreme], InExtreme], share: float
 ) -> tuple[InExtreme, Estimate | None]:
     """The pooled values of all scales or of the grid band, and the estimate of their excess."""
 
     def mean(name: str, forward: Callable[[float], float] = float) -> float | None:
-        values = ([getattr(scale(entry), name) for entry in entries] for entries in periods)
+        values = (
+            [getattr(scale(entry), name) for entry in entries] for entries in periods.values()
+        )
         known = ([forward(v) for v in own if v or (v == 0 and forward is float)] for own in values)
         means = [fmean(own) for own in known if own]
         return fmean(means) if means else None
@@ -138,7 +148,9 @@ def _pooled_scale(
 def _usual_status(seen: Sequence[Sighting]) -> Status:
     """The worst status that at least half of the judged runs reach."""
     judged = [each.entry.status for each in seen if each.entry.status != "not_assessed"]
-    return sorted(judged, key=WORST_FIRST.index)[(len(judged) - 1) // 2] if judged else "not_assessed"
+    return (
+        sorted(judged, key=WORST_FIRST.index)[(len(judged) - 1) // 2] if judged else "not_assessed"
+    )
 
 
 def _distance(entry: Extreme) -> tuple[int, float]:
@@ -168,7 +180,7 @@ def _pooled(seen: Sequence[Sighting], shares: Mapping[str, float]) -> Tested:
     if 2 * len(small) > len(alike):
         grid_band, excess = _pooled_scale(_by_period(small), lambda e: e.worst_scale, share)
     pooled = {
-        "events": sum(max(entry.events for entry in entries) for entries in periods),
+        "events": sum(max(entry.events for entry in entries) for entries in periods.values()),
         "status": _usual_status(alike),
         "grid_band": grid_band,
     }
