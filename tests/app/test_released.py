@@ -15,6 +15,7 @@ from sqlalchemy import MetaData, create_engine, select
 
 from tests.support.deployment import Deployment, until
 from wxaudit.app.api import create_app
+from wxaudit.app.store import teams
 from wxaudit.app.store.database import MIGRATIONS
 
 MODELS, HISTORY = "/v1/models", "/v1/models/m/history"
@@ -112,7 +113,10 @@ def test_its_queued_audit_and_its_task_names_still_run(told, tmp_path):
 
 def test_batches_profiles_and_comparisons_with_no_table_of_extremes(open_service, tmp_path):
     told = unpack("67c7d40", tmp_path)
-    api = TestClient(create_app(open_service(data_dir=tmp_path / "data")), "http://localhost")
+    service = open_service(data_dir=tmp_path / "data")
+    with service.database.write() as session:
+        _, key = teams.create_key(session, "default", "")
+    api = TestClient(create_app(service), headers={"Authorization": f"Bearer {key}"})
     for path, before in told["json"].items():
         assert_holds(api.get(path).json(), before)
     batch = f"/v1/batches/{told['batch']}"
