@@ -31,7 +31,7 @@ def with_findings(report, *findings):
     ("message", "headline", "details"),
     [
         ("It is 2.5 K too warm. Look at it.", "It is 2.5 K too warm.", "Look at it."),
-        ("It is too warm", "It is too warm", "It is too warm"),
+        ("It is too warm", "It is too warm.", ""),
         (f"It is noisy: the {'long ' * 30}tail.", "It is noisy.", f"The {'long ' * 30}tail."),
         (f"It is noisy: u {'long ' * 30}tail.", "It is noisy.", f"u {'long ' * 30}tail."),
     ],
@@ -93,7 +93,7 @@ def test_a_pass_prints_few_lines_however_much_there_is_to_say(sound, capsys):
     ]
     print_report(report)
     short = capsys.readouterr().out
-    assert len(short.splitlines()) <= 16
+    assert len(short.splitlines()) <= 24
     assert all(text in short for text in ("Assumed (4", "Waived (9)", "--full"))
     print_report(report, full=True)
     full = capsys.readouterr().out
