@@ -92,6 +92,7 @@ def test_the_pages_of_a_season_begin_with_its_extremes(page, line, batch):
         expect(page.locator("details")).to_contain_text("hydrostatic", use_inner_text=True)
         on_a_phone(page)
         if title != "bris":
+            expect(page.locator(".card .badge").last).to_contain_text("together they")
             assert saved(page, "CSV").suggested_filename == f"bris-{batch['id'][-6:]}-results.csv"
             press(page, "History of bris", "link")
     press(page, "Gale", "link")

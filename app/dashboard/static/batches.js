@@ -14,15 +14,17 @@ const NOT_RUN = { input_refused: "refused", resource_limit: "over a limit", inte
 
 export const batchName = (batch) => link(`Batch of ${count(batch.total, "forecast")}`, "batches", batch.id);
 
-export function batchState({ status, ended, total, verdicts }) {
+export function batchState({ status, ended, total, verdicts, summary }) {
   const judged = WORST_FIRST.filter((name) => verdicts[name]);
   const unjudged = ended - judged.reduce((sum, name) => sum + verdicts[name], 0);
+  const [together] = summary?.pooled_findings ?? [];
   const isRunning = status === "running";
   return [
     tools(
       isRunning && badge("running", `${ended} of ${total}`),
       judged.map((name) => badge(name, `${verdicts[name]} ${name}`)),
       unjudged > 0 && badge("error", `${unjudged} not audited`),
+      together && badge(together.severity, `together they ${together.severity}`),
     ),
     isRunning && el("progress", { value: ended, max: total, "aria-label": "Progress" }),
   ];

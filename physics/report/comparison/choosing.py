@@ -73,9 +73,10 @@ def is_told_apart(winner: Runs, other: Runs, differences: Sequence[Difference]) 
     if winner.verdict == other.verdict or _beats(winner, other):
         return True
     blamed = {check for finding in other.findings for check in finding.checks}
+    regimes = {"all", *(regime for finding in other.findings for regime in finding.regimes)}
     return any(not finding.checks for finding in other.findings) or any(
         row.a_value != row.b_value and (not row.ratio or abs(log(row.ratio)) > SAME_VALUE)
         for row in differences
         if {row.a, row.b} == {winner.name, other.name} and row.check in blamed
-        if row.lead_hours is None and row.regime == "all"
+        if row.lead_hours is None and row.regime in regimes
     )
