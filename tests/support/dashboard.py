@@ -26,5 +26,6 @@ def go(page, section):
 
 def on_a_phone(page):
     page.set_viewport_size({"width": 390, "height": 800})
-    too_wide = "all => all.filter(one => one.scrollWidth > one.clientWidth).length"
-    assert page.locator("html, .scroll").evaluate_all(too_wide) == 0
+    too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)"
+    found = page.locator("html, .scroll").evaluate_all(too_wide)
+    assert not found, found

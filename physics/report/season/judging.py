@@ -51,8 +51,8 @@ class Departure(NamedTuple):
     severity: Severity
     is_fall: bool
     """Whether a residual is too small, as a model that blurs the extremes makes it."""
-    least: float
-    """The size of the log excess at the near end of its 95% interval."""
+    size: float
+    """That of the excess's logarithm."""
 
 
 def _departure(entry: PooledExtreme, excess: Estimate, chance: float) -> Departure | None:
@@ -64,7 +64,7 @@ def _departure(entry: PooledExtreme, excess: Estimate, chance: float) -> Departu
     if not is_own or size < max(log(warn), excess.reach(chance)):
         return None
     severity: Severity = "fail" if size >= log(fail) else "warn"
-    return Departure(entry, severity, is_fall, size - excess.reach(0.05))
+    return Departure(entry, severity, is_fall, size)
 
 
 def _words(name: str) -> str:
@@ -127,7 +127,7 @@ def judge(pooled: Sequence[Tested]) -> list[Finding]:
             entry.status = "fail" if entry.status == "fail" else found.severity
         elif entry.status == "not_assessed" and entry.periods > 1:
             entry.status = "pass"
-    departures.sort(key=lambda each: (each.is_fall, each.severity != "fail", -each.least))
+    departures.sort(key=lambda each: (each.is_fall, each.severity != "fail", -each.size))
     spoilt = {each.entry.regime for each in departures if not each.is_fall}
     groups = (
         [each for each in departures if (each.entry.regime in spoilt) == is_spoilt]
