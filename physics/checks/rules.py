@@ -65,6 +65,8 @@ class Rule:
     """The variables that it holds against each other, if they are more than it accuses."""
     clears: tuple[str, ...] = ()
     """The variables that it shows to be sound by passing."""
+    is_undecided: bool = False
+    """Whether agreeing with a third variable clears none of those that it accuses."""
     low_symptom: Symptom | None = None
     """For a value that is too low, if that is a sign of something else."""
     excuse: tuple[Numbers, Symptom] | None = None
@@ -110,6 +112,8 @@ class Reading:
     """Its value at each lead, where the sums do not hold that."""
     first_lead: float | None = None
     """From which it departs, in hours, if that is before the lead of its address."""
+    position: tuple[float, float] | None = None
+    """The latitude and longitude of the one event that it is of."""
     track: int | None = None
     """The number of the storm that it is of."""
     surroundings: Surroundings | None = None

@@ -41,6 +41,10 @@ def _agrees_with(
 ) -> set[Group]:
     """The groups that it agrees with at those levels, by a rule that would show the fault."""
     against = [departure for departure in unexplained if group in groups_of(departure.variables)]
+    if all(departure.reading.surroundings for departure in against) and any(
+        departure.reading.rule.is_undecided for departure in against
+    ):
+        return set()
     aspect = against[0].symptom.aspect
     levels = {level for departure in against for level in departure.levels}
     broken = {groups_of(departure.variables) for departure in unexplained}
@@ -49,6 +53,9 @@ def _agrees_with(
     regimes = {departure.regime for departure in against}
     in_events = "quiet" not in regimes and regimes != {"all"}
     in_events |= any(departure.reading.surroundings == "sound" for departure in against)
+    upset = (groups_of(reading.variables) for reading in departed if reading.surroundings)
+    if in_events and any(group in relation and relation.isdisjoint(rivals) for relation in upset):
+        return set()
     found: set[Group] = set()
     for reading, judged, _ in results.judged:
         address = reading.address
