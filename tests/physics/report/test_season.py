@@ -83,6 +83,7 @@ def test_sound_seasons_keep_the_budget_of_false_alarms_and_intervals_cover():
         found = season(tables, hours_apart=12)
         alarms += bool(found.pooled_findings)
         covered += [e.excess_interval[0] < 1 < e.excess_interval[1] for e in found.extremes]
+    print(f"{alarms} false alarms in 100 seasons; {np.mean(covered):.0%} of intervals cover")
     assert alarms <= 10
     assert np.mean(covered) > 0.88
 
