@@ -54,7 +54,9 @@ def test_from_dropped_files_to_a_batch_its_reports_and_a_comparison(page, warm_f
     expect(page.locator(".card .badge").first).to_have_text(re.compile("[0-2] of 3"))
     expect(page.locator(".card .badge")).to_have_text(["1 fail", "1 pass", "1 not audited"])
     expect(page.get_by_text("Pooled over 2 of 3 forecasts; left out: 1 refused")).to_be_visible()
-    expect(page.get_by_role("row").filter(has_text=re.compile("^Hydrostatic"))).to_contain_text("1 of 2")
+    expect(page.get_by_role("row").filter(has_text=re.compile("^Hydrostatic"))).to_contain_text(
+        "1 of 2"
+    )
     on_a_phone(page)
 
     press(page, "warm.nc", "link")
