@@ -1,11 +1,6 @@
-"""Seasons of runs, each a forecast with its reference: synthetic storms, and a week of ERA5.
+"""Seasons of runs, each a forecast with its reference: synthetic storms, and a week of ERA5."""
 
-To count false alarms: .venv/bin/python -m tests.support.seasons FOLDER_OF_TEST_DATA
-"""
-
-import sys
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -71,24 +66,3 @@ def pooled(pairs, options=BALANCES):
     """The season of some forecasts, each audited against its reference."""
     reports = (wxaudit.audit(*pair, options=options, scheduler="synchronous") for pair in pairs)
     return pool_extremes([(str(run), extremes_of(report)) for run, report in enumerate(reports)])
-
-
-def count_false_alarms(data):
-    """Prints how many sound seasons get a finding, and how many with winds cut in gales."""
-    summer = BALANCES | SUMMER_GALES
-    families = {
-        "synthetic": [(storm_season(seed), BALANCES, GALE_MS) for seed in range(100, 130)],
-        "ERA5": [(norway_week(data, shift), summer, SUMMER_GALE_MS) for shift in range(0, 28, 2)],
-    }
-    for name, seasons in families.items():
-        alarms = found = 0
-        for season, options, speed in seasons:
-            pairs = list(season)
-            alarms += bool(pooled(pairs, options).pooled_findings)
-            cut = pooled(((cut_in_gales(a, speed=speed), b) for a, b in pairs), options)
-            found += any("gale" in finding.headline for finding in cut.pooled_findings)
-        print(f"{name}: of {len(seasons)} seasons, {alarms} false alarms and {found} cuts found")
-
-
-if __name__ == "__main__":
-    count_false_alarms(Path(sys.argv[1]))

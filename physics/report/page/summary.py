@@ -1,11 +1,9 @@
 """The parts of the page that need no picture, and the templates."""
 
-import re
 from collections import defaultdict
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from ...checks.contract import all_checks
 from ...core.report import Finding, NotAssessed, Report
@@ -45,11 +43,6 @@ def by_reason(entries: list[NotAssessed]) -> dict[str, list[str]]:
     return names
 
 
-def _with_code(text: str) -> Markup:
-    """The text, escaped, with what stands in backticks as code."""
-    return Markup(re.sub(r"`([^`]*)`", r"<code>\1</code>", escape(text)))
-
-
 @cache
 def _templates() -> Environment:
     environment = Environment(
@@ -61,7 +54,6 @@ def _templates() -> Environment:
     )
     for word in (wording.number, wording.percent, wording.units, wording.words, wording.sentence):
         environment.filters[word.__name__] = word
-    environment.filters["with_code"] = _with_code
     environment.filters["utc"] = lambda time: f"{time:%Y-%m-%d %H:%M}"
     environment.globals.update(
         wording=wording,
