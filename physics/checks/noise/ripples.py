@@ -18,6 +18,9 @@ FAILING = 1.2
 # A gravity wave's pressure, for a given wind, grows with the buoyancy frequency, which is twice as
 # high in the stratosphere. Over much of the globe that begins near 250 hPa.
 TROPOPAUSE, STABLE_AIR = 250, 2**0.5
+# A finer grid resolves mountain waves. In the stratosphere they travel far downstream, and their
+# pressure goes with vertical motion more than with wind, so no plain is free of them.
+RESOLVES_WAVES = 10e3  # m
 AMONG_MOUNTAINS = 3.0  # times the limit, where no plain or sea can be looked at
 IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
 NEAR_GROUND = 1.5  # friction takes wind away, and terrain is reduced to sea level unevenly
@@ -72,7 +75,8 @@ def rules(cells: Cells) -> Iterator[Rule]:
         return
     components, scale, strengths = WINDS[cells.variable]
     weakness = _weakness(cells, strengths)
-    scale *= max(thin_air(cells.level), STABLE_AIR if 0 < cells.level < TROPOPAUSE else 1)
+    is_stratosphere = 0 < cells.level < TROPOPAUSE
+    scale *= max(thin_air(cells.level), STABLE_AIR if is_stratosphere else 1)
     scale *= NEAR_GROUND if cells.near_ground else 1
     for term, band in BANDS.items():
         own = cells.evidence.own(cells.address.of(term))
@@ -94,6 +98,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
             cells, term, AMONG_MOUNTAINS
         )
         holds = (own.points >= FEWEST_FOR_NOISE) & cells.on_one_mesh & (not cells.is_underground)
+        holds &= (cells.spacing >= RESOLVES_WAVES) | (not is_stratosphere)
         if (holds & (own.value > limit)).any():
             limit = np.hypot(limit, rounding(cells))
         words = (
