@@ -90,7 +90,7 @@ class Fault:
     def feeds(self, other: Departure) -> bool:
         """Whether a departure depends on this fault's variable without accusing it."""
         read = self.variables.intersection(metric_of(other.address).also_reads) if self.kind else ()
-        aloft = bool(other.levels) or "specific_humidity" in other.variables
+        aloft = bool(other.levels) or any(map(self.evidence.dataset.levels, other.variables))
         return any(
             bool(self.evidence.dataset.levels(name)) == aloft
             and (

@@ -154,8 +154,8 @@ def summarise(measured: Measured) -> Summary:
     return summary
 
 
-def _metric(description: str, units: str = "1") -> Metric:
-    return Metric(description, units, "mean")
+def _metric(description: str, units: str = "1", *also_reads: str) -> Metric:
+    return Metric(description, units, "mean", also_reads=also_reads)
 
 
 EVENT_BALANCE = Check(
@@ -175,14 +175,18 @@ EVENT_BALANCE = Check(
         "coherence": _metric("The correlation of the two sides"),
         "surface_gain": _metric("The same gain for the 10 m wind and the isobars, over water"),
         "thickness": _metric("The hydrostatic residual, less that of the surroundings", "K"),
-        "sea_level": _metric("Sea-level pressure minus what heights imply, likewise", "hPa"),
+        "sea_level": _metric(
+            "Sea-level pressure minus what heights imply, likewise", "hPa", "temperature"
+        ),
         "surface_wind": _metric("The 10 m wind's share of the wind above, over the surroundings'"),
         "surface_angle": _metric("Its turn from that wind, towards low pressure", "degrees"),
         "ascent": _metric("Omega's gain on the divergence, over that of the surroundings"),
         "ascent_coherence": _metric("The correlation of omega's side with the divergence"),
         "inversion": _metric("The 2 m temperature minus that of the air above, at 6.5 K/km", "K"),
         "overturning": _metric("Its excess over a dry adiabat", "K"),
-        "rain_humidity": _metric("Relative humidity at 850-500 hPa, weighted by the rain", "%"),
+        "rain_humidity": _metric(
+            "Relative humidity at 850-500 hPa, weighted by the rain", "%", "temperature"
+        ),
         "rain_ascent": _metric("The same for ascent", "Pa/s"),
     },
     evaluate=evaluate,

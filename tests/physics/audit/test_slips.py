@@ -92,3 +92,11 @@ def test_half_precision_does_not_hide_a_fault(upper):
     warm = changed(changed(upper, lambda t: t + 15, ["t"]), lambda f: f.astype("f2"))
     findings = wxaudit.audit(warm, options=QUICK).findings
     assert sorted(finding.kind for finding in findings) == ["bias", "noise"]
+
+
+def test_a_run_in_celsius_does_not_blame_the_pressure_of_its_fronts(data):
+    run = load(data, "era5_norway_202506_pl_newcds")[WEATHER]
+    surface = load(data, "era5_norway_202506_sfc_newcds")[["msl"]]
+    run = run.merge(surface, compat="override", join="inner").isel(valid_time=slice(6))
+    mixed = changed(run, lambda t: t - 273.15 * (t.valid_time > t.valid_time[1]), ["t"])
+    assert [finding.variables for finding in wxaudit.audit(mixed).findings] == [["temperature"]]
