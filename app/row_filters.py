@@ -1,6 +1,6 @@
 """The query that selects some of a report's result rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -15,6 +15,16 @@ from .problems import Refusal
 
 FILTERS = (*Addressed.model_fields, "status")
 ZONES = ("all", "fine", "seam", "coarse")
+
+
+def refuse_filters(parameters: Iterable[str]) -> None:
+    """Raises a refusal if a query tries to filter an answer that is sent whole."""
+    if filters := [name for name in parameters if name in FILTERS]:
+        raise Refusal(
+            "invalid_request",
+            f"This is sent whole, so it cannot be filtered by {filters[0]}. "
+            "Ask /v1/audits/{id}/results for some of the rows.",
+        )
 
 
 def _with_nulls(given: Any) -> Any:

@@ -17,7 +17,7 @@ from ..bodies import AuditBody, AuditTerms, Name, Time
 from ..lookups import Lookups
 from ..problems import Refusal
 from ..queue import RUN_AUDITS
-from ..row_filters import FILTERS
+from ..row_filters import refuse_filters
 from ..service import Service
 from ..store import audits, comparisons, garbage, profiles, queue_order, runs
 from ..store.database import owned
@@ -218,12 +218,7 @@ def _output(
     request: Request, caller: Caller, id: str, name: str, media_type: str, **headers: str
 ) -> Response:
     audit = audit_with(caller, id, name)
-    if filters := [key for key in request.query_params if key in FILTERS]:
-        raise Refusal(
-            "invalid_request",
-            f"{name} is sent whole, so it cannot be filtered by {filters[0]}. "
-            f"Ask {router.prefix}/{audit.id}/results for some of the rows.",
-        )
+    refuse_filters(request.query_params)
     file = caller.service.storage.open(f"{audit.output_prefix}/{name}")
     headers = {key.replace("_", "-"): value for key, value in headers.items()}
     headers |= named(redact(audit.forecast_name), audit.id, name)

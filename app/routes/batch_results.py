@@ -15,6 +15,7 @@ from wxaudit.physics.report.table import COLUMNS, inert
 
 from .. import errors
 from ..problems import Refusal
+from ..row_filters import refuse_filters
 from ..store import batches, comparisons
 from ..store.database import owned
 from ..store.tables import Audit, Batch, RunRecord
@@ -74,6 +75,7 @@ def _table(caller: Caller, runs: Sequence[tuple[Audit, datetime]]) -> Iterator[b
 @router.get("/{id}/results.csv", **download("text/csv"))
 def get_batch_table(request: Request, caller: Calling, id: str) -> Response:
     """Gives the result rows of a batch's audits so far as one CSV, the earliest run first."""
+    refuse_filters(request.query_params)
     query = select(Audit, RunRecord.start).join(RunRecord, RunRecord.id == Audit.id)
     query = query.where(Audit.batch == id, Audit.status == "succeeded")
     with caller.service.database.read() as session:

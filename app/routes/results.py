@@ -4,13 +4,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from wxaudit.physics.core.report import Report, Row
 from wxaudit.physics.report.brief import Summary, summary_of
 
 from .. import errors
-from ..row_filters import RowQuery
+from ..row_filters import RowQuery, refuse_filters
 from ..service import Service
 from ..views import Page
 from .audits import audit_with
@@ -37,14 +37,16 @@ async def from_report(caller: Caller, id: str, take: Callable[[Report], Result])
 
 
 @router.get("/{id}/summary")
-async def get_summary(caller: Calling, id: str) -> Summary:
+async def get_summary(request: Request, caller: Calling, id: str) -> Summary:
     """Gives a finished audit's verdict, findings and what was examined, in under 20 kB."""
+    refuse_filters(request.query_params)
     return await from_report(caller, id, summary_of)
 
 
 @router.get("/{id}/scalars")
-async def get_scalars(caller: Calling, id: str) -> dict[str, float]:
+async def get_scalars(request: Request, caller: Calling, id: str) -> dict[str, float]:
     """Gives each check's pooled main value by regime, as in `geostrophic/cyclone`."""
+    refuse_filters(request.query_params)
     return await from_report(caller, id, Report.scalars)
 
 

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..checks.rules import EVERYWHERE, Reading, Rule, Symptom
+from ..core.constants import GRAVITY
 from ..core.limits import at_most
 from ..core.variables import UNITS
-from ..core.words import at_levels, in_order, listed, literal, quantity
+from ..core.words import at_levels, in_order, listed, literal, number, quantity
+from ..equations.standard_atmosphere import standard_height
 from ..forecast.model import Forecast
 from ..snapshot.health import Defect, possible_range
 from ..statistics.totals import Address
@@ -101,6 +103,12 @@ def _clause(forecast: Forecast, defects: Sequence[Defect]) -> str:
         ends = possible_range(example.variable, example.level)
         side = "low" if example.value < ends[0] else "high"
         low, high = (quantity(end, UNITS[example.variable], example.variable, 3) for end in ends)
+        if example.variable == "geopotential" and example.level:
+            off = abs(example.value / GRAVITY - standard_height(example.level)) / 1000
+            return (
+                f"{subject} is far too {side}: the {example.level:g} hPa surface is up to "
+                f"{number(off, 2)} km too {side}. It reaches {value}, where air has {low} to {high}"
+            )
         return (
             f"{subject} {verb} far too {side}: {instance} reaches {value}, where air has {low} "
             f"to {high}"

@@ -111,6 +111,8 @@ class Check(Entry):
     any_input: Collection[str] = ()
     """Variables of which it must have at least one."""
     fewest_levels: int = 1
+    highest_level: float = 0
+    """In hPa. A fault that lies above it explains nothing that this check finds."""
     require: Callable[[Dataset], None] | None = None
     """Raises Unavailable, with the reason, if it cannot run for some other cause."""
     needs_truth: bool = False

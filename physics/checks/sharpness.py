@@ -3,6 +3,7 @@
 Weather changes the amplitude of small scales fourfold, but hardly their shape. So the forecast's
 own start says what its grid should hold: blur lowers the ratio, and noise takes it towards the 3.4
 of white noise. A physics model's spin-up raises it too, but stays far from white.
+Spin-up also adds wind and height together, so height that roughens alone is no motion of the air.
 """
 
 from collections import defaultdict
@@ -36,6 +37,10 @@ NEARLY_WHITE, WHITER = 2.7, WarnFail(1.15, 1.3)  # real fields reach 2.6, near t
 WHITE_NOISE_GAIN = 6.7  # its mean |fourth difference|, over its standard deviation
 PACKING_GAIN = 3.0  # a mean |fourth difference| under so many packing steps is rounding
 MOST_REPEATED = 0.3  # of the differences; a start with more zeros was filled in by blocks
+RIPPLED = WarnFail(2.0, 2.5)  # times the start's height at small scales, for each unit of wind
+
+Differences = dict[float | None, dict[float, Doubles]]
+"""By level and lead, the means of |fourth| and |second| difference, repeats and packing step."""
 
 BLUR = Symptom(
     "over_smoothing",
@@ -45,6 +50,11 @@ NOISE = Symptom(
     "noise",
     "There is grid-scale noise in $names$where: the sharpness of $variable$at "
     "is $measure, where white noise has 3.4.",
+)
+RIPPLES = Symptom(
+    "ripples",
+    "Ripples grow in $names$where with no wind to go with them: its fourth difference over the "
+    "wind's$at is $measure.",
 )
 
 
@@ -97,7 +107,7 @@ def summarise(measured: Measured) -> Summary:
     for moment, measurement in measured.own:
         for key, sums in measurement.value.items():
             by_lead[key][moment.lead_hours] = by_lead[key].get(moment.lead_hours, 0) + sums
-    columns: dict[tuple[str, str], dict[float | None, dict[float, Doubles]]] = defaultdict(dict)
+    columns: dict[tuple[str, str], Differences] = defaultdict(dict)
     for (name, level, zone), sums_by_lead in by_lead.items():
         if min(sums[0] for sums in sums_by_lead.values()) >= FEWEST_DIFFERENCES:
             columns[name, zone][level] = {
@@ -106,18 +116,14 @@ def summarise(measured: Measured) -> Summary:
     summary, grid = Summary(), measured.grid
     for (name, zone), levels in columns.items():
         _add_variable(summary, name, zone, levels, grid.zone_area[zone])
+        if name == "geopotential":
+            _add_ripples(summary, zone, levels, *(columns.get((c, zone), {}) for c in "uv"))
     if not summary.rows:
         raise Unavailable(f"needs {FEWEST_DIFFERENCES} points or more, in rows of five")
     return summary
 
 
-def _add_variable(
-    summary: Summary,
-    name: str,
-    zone: str,
-    levels: dict[float | None, dict[float, Doubles]],
-    area: float,
-) -> None:
+def _add_variable(summary: Summary, name: str, zone: str, levels: Differences, area: float) -> None:
     blurred = float(by_area(area, *BLURRED, smallest=max(BLURRED) * ONE_LEVEL))
     blurred *= PRESSURE if name == "geopotential" else 1
     harmless = AMPLITUDES[name].harmless / 2 * WHITE_NOISE_GAIN
@@ -170,6 +176,27 @@ def _add_variable(
             summary.readings.append(tables.reading(row, rule))
 
 
+def _add_ripples(
+    summary: Summary, zone: str, heights: Differences, u: Differences, v: Differences
+) -> None:
+    harmless = AMPLITUDES["geopotential"].harmless / 2 * WHITE_NOISE_GAIN
+    for level in [level for level in heights if level in u and level in v]:
+        if not (leads := sorted(heights[level].keys() & u[level].keys() & v[level].keys())):
+            continue
+        first = heights[level][leads[0]][0]
+        for lead in leads:
+            fourth, _, _, step = heights[level][lead]
+            if wind := np.hypot(u[level][lead][0], v[level][lead][0]):
+                # A wind that blurs raises the ratio too, so the height itself must have roughened.
+                has_grown = fourth > max(RIPPLED.warn * first, harmless, PACKING_GAIN * step)
+                place = {"zone": zone, "level_hpa": level, "lead_hours": lead}
+                row = tables.row(
+                    "sharpness", "ripples", fourth / wind, variable="geopotential", **place
+                )
+                rule = Rule(RIPPLES, from_start=Tolerance(*RIPPLED.only(has_grown), scatter=1.0))
+                summary.readings.append(tables.reading(row, rule))
+
+
 SHARPNESS = Check(
     name="sharpness",
     rank=105,
@@ -177,7 +204,10 @@ SHARPNESS = Check(
     equation="mean |fourth difference| / mean |second difference|, along rows and columns",
     citation="The slope of the spectrum at the grid scale, which blur steepens and noise flattens",
     inputs=(),
-    metrics={"main": Metric("Sharpness: 0 for a smooth field, and 3.4 for white noise", "1")},
+    metrics={
+        "main": Metric("Sharpness: 0 for a smooth field, and 3.4 for white noise", "1"),
+        "ripples": Metric("Geopotential's fourth difference over the wind's", "m/s"),
+    },
     evaluate=evaluate,
     any_input=VARIABLES,
     require=require,

@@ -46,14 +46,19 @@ def _digits(value: float, digits: int) -> str:
 def line(entry: Extreme) -> Line:
     """An entry as text. Its ratios are those of the grid band, where that stands out."""
     shown, others = entry.worst_scale, [name for name in entry.flagged if name != "main"]
-    status = "not judged" if entry.status == "not_assessed" else entry.status
+    status: str = "not judged" if entry.status == "not_assessed" else entry.status
+    low, high = shown.ratio_interval or (0, 0)
+    if entry.flagged and "main" not in entry.flagged:
+        status += f": {others[0]}"
+    elif entry.flagged and low < 1 < high:  # the ratio over all the events does not show it
+        status += ": some events"
     return Line(
         entry.regime.replace("_", " ") + f", {entry.zone}" * (entry.zone != "all"),
         entry.check.replace("_", " ") + ", grid" * bool(entry.grid_band),
         _with_interval(shown.ratio, shown.ratio_interval),
         _with_interval(shown.excess, shown.excess_interval),
         str(entry.events),
-        status + (f": {others[0]}" if others and "main" not in entry.flagged else ""),
+        status,
     )
 
 

@@ -93,7 +93,8 @@ class Departure:
     @property
     def steps(self) -> float:
         """How far it is beyond the limit that warns, where one step reaches the one that fails."""
-        return self.sign * (self.value - self.limits[0]) / float(WarnFail(*self.limits).step)
+        step = float(WarnFail(*self.limits).step)
+        return self.sign * (self.value - self.limits[0]) / step if step else np.inf
 
     def as_warning(self) -> "Departure":
         """The same departure, unable to fail."""

@@ -81,6 +81,9 @@ class Fault:
 
     def touches(self, other: Departure) -> bool:
         """Whether a departure is computed from this fault's variables, at or next to its levels."""
+        check = all_checks().get(other.address.check)
+        if check and self.levels and max(self.levels) < check.highest_level:
+            return False
         return self.reads(other) and any(
             levels is None or not other.levels or bool(levels & other.levels)
             for name, levels in self._reach.items()

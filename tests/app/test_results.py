@@ -66,6 +66,8 @@ def test_pages_of_rows_join_up(service, client, audit):
         ("results?cursor=-1", "cursor"),
         ("report?check=geostrophic", "/results for some of the rows"),
         ("results.csv?regime=jet", "/results for some of the rows"),
+        ("summary?check=noise", "/results for some of the rows"),
+        ("scalars?regime=jet", "/results for some of the rows"),
     ],
 )
 def test_a_filter_is_never_ignored(service, audit, path, said):

@@ -62,7 +62,7 @@ function pooled(page, { results, runs, total, findings, not_run }) {
     ["Check", "name", (row) => [quantity(row), small(units(row.units))]],
     ["Mean, with 95% interval", "number", (row) => [number(row.mean), small(span(row.interval))]],
     ["Range", "number wide", (row) => span([row.minimum, row.maximum])],
-    rows.some((row) => row.ratio) && ["Over the reference", "number", (row) => row.ratio && [`×${number(row.ratio)}`, small(span(row.ratio_interval))]],
+    rows.some((row) => row.ratio) && ["Over the reference", "number wide", (row) => row.ratio && [`×${number(row.ratio)}`, small(span(row.ratio_interval))]],
     ["Failed", "number", (row) => (row.failed_runs ? badge("fail", `${row.failed_runs} of ${row.runs}`) : `0 of ${row.runs}`)],
   ];
   const choose = select("Regime", regimes, ({ target }) => page.keep({ regime: target.value }), regime);

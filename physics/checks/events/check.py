@@ -17,6 +17,7 @@ from ...snapshot.snapshot import Dataset
 from ..contract import Check, Measured, Series, Summary
 from ..rules import Reading
 from ..shared import tables
+from .fields import HIGHEST_LEVEL
 from .measuring import evaluate
 from .relations import Value
 from .rules import AT_ONE_TIME, USUAL, sigmas_for_median, sigmas_for_one
@@ -190,6 +191,7 @@ EVENT_BALANCE = Check(
         "rain_ascent": _metric("The same for ascent", "Pa/s"),
     },
     evaluate=evaluate,
+    highest_level=HIGHEST_LEVEL,
     is_balance=True,
     require=require,
     summarise=summarise,

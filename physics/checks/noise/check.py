@@ -19,7 +19,6 @@ from . import ripples
 from .small_scales import AMPLITUDES, amplitude_rules, shape_rules
 
 WIND_COMPONENTS = {name for winds in ripples.WINDS.values() for name in winds.components}
-RESOLVES_MOUNTAIN_WAVES = 10e3  # m
 PER_METRE = {"geopotential": GRAVITY, "mslp": 12.0}  # what one metre of height comes to
 SEAM_STEP = WarnFail(1.5, 3.0)  # m; 3 m across 30 km is a false wind of 10 m/s
 STEADY = 0.7  # mean over RMS: weather along a seam has steps of both signs
@@ -50,7 +49,8 @@ def _residuals(
     yield Residual((octave,), level, variable=name, metric="octave", parts=parts, sampled=True)
     # Only a fine grid has mountain waves whose winds would hide ripples.
     is_wanted = name in ripples.WINDS or (
-        name in WIND_COMPONENTS and min(snapshot.grid.zone_spacing) < RESOLVES_MOUNTAIN_WAVES
+        name in WIND_COMPONENTS
+        and min(snapshot.grid.zone_spacing) < ripples.RESOLVES_MOUNTAIN_WAVES
     )
     if is_wanted and (mountains := sampled_mountains(snapshot.grid)).any():
         plains, parts = (

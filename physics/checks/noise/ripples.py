@@ -20,7 +20,7 @@ FAILING = 1.2
 TROPOPAUSE, STABLE_AIR = 250, 2**0.5
 # A finer grid resolves mountain waves. In the stratosphere they travel far downstream, and their
 # pressure goes with vertical motion more than with wind, so no plain is free of them.
-RESOLVES_WAVES = 10e3  # m
+RESOLVES_MOUNTAIN_WAVES = 10e3  # m
 AMONG_MOUNTAINS = 3.0  # times the limit, where no plain or sea can be looked at
 IN_STORMS = 1.3  # a small area may hold a low's core, and not its ring of wind
 NEAR_GROUND = 1.5  # friction takes wind away, and terrain is reduced to sea level unevenly
@@ -98,7 +98,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
             cells, term, AMONG_MOUNTAINS
         )
         holds = (own.points >= FEWEST_FOR_NOISE) & cells.on_one_mesh & (not cells.is_underground)
-        holds &= (cells.spacing >= RESOLVES_WAVES) | (not is_stratosphere)
+        holds &= (cells.spacing >= RESOLVES_MOUNTAIN_WAVES) | (not is_stratosphere)
         if (holds & (own.value > limit)).any():
             limit = np.hypot(limit, rounding(cells))
         words = (

@@ -5,6 +5,7 @@ from itertools import combinations
 from math import log, sqrt
 from statistics import fmean
 
+from ...core.report import Finding
 from ...core.words import listed
 from .model import Difference
 from .runs import BEST_FIRST, Runs
@@ -16,6 +17,7 @@ SIGMAS, TAIL = 2.5, 0.005
 LEAST_GAIN = 0.02  # in RMSE
 NEAR_EXACT = 1e-3  # of the other's RMSE; a model may be the truth itself
 SAME_VALUE = 0.05  # as a log ratio
+TINY = 1e-12  # stands for 0 in a logarithm
 
 
 def error_ratios(a: Runs, b: Runs) -> list[float]:
@@ -65,18 +67,30 @@ def choose(models: Sequence[Runs]) -> tuple[str | None, str]:
 
 
 def is_told_apart(winner: Runs, other: Runs, differences: Sequence[Difference]) -> bool:
-    """Whether the shared values show why one model's verdict is better than another's.
+    """Whether the shared values bear out that one model's verdict is better than another's.
 
     Limits depend on how much was audited and on the yardsticks, so with unlike audits the same
     values can get two verdicts.
     """
     if winner.verdict == other.verdict or _beats(winner, other):
         return True
-    blamed = {check for finding in other.findings for check in finding.checks}
-    regimes = {"all", *(regime for finding in other.findings for regime in finding.regimes)}
-    return any(not finding.checks for finding in other.findings) or any(
-        row.a_value != row.b_value and (not row.ratio or abs(log(row.ratio)) > SAME_VALUE)
+    if any(not finding.checks for finding in other.findings):
+        return True
+    leads = (
+        _lead(row, winner.name, finding)
+        for finding in other.findings
         for row in differences
-        if {row.a, row.b} == {winner.name, other.name} and row.check in blamed
-        if row.lead_hours is None and row.regime in regimes
+        if {row.a, row.b} == {winner.name, other.name} and row.check in finding.checks
+        if row.lead_hours is None and row.regime in ("all", *finding.regimes)
+        if row.variable in (None, *finding.variables)
     )
+    return sum(lead for lead in leads if abs(lead) > SAME_VALUE) > 0
+
+
+def _lead(row: Difference, winner: str, finding: Finding) -> float:
+    """How much better the winner's value is, as a log ratio, where the other has a finding."""
+    ours, theirs = (row.a_value, row.b_value) if row.a == winner else (row.b_value, row.a_value)
+    ours, theirs = (max(abs(value), TINY) for value in (ours, theirs))
+    if usual := row.yardstick or row.metric == "gain":
+        return abs(log(theirs / abs(usual))) - abs(log(ours / abs(usual)))
+    return log(ours / theirs) if finding.kind == "over_smoothing" else log(theirs / ours)

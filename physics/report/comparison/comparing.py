@@ -112,33 +112,38 @@ def _recommendation(
     if common.obstacle:
         return None, f"No model can be recommended: {common.obstacle}."
     name, reason = choose(shared)
+    is_partial, scope = any(common.left_out()), " That is on what all the models have."
     if name is None:
-        return None, reason
+        return None, reason + scope * is_partial
     index = [runs.name for runs in shared].index(name)
-    if whole[index].verdict == "fail":
-        return None, f"{name} does best on what all the models have, but it fails outside that."
-    if not any(common.left_out()):
-        return name, reason
-    others = (runs for runs in shared if runs.name != name)
+    others = (runs for runs in shared if runs.name != name and is_partial)
     if alike := [runs.name for runs in others if not is_told_apart(shared[index], runs, rows)]:
         return None, (
-            f"{name} has a better verdict than {listed(alike)}, but no other values where both "
+            f"{name} has a better verdict than {listed(alike)}, but no better values where both "
             "were audited. Audit them with the same times, checks and yardsticks."
         )
-    return name, f"{reason} That is on what all the models have."
+    if whole[index].verdict == "fail":
+        return None, f"{name} does best on what all the models have, but it fails outside that."
+    return name, reason + scope * is_partial
+
+
+def _season(audits: Sequence[Audited]) -> Season:
+    return pool_extremes([(audit.id, audit.extremes) for audit in audits])
 
 
 def _shared(models: Mapping[str, Sequence[Audited]], common: Common) -> list[Runs]:
     layers = common_layers(audit for audits in models.values() for audit in audits)
     found = [Runs(name) for name in models]
     for runs in found:
-        for audit in (audit for audit in models[runs.name] if common.covers(audit.scope)):
+        audits = [audit for audit in models[runs.name] if common.covers(audit.scope)]
+        for audit in audits:
             runs.add(shared_part(audit, common), shared_samples(audit, common, layers))
+        runs.add_pooled(list(filter(common.counts, _season(audits).pooled_findings)))
     return found
 
 
 def _whole(name: str, audits: Sequence[Audited]) -> tuple[Runs, Season]:
-    runs, season = Runs(name), pool_extremes([(audit.id, audit.extremes) for audit in audits])
+    runs, season = Runs(name), _season(audits)
     for audit in audits:
         runs.add(audit, audit.samples())
     runs.add_pooled(season.pooled_findings)
@@ -161,8 +166,6 @@ def compare_audits(
     if len(models) > 1:
         common = Common({name: [audit.scope for audit in own] for name, own in models.items()})
         shared = _shared(models, common)
-        for runs, season in zip(shared, seasons, strict=True):
-            runs.add_pooled(list(filter(common.counts, season.pooled_findings)))
         rows = [row for pair in combinations(shared, 2) for row in differences(*pair)]
         recommended, reason = _recommendation(whole, shared, common, rows)
         notes += [*common.left_out(), *_notes(whole, shared)]

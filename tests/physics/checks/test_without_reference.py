@@ -48,6 +48,7 @@ CASES = {
     "mesh_in_u": (lambda: norway(1), SCALES),
     "height_rim": (lambda: norway(2), SCALES),
     "height_ripples": (lambda: norway(2), SCALES),
+    "longer_height_ripples": (lambda: norway(4), SCALES),
 }
 
 

@@ -8,6 +8,7 @@ import wxaudit
 from tests.support import faults
 from tests.support.forecasts import small_forecast
 from tests.support.models import CHECKS, archive, model
+from tests.support.seasons import cut_in_gales, storm_season
 from wxaudit.cli import main
 from wxaudit.physics.report.comparison.audits import Audited
 from wxaudit.physics.report.comparison.comparing import compare_audits
@@ -123,6 +124,27 @@ def test_only_common_starts_count_and_with_none_there_is_no_winner():
     apart = compared(a=[sound], b=[noisy])
     assert (apart.recommended, apart.differences) == (None, [])
     assert "no start and lead in common" in apart.reason
+
+
+def test_one_worse_run_does_not_beat_a_season_whose_fault_shows_only_together():
+    pairs, options = list(storm_season(100, runs_a_storm=1)), {"checks": ["geostrophic"]}
+
+    def cut(pair, share):
+        return audited(cut_in_gales(pair[0], share), reference=pair[1], options=options)
+
+    comparison = compared(season=[cut(pair, 0.12) for pair in pairs], one=[cut(pairs[0], 0.14)])
+    assert [each.verdict == "pass" for each in comparison.models] == [False, True]
+    assert comparison.recommended is None
+    assert "on what all the models have" in comparison.reason
+
+
+def test_a_noisier_model_does_not_win_by_a_reference_that_the_other_lacks():
+    less, more = (run(Fault(add_white_noise, ("u",), size)) for size in (4, 6))
+    cleaner, noisier = audited(less), audited(more, reference=more)
+    assert (cleaner.verdict, noisier.verdict) == ("warn", "pass")
+    comparison = compared(cleaner=[cleaner], noisier=[noisier])
+    assert comparison.recommended is None
+    assert "no better values" in comparison.reason
 
 
 def test_files_are_cut_to_the_common_area_and_reports_of_two_areas_have_no_winner():
