@@ -147,6 +147,10 @@ def test_the_demo_tells_apart_what_rmse_cannot_and_leaves_nothing_behind(venv, e
     page = (tmp_path / "demo.html").read_text()
     assert all(text in page for text in ("What RMSE misses", "Seam", "Storm track", "Close-up"))
     assert "could not be drawn" not in page
+    readme = (CHECKOUT / "README.md").read_text()
+    ratios = re.findall(r"(?<=\| )[\d.]+ \([\d.]+-[\d.]+\)", readme)
+    assert ratios
+    assert [ratio for ratio in ratios if ratio not in page] == []
     assert psutil.wait_procs(family, timeout=10)[1] == []
     assert list((tmp_path / "tmp").iterdir()) == []
 

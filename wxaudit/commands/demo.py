@@ -24,8 +24,8 @@ LEVEL = 500
 # So that the charts by lead and by scale show the fine zone by itself.
 OPTIONS = {"cross": [["zone", "lead"], ["zone", "band"]]}
 INTRODUCTION = """\
-Two synthetic forecasts of one North Sea storm, on a global grid stretched to 10 km. They come
-from an analytic atmosphere, not from any model. One is sound. The other has a little grid-scale
+Two synthetic forecasts of one North Sea storm, on a global grid stretched to 10 km. They come \
+from an analytic atmosphere, not from any model. One is sound. The other has a little grid-scale \
 noise in its geopotential, and is audited with the sound one as its reference."""
 
 
