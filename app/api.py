@@ -27,6 +27,7 @@ from .routes import (
     profiles,
     receiving,
     results,
+    scheduled_runs,
     schedules,
     team,
     uploads,
@@ -76,7 +77,7 @@ def create_app(service: Service) -> FastAPI:
         app.add_exception_handler(kind, _respond)
 
     versioned = (audits, datasets, uploads, batches, schedules, models, webhooks, team, catalogue)
-    for module in (*versioned, results, maps, profiles, comparisons, batch_results):
+    for module in (*versioned, scheduled_runs, results, maps, profiles, comparisons, batch_results):
         app.include_router(module.router, responses=errors.documented(401, 404, 422))
     app.include_router(health.router)
     dashboard.mount(app)

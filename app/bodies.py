@@ -2,13 +2,14 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from wxaudit.physics.core import times
 from wxaudit.physics.core.options import parse_options
-from wxaudit.physics.core.strict import StrictModel
+from wxaudit.physics.core.strict import StrictModel, unknown
+from wxaudit.physics.core.variables import UNITS
 
 from . import timetable
 
@@ -23,6 +24,12 @@ def _check_options(options: dict[str, Any]) -> dict[str, Any]:
     json.dumps(options, allow_nan=False, ensure_ascii=False).encode()
     parse_options(options)
     return options
+
+
+def _check_variable(name: str) -> str:
+    if name not in UNITS:
+        raise ValueError(unknown("variable", name, UNITS))
+    return name
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -42,6 +49,7 @@ AuditOptions = Annotated[
 ]
 Template = Annotated[Uri, AfterValidator(timetable.check_template)]
 Templates = Template | Annotated[list[Template], Field(min_length=1, max_length=100)]
+NotifyOn = Literal["change", "every_run"]
 
 
 class DatasetBody(StrictModel):
@@ -101,6 +109,18 @@ class BatchBody(AuditTerms):
     forecasts: list[Name | BatchItem] = Field(min_length=1, max_length=MOST_FILES)
 
 
+class Expected(StrictModel):
+    """What a schedule's run must hold. What is left out is taken from the model's earlier runs."""
+
+    start_offset_hours: float | None = Field(
+        None, ge=-100_000, le=100_000, description="From the run's `time` to the forecast's start."
+    )
+    lead_hours: list[Annotated[float, Field(ge=0)]] | None = Field(None, max_length=10_000)
+    members: int | None = Field(None, ge=1, le=10**6, description="How many.")
+    variables: list[Annotated[str, AfterValidator(_check_variable)]] | None = None
+    levels_hpa: list[Annotated[float, Field(gt=0, le=1100)]] | None = Field(None, max_length=1000)
+
+
 class ScheduleBody(StrictModel):
     """An audit that recurs at cron times, of files named by templates with `{time:FORMAT}`."""
 
@@ -117,6 +137,14 @@ class ScheduleBody(StrictModel):
         30, ge=0, le=86_400, description="How long the files must have stopped changing."
     )
     min_files: int = Field(1, ge=1, le=10**6, description="How many files a whole forecast has.")
+    expect: Expected | None = None
+    watch_hours: float = Field(
+        72, ge=0, le=10_000, description="How long after the deadline new files are audited."
+    )
+    notify: list[Uri] | None = Field(
+        None, max_length=20, description="Apprise URLs, or the labels of those to keep."
+    )
+    notify_on: NotifyOn = "change"
     options: AuditOptions | None = None
     webhook_url: Uri | None = None
     profile: Name | None = None
@@ -124,9 +152,13 @@ class ScheduleBody(StrictModel):
 
 
 class RunBody(StrictModel):
-    """The time for which to run a schedule at once."""
+    """The run of a schedule to audit at once; by default, the latest that has been due."""
 
     time: Time | None = Field(None, description="Put into the templates unchanged.")
+    force: bool = Field(False, description="Audit it again even if nothing has changed.")
+    is_whole: bool = Field(
+        False, description="Take what is there as the whole run, and expect the same of later ones."
+    )
 
 
 class BackfillBody(StrictModel):
@@ -134,3 +166,4 @@ class BackfillBody(StrictModel):
 
     start: Time
     end: Time
+    force: bool = Field(False, description="Audit runs again even if nothing has changed.")

@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wxaudit.physics.core.errors import InputError
 
+from .sources import parse_root
+
 PREFIX = "WXAUDIT_"
 
 
@@ -24,6 +26,7 @@ class ServiceSettings(BaseSettings):
     broker_url: str | None = None
     storage_url: str | None = None
     source_roots: Annotated[list[str], NoDecode] = []
+    public_url: str | None = None
 
     audit_slots: PositiveInt = 2
     inspection_slots: PositiveInt = 1
@@ -77,6 +80,20 @@ class ServiceSettings(BaseSettings):
         if url and "://" in url and not url.startswith("s3://"):
             raise ValueError("give a folder or s3://BUCKET/PREFIX")
         return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("http://", "https://")):
+            raise ValueError("give the dashboard's address, as in https://wxaudit.example.org")
+        return url
+
+    @field_validator("source_roots")
+    @classmethod
+    def _teams_are_named(cls, roots: list[str]) -> list[str]:
+        for root in roots:
+            parse_root(root)
+        return roots
 
     @property
     def storage(self) -> str:

@@ -17,6 +17,32 @@ from .problems import Refusal
 REMOTE = re.compile(r"(s3|gs|https)://([^/@?#\\\s]+)(/[^\\]*)?")
 ZARR_MARKS = (".zmetadata", "zarr.json", ".zgroup")
 
+UNASSIGNED = (
+    "The service has several teams, so its operator must say whose that root in "
+    "WXAUDIT_SOURCE_ROOTS is: write it as team:NAME:ROOT or shared:ROOT, or with {team} in it."
+)
+
+
+class Root(NamedTuple):
+    """One entry of WXAUDIT_SOURCE_ROOTS."""
+
+    prefix: str
+    team: str | None
+    """The only team that may read there, if it names one."""
+    is_assigned: bool
+    """Whether it says which teams may read there."""
+
+
+def parse_root(entry: str) -> Root:
+    """Reads `PREFIX`, `shared:PREFIX` or `team:NAME:PREFIX`. Raises ValueError if malformed."""
+    kind, _, rest = entry.partition(":")
+    if kind not in ("shared", "team"):
+        return Root(entry, None, "{team}" in entry)
+    team, _, prefix = rest.partition(":") if kind == "team" else (None, "", rest)
+    if team == "" or not prefix or prefix.startswith("//"):
+        raise ValueError(f"{entry!r}: write shared:ROOT or team:NAME:ROOT")
+    return Root(prefix, team, True)
+
 
 class _Place(NamedTuple):
     """A host (empty for this machine) and the steps of a path on it."""
@@ -62,9 +88,15 @@ class Listed:
 
 
 class SourceRoots:
-    """The prefixes under which a team may read. `private`, our own storage, is never allowed."""
+    """The prefixes under which a team may read. `private`, our own storage, is never allowed.
 
-    def __init__(self, roots: Sequence[str], private: Sequence[str]) -> None:
+    Nor are the `unassigned` roots, which are given only so that a refusal can say why.
+    """
+
+    def __init__(
+        self, roots: Sequence[str], private: Sequence[str], unassigned: Sequence[str] = ()
+    ) -> None:
+        self._unassigned = _places(unassigned)
         self._roots = _places(roots)
         self._private = _places(private)
 
@@ -83,11 +115,13 @@ class SourceRoots:
         """Refuses what is out of bounds, by name alone, without listing or contacting anything."""
         for uri in uris:
             if not self._allows(uri):
-                raise Refusal(
-                    "forbidden",
-                    f"The service may not read {uri!r}. Give an absolute path or a URI, without "
-                    "'..', under a prefix in WXAUDIT_SOURCE_ROOTS, or upload the file.",
+                cure = (
+                    "Give an absolute path or a URI, without '..', under a prefix in "
+                    "WXAUDIT_SOURCE_ROOTS, or upload the file."
                 )
+                if (place := _place(uri)) and any(map(place.is_under, self._unassigned)):
+                    cure = UNASSIGNED
+                raise Refusal("forbidden", f"The service may not read {uri!r}. {cure}")
 
     def files(self, uri: str) -> list[Listed]:
         """The files that a path, folder or glob names now. Refuses if any leads out of bounds."""

@@ -1,14 +1,21 @@
-"""When a schedule is due, and which files a due time names."""
+"""When a schedule is due, which run a due time names, and which files and starts are that run's."""
 
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
 PLACEHOLDER = re.compile(r"\{time:([^{}]+)\}")
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+SECOND, HOUR, DAY = timedelta(seconds=1), timedelta(hours=1), timedelta(days=1)
+
+
+def in_words(time: datetime) -> str:
+    """A time as messages give it."""
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def check_cron(cron: str) -> str:
@@ -67,3 +74,56 @@ def fill(template: str, time: datetime) -> str:
 def fill_all(templates: str | list[str], time: datetime) -> list[str]:
     """One template or several, each filled with the time."""
     return [fill(each, time) for each in ([templates] if isinstance(templates, str) else templates)]
+
+
+class Timetable(NamedTuple):
+    """The fields of a schedule that say when its runs are, and where their forecasts lie."""
+
+    cron: str
+    timezone: str
+    offset_hours: float
+    cycle_hours: float | None
+    forecast: str | list[str]
+
+    def time_of(self, due: datetime) -> datetime:
+        """The time of the run that is due then, which goes into the templates."""
+        return run_time(due, self.offset_hours, self.cycle_hours)
+
+    def paths(self, time: datetime) -> list[str]:
+        """Where the forecast of the run of this time lies."""
+        return fill_all(self.forecast, time)
+
+    def _around(self, time: datetime) -> tuple[datetime | None, datetime | None]:
+        """The times of the runs before and after. Both are None unless `time` is itself a run's."""
+        due = time - timedelta(hours=self.offset_hours)
+        later = map(self.time_of, due_times(self.cron, self.timezone, due - SECOND))
+        if next(later, None) != time:
+            return None, None
+        before = last_due_time(self.cron, self.timezone, due)
+        return before and self.time_of(before), next((t for t in later if t != time), None)
+
+    def shares_paths(self, time: datetime) -> bool:
+        """Whether a later run is written to the same paths, as with a folder `latest`."""
+        later = filter(None, (self._around(time)[1], time + DAY))
+        return any(self.paths(other) == self.paths(time) for other in later)
+
+    def starts_of(self, time: datetime) -> tuple[datetime, datetime]:
+        """The earliest and the latest start that a forecast of the run of this time can have.
+
+        That is its cycle, if there are cycles. Otherwise it is the starts within a day that give
+        the same paths, less those that belong to the runs before and after.
+        """
+        if self.cycle_hours:
+            first = run_time(time, 0, self.cycle_hours)
+            return first, first + timedelta(hours=self.cycle_hours) - SECOND
+        hours = (run_time(time, hour, 1) for hour in range(-23, 24))
+        alike = [time, *(hour for hour in hours if self.paths(hour) == self.paths(time))]
+        first, before = min(alike), self._around(time)[0]
+        if before and before >= first:
+            first = before + SECOND
+        return first, time if self.shares_paths(time) else max(alike)
+
+    def is_one_run(self, one: datetime, other: datetime) -> bool:
+        """Whether two times name one run, as 00:00 and 01:00 do if each day has one folder."""
+        first, last = self.starts_of(other)
+        return first <= one <= last and self.paths(one) == self.paths(other)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from wxaudit.physics.core.redaction import redact
 from wxaudit.physics.core.report import Description, Verdict
@@ -11,11 +11,23 @@ from wxaudit.physics.report.history.pooling import PooledSummary
 from wxaudit.physics.report.history.summary import Headline
 from wxaudit.physics.report.season.model import Season
 
+from .bodies import Expected, NotifyOn
 from .problems import Problem
 
 AuditStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 DatasetStatus = Literal["inspecting", "ready", "rejected"]
 RunStatus = Literal["audited", "missed", "failed"]
+Miss = Literal["absent", "wrong_run", "partial"]
+RunReason = Literal[
+    "new",
+    "not_audited",
+    "files_changed",
+    "schedule_changed",
+    "forced",
+    "under_way",
+    "unchanged",
+    "files_gone",
+]
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -86,6 +98,8 @@ class AuditView(BatchAudit):
     stage: str
     place: int | None = Field(None, description="Among those waiting for a slot; 1 is next.")
     lacking: Redacted[str | None] = Field(None, description="What a scheduled audit waits for.")
+    miss: Miss | None = Field(None, description="How a run that was missed fell short.")
+    follows: str | None = Field(None, description="The audit after which its run's files changed.")
     made_up_by: str | None = Field(None, description="The audit that saw the run this one did not.")
     model: str | None
     reference: str | None
@@ -132,6 +146,10 @@ class BatchView(ApiModel):
     finished_at: datetime | None
 
 
+def _labels(addresses: list[Any] | None) -> list[str]:
+    return [each if isinstance(each, str) else each["label"] for each in addresses or ()]
+
+
 class ScheduleView(ApiModel):
     """A schedule, and when it is next due."""
 
@@ -147,6 +165,13 @@ class ScheduleView(ApiModel):
     deadline_hours: float
     settle_seconds: float
     min_files: int
+    expect: Expected | None = None
+    watch_hours: float = 72
+    notify: Annotated[list[str], BeforeValidator(_labels)] = Field(
+        [], description="A label for each address. The addresses themselves are never shown."
+    )
+    notify_on: NotifyOn = "change"
+    revision: int = Field(1, description="Rises with each change of its fields.")
     options: dict[str, Any]
     webhook_url: str | None
     profile: str | None = None
@@ -179,10 +204,34 @@ class SchedulePreview(ApiModel):
     same_as: list[str] = Field(description="Schedules of this model with the same times and files.")
 
 
+class RequestedRun(AuditView):
+    """The audit of a run that was asked for, which may have been there already."""
+
+    is_new: bool = Field(description="False if the run already had this audit.")
+    reason: RunReason
+    message: str = Field(description="Which run it is, and why it was queued or not.")
+
+
 class Backfill(ApiModel):
     """The audits of a span of a schedule's due times."""
 
     audits: list[AuditView] = Field(description="One for each due time, new or already there.")
+    queued: int = Field(0, description="How many runs got a new audit.")
+    skipped: int = 0
+    reasons: dict[RunReason, int] = Field({}, description="How many runs, for each reason.")
+    message: str = ""
+
+
+class UnauditedRun(ApiModel):
+    """A run that was missed or could not be audited, and that has not been made up."""
+
+    audit: str
+    start: datetime
+    status: RunStatus
+    miss: Miss | None
+    reason: str | None
+    schedule: str | None
+    time: datetime | None
 
 
 class ModelView(ApiModel):
@@ -196,6 +245,7 @@ class ModelView(ApiModel):
     latest_verdict: Verdict
     latest_findings: list[str]
     next_due_at: datetime | None = Field(description="Of the model's schedules.")
+    unaudited: list[UnauditedRun] = Field(description="Those of the 14 days up to the latest run.")
 
 
 class RunView(ApiModel):
@@ -210,6 +260,11 @@ class RunView(ApiModel):
     audited_at: datetime
     verdict: Verdict = Field(description="`inconclusive` unless the run was audited.")
     findings: list[str] = Field(description="Their kinds, worst first.")
+    miss: Miss | None = Field(description="How a run that was missed fell short.")
+    reason: str | None = Field(description="The worst finding's headline, or why it has no audit.")
+    regression: str | None = Field(description="How it departs from the model's earlier runs.")
+    schedule: str | None = Field(description="The schedule that asked for it, if one did.")
+    time: datetime | None = Field(description="What to give that schedule's `/run`.")
     values: list[Headline]
 
 
@@ -218,10 +273,10 @@ class History(Page[RunView], Season):
 
 
 class DeliveryView(ApiModel):
-    """One webhook message, and the state of the attempts to send it."""
+    """One webhook message or notice, and the state of the attempts to send it."""
 
     id: str = Field(description="Sent as `webhook-id`.")
-    url: str
+    url: str = Field(description="For a notice, the label of its address.")
     event: str
     subject: str = Field(description="The id of the audit or batch.")
     status: DeliveryStatus

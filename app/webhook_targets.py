@@ -1,4 +1,4 @@
-"""Which addresses a webhook may be sent to."""
+"""Which addresses a webhook or a notice may be sent to."""
 
 import socket
 from collections.abc import Sequence
@@ -19,14 +19,19 @@ def _is_allowed(address: IPv4Address | IPv6Address, private: Networks) -> bool:
     return is_public or any(address in network for network in private)
 
 
-def _allowed_among(host: str, addresses: list[str], private: Networks) -> list[str]:
+def refusal(field: str, host: str) -> Refusal:
+    """The refusal of a private host that was given in this field."""
+    return Refusal(
+        "invalid_request",
+        f"{field}: {host} is a private address. The operator can allow it by listing its "
+        "network in WXAUDIT_WEBHOOK_PRIVATE_NETWORKS.",
+    )
+
+
+def _allowed_among(host: str, addresses: list[str], private: Networks, field: str) -> list[str]:
     allowed = [address for address in addresses if _is_allowed(ip_address(address), private)]
     if not allowed:
-        raise Refusal(
-            "invalid_request",
-            f"webhook_url: {host} is a private address. The operator can allow it by listing its "
-            "network in WXAUDIT_WEBHOOK_PRIVATE_NETWORKS.",
-        )
+        raise refusal(field, host)
     return allowed
 
 
@@ -48,14 +53,19 @@ def check_url(url: str | None, private: Networks) -> None:
         is_valid = False
     if not is_valid:
         raise Refusal("invalid_request", "webhook_url: give an http:// or https:// URL.")
+    check_host(host, private, "webhook_url")
+
+
+def check_host(host: str, private: Networks, field: str) -> None:
+    """Refuses a host that is private by its name or number alone."""
     try:
         is_local = host.rstrip(".").rpartition(".")[2] == "localhost"
         addresses = ["127.0.0.1", "::1"] if is_local else _look_up(host, socket.AI_NUMERICHOST)
-    except socket.gaierror:
+    except (socket.gaierror, UnicodeError):
         return
-    _allowed_among(host, addresses, private)
+    _allowed_among(host, addresses, private, field)
 
 
 def resolve(host: str, private: Networks) -> list[str]:
     """The addresses to connect to. Connecting by name would let a second look-up differ."""
-    return _allowed_among(host, _look_up(host), private)
+    return _allowed_among(host, _look_up(host), private, "webhook_url")

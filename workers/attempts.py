@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from sqlalchemy import update
 
 from wxaudit.app import logs
+from wxaudit.app.awaited import Shortfall
+from wxaudit.app.contents import Found
 from wxaudit.app.problems import DISK_FULL, Refusal, is_disk_full, problem
 from wxaudit.app.queue import RUN_AUDITS
 from wxaudit.app.service import Service
-from wxaudit.app.store import audits, garbage, profiles, queue_order, runs
+from wxaudit.app.store import audits, expectations, garbage, profiles, queue_order, runs
 from wxaudit.app.store.folders import work_folder
 from wxaudit.app.store.tables import Audit, Json, StoredDataset, StoredProfile
 from wxaudit.physics.core.errors import InputError
@@ -31,6 +33,7 @@ from .protocol import (
     HistoryWanted,
     Interrupted,
     Job,
+    Opened,
     Progress,
 )
 from .supervision import Subprocess
@@ -71,6 +74,9 @@ class Attempt:
         self.stopping = stopping
         self.lease = leases.Lease(service, work)
         self.folder = scratch.folder_of(service, work)
+        self.found: Found | None = None
+        self.shortfall: Shortfall | None = None
+        self.progress = work.progress if isinstance(work, Audit) else 0.0
 
     def run(self) -> None:
         """Runs the job in a subprocess while holding its lease, and records how it ended."""
@@ -81,7 +87,7 @@ class Attempt:
                 # The folder goes first: it may be what leaves the database no room for the ending.
                 with scratch.held(self.folder):
                     ending = self._supervise()
-                    if self._waits_again():
+                    if self._waits_again(ending):
                         return
                     if isinstance(ending, Audited):
                         self._record_report(ending)
@@ -115,13 +121,14 @@ class Attempt:
                 return was_down
             except Exception as error:
                 logs.warning("storage unreachable", error=str(error))
-                was_down, self.lease.news = True, self._stage("waiting for storage", 0)
+                was_down, self.lease.news = True, self._stage("waiting for storage", 0.0)
             self.stopping.wait(self.service.settings.tick_seconds)
             if not self._is_wanted():
                 return True
 
     def _stage(self, name: str, fraction: float) -> dict[str, object]:
-        return {"stage": name, "progress": fraction} if isinstance(self.work, Audit) else {}
+        self.progress = max(self.progress, fraction)
+        return {"stage": name, "progress": self.progress} if isinstance(self.work, Audit) else {}
 
     def _datasets(self) -> Mapping[str, StoredDataset]:
         if isinstance(self.work, StoredDataset):
@@ -147,11 +154,13 @@ class Attempt:
             dask_scheduler=settings.dask_scheduler,
             dask_workers=settings.dask_workers,
             has_history=bool(audit and audit.model),
+            is_scheduled=bool(audit and audit.arrival),
             undated=(audit and audit.time) or datasets["forecast"].created_at,
         )
         return Subprocess(job, settings).run(
             is_wanted=self._is_wanted,
             on_progress=self._note_progress,
+            on_opened=self._note_opened,
             history=self._history,
         )
 
@@ -167,7 +176,20 @@ class Attempt:
                 audits.finish(session, audit, "succeeded")
 
     def _note_progress(self, progress: Progress) -> None:
-        self.lease.news = self._stage(progress.stage, min(progress.fraction, 0.99))
+        fraction = min(progress.fraction, 0.99)
+        stage = "resuming" if fraction < self.progress else progress.stage
+        self.lease.news = self._stage(stage, fraction)
+
+    def _note_opened(self, opened: Opened) -> Interrupted | None:
+        self.found = opened.found
+        return self._unless_whole()
+
+    def _unless_whole(self) -> Interrupted | None:
+        """Stops a scheduled audit whose files are not its whole run."""
+        if self.found and isinstance(self.work, Audit):
+            with self.service.database.read() as session:
+                self.shortfall = expectations.shortfall(session, self.work, self.found)
+        return Interrupted(cause=self.shortfall.text, counts=False) if self.shortfall else None
 
     def _history(self, wanted: HistoryWanted) -> History | Interrupted | None:
         """The model's earlier runs; None while one of the series is still being audited."""
@@ -185,16 +207,27 @@ class Attempt:
             if ahead:
                 self.lease.news = self._stage("waiting for earlier runs", 0.99)
                 return None
-            return History(runs=runs.earlier(session, audit, wanted.setup, wanted.start, WINDOW))
+            earlier = runs.earlier(session, audit, wanted.setup, wanted.start, WINDOW)
+        # Only now is it known what the runs just before this one held.
+        return self._unless_whole() or History(runs=earlier)
 
-    def _waits_again(self) -> bool:
-        if not isinstance(self.work, Audit) or not arrival.has_changed(self.service, self.work):
+    def _waits_again(self, ending: Ending) -> bool:
+        """Sends a scheduled audit back to wait, if its files fall short or have changed."""
+        if not isinstance(self.work, Audit) or self.work.arrival is None:
+            return False
+        shortfall = self.shortfall
+        if isinstance(ending, Failed) and ending.error.code == "input_refused":
+            shortfall = Shortfall(kind="unreadable", text=ending.error.detail)  # or half written
+        if arrival.has_changed(self.service, self.work):
+            shortfall = None
+        elif shortfall is None:
             return False
         checkpoints = work_folder(self.service.settings.checkpoint_dir, self.work.id)
         shutil.rmtree(checkpoints, ignore_errors=True)
         with self.lease.writing() as (session, audit):
             if isinstance(audit, Audit):
-                arrival.wait_again(session, audit)
+                arrival.wait_again(session, audit, shortfall)
+        arrival.drop_datasets(self.service, self.work)
         return True
 
     def _record(self, ending: Described | Failed | Interrupted) -> None:
@@ -230,5 +263,6 @@ class Attempt:
                     return
                 garbage.keep(session, prefix)
                 audit.verdict, audit.outputs, audit.progress = summary.verdict, ending.outputs, 1.0
-                runs.record(session, audit, summary)
+                kept = ending.model_dump(mode="json", include={"contents", "reason", "regression"})
+                runs.record(session, audit, summary, **kept)
                 audits.finish(session, audit, "succeeded")

@@ -21,6 +21,7 @@ from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.report.history.baseline import against_baseline
 from wxaudit.physics.report.history.summary import summarise
 
+from .inventory import contents_of, look_into
 from .killing import kill_family
 from .protocol import (
     Audited,
@@ -35,6 +36,7 @@ from .protocol import (
     Job,
     MapWanted,
     Message,
+    Opened,
     Progress,
 )
 
@@ -105,6 +107,7 @@ def _audit(job: Job, worker: WorkerConnection) -> Audited:
     from wxaudit.physics.audit.checkpoints import Checkpoints
     from wxaudit.physics.audit.request import Executor, Inputs, Source
     from wxaudit.physics.audit.running import run
+    from wxaudit.physics.report.brief import coverage_in_words
     from wxaudit.physics.report.outputs import write_outputs
 
     def progress(stage: str, fraction: float) -> None:
@@ -116,16 +119,31 @@ def _audit(job: Job, worker: WorkerConnection) -> Audited:
     given = {role: Source(each.paths, each.names) for role, each in job.inputs.items()}
     inputs = Inputs(given["forecast"], given.get("reference"), given.get("truth"), _profile(job))
     outputs = OUTPUTS | ({"fields": "fields.nc"} if options.fields else {})
+    if job.is_scheduled:
+        progress("opening", 0)
+        try:
+            worker.send(Opened(found=look_into(inputs.forecast, options.input.forecast, folder)))
+        except InputError as error:
+            error.role = "forecast"
+            raise
     with run(inputs, options, executor, progress) as outcome:
-        report = outcome.report
+        report, contents = outcome.report, None
         if job.has_history:
+            contents = contents_of(outcome.plan.forecast.forecast)
             alone = summarise(report, job.undated)
             worker.send(HistoryWanted(start=alone.start, setup=alone.setup))
             report = against_baseline(report, History.model_validate_json(worker.receive()).runs)
         progress("writing the report", 0.99)
         write_outputs(outcome, report, **{kind: folder / name for kind, name in outputs.items()})
     written = [name for name in outputs.values() if (folder / name).exists()]
-    return Audited(summary=summarise(report, job.undated), outputs=written)
+    regressions = (found.message for found in report.findings if found.kind == "regression")
+    return Audited(
+        summary=summarise(report, job.undated),
+        outputs=written,
+        contents=contents,
+        reason=report.findings[0].headline if report.findings else coverage_in_words(report),
+        regression=next(regressions, None),
+    )
 
 
 def _draw_maps(job: Job, worker: WorkerConnection) -> NoReturn:

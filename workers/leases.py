@@ -72,7 +72,7 @@ def release(
         return
     work.lease_until = None
     if isinstance(work, Audit):
-        work.status, work.stage, work.progress = "queued", "queued", 0.0
+        work.status = work.stage = "queued"  # it keeps its progress, as it will resume
 
 
 def release_expired(service: Service, table: type[Work]) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from wxaudit.app.contents import Contents, Found
 from wxaudit.app.problems import Problem
 from wxaudit.physics.core.profile import Profile
 from wxaudit.physics.core.report import Description, Time
@@ -33,6 +34,7 @@ class Job(BaseModel):
     dask_scheduler: str
     dask_workers: int | None
     has_history: bool = False
+    is_scheduled: bool = False
     undated: Time
     """Stands for the start of a forecast that has no dates."""
 
@@ -43,6 +45,13 @@ class Progress(BaseModel):
     says: Literal["progress"] = "progress"
     stage: str
     fraction: float
+
+
+class Opened(BaseModel):
+    """What a scheduled audit's forecast holds. The worker ends the job if that is not its run."""
+
+    says: Literal["opened"] = "opened"
+    found: Found
 
 
 class HistoryWanted(BaseModel):
@@ -81,6 +90,10 @@ class Audited(BaseModel):
     says: Literal["audited"] = "audited"
     summary: RunSummary
     outputs: list[str]
+    contents: Contents | None
+    reason: str | None
+    """The headline of its worst finding, or else what it was held against."""
+    regression: str | None
 
 
 class Calibrated(BaseModel):
@@ -114,5 +127,5 @@ class Interrupted(BaseModel):
 
 
 Ending = Audited | Calibrated | Described | Failed | Interrupted
-Message = Progress | HistoryWanted | Drawn | Ending
+Message = Progress | Opened | HistoryWanted | Drawn | Ending
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="says")])

@@ -28,7 +28,7 @@ from wxaudit.app.service import Service
 from wxaudit.app.store import comparisons, heartbeats
 from wxaudit.app.store.tables import Audit, Heartbeat, StoredDataset, new_id
 
-from . import arrival, forking, leases, retention, scratch, timekeeping, webhooks
+from . import arrival, forking, leases, retention, scratch, timekeeping, watching, webhooks
 from .attempts import Attempt
 from .leases import Work
 from .maps import MapSlot
@@ -144,6 +144,7 @@ def run_scheduler(service: Service) -> int:
     for name, action, ticks in (
         ("wxaudit.tick", tick, 1),
         (AWAIT_FILES, partial(arrival.await_files, service), 1),
+        ("wxaudit.watch_runs", partial(watching.watch_runs, service), 1),
         ("wxaudit.deliver_webhooks", partial(webhooks.deliver_due, service), 1),
         ("wxaudit.store_comparisons", partial(comparisons.store_finished, service), 1),
         ("wxaudit.clean", partial(retention.clean, service), TICKS_BETWEEN_CLEANINGS),

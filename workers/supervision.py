@@ -26,6 +26,7 @@ from .protocol import (
     Interrupted,
     Job,
     MapWanted,
+    Opened,
     Progress,
 )
 
@@ -71,6 +72,7 @@ class Subprocess:
         *,
         is_wanted: Callable[[], bool],
         on_progress: Callable[[Progress], None],
+        on_opened: Callable[[Opened], Interrupted | None],
         history: Callable[[HistoryWanted], History | Interrupted | None],
     ) -> Ending:
         """Runs the job until it ends or is no longer wanted, and then kills all its processes."""
@@ -103,6 +105,9 @@ class Subprocess:
                     message = MESSAGE.validate_json(connection.recv_bytes())
                     if isinstance(message, Progress):
                         on_progress(message)
+                    elif isinstance(message, Opened):
+                        if stopped := on_opened(message):
+                            return stopped
                     elif isinstance(message, HistoryWanted):
                         asked = message
                     else:

@@ -23,10 +23,7 @@ def make_due_audits(service: Service) -> None:
             schedule = session.scalar(first)
             if schedule is None or (due_at := schedule.next_due_at) is None:
                 return
-            backfilled = select(Audit.id).filter_by(schedule=schedule.id, due_at=due_at)
-            if session.scalar(backfilled) is None:
-                time = schedules.time_of(schedule, due_at)
-                audit = schedules.add_run(session, schedule, time, waits_from=due_at, due_at=due_at)
+            if audit := schedules.make_due(session, schedule, due_at):
                 logs.info("audit due", audit_id=audit.id, schedule_id=schedule.id, due_at=due_at)
             schedules.plan_next(schedule, due_at)
 

@@ -1,4 +1,4 @@
-"""Delivers notices as Standard Webhooks: signed, at least once, with retries."""
+"""Delivers signed Standard Webhooks, and notices to people: at least once, with retries."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -7,14 +7,19 @@ from email.utils import parsedate_to_datetime
 from functools import partial
 
 import httpx
-from sqlalchemy import select, update
+from sqlalchemy import exists, select, update
+from sqlalchemy.orm import aliased
 from standardwebhooks import Webhook
 
 from wxaudit.app import logs, webhook_targets
 from wxaudit.app.problems import Refusal
 from wxaudit.app.service import Service
+from wxaudit.app.settings import ServiceSettings
 from wxaudit.app.store.database import lock, now
+from wxaudit.app.store.notices import Notice
 from wxaudit.app.store.tables import Delivery, Team
+
+from . import notices
 
 TIMEOUT_SECONDS = 30
 AT_ONCE = 8
@@ -65,22 +70,40 @@ def _asked_wait(response: httpx.Response) -> float:
     return min(seconds, LONGEST_WAIT_SECONDS)
 
 
+def _send_notice(delivery: Delivery, address: str, settings: ServiceSettings) -> str | None:
+    notice = Notice.model_validate_json(delivery.body)
+    sending = notices.Sending(
+        address=address,
+        private=settings.webhook_private_networks,
+        state=notice.state,
+        title=notice.title,
+        text=notice.text,
+        link=f"{(settings.public_url or notice.dashboard_url).rstrip('/')}/{notice.page}",
+    )
+    return notices.send(sending, 2 * TIMEOUT_SECONDS)
+
+
 def _deliver(service: Service, delivery: Delivery) -> None:
     settings = service.settings
     with service.database.read() as session:
         secret = session.get_one(Team, delivery.team).webhook_secret
     waits = settings.webhook_retry_seconds[delivery.attempts - 1 :]
     try:
-        response = _post(delivery, secret, settings.webhook_private_networks)
-        error = None if response.is_success else f"The receiver answered {response.status_code}."
-        waits = [max(wait, _asked_wait(response)) for wait in waits]
-        if response.status_code == httpx.codes.GONE:
-            error, waits = GONE, []
+        if delivery.address:
+            error = _send_notice(delivery, delivery.address, settings)
+        else:
+            response = _post(delivery, secret, settings.webhook_private_networks)
+            status = response.status_code
+            error = None if response.is_success else f"The receiver answered {status}."
+            waits = [max(wait, _asked_wait(response)) for wait in waits]
+            if status == httpx.codes.GONE:
+                error, waits = GONE, []
     except Refusal as refusal:
         error, waits = str(refusal), []
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as failure:
         error = f"{type(failure).__name__}: {failure}"
-    logs.info("webhook sent", delivery_id=delivery.id, subject=delivery.subject, error=error)
+    kind = "notice" if delivery.address else "webhook"
+    logs.info(f"{kind} sent", delivery_id=delivery.id, subject=delivery.subject, error=error)
     with service.database.write() as session:
         if error == GONE:
             lock(session, "ending deliveries")
@@ -88,19 +111,27 @@ def _deliver(service: Service, delivery: Delivery) -> None:
                 team=delivery.team, url=delivery.url, status="pending"
             )
             session.execute(same.values(status="failed", last_error=GONE, next_attempt_at=None))
-        row = session.get_one(Delivery, delivery.id, with_for_update=True)
-        if error and row.status != "pending":
+        row = session.get(Delivery, delivery.id, with_for_update=True)
+        if row is None or (error and row.status != "pending"):
             return
         row.last_error, row.next_attempt_at = error, None
         if error and waits:
             row.next_attempt_at = now(session) + timedelta(seconds=waits[0])
         else:
-            row.status = "failed" if error else "delivered"
+            row.status, row.address = "failed" if error else "delivered", None
 
 
 def _claim(service: Service) -> list[Delivery]:
     with service.database.write() as session:
-        due = select(Delivery).where(Delivery.next_attempt_at <= now(session))
+        # Notices to one address keep their order, or an old failure could follow the all-clear.
+        other = aliased(Delivery)
+        is_behind = exists().where(
+            other.next_attempt_at.is_not(None),
+            other.team == Delivery.team,
+            other.address == Delivery.address,
+            other.id < Delivery.id,
+        )
+        due = select(Delivery).where(Delivery.next_attempt_at <= now(session), ~is_behind)
         first = due.order_by(Delivery.next_attempt_at).limit(AT_ONCE)
         claimed = list(session.scalars(first.with_for_update(skip_locked=True)))
         for delivery in claimed:
@@ -110,7 +141,7 @@ def _claim(service: Service) -> list[Delivery]:
 
 
 def deliver_due(service: Service) -> None:
-    """Sends every webhook that is due, and plans a retry for each that fails."""
+    """Sends every webhook and notice that is due, and plans a retry for each that fails."""
     while claimed := _claim(service):
         with ThreadPoolExecutor(AT_ONCE) as senders:
             list(senders.map(partial(_deliver, service), claimed))

@@ -229,7 +229,7 @@ class Client:
 
     def history(self, model: str, **filters: str) -> Iterator[dict[str, Any]]:
         """A model's runs, the latest first. Filters are `check`, `regime` and `status`."""
-        return self._items(f"/v1/models/{quote(model, safe='')}/history", filters)
+        return self._items("/v1/models/history", {"name": model, **filters})
 
     def _items(self, path: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
         while True:

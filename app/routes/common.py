@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -22,6 +22,7 @@ from ..bodies import CURSOR
 from ..lookups import Lookups
 from ..problems import Refusal
 from ..service import Service
+from ..sources import SourceRoots
 from ..store import reserve, teams
 from ..store.database import Row, require_owned
 from ..store.tables import Replay
@@ -61,9 +62,14 @@ class Caller:
         """The team's row with this id. Raises Refusal if it has none."""
         return require_owned(await _lookups(self.service, table).get(id), table, self.team, id)
 
+    @cached_property
+    def source_roots(self) -> SourceRoots:
+        """Where the team may read. Ask for it before a transaction, since it takes a connection."""
+        return self.service.source_roots(self.team)
+
     def require_sources(self, uris: Iterable[str]) -> None:
         """Raises Refusal unless the team may read all of these paths and URIs."""
-        self.service.source_roots(self.team).require(uris)
+        self.source_roots.require(uris)
 
     def check_terms(self, options: dict[str, Any] | None, webhook_url: str | None) -> None:
         """Refuses invalid options, files in them that are out of bounds, and a bad webhook."""

@@ -1,5 +1,6 @@
 """Each model's runs over time."""
 
+from datetime import timedelta
 from functools import lru_cache
 
 from fastapi import APIRouter, Response
@@ -9,16 +10,18 @@ from sqlalchemy.orm import Session
 
 from wxaudit.physics.report.season.model import Season
 
+from ..bodies import Name
 from ..problems import Refusal
 from ..service import Service
 from ..store import headlines, seasons
 from ..store.tables import Audit, Run, Schedule
-from ..views import History, ModelView, Page, RunStatus, RunView
+from ..views import History, ModelView, Page, RunStatus, RunView, UnauditedRun
 from .common import Caller, Calling, Paged, Paging, in_turn
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
 MOST_POOLED = 400  # runs
+RECENT = timedelta(days=14)
 STORED = [name for name in RunView.model_fields if name not in ("values", "is_expired")]
 
 
@@ -39,13 +42,38 @@ def list_models(caller: Calling, paging: Paged) -> Page[ModelView]:
         counts = {row.id: row.runs for row in session.execute(latest)}
         rows = paging.rows(session, Run, Run.id.in_(counts))
         next_due = dict(session.execute(due.group_by(Schedule.model)).all())
+        unaudited = {run.model: _unaudited(session, run) for run in rows}
 
     def view(run: Run) -> ModelView:
         names = ("audit", "start", "status", "verdict", "findings")
-        own = {"name": run.model, "runs": counts[run.id], "next_due_at": next_due.get(run.model)}
+        own: dict[str, object] = {
+            "name": run.model,
+            "runs": counts[run.id],
+            "next_due_at": next_due.get(run.model),
+        }
+        own["unaudited"] = unaudited[run.model]
         return ModelView.model_validate(own | {f"latest_{n}": getattr(run, n) for n in names})
 
     return paging.cut(rows, view)
+
+
+def _unaudited(session: Session, latest: Run) -> list[UnauditedRun]:
+    query = select(Run).filter_by(team=latest.team, model=latest.model)
+    query = query.where(Run.status != "audited", Run.start > latest.start - RECENT)
+    return list(map(UnauditedRun.model_validate, session.scalars(query.order_by(Run.start.desc()))))
+
+
+@router.get("/history", response_model=History)
+async def get_history_by_query(
+    caller: Calling,
+    name: Name,
+    paging: Paged,
+    check: str | None = None,
+    regime: str | None = None,
+    status: RunStatus | None = None,
+) -> Response:
+    """As `/v1/models/{name}/history`, also for names such as `..` that a path cannot hold."""
+    return await get_history(caller, name, paging, check, regime, status)
 
 
 @router.get("/{name:path}/history", response_model=History)

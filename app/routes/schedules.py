@@ -1,30 +1,22 @@
 """Audits that recur, of files named by a template."""
 
 import json
-from datetime import UTC, datetime, timedelta
-from itertools import islice, takewhile
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Response
-from sqlalchemy import select
+from fastapi import APIRouter, Body, Query, Request, Response
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from .. import timetable
-from ..bodies import BackfillBody, Name, RunBody, ScheduleBody
+from .. import notice_addresses
+from ..bodies import Name, ScheduleBody
 from ..problems import Refusal
 from ..queue import AWAIT_FILES
-from ..store import audits, previews, profiles, schedules
+from ..store import audits, notices, previews, profiles, schedules
 from ..store.database import now, owned
-from ..store.tables import Audit, Schedule
-from ..views import AuditView, Backfill, Page, SchedulePreview, ScheduleView
-from .common import (
-    FREES_SPACE,
-    WRITE_REFUSALS,
-    Caller,
-    Calling,
-    IdempotencyKey,
-    Paged,
-)
+from ..store.tables import Delivery, Schedule
+from ..views import DeliveryView, Page, SchedulePreview, ScheduleView
+from .common import FREES_SPACE, WRITE_REFUSALS, Caller, Calling, IdempotencyKey, Paged
 from .receiving import parse_json
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], responses=WRITE_REFUSALS)
@@ -33,26 +25,26 @@ CancelWaiting = Annotated[bool, Query(description="Also cancel its audits that w
 
 
 def _cancel_waiting(session: Session, id: str) -> None:
-    waiting = select(Audit).filter_by(schedule=id).where(Audit.next_look_at.is_not(None))
-    for audit in session.scalars(waiting.order_by(Audit.id).with_for_update()).all():
+    for audit in schedules.waiting_audits(session, id):
         audits.finish(session, audit, "cancelled")
 
 
-def _require_sources(caller: Caller, schedule: Schedule, time: datetime) -> None:
+def _apply(
+    request: Request, caller: Caller, session: Session, schedule: Schedule, body: ScheduleBody
+) -> ScheduleView:
+    profiles.require_ready(session, caller.team, body.profile)
+    caller.check_terms(body.options, body.webhook_url)
+    private = caller.service.settings.webhook_private_networks
+    addresses = notice_addresses.to_store(body.notify or [], schedule.notify or [], private)
+    if addresses != schedule.notify:
+        schedule.dashboard_url = str(request.base_url)
+    timing = (schedule.cron, schedule.timezone, schedule.paused)
+    stored = body.model_dump(mode="json") | {"options": body.options or {}, "notify": addresses}
+    for name, value in stored.items():
+        setattr(schedule, name, value)
+    time = schedules.timetable_of(schedule).time_of(datetime.now(UTC))
     for uris in schedules.uris_at(schedule, time).values():
         caller.require_sources(uris)
-
-
-def _apply(
-    caller: Caller, session: Session, schedule: Schedule, body: ScheduleBody
-) -> ScheduleView:
-    timing = (schedule.cron, schedule.timezone, schedule.paused)
-    for name, value in body:
-        setattr(schedule, name, value)
-    profiles.require_ready(session, caller.team, body.profile)
-    schedule.options = body.options or {}
-    caller.check_terms(body.options, body.webhook_url)
-    _require_sources(caller, schedule, schedules.time_of(schedule, datetime.now(UTC)))
     if timing != (body.cron, body.timezone, body.paused):
         schedules.plan_next(schedule, now(session))
     session.add(schedule)
@@ -62,12 +54,17 @@ def _apply(
 
 @router.post("", status_code=201)
 def create_schedule(
-    caller: Calling, body: ScheduleBody, response: Response, idempotency_key: IdempotencyKey = None
+    request: Request,
+    caller: Calling,
+    body: ScheduleBody,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> ScheduleView:
     """Adds a schedule, which audits the files that its templates name at each due time."""
+    caller.check_terms(body.options, body.webhook_url)
 
     def make(session: Session) -> ScheduleView:
-        return _apply(caller, session, Schedule(team=caller.team), body)
+        return _apply(request, caller, session, Schedule(team=caller.team), body)
 
     view = caller.create_once(idempotency_key, body.model_dump(), ScheduleView, make)
     response.headers["Location"] = f"{router.prefix}/{view.id}"
@@ -95,14 +92,49 @@ async def get_schedule(caller: Calling, id: str) -> ScheduleView:
 
 @router.patch("/{id}")
 def change_schedule(
-    caller: Calling, id: str, changes: Annotated[dict[str, Any], Body(examples=[{"paused": True}])]
+    request: Request,
+    caller: Calling,
+    id: str,
+    changes: Annotated[dict[str, Any], Body(examples=[{"paused": True}])],
+    revision: Annotated[
+        int | None, Query(description="Refuse the change if the schedule is at another revision.")
+    ] = None,
 ) -> ScheduleView:
-    """Changes the fields that are given. Audits already made keep their terms."""
+    """Changes the fields that are given, also for the audits that still wait for files."""
+    caller.require_sources([])  # reads the roots ahead of the transaction
     with caller.service.database.write() as session:
         schedule = owned(session, Schedule, caller.team, id, lock=True)
-        current = {name: getattr(schedule, name) for name in ScheduleBody.model_fields}
+        if revision not in (None, schedule.revision):
+            raise Refusal(
+                "conflict", "Someone has changed the schedule meanwhile. Read it, and try again."
+            )
+        before, stored = schedules.timetable_of(schedule), ScheduleView.model_validate(schedule)
+        current = stored.model_dump(mode="json", include=set(ScheduleBody.model_fields))
         body = parse_json(ScheduleBody, json.dumps(current | changes))
-        return _apply(caller, session, schedule, body)
+        schedule.revision += 1
+        view = _apply(request, caller, session, schedule, body)
+        for audit in schedules.waiting_audits(session, id):
+            if audit.due_at and audit.time == before.time_of(audit.due_at):
+                audit.time = schedules.timetable_of(schedule).time_of(audit.due_at)
+            schedules.set_terms(session, audit, schedule)
+    caller.service.queue.wake(AWAIT_FILES)
+    return view
+
+
+@router.post("/{id}/notify", status_code=202)
+def send_test_notice(caller: Calling, id: str) -> Page[DeliveryView]:
+    """Sends a test notice to each of the schedule's addresses, and gives the deliveries."""
+    with caller.service.database.write() as session:
+        schedule = owned(session, Schedule, caller.team, id, lock=True)
+        if not schedule.notify:
+            raise Refusal("conflict", "The schedule has no address in `notify`. Add one first.")
+        unsent = select(Delivery).filter_by(team=caller.team, subject=id, status="pending")
+        session.execute(
+            delete(Delivery).where(Delivery.id.in_(unsent.with_only_columns(Delivery.id)))
+        )
+        notices.queue_test(session, schedule)
+        items = [DeliveryView.model_validate(delivery) for delivery in session.scalars(unsent)]
+        return Page(items=items, next_cursor=None)
 
 
 @router.post("/{id}/pause")
@@ -136,62 +168,3 @@ def delete_schedule(caller: Calling, id: str, cancel_waiting: CancelWaiting = Fa
         if cancel_waiting:
             _cancel_waiting(session, id)
         session.delete(schedule)
-
-
-@router.post("/{id}/run", status_code=202)
-def run_schedule(
-    caller: Calling, id: str, body: RunBody | None = None, idempotency_key: IdempotencyKey = None
-) -> AuditView:
-    """Runs a schedule as if it were due now, or for `time`. This works while it is paused."""
-    given = body.time if body else None
-
-    def make(session: Session) -> AuditView:
-        schedule = owned(session, Schedule, caller.team, id, lock=True)
-        audits.require_room(session, caller.team, caller.service.settings.max_queued)
-        time = given or schedules.time_of(schedule, now(session))
-        _require_sources(caller, schedule, time)
-        audit = schedules.add_run(session, schedule, time, waits_from=now(session))
-        return AuditView.model_validate(audit)
-
-    view = caller.create_once(idempotency_key, [id, given], AuditView, make)
-    caller.service.queue.wake(AWAIT_FILES)
-    return view
-
-
-@router.post("/{id}/backfill", status_code=202)
-def backfill_schedule(
-    caller: Calling, id: str, body: BackfillBody, idempotency_key: IdempotencyKey = None
-) -> Backfill:
-    """Queues an audit for each past due time with none, or with a failed or cancelled one."""
-    limit = caller.service.settings.max_queued
-    if body.end < body.start:
-        raise Refusal("invalid_request", "end: it lies before start.")
-
-    def make(session: Session) -> Backfill:
-        schedule = owned(session, Schedule, caller.team, id, lock=True)
-        end = min(body.end, now(session))
-        times = timetable.due_times(schedule.cron, schedule.timezone, body.start - timedelta(0, 1))
-        due = list(islice(takewhile(lambda time: time <= end, times), limit + 1))
-        if len(due) > limit:
-            raise Refusal("too_large", f"That is more than {limit} due times; take a shorter span.")
-        made = {}
-        for audit in session.scalars(
-            select(Audit).filter_by(schedule=id).where(Audit.due_at.in_(due))
-        ):
-            if audit.status in ("failed", "cancelled"):
-                audit.due_at = None
-            else:
-                made[audit.due_at] = audit
-        audits.require_room(session, caller.team, limit, len(due) - len(made))
-        for due_at in due:
-            if due_at not in made:
-                time = schedules.time_of(schedule, due_at)
-                _require_sources(caller, schedule, time)
-                made[due_at] = schedules.add_run(
-                    session, schedule, time, waits_from=due_at, due_at=due_at, is_backfill=True
-                )
-        return Backfill(audits=[AuditView.model_validate(made[due_at]) for due_at in due])
-
-    view = caller.create_once(idempotency_key, [id, body.model_dump()], Backfill, make)
-    caller.service.queue.wake(AWAIT_FILES)
-    return view

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from .. import logs
 from ..problems import Problem, Refusal
 from ..views import AuditView
-from . import batches, garbage, queue_order, runs
+from . import batches, garbage, notices, queue_order, runs
 from .database import now
 from .datasets import UNFINISHED
 from .tables import Audit, Batch, Delivery, StoredDataset, StoredProfile
@@ -48,7 +48,7 @@ def datasets_of(session: Session, audit: Audit) -> dict[str, StoredDataset]:
 
 
 def finish(session: Session, audit: Audit, status: str, error: Problem | None = None) -> None:
-    """Gives an audit its final status, and queues its webhooks in the same transaction.
+    """Gives an audit its final status, and queues its webhooks and notices in the same transaction.
 
     The caller holds the row's lock.
     """
@@ -60,8 +60,11 @@ def finish(session: Session, audit: Audit, status: str, error: Problem | None = 
         ended = {"status": status, "error": audit.error}
         session.execute(update(StoredProfile).filter_by(id=audit.calibrates).values(ended))
     elif error:
-        runs.record_failure(session, audit, error.code)
+        runs.record_failure(session, audit, error)
+    if audit.schedule and audit.arrival and status != "cancelled":
+        audit.next_watch_at = audit.finished_at
     session.flush()
+    notices.tell(session, audit)
     logs.info(
         f"audit {status}", audit_id=audit.id, verdict=audit.verdict, error=error and error.detail
     )

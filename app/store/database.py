@@ -45,13 +45,20 @@ class Database:
     def __init__(self, settings: ServiceSettings) -> None:
         url = _url(settings)
         self._is_sqlite = url.get_backend_name() == "sqlite"
+        # Parameters are hidden since an error would otherwise log the secrets among them.
         if self._is_sqlite:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.engine = self._reader = create_engine(url, pool_size=10, max_overflow=-1)
+            self.engine = self._reader = create_engine(
+                url, pool_size=10, max_overflow=-1, hide_parameters=True
+            )
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
             self.engine = create_engine(
-                url, pool_size=10, pool_pre_ping=True, connect_args={"connect_timeout": 10}
+                url,
+                pool_size=10,
+                pool_pre_ping=True,
+                hide_parameters=True,
+                connect_args={"connect_timeout": 10},
             )
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         with self.write() as session:

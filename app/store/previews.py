@@ -35,7 +35,7 @@ def preview(service: Service, team: str, body: ScheduleBody) -> SchedulePreview:
     upcoming = islice(timetable.due_times(body.cron, body.timezone, now), UPCOMING)
     runs, archives = [], schedules.archives_of(draft)
     for due in filter(None, (past, *upcoming)):
-        time = schedules.time_of(draft, due)
+        time = schedules.timetable_of(draft).time_of(due)
         named = schedules.uris_at(draft, time).items()
         files = [_files(roots, role, uri, archives) for role, uris in named for uri in uris]
         runs.append(PlannedRun(due_at=due, is_past=due is past, time=time, files=files))

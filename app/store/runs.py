@@ -1,5 +1,7 @@
 """A model's history. A run is a model and a start time; each audit of it leaves a RunRecord."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -8,8 +10,11 @@ from sqlalchemy.orm import Session, undefer
 
 from wxaudit.physics.report.history.summary import NO_DATE, RunSummary, merged
 
-from .. import logs, timetable
-from . import headlines
+from .. import contents, logs, timetable
+from ..awaited import Arrival
+from ..contents import Contents
+from ..problems import Problem
+from . import expectations, headlines
 from .database import Database, lock, now
 from .tables import Audit, Run, RunRecord, Schedule
 
@@ -18,34 +23,62 @@ WORST_LAST = ("pass", "warn", "inconclusive", "fail")
 FILED_AT_ONCE = 50
 
 
-def record(session: Session, audit: Audit, summary: RunSummary) -> None:
-    """Records a finished audit in its model's history."""
-    run_record = _new_record(session, audit, "audited")
-    run_record.start, run_record.setup, run_record.verdict = (
-        summary.start,
-        summary.setup,
-        summary.verdict,
+def record(session: Session, audit: Audit, summary: RunSummary, **columns: object) -> None:
+    """Records a finished audit in its model's history, with any further columns of its record."""
+    run_record = _new_record(
+        session,
+        audit,
+        status="audited",
+        start=summary.start,
+        setup=summary.setup,
+        verdict=summary.verdict,
+        summary=summary.model_dump(mode="json", exclude_defaults=True),
+        **columns,
     )
-    run_record.summary = summary.model_dump(mode="json", exclude_defaults=True)
     _add_to_run(session, run_record, summary)
 
 
-def record_failure(session: Session, audit: Audit, code: str) -> None:
+def record_failure(session: Session, audit: Audit, error: Problem) -> None:
     """Records a failed audit, if it was scheduled: no other says which run it was for."""
     if audit.time:
-        run_record = _new_record(session, audit, "missed" if code == "missed" else "failed")
-        run_record.start, run_record.setup, run_record.verdict, run_record.summary = (
-            audit.time,
-            "",
-            "inconclusive",
-            {},
+        expected = expectations.expected(session, audit) if audit.arrival else None
+        run_record = _new_record(
+            session,
+            audit,
+            status="missed" if error.code == "missed" else "failed",
+            start=audit.time,
+            setup="",
+            verdict="inconclusive",
+            summary={},
+            reason=error.detail,
+            is_rewritten=_is_rewritten(session, audit),
+            contents=expected and expected.model_dump(mode="json"),
         )
         _add_to_run(session, run_record, None)
 
 
-def _new_record(session: Session, audit: Audit, status: str) -> RunRecord:
-    same = {name: getattr(audit, name) for name in ("id", "team", "model", "batch", "time")}
-    return RunRecord(**same, created_at=now(session), status=status)
+def _is_rewritten(session: Session, audit: Audit) -> bool:
+    """Whether files were written since the run was audited, other than by a later run."""
+    same = select(Audit).filter_by(schedule=audit.schedule, time=audit.time, status="succeeded")
+    before = session.scalar(same.order_by(Audit.id.desc()).limit(1)) if audit.schedule else None
+    if not (before and before.arrival and audit.arrival):
+        return False
+    ours, theirs = (Arrival.model_validate(each.arrival) for each in (audit, before))
+    if ours.shortfall and ours.shortfall.is_replaced:
+        return False
+    return bool(ours.seen.by_role and theirs.seen.by_role) and ours.seen.has_more_than(theirs.seen)
+
+
+def _new_record(session: Session, audit: Audit, **columns: object) -> RunRecord:
+    names = ("id", "team", "model", "batch", "time", "schedule", "miss")
+    same = {name: getattr(audit, name) for name in names}
+    run_record = RunRecord(**same, **columns, created_at=now(session))
+    if audit.arrival:
+        arrival = Arrival.model_validate(audit.arrival)
+        terms = json.dumps([audit.options, audit.profile, arrival.uris], sort_keys=True)
+        run_record.terms = hashlib.sha256(terms.encode()).hexdigest()[:16]
+        run_record.is_called_whole = arrival.is_whole
+    return run_record
 
 
 def forget(session: Session, id: str) -> None:
@@ -151,7 +184,8 @@ def _update_run(
 ) -> None:
     """Works out a run from its records. The worst of those that are not superseded decides.
 
-    A record is superseded by a later one whose audit covered all that its own did.
+    A record is superseded by a later one whose audit covered all that its own did, or that a
+    schedule made on the same terms. A failure decides until an audit has made it up.
     """
     key = {"team": team, "model": model, "start": start}
     run_records = session.scalars(select(RunRecord).filter_by(**key).order_by(RunRecord.id)).all()
@@ -170,19 +204,26 @@ def _update_run(
     for run_record in candidates:
         run_record.stands = not any(
             _request_order(later) > _request_order(run_record)
-            and scopes[later.id] >= scopes[run_record.id]
+            and (scopes[later.id] >= scopes[run_record.id] or _has_same_terms(later, run_record))
             for later in candidates
         )
     current = _latest_first([run_record for run_record in candidates if run_record.stands])
     worst_first = sorted(current, key=lambda run_record: -WORST_LAST.index(run_record.verdict))
-    deciding = worst_first[0] if current else run_records[-1]
-    for run_record in run_records:
-        if run_record.status != "audited":
-            run_record.made_up_by = deciding.id if current else None
+    failures = [run_record for run_record in run_records if run_record.status != "audited"]
+    for failure in failures:
+        is_made_up = any(_makes_up(seen, failure) for seen in audited)
+        failure.made_up_by = worst_first[0].id if is_made_up else None
+    unmet = [failure for failure in failures if not failure.made_up_by]
+    if unmet and not (current and worst_first[0].verdict == "fail" and not unmet[-1].is_rewritten):
+        current, worst_first = [], []
+    deciding = worst_first[0] if current else unmet[-1]
 
     run = session.scalar(select(Run).filter_by(**key)) or Run(**key)
     run.status, run.verdict, run.setup = deciding.status, deciding.verdict, deciding.setup or None
     run.audit, run.audited_at = deciding.id, deciding.created_at
+    run.miss, run.reason, run.regression = deciding.miss, deciding.reason, deciding.regression
+    scheduled = next((each for each in reversed(run_records) if each.schedule), deciding)
+    run.schedule, run.time = scheduled.schedule, scheduled.time
     run.audits = [run_record.id for run_record in run_records]
     findings = [summaries[run_record.id].findings for run_record in worst_first] or [[]]
     others = dict.fromkeys(kind for kinds in findings[1:] for kind in kinds)
@@ -196,6 +237,21 @@ def _update_run(
         ]
         run.headlines = headlines.write(merged(alike).values)
     session.add(run)
+
+
+def _has_same_terms(one: RunRecord, other: RunRecord) -> bool:
+    return one.terms is not None and one.terms == other.terms
+
+
+def _makes_up(seen: RunRecord, failure: RunRecord) -> bool:
+    """Whether an audit saw the run that a failed one did not."""
+    if failure.is_rewritten and seen.id < failure.id:
+        return False
+    if seen.time or not (seen.contents and failure.contents):
+        return True
+    # An audit that was asked for by hand takes whatever it is given.
+    found, wanted = (Contents.model_validate(each.contents) for each in (seen, failure))
+    return contents.lacking(found, wanted) is None
 
 
 def _request_order(run_record: RunRecord) -> str:

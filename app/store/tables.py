@@ -222,6 +222,14 @@ class Schedule(Owned):
     deadline_hours: Mapped[float]
     settle_seconds: Mapped[float]
     min_files: Mapped[int]
+    expect: Mapped[Json | None]
+    watch_hours: Mapped[float]
+    notify: Mapped[list[Json] | None]
+    """The `url` of each address for notices, which is a secret, and the `label` that is shown."""
+    notify_on: Mapped[str]
+    dashboard_url: Mapped[str | None]
+    """The address at which the schedule's notices were set up, for their links."""
+    revision: Mapped[int] = mapped_column(default=1)
     options: Mapped[Json]
     webhook_url: Mapped[str | None]
     profile: Mapped[str | None]
@@ -252,6 +260,19 @@ class RunRecord(Owned):
     time: Mapped[datetime | None]
     made_up_by: Mapped[str | None]
     headlines: Mapped[str] = mapped_column(default="")
+    contents: Mapped[Json | None] = mapped_column(deferred=True)
+    """The leads, members, variables and levels that it found; if it failed, those it expected."""
+    is_called_whole: Mapped[bool] = mapped_column(default=False)
+    schedule: Mapped[str | None]
+    terms: Mapped[str | None]
+    """A digest of a scheduled audit's options, profile and paths."""
+    is_rewritten: Mapped[bool] = mapped_column(default=False)
+    """Whether it failed on files that were written after its run had been audited."""
+    miss: Mapped[str | None]
+    reason: Mapped[str | None]
+    regression: Mapped[str | None]
+    told: Mapped[str | None]
+    """The state that notices gave for its run, or left standing since it had not changed."""
 
 
 def _link(table: str) -> Mapped[str | None]:
@@ -265,6 +286,7 @@ class Audit(Leased):
     __table_args__ = (
         UniqueConstraint("schedule", "due_at"),
         Index(None, "team", "model"),
+        Index(None, "schedule", "time"),
         Index(None, "team", "started_at"),
     )
 
@@ -299,6 +321,11 @@ class Audit(Leased):
     next_look_at: Mapped[datetime | None] = mapped_column(index=True)
     """When to check for its files again. It is set only while the audit waits for them."""
     lacking: Mapped[str | None]
+    miss: Mapped[str | None]
+    next_watch_at: Mapped[datetime | None] = mapped_column(index=True)
+    """When to check whether its run's files have changed since it ended."""
+    follows: Mapped[str | None]
+    """The audit whose watch found such a change, and so started this one."""
     made_up_by: Mapped[str | None] = column_property(
         select(RunRecord.made_up_by)
         .where(RunRecord.id == literal_column("audits.id"))
@@ -354,15 +381,22 @@ class Run(Owned):
     setup: Mapped[str | None]
     audits: Mapped[list[str]]
     findings: Mapped[list[str]]
+    schedule: Mapped[str | None]
+    time: Mapped[datetime | None]
+    miss: Mapped[str | None]
+    reason: Mapped[str | None]
+    regression: Mapped[str | None]
     headlines: Mapped[str] = mapped_column(deferred=True)
 
 
 class Delivery(Owned):
-    """One webhook message, and the state of the attempts to send it."""
+    """One webhook message or notice, and the state of the attempts to send it."""
 
     __tablename__ = "deliveries"
 
     url: Mapped[str]
+    address: Mapped[str | None]
+    """A notice's secret address, until it is sent or given up. `url` is then only its label."""
     event: Mapped[str]
     subject: Mapped[str]
     body: Mapped[str]

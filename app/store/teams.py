@@ -4,14 +4,15 @@ import base64
 import hashlib
 import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from wxaudit.physics.core.errors import InputError
 
+from ..sources import parse_root
 from .tables import ApiKey, Team
 
 DEFAULT_TEAM = "default"
@@ -52,6 +53,13 @@ def create_key(session: Session, team: str, name: str) -> tuple[ApiKey, str]:
 def has_keys(session: Session) -> bool:
     """Whether any key was ever made. Revoking the last one must not open the service."""
     return session.scalar(select(ApiKey.id).limit(1)) is not None
+
+
+def closed_roots(session: Session, source_roots: Sequence[str]) -> list[str]:
+    """The source roots that no team may read, since several have had keys and these name none."""
+    unassigned = [root.prefix for root in map(parse_root, source_roots) if not root.is_assigned]
+    counted = select(func.count(ApiKey.team.distinct()))
+    return unassigned if unassigned and session.scalars(counted).one() > 1 else []
 
 
 def teams_of_keys(session: Session, keys: Collection[str]) -> dict[str, str]:

@@ -48,7 +48,7 @@ def killed_halfway(stage):
         reached = _progress(deployment, audit, lambda view: view["progress"] > 0.6)["progress"]
         restart(deployment, "worker")
         killed = time.monotonic()
-        _progress(deployment, audit, lambda v: v["attempts"] > 1 and v["progress"] >= reached)
+        _progress(deployment, audit, lambda v: v["attempts"] > 1 and v["progress"] > reached)
         back = time.monotonic() - killed
         resumed, rest = _report(deployment, audit)
         until(lambda: not list((deployment.data_dir / "checkpoints").iterdir()))

@@ -92,7 +92,7 @@ def awaiting(store, tmp_path):
     def make(**terms):
         schedule = hourly(store, tmp_path / "run", **terms)
         with store.database.write() as session:
-            schedules.add_run(session, schedule, LONG_AGO, waits_from=datetime.now(UTC))
+            schedules.add_audit(session, schedule, LONG_AGO, waits_from=datetime.now(UTC))
         return look
 
     return make

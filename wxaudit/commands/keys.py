@@ -11,10 +11,19 @@ from wxaudit.app.store.database import Database, now
 from wxaudit.app.store.tables import ApiKey
 from wxaudit.physics.core.errors import InputError
 
+SECOND_TEAM = (
+    "There are now two teams. A root in WXAUDIT_SOURCE_ROOTS is closed from now on, also to "
+    "schedules, unless it has {team} in it or is written as team:NAME:ROOT or shared:ROOT."
+)
+
 
 def _create(database: Database, args: Namespace) -> None:
     with database.write() as session:
         row, key = teams.create_key(session, args.team, args.name)
+        keyed = set(session.scalars(select(ApiKey.team)))
+        is_first_key = len(session.scalars(select(ApiKey.id).filter_by(team=row.team)).all()) == 1
+    if is_first_key and len(keyed) == 2:
+        print(SECOND_TEAM, file=sys.stderr)
     print(f"Key {row.id} for team {row.team}. It is shown only this once:", file=sys.stderr)
     print(key)
 

@@ -31,7 +31,7 @@ export async function request(method, path, body, { key, once, signal } = {}) {
   if (response?.ok) return response;
   if (response?.status === 401 && !key && used === storedKey()) {
     storeKey(null);
-    dispatchEvent(new Event("keyrefused"));
+    dispatchEvent(new CustomEvent("keyrefused", { detail: { hadKey: Boolean(used) } }));
   }
   throw new Refusal(response?.status ?? 0, await response?.text());
 }

@@ -1,10 +1,10 @@
 // One audit: its progress, then its report.
 
 import { get, pathOf, request } from "./api.js";
-import { ask, button, el, go, heading, link, route, tools } from "./dom.js";
+import { ask, button, el, go, heading, link, route } from "./dom.js";
 import { downloadButton, fetchFile } from "./downloads.js";
 import { cancelButton, isUnfinished, runAgainButton, state } from "./states.js";
-import { unmarked } from "./wording.js";
+import { unmarked, utc } from "./wording.js";
 
 const LABELS = { "report.html": "Page", "report.json": "JSON", "results.csv": "CSV", "fields.nc": "Fields" };
 
@@ -39,13 +39,13 @@ function linkToMaps(report, audit) {
 function progress(audit) {
   const problem = audit.error && el("p", { class: audit.made_up_by ? "problem" : "problem fail" }, unmarked(audit.error.detail));
   const madeUp = audit.made_up_by && el("p", {}, link("This run was audited later.", "audits", audit.made_up_by));
-  return el("div", { class: "card" }, el("div", { class: "state" }, state(audit)), problem, madeUp, tools(runAgainButton(audit)));
+  return el("div", { class: "card" }, el("div", { class: "state" }, state(audit)), problem, madeUp, runAgainButton(audit));
 }
 
 export async function auditView(page, id) {
   await page.poll(async () => {
     const audit = await get(pathOf("audits", id));
-    const top = heading(audit.forecast_name, actions(page, audit));
+    const top = heading(audit.forecast_name, audit.time && el("span", { class: "note" }, `Run of ${utc(audit.time)} UTC`), actions(page, audit));
     if (audit.status === "succeeded") {
       const { address: src } = await fetchFile(page, pathOf("audits", id, "report.html"));
       const sandbox = "allow-same-origin allow-top-navigation-by-user-activation";

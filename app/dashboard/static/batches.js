@@ -11,6 +11,9 @@ import { count, number, quantity, units, unmarked, utc, words } from "./wording.
 const PAGE = 50;
 const WORST_FIRST = ["fail", "inconclusive", "warn", "pass"];
 const NOT_RUN = { input_refused: "refused", resource_limit: "over a limit", internal: "crashed" };
+const URGENT_FIRST = ["fail", "failed", "inconclusive", "warn", "running", "queued", "cancelled", "pass"];
+
+const urgency = (audit) => URGENT_FIRST.indexOf(audit.verdict ?? audit.status);
 
 export const batchName = (batch) => link(`Batch of ${count(batch.total, "forecast")}`, "batches", batch.id);
 
@@ -96,7 +99,7 @@ export async function batchView(page, id) {
       el("h2", {}, "Pooled result"),
       pooled(page, batch.summary),
       el("h2", {}, "Forecasts"),
-      table(columns, batch.audits),
+      table(columns, [...batch.audits].sort((a, b) => urgency(a) - urgency(b))),
     );
   });
 }

@@ -1,9 +1,10 @@
 // One model's runs over time.
 
-import { get, pathOf } from "./api.js";
-import { badge, el, empty, heading, link, select, small, table } from "./dom.js";
+import { get, list } from "./api.js";
+import { el, empty, heading, link, select, small, table } from "./dom.js";
+import { pendingAudits, pendingRun } from "./models.js";
 import { pooledExtremes, worstEvents } from "./season.js";
-import { outcome } from "./states.js";
+import { explained, runBadge } from "./states.js";
 import { timeAxis, trend, verdicts } from "./trend.js";
 import { kinds, quantity, units, utc, words } from "./wording.js";
 
@@ -24,22 +25,24 @@ function trends(runs, axis) {
   return [...series].map(([title, points]) => trend(title, units(points[0].units), points, axis));
 }
 
-const COLUMNS = [
+const columns = (schedules) => [
   ["Start (UTC)", "whole", (run) => (run.is_expired ? [utc(run.start), small("The report has expired")] : link(utc(run.start), "audits", run.audit))],
-  ["Verdict", "", (run) => badge(outcome(run))],
-  ["Findings", "", (run) => kinds(run.findings)],
+  ["Verdict", "", runBadge],
+  ["Findings", "state", (run) => [kinds(run.findings), explained(run, schedules)]],
   ["Audited (UTC)", "whole wide", (run) => run.status === "audited" && utc(run.audited_at)],
 ];
 
 export async function historyView(page, name) {
-  const path = pathOf("models", name, "history");
+  const history = (query) => get("models/history", { name, ...query });
   const choose = (label, key, choices, chosen) => select(label, choices, ({ target }) => page.keep({ [key]: target.value }), chosen);
   await page.poll(async () => {
     const { regime = "all", runs: most = SPANS[0] } = page.query;
     const limit = Math.min(Number(most) || SPANS[0], SPANS.at(-1));
-    const [season, recent] = await Promise.all([get(path, { regime, limit }), get(path, { limit: 10 })]);
+    const asked = [history({ regime, limit }), history({ limit: 10 }), list("schedules", { model: name }), pendingAudits(name)];
+    const [season, recent, schedules, pending] = await Promise.all(asked);
+    const underWay = pending.length > 0 && el("div", { class: "card state" }, pending.map(pendingRun));
     const { items } = season;
-    if (!items.length) return page.show(heading(name), empty("No audit of this model has finished yet."));
+    if (!items.length) return page.show(heading(name), empty("No audit of this model has finished yet."), underWay);
     const regimes = new Set(["all", regime, ...recent.items.flatMap((run) => run.values.map((value) => value.regime))]);
     const runs = [...items].reverse();
     const axis = timeAxis(runs);
@@ -56,7 +59,8 @@ export async function historyView(page, name) {
       el("div", { class: "trends" }, trends(runs, axis)),
       worstEvents(season, isLinked),
       el("h2", {}, "Runs"),
-      table(COLUMNS, items.map((run) => ({ ...run, id: run.start }))),
+      underWay,
+      table(columns(schedules.items), items.map((run) => ({ ...run, id: run.start })), "stacked"),
     );
   }, POLL_MS);
 }

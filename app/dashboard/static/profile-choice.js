@@ -25,7 +25,16 @@ export function profileChoice(label = "Profile (optional)", isOffered = (profile
     return before || null;
   }
 
+  /** Shows a stored choice, whose name may not be known yet. */
+  async function choose(id) {
+    const isListed = () => [...choice.options].some(({ value }) => value === id);
+    if (id && !isListed()) choice.append(el("option", { value: id }, "…"));
+    choice.value = id ?? "";
+    const profile = id && (await list("profiles")).items.find((each) => each.id === id);
+    if (profile) [...choice.options].find(({ value }) => value === id).text = profile.name;
+  }
+
   const refresh = () => refill().catch(() => {}); // the page's own requests report an outage
   choice.addEventListener("focus", refresh);
-  return { field: el("div", { class: "field" }, el("label", { class: "field" }, el("span", {}, label), choice), hint), chosen, refresh };
+  return { field: el("div", { class: "field" }, el("label", { class: "field" }, el("span", {}, label), choice), hint), choice, choose, chosen, refresh };
 }

@@ -149,4 +149,11 @@ export async function forget(transfer) {
   await Promise.allSettled([transfer.upload?.abort(true), discard(sent.filter(Boolean))]);
 }
 
+/** Stops every upload, and drops the file names that this tab and tus have stored. */
+export function forgetAll() {
+  for (const transfer of transfers.splice(0)) transfer.upload?.abort();
+  for (const key of Object.keys(localStorage).filter((name) => name.startsWith("tus::"))) localStorage.removeItem(key);
+  changed();
+}
+
 addEventListener("beforeunload", (event) => transfers.some(({ state }) => state === "sending") && event.preventDefault());

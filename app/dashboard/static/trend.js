@@ -1,6 +1,5 @@
 // A model's verdicts, and each quantity, on one time axis.
 
-import { median } from "./changes.js";
 import { el, route, svg } from "./dom.js";
 import { outcome } from "./states.js";
 import { kinds, number, utc } from "./wording.js";
@@ -10,6 +9,12 @@ const GAP = 1.6; // usual intervals between runs
 
 const scale = (from, to, start, end) => (value) =>
   from === to ? (start + end) / 2 : start + ((value - from) / (to - from)) * (end - start);
+
+function median(values) {
+  const sorted = [...values].sort((a, b) => a - b);
+  return (sorted[sorted.length >> 1] + sorted[(sorted.length - 1) >> 1]) / 2;
+}
+
 const timeOf = (run) => Date.parse(run.start);
 
 /** `share` places a time between 0 and 1. The earliest run comes first. */

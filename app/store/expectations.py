@@ -1,0 +1,113 @@
+"""Whether the forecast that a scheduled audit found is the right run, and the whole of it."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from statistics import median_high
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from wxaudit.physics.core.options import parse_options
+
+from .. import contents
+from ..awaited import Arrival, Shortfall
+from ..contents import Contents, Found
+from ..timetable import in_words
+from .tables import Audit, RunRecord
+
+RUNS_TO_GO_BY = 5
+RUNS_SEARCHED = 24 * RUNS_TO_GO_BY  # an hourly model has only one a day at each hour
+
+
+def _earlier(session: Session, audit: Audit, *, is_own: bool) -> Sequence[RunRecord]:
+    """The model's audited runs up to this one, the latest first; the schedule's if `is_own`."""
+    query = select(RunRecord).filter_by(team=audit.team, model=audit.model, status="audited")
+    query = query.where(
+        RunRecord.contents.is_not(None), RunRecord.stands | RunRecord.is_called_whole
+    )
+    if is_own:
+        query = query.where(RunRecord.schedule == audit.schedule, RunRecord.time <= audit.time)
+    else:
+        query = query.where(RunRecord.start <= audit.time)
+    latest_first = query.order_by(RunRecord.start.desc(), RunRecord.id.desc())
+    return session.scalars(latest_first.limit(RUNS_SEARCHED)).all()
+
+
+def _to_go_by(run_records: Sequence[RunRecord]) -> list[RunRecord]:
+    """The first few, one for each run. A run that a user called whole outdates those before it."""
+    by_start: dict[datetime, RunRecord] = {}
+    for run_record in run_records:
+        by_start.setdefault(run_record.start, run_record)
+        if run_record.is_called_whole or len(by_start) == RUNS_TO_GO_BY:
+            break
+    return list(by_start.values())
+
+
+def _at_same_time_of_day(audit: Audit, run_records: Sequence[RunRecord]) -> list[RunRecord]:
+    assert audit.time
+    return [each for each in run_records if (each.time or each.start).time() == audit.time.time()]
+
+
+def expected(session: Session, audit: Audit) -> Contents:
+    """What the whole run of a scheduled audit holds."""
+    stated = Arrival.model_validate(audit.arrival).expect
+    earlier = _earlier(session, audit, is_own=True) or _earlier(session, audit, is_own=False)
+    # Many models run further at 00 and 12 UTC than at 06 and 18.
+    chosen = _to_go_by(_at_same_time_of_day(audit, earlier) or earlier)
+    held = [Contents.model_validate(run_record.contents) for run_record in chosen]
+    return contents.expected(held, stated, parse_options(audit.options).input.forecast)
+
+
+def _span_of_starts(session: Session, audit: Audit, arrival: Arrival) -> tuple[datetime, datetime]:
+    """The starts that the schedule allows, less those older than its runs usually are."""
+    assert audit.time
+    first, last = arrival.starts or (audit.time - timedelta(days=1, seconds=-1), audit.time)
+    if first < last and not arrival.is_whole:
+        own = _at_same_time_of_day(audit, _earlier(session, audit, is_own=True))
+        before = _to_go_by([each for each in own if each.time != audit.time])
+        if ages := [each.time - each.start for each in before if each.time]:
+            first = max(first, audit.time - median_high(ages))
+    return first, last
+
+
+def _wrong_run(session: Session, audit: Audit, arrival: Arrival, found: Found) -> Shortfall | None:
+    assert audit.time
+    first, last = _span_of_starts(session, audit, arrival)
+    is_stated = arrival.expect.start_offset_hours is not None
+    if not (found.has_start or is_stated) and found.contents.lead_hours[1:]:
+        last += timedelta(hours=found.contents.lead_hours[1])  # step 0 is often left out
+    earliest = found.starts[0]
+    latest = earliest if is_stated else found.starts[-1]
+    if first <= earliest and latest <= last:
+        return None
+    start = latest if latest > last else earliest
+    text = f"the files hold the run of {in_words(start)}, not that of {in_words(audit.time)}"
+    return Shortfall(kind="wrong_run", text=text, is_replaced=latest > last)
+
+
+def _left_over(session: Session, audit: Audit, arrival: Arrival) -> Shortfall | None:
+    """Files with no dates can be told from another run's only by having changed."""
+    if audit.follows and arrival.shares_paths:
+        return Shortfall(kind="wrong_run", text="the files have no dates", is_replaced=True)
+    before = select(Audit).filter_by(schedule=audit.schedule, status="succeeded")
+    before = before.where(Audit.time < audit.time).order_by(Audit.time.desc(), Audit.id.desc())
+    if previous := session.scalar(before.limit(1)):
+        theirs = Arrival.model_validate(previous.arrival).seen.by_role.get("forecast")
+        if previous.time and theirs == arrival.seen.by_role["forecast"]:
+            text = f"the files have not changed since the run of {in_words(previous.time)}"
+            return Shortfall(kind="wrong_run", text=text)
+    return None
+
+
+def shortfall(session: Session, audit: Audit, found: Found) -> Shortfall | None:
+    """Why what a scheduled audit found is not its whole run; None if it is."""
+    arrival = Arrival.model_validate(audit.arrival)
+    if found.starts:
+        wrong = _wrong_run(session, audit, arrival, found)
+    else:
+        wrong = _left_over(session, audit, arrival) if arrival.seen.by_role else None
+    if wrong or arrival.is_whole:
+        return wrong
+    if lack := contents.lacking(found.contents, expected(session, audit)):
+        return Shortfall(kind="partial", text=f"the run lacks {lack}")
+    return None
