@@ -3,7 +3,7 @@
 The scheduler only lists files. A worker opens them, and sends the audit back if they fall short.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
@@ -29,14 +29,14 @@ CURES: dict[Miss, str] = {
 }
 
 
-def _note(arrival: Arrival, listing: Listing, audit: Audit, session: Session) -> bool:
+def _note(arrival: Arrival, listing: Listing, deadline: datetime, time: datetime) -> bool:
     """Notes a listing, and says whether the files have changed twice since the deadline."""
     if arrival.unchanged_since and listing.fingerprint == arrival.fingerprint:
         arrival.seen = listing
         return False
-    time, since = now(session), arrival.unchanged_since
+    since = arrival.unchanged_since
     # Files that are first seen late, as after an outage, still get the time to settle.
-    is_restless = bool(arrival.fingerprint and since and audit.deadline and since >= audit.deadline)
+    is_restless = bool(arrival.fingerprint and since and since >= deadline)
     # A file server's clock is trusted only at first sight; after that we see for ourselves.
     dated = listing.last_change if arrival.fingerprint is None else None
     arrival.fingerprint, arrival.unchanged_since = listing.fingerprint, min(dated or time, time)
@@ -46,8 +46,8 @@ def _note(arrival: Arrival, listing: Listing, audit: Audit, session: Session) ->
 
 def _decide(session: Session, audit: Audit, listing: Listing) -> None:
     arrival, time = Arrival.model_validate(audit.arrival), now(session)
-    is_restless = _note(arrival, listing, audit, session)
     assert audit.deadline
+    is_restless = _note(arrival, listing, audit.deadline, time)
     assert arrival.unchanged_since
     shortfall = None if listing.lacking else arrival.shortfall
     is_stuck = bool(listing.lacking or (shortfall and arrival.is_opened))

@@ -50,6 +50,26 @@ def test_a_team_has_its_own_source_root_and_idempotency_keys(api):
     api.call("POST", "/v1/datasets", 201, json=south, headers=other)
 
 
+def test_a_root_that_names_no_team_closes_when_there_is_a_second(tmp_path):
+    roots = f"{tmp_path}/plain,shared:{tmp_path}/all,team:north:{tmp_path}/own"
+    with Deployment(tmp_path, source_roots=roots) as api:
+
+        def answers(key):
+            bodies = ({"uris": [f"{tmp_path}/{root}/a.nc"]} for root in ("plain", "all", "own"))
+            headers = {"Authorization": f"Bearer {key}"}
+            return [api.http.post("/v1/datasets", json=body, headers=headers) for body in bodies]
+
+        api.start("api")
+        north = api.create_key("north")
+        assert [answer.status_code for answer in answers(north)] == [201, 201, 201]
+        south = api.command("keys", "create", "--team", "south")
+        assert "shared:ROOT" in south.stderr
+        assert [answer.status_code for answer in answers(south.stdout.strip())] == [403, 201, 403]
+        closed, *others = answers(north)
+        assert [answer.status_code for answer in (closed, *others)] == [403, 201, 201]
+        assert "team:NAME:ROOT or shared:ROOT" in closed.json()["detail"]
+
+
 def test_schemathesis_finds_nothing_undocumented(api):
     done = fuzz(api, api.ids, examples=8, phases="examples,fuzzing")
     assert done.returncode == 0, done.stdout[-6000:]

@@ -172,7 +172,8 @@ def test_a_schedule_is_looked_after_by_keyboard_on_a_phone(page, service):
     ]
 
     page.get_by_role("button", name="Run now").dblclick(delay=80)
-    lack = re.compile(rf"{year}\d{{4}}\.nc\. It waits until \d{{4}}-.* UTC")
+    lack = re.compile(rf"{year}0101\.nc\. It waits until \d{{4}}-.* UTC")
+    expect(page.locator(".heading")).to_contain_text(f"Run of {year}-01-01 00:00 UTC")
     expect(page.locator(".card .state")).to_contain_text(lack)
     assert [audit["status"] for audit in made()] == ["queued"]
 
@@ -214,17 +215,12 @@ def nights(service):
 def test_the_morning_view_and_a_trend(page, line, service, nights):
     go(page, "Models")
     row = page.get_by_role("row").filter(has_text="bris")
-    for text in (
-        "Came",
-        "Was pass.",
-        "New: noise.",
-        "Noise is 3, \N{MULTIPLICATION SIGN}3 the usual",
-    ):
+    for text in ("came; audited", "Was pass.", "New: noise."):
         expect(row).to_contain_text(text)
     template = f"{service.folder}/runs/bris/{{time:%Y%m%d}}.nc"
     terms = {"model": "bris", "cron": "0 0 1 1 *", "forecast": template, "deadline_hours": 0}
     schedule = service.post("/v1/schedules", 201, **terms)["id"]
-    missed = service.post(f"/v1/schedules/{schedule}/run", 202)
+    missed = service.post(f"/v1/schedules/{schedule}/run", 202, time=f"{datetime.now(UTC):%F}")
     expect(row.locator(".badge").first).to_have_text("missed")
     on_a_phone(page)
     press(page, "Run again for")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tarfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psycopg
@@ -15,8 +16,9 @@ from sqlalchemy import MetaData, create_engine, select
 
 from tests.support.deployment import Deployment, until
 from wxaudit.app.api import create_app
-from wxaudit.app.store import teams
+from wxaudit.app.store import expectations, teams
 from wxaudit.app.store.database import MIGRATIONS
+from wxaudit.app.store.tables import Audit
 
 MODELS, HISTORY = "/v1/models", "/v1/models/m/history"
 
@@ -81,6 +83,13 @@ def test_every_answer_and_file_is_still_there(told, database_url, open_service, 
     sound, fewer, warm = told["json"][HISTORY]["items"]
     missed, made_up, twice = get(HISTORY).json()["items"]
     assert (missed["start"], missed["status"]) == ("2024-01-03T00:00:00Z", "missed")
+    (schedule,) = get("/v1/schedules").json()["items"]
+    assert (missed["schedule"], missed["time"]) == (schedule["id"], missed["start"])
+    assert "nothing matched /runs/20240103.nc" in missed["reason"]
+    with api.app.state.service.database.read() as session:
+        tonight = Audit(team="north", model="m", options={}, time=datetime.now(UTC))
+        tonight.arrival = {"uris": {}, "settle_seconds": 0, "min_files": 1}
+        assert expectations.expected(session, tonight).levels_hpa == [300, 500, 700]
     assert_holds(made_up, sound)
     assert get(f"/v1/audits/{made_up['audits'][0]}").json()["made_up_by"] == sound["audit"]
     assert (warm["verdict"], fewer["verdict"]) == ("fail", "pass")

@@ -60,7 +60,10 @@ def stack(tmp_path_factory):
         aws, s3 = running.enter_context(
             servers.s3(tmp_path_factory.mktemp("s3"), ["store", "runs"])
         )
-        chosen = {"WXAUDIT_STORAGE_URL": "s3://store/wx", "WXAUDIT_SOURCE_ROOTS": "s3://runs"}
+        chosen = {
+            "WXAUDIT_STORAGE_URL": "s3://store/wx",
+            "WXAUDIT_SOURCE_ROOTS": "shared:s3://runs",
+        }
         chosen["WXAUDIT_WEBHOOK_PRIVATE_NETWORKS"] = "127.0.0.1"
         done = compose_config(SECRETS | aws | chosen)
         assert done.returncode == 0, done.stderr

@@ -1,5 +1,6 @@
-"""Real Redis, PostgreSQL, S3, Dask and webhook servers, each on free loopback ports."""
+"""Real Redis, PostgreSQL, S3, Dask, mail and webhook servers, each on free loopback ports."""
 
+import email.policy
 import glob
 import json
 import os
@@ -17,6 +18,8 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from tests.support.deployment import end_process, until
 
@@ -212,6 +215,32 @@ def webhook_receiver(*statuses, headers=None):
 
     with http_server(Handler) as url:
         yield f"{url}/hook", received
+
+
+@contextmanager
+def mail_server():
+    """Yields an Apprise URL with the password `s3cret`, and the messages that it receives."""
+    received, (port,) = [], free_ports(1)
+
+    class Handler:
+        async def handle_DATA(self, server, session, envelope):
+            received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+            return "250 OK"
+
+    server = Controller(
+        Handler(),
+        hostname=LOOPBACK,
+        port=port,
+        ready_timeout=60,
+        auth_require_tls=False,
+        authenticator=lambda *given: AuthResult(success=given[-1].password == b"s3cret"),
+    )
+    server.start()
+    try:
+        people = "from=wx@example.org&to=team@example.org"
+        yield f"mailto://wx:s3cret@{LOOPBACK}:{port}?{people}", received
+    finally:
+        server.stop()
 
 
 @contextmanager

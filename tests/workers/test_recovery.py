@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import threading
 from glob import glob
 
 import psutil
@@ -10,6 +11,11 @@ import pytest
 
 from tests.support.deployment import PATIENCE, Deployment, end_process, subprocesses, until
 from tests.support.forecasts import QUICK
+from tests.support.rows import LONG_AGO
+from wxaudit.app.store.tables import Audit
+from wxaudit.workers import leases
+from wxaudit.workers.attempts import Attempt
+from wxaudit.workers.protocol import Progress
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +73,22 @@ def test_an_audit_survives_the_death_of_everything_and_goes_first(deployment, st
     assert done["finished_at"] <= after["started_at"]
     assert [path.name for path in (deployment.data_dir / "files/audits" / audit).iterdir()] == ["3"]
     until(lambda: not list((deployment.data_dir / "scratch").iterdir()))
+
+
+def test_a_resumed_audit_keeps_its_progress(deployment, open_service):
+    audit, store = submit(deployment), open_service(data_dir=deployment.data_dir)
+    with store.database.write() as session:
+        row = session.get_one(Audit, audit)
+        row.status, row.progress, row.lease_until = "running", 0.6, LONG_AGO
+    path = f"/v1/audits/{audit}"
+    until(lambda: deployment.get(path)["status"] == "queued")
+    assert deployment.get(path)["progress"] == 0.6
+    attempt = Attempt(store, leases.claim(store, Audit), threading.Event())
+    for fraction in (0.1, 0.7):
+        attempt._note_progress(Progress(stage="checking", fraction=fraction))
+        shown = ("resuming", 0.6) if fraction < 0.6 else ("checking", 0.7)
+        assert tuple(attempt.lease.news.values()) == shown
+    deployment.post(f"{path}/cancel", 200)
 
 
 def test_crashing_killing_and_cancelling_each_end_one_audit(deployment, start_worker):

@@ -1,0 +1,174 @@
+"""A schedule audits the right run, the whole of it, and once, through `wxaudit serve`."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support import grib_files, samples
+from tests.support.deployment import serving, until
+from tests.support.forecasts import QUICK
+from tests.support.nights import Nightly, night, write_run
+from wxaudit.app.store import schedules
+from wxaudit.app.store.tables import Schedule
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scheduled")
+    settings = {"tick_seconds": 0.3, "dask_scheduler": "synchronous"}
+    with serving(folder, source_roots=folder / "runs", **settings) as service:
+        yield service
+        assert '"level": "error"' not in service.log
+
+
+def test_a_folder_with_another_nights_forecast_has_not_come(service):
+    model = Nightly(service, "stale", watch_hours=0)
+    model.write(2, start=night(1))
+    missed = model.audited(2)
+    assert (missed["error"]["code"], missed["miss"]) == ("missed", "wrong_run")
+    assert "run of 2024-01-02 00:00 UTC, not that of 2024-01-03" in missed["error"]["detail"]
+    assert model.states() == ["wrong_run"]
+    assert not service.get("/v1/datasets")["items"]
+    model.change(expect={"start_offset_hours": -24})
+    assert model.audited(2)["verdict"] == "pass"
+    assert model.states() == ["pass"]
+
+
+def test_a_fixed_folder_passes_once_for_each_run_that_it_holds(service):
+    model = Nightly(service, "fixed", "latest/*.nc")
+    write_run(model.root / "latest", night(1), leads=[0])
+    first = model.audited(1)
+    write_run(model.root / "latest", night(2), leads=[0])
+    until(
+        lambda: "waiting for files again" in service.log.partition(f'"follows": "{first["id"]}')[2]
+    )
+    until(lambda: len(model.audits()) == 1)
+    assert [model.audited(number)["miss"] for number in (2, 21)] == [None, "wrong_run"]
+    assert model.run(1)["reason"] == "files_gone"
+    # An earlier cycle is within the day, but older than this schedule's runs have been.
+    model.change(watch_hours=0)
+    write_run(model.root / "latest", night(3) - timedelta(hours=6), leads=[0])
+    model.audited(3)
+    assert model.states() == ["pass", "pass", "wrong_run", "wrong_run"]
+
+
+def test_files_with_no_dates_must_have_changed(service):
+    def undated(dataset):
+        return dataset.squeeze().drop_vars(
+            [n for n, c in dataset.coords.items() if c.dtype.kind in "Mm"]
+        )
+
+    model = Nightly(service, "undated", "latest/*.nc")
+    write_run(model.root / "latest", night(1), leads=[0], change=undated)
+    assert model.audited(1)["verdict"] == "pass"
+    assert "not changed since the run of 2024-01-02" in model.audited(2)["error"]["detail"]
+
+
+def test_a_run_is_awaited_step_by_step_and_audited_again_when_more_comes(service):
+    model = Nightly(service, "steps", deadline_hours=1)
+    model.write(1)
+    model.audited(1)
+    model.write(2, leads=[0])
+    audit = model.run(2)["id"]
+    model.lacking(audit, "the run lacks the leads 6, 12 h")
+    model.write(2, leads=[6])
+    (model.folder(2) / "012.nc").write_bytes((model.folder(1) / "012.nc").read_bytes()[:9000])
+    model.lacking(audit, "012.nc")
+    model.write(2, leads=[12])
+    assert len(service.report(audit)["forecast"]["times"]) == 3
+
+    model.write(2, leads=[18])
+    again = until(lambda: [each for each in model.audits() if each["follows"] == audit])[0]
+    assert len(service.report(again["id"])["forecast"]["times"]) == 4
+    assert model.history()[-1]["audit"] == again["id"]
+
+    model.change(deadline_hours=0)
+    model.write(2, leads=[18], change=lambda dataset: dataset.drop_vars("temperature"))
+    until(lambda: model.states() == ["pass", "partial"])
+    assert "fields of temperature at the lead 18 h" in model.history()[-1]["reason"]
+
+
+def test_a_grib_file_cut_after_a_step_is_not_a_short_run(service):
+    sample = samples.box()
+    model = Nightly(service, "grib", "{time:%Y%m%d}.grib", watch_hours=0)
+    model.root.mkdir(parents=True)
+
+    def audited(number, leads, **body):
+        day = f"{night(number):%Y%m%d}"
+        messages = grib_files.upper_air(sample, leads=leads, dataDate=int(day))
+        grib_files.write(model.root / f"{day}.grib", messages)
+        return model.audited(number, **body)
+
+    cut = samples.LEADS[:-1]
+    assert audited(1, samples.LEADS)["status"] == "succeeded"
+    assert f"lacks the lead {samples.LEADS[-1]} h" in audited(2, cut)["error"]["detail"]
+    by_hand = service.upload(model.root / "20240103.grib")
+    service.report(service.audit(by_hand, model="grib", options={"checks": ["bounds"]}))
+    assert model.states()[-1] == "partial"
+
+    assert audited(2, cut, is_whole=True)["status"] == "succeeded"
+    assert audited(3, cut)["status"] == "succeeded"
+    model.change(expect={"members": 3, "levels_hpa": [10]})
+    assert "the level 10 hPa; 2 of 3 members" in audited(4, cut)["error"]["detail"]
+
+
+def test_a_run_is_audited_once_until_its_files_or_its_schedule_change(service, open_service):
+    today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
+    days = [today - timedelta(days=back) for back in (1, 0)]
+    terms = {"cron": "0 0 * * *", "paused": True, "watch_hours": 0}
+    model = Nightly(service, "once", "{time:%Y%m%d%H}/*.nc", **terms)
+    for day in days:
+        write_run(model.root / f"{day:%Y%m%d%H}", day, leads=[0])
+
+    def backfill(**more):
+        span = {"start": days[0].isoformat(), "end": today.isoformat()}
+        answer = service.post(f"{model.path}/backfill", 202, **span | more)
+        assert {service.finished(audit["id"])["verdict"] for audit in answer["audits"]} == {"pass"}
+        return answer
+
+    now = service.post(f"{model.path}/run", 202)
+    assert now["message"] == f"Queued the run of {today:%F} 00:00 UTC: not audited before."
+    service.report(now["id"])
+    again = service.post(f"{model.path}/run", 202)
+    assert (again["id"], again["is_new"], again["reason"]) == (now["id"], False, "unchanged")
+    assert backfill()["message"] == (
+        "Queued 1 run: 1 not audited before. "
+        "Skipped 1 run: 1 already audited, with the same files and settings."
+    )
+    write_run(model.root / f"{today:%Y%m%d%H}", today, leads=[0], seed=1)
+    assert backfill()["reasons"] == {"unchanged": 1, "files_changed": 1}
+    model.change(model="renamed")
+    assert backfill()["reasons"] == {"schedule_changed": 2}
+    assert len(service.get("/v1/models/renamed/history")["items"]) == 2
+    assert service.post(f"{model.path}/run", 202, force=True)["reason"] == "forced"
+
+    ahead = service.post(f"{model.path}/run", 202, time=f"{today + timedelta(days=1):%F}")
+    model.change(deadline_hours=1)
+    ahead = service.post(f"{model.path}/run", 202, time=ahead["time"])
+    with open_service(data_dir=service.data_dir).database.write() as session:
+        due = datetime.fromisoformat(ahead["time"])
+        assert schedules.make_due(session, session.get_one(Schedule, model.id), due) is None
+    deadline = service.get(f"/v1/audits/{ahead['id']}")["deadline"]
+    assert datetime.fromisoformat(deadline) == due + timedelta(hours=1)
+
+
+def test_two_times_that_name_one_folder_are_one_run(service):
+    model = Nightly(service, "daily", cron="0 1 * * *", paused=True, deadline_hours=1)
+    first = model.run(1)
+    span = {"start": "2024-01-02T00:00Z", "end": "2024-01-02T12:00Z"}
+    answer = service.post(f"{model.path}/backfill", 202, **span)
+    assert (answer["audits"][0]["id"], answer["reasons"]) == (first["id"], {"under_way": 1})
+
+
+def test_a_corrected_path_reaches_the_waiting_audit_and_the_missed_one(service):
+    model = Nightly(service, "typo", "{time:%Y%m%d}/*.cn")
+    for number in (1, 2):
+        model.write(number, leads=[0])
+    assert model.audited(1)["miss"] == "absent"
+    stale = model.change(deadline_hours=1)["revision"]
+    waiting = model.run(2)["id"]
+    model.lacking(waiting, "*.cn")
+    model.change(forecast=f"{model.root}/{{time:%Y%m%d}}/*.nc")
+    assert service.finished(waiting)["verdict"] == "pass"
+    until(lambda: model.states() == ["pass", "pass"])
+    service.call("PATCH", model.path, 409, params={"revision": stale}, json={"options": QUICK})
