@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from . import webhook_targets
 from .problems import Refusal
-from .store.tables import Json
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
+
+Address = dict[str, str]
+"""A `url` and its `label`."""
 
 # Apprise has others, some of which run programs or write to this machine's desktop or log.
 SELF_HOSTED = ("json", "matrix", "mmost", "ntfy", "rocket")
@@ -55,7 +57,7 @@ def _recipients(sender: Any) -> list[str]:
     return [address for _, address in sender.targets] if hasattr(sender, "smtp_host") else []
 
 
-def _checked(url: str, private: webhook_targets.Networks) -> Json:
+def _checked(url: str, private: webhook_targets.Networks) -> Address:
     from apprise.plugins import N_MGR
 
     sender = open_address(url)
@@ -67,8 +69,8 @@ def _checked(url: str, private: webhook_targets.Networks) -> Json:
 
 
 def to_store(
-    given: Sequence[str], stored: Sequence[Json], private: webhook_targets.Networks
-) -> list[Json]:
+    given: Sequence[str], stored: Sequence[Address], private: webhook_targets.Networks
+) -> list[Address]:
     """Each address with its label. A stored one is kept by its label. Refuses a bad one."""
     known = {address[key]: address for address in stored for key in ("label", "url")}
     addresses = []

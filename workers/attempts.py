@@ -76,7 +76,7 @@ class Attempt:
         self.folder = scratch.folder_of(service, work)
         self.found: Found | None = None
         self.shortfall: Shortfall | None = None
-        self.progress = work.progress if isinstance(work, Audit) else 0.0
+        self.progress = self.resumed_at = work.progress if isinstance(work, Audit) else 0.0
 
     def run(self) -> None:
         """Runs the job in a subprocess while holding its lease, and records how it ended."""
@@ -177,7 +177,7 @@ class Attempt:
 
     def _note_progress(self, progress: Progress) -> None:
         fraction = min(progress.fraction, 0.99)
-        stage = "resuming" if fraction < self.progress else progress.stage
+        stage = "resuming" if fraction < self.resumed_at else progress.stage
         self.lease.news = self._stage(stage, fraction)
 
     def _note_opened(self, opened: Opened) -> Interrupted | None:

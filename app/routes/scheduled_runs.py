@@ -111,6 +111,8 @@ def run_schedule(
             )
         else:
             session.refresh(audit, with_for_update=True)
+            if reason == "under_way":
+                audit.follows = None  # it has been asked for, so it must end and not be dropped
             if audit.next_look_at:
                 schedules.set_terms(session, audit, schedule, waits_from=fresh, is_whole=is_whole)
         is_new = reason not in SKIPPED

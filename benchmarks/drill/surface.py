@@ -12,7 +12,7 @@ from tests.support.forecasts import QUICK, write_forecast
 
 def fuzz_and_teams(stage):
     # The root of the document's example template. With no worker or scheduler, nothing reads it.
-    with stage.deployed(roles=["api", "worker"], source_roots="/runs") as deployment:
+    with stage.deployed(roles=["api", "worker"], source_roots="shared:/runs") as deployment:
         finished = deployment.audit(deployment.dataset, model="private", options=QUICK)
         deployment.report(finished)
         end_process(deployment.roles["worker"])

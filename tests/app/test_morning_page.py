@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 import wxaudit
 from tests.support import rows
 from tests.support.dashboard import go, on_a_phone, press
-from tests.support.nights import Nightly, night
+from tests.support.deployment import until
+from tests.support.nights import Nightly, night, write_run
 from wxaudit.app.store.tables import Batch, StoredProfile
 
 
@@ -57,6 +58,27 @@ def test_a_miss_and_a_waiting_run_stay_in_sight_behind_later_runs(page, service,
     page.get_by_role("button", name="Show more").click()
     expect(times).to_have_text([f"{night(number):%F} 00:00" for number in range(41, 7, -1)])
     service.call("DELETE", model.path, 204, params={"cancel_waiting": True})
+
+
+def test_a_short_run_is_taken_as_whole_and_then_not_audited_twice(page, service):
+    terms = {"cron": "0 0 2 1 *", "paused": True, "expect": {"lead_hours": [0, 6]}}
+    model = Nightly(service, "short", "{time:%m%d}/*.nc", **terms)
+    time = service.post(f"{model.path}/run", 202)["time"]
+    until(model.history)
+    write_run(model.root / "0102", datetime.fromisoformat(time[:-1]), leads=[0])
+    go(page, "Models")
+    row = page.get_by_role("row").filter(has_text="short")
+    row.get_by_role("button", name="Run again").click()
+    expect(page.locator(".card .badge")).to_have_text("incomplete")
+    page.get_by_role("button", name="as whole").click()
+    page.get_by_role("button", name="Audit it as it is").click()
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("Pass")
+    page.get_by_role("link", name="Its schedule").click()
+    page.get_by_role("button", name="Run now").click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"run of {time[:10]} 00:00 UTC has been aud")
+    page.get_by_role("link", name="See its report").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert len(model.audits()) == 3
 
 
 def test_a_model_named_with_dots_and_a_batch_with_its_failure_last(page, service, store):
