@@ -21,7 +21,8 @@ from wxaudit.app.views import Miss
 
 LONGEST_PAUSE = timedelta(minutes=1)
 CURES: dict[Miss, str] = {
-    "absent": "When the files are there, run the schedule for this time, or backfill it.",
+    "absent": "Files that come after the schedule's `watch_hours` need a run for this time, or "
+    "a backfill.",
     "wrong_run": "If that is the run that is meant, correct the schedule's `offset_hours` or "
     "`cycle_hours`, or set `expect.start_offset_hours`.",
     "partial": "If the model now writes less, audit the run as it is (`is_whole`), or set the "

@@ -88,7 +88,8 @@ def tell(session: Session, audit: Audit) -> None:
     run_record.told = state = _state(run)
     if state == before and schedule.notify_on == "change":
         return
-    lines = [run.reason or ""]
+    is_repeated = (run.regression or "").startswith((run.reason or "").rstrip("."))
+    lines = [None if is_repeated else run.reason, run.regression]
     if start and before and state != before:
         lines.append(
             f"{'Earlier, it' if start == run.start else 'The run before'} {_past(before)}."

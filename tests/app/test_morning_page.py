@@ -1,7 +1,7 @@
 """The Models page, a schedule's page and signing in, in a browser."""
 
 import re
-from datetime import UTC
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -61,8 +61,9 @@ def test_a_miss_and_a_waiting_run_stay_in_sight_behind_later_runs(page, service,
 
 
 def test_a_short_run_is_taken_as_whole_and_then_not_audited_twice(page, service):
-    terms = {"cron": "0 0 2 1 *", "paused": True, "expect": {"lead_hours": [0, 6]}}
+    terms = {"cron": "0 0 2 1 *", "paused": True}
     model = Nightly(service, "short", "{time:%m%d}/*.nc", **terms)
+    model.change(expect={"lead_hours": [0, 6]})
     time = service.post(f"{model.path}/run", 202)["time"]
     until(model.history)
     write_run(model.root / "0102", datetime.fromisoformat(time[:-1]), leads=[0])

@@ -112,6 +112,25 @@ def test_a_run_waits_for_all_its_files_and_again_if_they_change(store, awaiting,
     assert arrival.has_changed(store, audit)
 
 
+def test_an_audit_that_an_earlier_release_left_waiting_goes_on(store, awaiting, tmp_path):
+    look = awaiting(settle_seconds=0)
+    uris = {"forecast": [f"{tmp_path}/run/*.nc"]}
+    stored = {"uris": uris, "settle_seconds": 0, "min_files": 1, "archives": [], "fingerprint": ""}
+    change(store, Audit, arrival=stored | {"unchanged_since": LONG_AGO.isoformat()})
+    (tmp_path / "run/1.nc").write_bytes(b"a")
+    assert look().arrival["starts"]
+    assert look().stage == "queued"
+
+
+def test_files_that_were_finished_during_an_outage_are_not_missed(store, awaiting, tmp_path):
+    look = awaiting(settle_seconds=3600)
+    (tmp_path / "run/1.nc").write_bytes(b"a")
+    look()
+    (tmp_path / "run/1.nc").write_bytes(b"ab")
+    change(store, Audit, deadline=datetime.now(UTC))
+    assert look().status == look().status == "queued"
+
+
 def test_a_file_still_growing_at_the_deadline_is_missed(store, awaiting, tmp_path):
     look = awaiting(settle_seconds=3600, deadline_hours=0)
     (tmp_path / "run/1.nc").write_bytes(b"a")

@@ -78,7 +78,7 @@ class Baseline(Yardstick):
                 "runs": str(runs),
                 "check": row.check + (f" of {row.variable}" if row.variable else ""),
                 "exact": f"{value:.3g}{units}",
-                "times": f"{value / usual:.2g}",
+                "times": f"{float(f'{value / usual:.2g}'):g}",
                 "usual": f"{usual:.3g}{units}",
                 "range": f"{usual / reach:.3g} to {usual * reach:.3g}",
             }
