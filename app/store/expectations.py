@@ -58,30 +58,61 @@ def expected(session: Session, audit: Audit) -> Contents:
     return contents.expected(held, stated, parse_options(audit.options).input.forecast)
 
 
-def _span_of_starts(session: Session, audit: Audit, arrival: Arrival) -> tuple[datetime, datetime]:
-    """The starts that the schedule allows, less those older than its runs usually are."""
+def _usual_age(session: Session, audit: Audit, *, of_any_hour: bool) -> timedelta | None:
+    """How long before their `time` the schedule's runs at this time of day have started."""
+    own = [each for each in _earlier(session, audit, is_own=True) if each.time != audit.time]
+    before = _to_go_by(_at_same_time_of_day(audit, own) or (own if of_any_hour else []))
+    ages = [each.time - each.start for each in before if each.time]
+    return median_high(ages) if ages else None
+
+
+def _allowed_starts(audit: Audit, arrival: Arrival) -> tuple[datetime, datetime]:
     assert audit.time
-    first, last = arrival.starts or (audit.time - timedelta(days=1, seconds=-1), audit.time)
-    if first < last and not arrival.is_whole:
-        own = _at_same_time_of_day(audit, _earlier(session, audit, is_own=True))
-        before = _to_go_by([each for each in own if each.time != audit.time])
-        if ages := [each.time - each.start for each in before if each.time]:
-            first = max(first, audit.time - median_high(ages))
-    return first, last
+    return arrival.starts or (audit.time - timedelta(days=1, seconds=-1), audit.time)
+
+
+def awaited_start(session: Session, audit: Audit) -> datetime:
+    """The start under which a run that did not come is filed, which must not be another run's."""
+    assert audit.time
+    arrival = Arrival.model_validate(audit.arrival)
+    first, last = _allowed_starts(audit, arrival)
+    if arrival.expect.start_offset_hours is not None:
+        return first
+    age = _usual_age(session, audit, of_any_hour=first == audit.time)
+    return audit.time - age if age and audit.time - age > last else audit.time
+
+
+def _span_of_starts(
+    session: Session, audit: Audit, arrival: Arrival, found: Found
+) -> tuple[datetime, datetime]:
+    """The starts that the schedule allows, narrowed by when its runs have usually started."""
+    assert audit.time
+    first, last = _allowed_starts(audit, arrival)
+    if arrival.expect.start_offset_hours is not None:
+        return first, last
+    # Only where `time` is the run's own start can runs at other times of day be compared.
+    age = _usual_age(session, audit, of_any_hour=first == audit.time and not found.has_start)
+    usual = None if age is None or arrival.is_whole else audit.time - age
+    if not found.has_start and (usual is None or usual > last):  # step 0 is often left out
+        step = timedelta(hours=max(found.contents.lead_hours[:2]))
+        last = max(last + step, usual or last)
+    return max(first, usual) if usual and usual <= last else first, last
 
 
 def _wrong_run(session: Session, audit: Audit, arrival: Arrival, found: Found) -> Shortfall | None:
     assert audit.time
-    first, last = _span_of_starts(session, audit, arrival)
+    first, last = _span_of_starts(session, audit, arrival, found)
     is_stated = arrival.expect.start_offset_hours is not None
-    if not (found.has_start or is_stated) and found.contents.lead_hours[1:]:
-        last += timedelta(hours=found.contents.lead_hours[1])  # step 0 is often left out
     earliest = found.starts[0]
     latest = earliest if is_stated else found.starts[-1]
     if first <= earliest and latest <= last:
         return None
     start = latest if latest > last else earliest
     text = f"the files hold the run of {in_words(start)}, not that of {in_words(audit.time)}"
+    if is_stated or not found.has_start:
+        due = in_words(last if latest > last else first)
+        text = f"the files begin at {in_words(start)}, and this run should begin at {due}"
+        text += "" if first == last else " or earlier" if latest > last else " or later"
     return Shortfall(kind="wrong_run", text=text, is_replaced=latest > last)
 
 

@@ -46,7 +46,7 @@ def record_failure(session: Session, audit: Audit, error: Problem) -> None:
             session,
             audit,
             status="missed" if error.code == "missed" else "failed",
-            start=audit.time,
+            start=expectations.awaited_start(session, audit) if audit.arrival else audit.time,
             setup="",
             verdict="inconclusive",
             summary={},
@@ -162,9 +162,15 @@ def _match_missed(session: Session, run_record: RunRecord) -> list[datetime]:
 def _is_same_run(session: Session, miss: RunRecord, seen: RunRecord) -> bool:
     """Whether a missed audit was for this run: 01:00 and 00:00 may name one day's folder."""
     assert miss.time
+    if (seen.schedule, seen.time) == (miss.schedule, miss.time):
+        return True
+    arrival = session.scalar(select(Audit.arrival).filter_by(id=miss.id))
+    starts = Arrival.model_validate(arrival).starts if arrival else None
+    if starts and not starts[0] <= seen.start <= starts[1]:
+        return False  # as where a morning's and an evening's run share the day's folder
     time = seen.time or seen.start
     if time == miss.time:
-        return True
+        return bool(seen.time) or miss.start == miss.time
     if seen.time is None and not miss.time - DAY < seen.start < miss.time:
         return False
     own = select(Schedule.forecast).where(Audit.id == miss.id, Audit.schedule == Schedule.id)
@@ -211,7 +217,7 @@ def _update_run(
     worst_first = sorted(current, key=lambda run_record: -WORST_LAST.index(run_record.verdict))
     failures = [run_record for run_record in run_records if run_record.status != "audited"]
     for failure in failures:
-        is_made_up = any(_makes_up(seen, failure) for seen in audited)
+        is_made_up = any(_makes_up(session, seen, failure) for seen in audited)
         failure.made_up_by = worst_first[0].id if is_made_up else None
     unmet = [failure for failure in failures if not failure.made_up_by]
     if unmet and not (current and worst_first[0].verdict == "fail" and not unmet[-1].is_rewritten):
@@ -222,7 +228,7 @@ def _update_run(
     run.status, run.verdict, run.setup = deciding.status, deciding.verdict, deciding.setup or None
     run.audit, run.audited_at = deciding.id, deciding.created_at
     run.miss, run.reason, run.regression = deciding.miss, deciding.reason, deciding.regression
-    scheduled = next((each for each in reversed(run_records) if each.schedule), deciding)
+    scheduled = next((each for each in (deciding, *run_records[::-1]) if each.schedule), deciding)
     run.schedule, run.time = scheduled.schedule, scheduled.time
     run.audits = [run_record.id for run_record in run_records]
     findings = [summaries[run_record.id].findings for run_record in worst_first] or [[]]
@@ -243,13 +249,19 @@ def _has_same_terms(one: RunRecord, other: RunRecord) -> bool:
     return one.terms is not None and one.terms == other.terms
 
 
-def _makes_up(seen: RunRecord, failure: RunRecord) -> bool:
+def _makes_up(session: Session, seen: RunRecord, failure: RunRecord) -> bool:
     """Whether an audit saw the run that a failed one did not."""
     if failure.is_rewritten and seen.id < failure.id:
         return False
-    if seen.time or not (seen.contents and failure.contents):
+    if seen.schedule == failure.schedule or not (seen.contents and failure.contents):
         return True
-    # An audit that was asked for by hand takes whatever it is given.
+    ours, theirs = (
+        session.scalar(select(Schedule.forecast).filter_by(id=each.schedule))
+        for each in (failure, seen)
+    )
+    if ours and theirs and ours != theirs:
+        return False  # it audits other files of the model, such as its ensemble
+    # Only the schedule's own audits were held against what it expects.
     found, wanted = (Contents.model_validate(each.contents) for each in (seen, failure))
     return contents.lacking(found, wanted) is None
 

@@ -11,6 +11,8 @@ from tests.support.nights import Nightly, night, write_run
 from wxaudit.app.store import schedules
 from wxaudit.app.store.tables import Schedule
 
+HOURLY = "{time:%Y%m%d%H}/*.nc"
+
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
@@ -62,6 +64,52 @@ def test_files_with_no_dates_must_have_changed(service):
     write_run(model.root / "latest", night(1), leads=[0], change=undated)
     assert model.audited(1)["verdict"] == "pass"
     assert "not changed since the run of 2024-01-02" in model.audited(2)["error"]["detail"]
+
+
+def test_the_mornings_run_does_not_make_up_the_evenings_in_the_same_folder(service):
+    model = Nightly(service, "twice", cron="0 0,12 * * *", paused=True)
+    model.write(1, leads=[0])
+    assert [model.audited(number)["made_up_by"] for number in (1, 1.5)] == [None, None]
+    assert model.states() == ["pass", "wrong_run"]
+
+
+def test_the_next_delivery_does_not_make_up_a_missed_one(service):
+    model = Nightly(service, "delivered", expect={"start_offset_hours": -24})
+    model.audited(2)
+    model.write(3, start=night(2), leads=[0])
+    model.audited(3)
+    assert model.states() == ["absent", "pass"]
+    assert [run["start"][:10] for run in model.history()] == ["2024-01-02", "2024-01-03"]
+
+
+def without_start(dataset):
+    return dataset.drop_vars("forecast_reference_time")
+
+
+def test_runs_with_no_start_and_no_step_0_are_told_apart(service):
+    model = Nightly(service, "late", HOURLY, cycle_hours=6, watch_hours=0)
+    model.by_hour(0, [6, 12], change=without_start)
+    model.by_hour(12, [6, 12], change=without_start, start=night(1.25))
+    *_, stale = [model.audited(number) for number in (1, 1.25, 1.5)]
+    assert model.states() == ["pass", "absent", "wrong_run"]
+    assert "this run should begin at 2024-01-02 18:00 UTC" in stale["error"]["detail"]
+
+
+def test_the_next_analyses_in_a_fixed_folder_do_not_make_up_missed_ones(service):
+    model = Nightly(service, "analyses", "latest/*.nc", cycle_hours=6, watch_hours=0)
+    for asked, held in ((1, 1), (1.25, 1.5)):
+        write_run(model.root / "latest", night(held), [0, 6], without_start)
+        model.audited(asked)
+    assert model.states() == ["pass", "wrong_run"]
+
+
+def test_one_schedules_pass_does_not_hide_anothers_miss(service):
+    control = Nightly(service, "two")
+    ensemble = Nightly(service, "two", "ensemble/{time:%Y%m%d}/*.nc")
+    ensemble.audited(1)
+    control.write(1)
+    control.audited(1)
+    assert (control.states(), control.history()[0]["schedule"]) == (["absent"], ensemble.id)
 
 
 def test_a_run_is_awaited_step_by_step_and_audited_again_when_more_comes(service):
@@ -116,7 +164,7 @@ def test_a_run_is_audited_once_until_its_files_or_its_schedule_change(service, o
     today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
     days = [today - timedelta(days=back) for back in (1, 0)]
     terms = {"cron": "0 0 * * *", "paused": True, "watch_hours": 0}
-    model = Nightly(service, "once", "{time:%Y%m%d%H}/*.nc", **terms)
+    model = Nightly(service, "once", HOURLY, **terms)
     for day in days:
         write_run(model.root / f"{day:%Y%m%d%H}", day, leads=[0])
 

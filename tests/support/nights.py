@@ -29,11 +29,17 @@ class Nightly:
         self.service, self.model, self.root = service, model, service.folder / "runs" / model
         body = {"model": model, "cron": "0 0 1 1 *", "forecast": f"{self.root}/{path}"}
         body |= {"options": QUICK, "settle_seconds": 0, "deadline_hours": 0}
-        self.id = service.post("/v1/schedules", 201, **body | terms)["id"]
+        self.id = service.call("POST", "/v1/schedules", 201, json=body | terms)["id"]
         self.path = f"/v1/schedules/{self.id}"
 
     def folder(self, number):
         return self.root / f"{night(number):%Y%m%d}"
+
+    def by_hour(self, hour, leads, **arguments):
+        """Writes the run that starts so long after the first night, into a folder of its hour."""
+        start = night(1 + hour / 24)
+        folder = self.root / f"{start:%Y%m%d%H}"
+        write_run(folder, **{"start": start, "leads": leads} | arguments)
 
     def write(self, number, **arguments):
         write_run(self.folder(number), **{"start": night(number)} | arguments)
