@@ -37,8 +37,8 @@ VERDICT_ORDER: tuple[Verdict, ...] = ("pass", "warn", "inconclusive", "fail")
 
 REGRESSION = Symptom(
     "regression",
-    "This run departs from the model's last $runs: $check$cell is $exact, $times times the usual "
-    "$usual (expected $range).",
+    "The value of $check$cell is $times times the model's usual: it is $exact, against the "
+    "usual $usual of its last $runs runs (expected $range).",
 )
 
 

@@ -31,8 +31,8 @@ BAD_NIGHTS = 0.1  # the share of earlier runs, at each end, that does not count 
 
 SHIFTED = Symptom(
     "regression",
-    "This run departs from the model's last $runs: the layer from $layer hPa is $shift K too "
-    "$side for its temperature (a mean hydrostatic residual of $exact K; expected $range).",
+    "The layer from $layer hPa is $shift K too $side for its temperature, against the model's "
+    "last $runs runs: its mean hydrostatic residual is $exact K (expected $range).",
     priority=1,
 )
 

@@ -1,5 +1,6 @@
 """The baseline and the pooled summary."""
 
+import re
 from datetime import UTC, datetime
 
 import numpy as np
@@ -63,6 +64,7 @@ def test_a_departure_either_way_is_one_finding_that_reaches_the_verdict(value, s
     )
     assert f"is {value} m/s" in finding.message
     assert "usual 4 m/s" in finding.message
+    assert re.fullmatch(r".*geostrophic.* is [\d.]+ times the model's usual\.", finding.headline)
     assert judged.verdict == judged.scorecard["geostrophic"]["all"] == severity
     assert {row.status for row in judged.results} == {severity}
 
@@ -135,7 +137,7 @@ def test_a_real_week_raises_no_alarm_and_planted_faults_do(data, tmp_path):
         warm = Planted(week, Fault(faults.offset, ["temperature"], kelvins), Place(levels=[level]))
         (finding,) = regressions(audited(warm, week.moments[-1]), reports[:-1])
         assert level in finding.levels_hpa
-        assert ("too thin" if kelvins > 0 else "too thick") in finding.message
+        assert ("too thin" if kelvins > 0 else "too thick") in finding.headline
 
 
 def test_pooled_intervals_are_students():
