@@ -19,7 +19,7 @@ SELF_HOSTED = ("json", "matrix", "mmost", "ntfy", "rocket")
 SCHEMES = ("mailto", "slack", "workflow", "discord", "gchat", "tgram", "zulip", *SELF_HOSTED)
 # These make Apprise read a file of this machine, or go to another host.
 REFUSED_SETTINGS = ("template", "pgp_key", "pgp_privkey", "pgp_mode", "use_wkd", "redirect")
-EXAMPLES = "as in mailtos://user:password@example.org?to=team@example.org or slack://A/B/C"
+EXAMPLES = "as in slack://A/B/C or mailtos://example.org?user=NAME&pass=WORD&to=team@example.org"
 
 
 def open_address(url: str) -> "NotifyBase":

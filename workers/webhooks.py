@@ -16,7 +16,7 @@ from wxaudit.app.problems import Refusal
 from wxaudit.app.service import Service
 from wxaudit.app.settings import ServiceSettings
 from wxaudit.app.store.database import lock, now
-from wxaudit.app.store.notices import Notice
+from wxaudit.app.store.notices import TEST, Notice
 from wxaudit.app.store.tables import Delivery, Team
 
 from . import notices
@@ -124,8 +124,11 @@ def _deliver(service: Service, delivery: Delivery) -> None:
 def _claim(service: Service) -> list[Delivery]:
     with service.database.write() as session:
         # Notices to one address keep their order, or an old failure could follow the all-clear.
+        # A test tells of no run, so it neither waits nor holds up another.
         other = aliased(Delivery)
         is_behind = exists().where(
+            other.event != TEST,
+            Delivery.event != TEST,
             other.next_attempt_at.is_not(None),
             other.team == Delivery.team,
             other.address == Delivery.address,

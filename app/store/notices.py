@@ -10,6 +10,7 @@ from ..timetable import in_words
 from .database import now
 from .tables import Audit, Delivery, Run, RunRecord, Schedule
 
+TEST = "notice.test"
 STATES = {
     "pass": "passed",
     "warn": "has a warning",
@@ -63,7 +64,7 @@ def queue_test(session: Session, schedule: Schedule) -> None:
         dashboard_url=schedule.dashboard_url or "",
         page=f"#/schedules/{schedule.id}",
     )
-    queue(session, schedule, "notice.test", schedule.id, notice)
+    queue(session, schedule, TEST, schedule.id, notice)
 
 
 def tell(session: Session, audit: Audit) -> None:

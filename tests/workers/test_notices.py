@@ -60,7 +60,7 @@ def test_chat_and_mail_get_text_and_a_link_and_no_answer_has_their_secrets(api):
 @pytest.mark.parametrize(
     ("address", "said"),
     [
-        ("s3cret", "give an Apprise URL"),
+        ("s3cret", "mailtos://example.org?user=NAME&pass=WORD&to="),
         ("syslog://s3cret", "one of these kinds"),
         ("slack://s3cret", "missing or malformed"),
         ("slack://T1/B2/s3cret?template=a.json", "leave out the settings"),
@@ -114,3 +114,16 @@ def test_a_notice_is_retried_before_a_later_one_and_follows_no_redirect(api):
         change(api.service, Delivery, next_attempt_at=LONG_AGO)
         webhooks.deliver_due(api.service)
     assert [json.loads(body)["type"] for _, body in posts] == ["failure", "failure", "success"]
+
+
+def test_a_test_notice_neither_waits_for_a_retry_nor_holds_up_a_run(open_api):
+    api = open_api(webhook_private_networks="127.0.0.1", webhook_retry_seconds="3600")
+    with servers.webhook_receiver(503, 503) as (url, posts):
+        id = api.schedule(notify=[url.replace("http", "json")]).json()["id"]
+        api.post(f"/v1/schedules/{id}/notify")
+        webhooks.deliver_due(api.service)
+        audited(api, id, 1, "fail")
+        webhooks.deliver_due(api.service)
+        api.post(f"/v1/schedules/{id}/notify")
+        webhooks.deliver_due(api.service)
+    assert [json.loads(body)["type"] for _, body in posts] == ["info", "failure", "info"]
