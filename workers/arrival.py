@@ -25,8 +25,8 @@ CURES: dict[Miss, str] = {
     "a backfill.",
     "wrong_run": "If that is the run that is meant, correct the schedule's `offset_hours` or "
     "`cycle_hours`, or set `expect.start_offset_hours`.",
-    "partial": "If the model now writes less, audit the run as it is (`is_whole`), or set the "
-    "schedule's `expect`.",
+    "partial": "If the model writes less on purpose, take the run as whole (`is_whole`), and later "
+    "ones at that time of day need hold no more.",
 }
 
 

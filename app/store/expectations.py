@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median_high
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from wxaudit.physics.core.options import parse_options
@@ -12,25 +12,52 @@ from wxaudit.physics.core.options import parse_options
 from .. import contents
 from ..awaited import Arrival, Shortfall
 from ..contents import Contents, Found
-from ..timetable import in_words
-from .tables import Audit, RunRecord
+from ..timetable import DAY, HOUR, fill_all, in_words
+from .tables import Audit, RunRecord, Schedule
 
 RUNS_TO_GO_BY = 5
 RUNS_SEARCHED = 24 * RUNS_TO_GO_BY  # an hourly model has only one a day at each hour
+HALF_A_DAY = timedelta(hours=12)
 
 
-def _earlier(session: Session, audit: Audit, *, is_own: bool) -> Sequence[RunRecord]:
-    """The model's audited runs up to this one, the latest first; the schedule's if `is_own`."""
-    query = select(RunRecord).filter_by(team=audit.team, model=audit.model, status="audited")
+def _audited(session: Session, audit: Audit, *conditions: ColumnElement[bool]) -> list[RunRecord]:
+    """The team's audited runs that meet the conditions, the latest first."""
+    query = select(RunRecord).filter_by(team=audit.team, status="audited")
     query = query.where(
-        RunRecord.contents.is_not(None), RunRecord.stands | RunRecord.is_called_whole
+        RunRecord.contents.is_not(None), RunRecord.stands | RunRecord.is_called_whole, *conditions
     )
-    if is_own:
-        query = query.where(RunRecord.schedule == audit.schedule, RunRecord.time <= audit.time)
-    else:
-        query = query.where(RunRecord.start <= audit.time)
     latest_first = query.order_by(RunRecord.start.desc(), RunRecord.id.desc())
-    return session.scalars(latest_first.limit(RUNS_SEARCHED)).all()
+    return list(session.scalars(latest_first.limit(RUNS_SEARCHED)))
+
+
+def _own_runs(session: Session, audit: Audit) -> list[RunRecord]:
+    """The schedule's runs up to this one, also under a former name if their paths still hold."""
+    is_own = (RunRecord.schedule == audit.schedule) & (RunRecord.time <= audit.time)
+    named = _audited(session, audit, is_own, RunRecord.model == audit.model)
+    templates = session.scalar(select(Schedule.forecast).filter_by(id=audit.schedule))
+    if not templates or len(named) == RUNS_SEARCHED:
+        return named
+    former = select(Audit.id, Audit.time, Audit.arrival).filter_by(schedule=audit.schedule)
+    former = former.where(Audit.model != audit.model, Audit.time <= audit.time)
+    ids = [
+        id
+        for id, time, arrival in session.execute(
+            former.order_by(Audit.time.desc()).limit(RUNS_SEARCHED)
+        )
+        if time and arrival and arrival["uris"]["forecast"] == fill_all(templates, time)
+    ]
+    renamed = _audited(session, audit, RunRecord.id.in_(ids)) if ids else []
+    return sorted(named + renamed, key=lambda each: (each.start, each.id), reverse=True)
+
+
+def _models_runs(session: Session, audit: Audit) -> list[RunRecord]:
+    """The model's runs up to this one, less those of its schedules of other files or hours."""
+    schedules = select(Schedule).filter_by(team=audit.team, model=audit.model)
+    work = {each.id: (each.forecast, each.cron) for each in session.scalars(schedules)}
+    unlike = [id for id in work if work[id] != work.get(audit.schedule or "")]
+    is_alike = RunRecord.schedule.is_(None) | RunRecord.schedule.not_in(unlike)
+    is_earlier = RunRecord.start <= audit.time
+    return _audited(session, audit, RunRecord.model == audit.model, is_earlier, is_alike)
 
 
 def _to_go_by(run_records: Sequence[RunRecord]) -> list[RunRecord]:
@@ -43,24 +70,49 @@ def _to_go_by(run_records: Sequence[RunRecord]) -> list[RunRecord]:
     return list(by_start.values())
 
 
-def _at_same_time_of_day(audit: Audit, run_records: Sequence[RunRecord]) -> list[RunRecord]:
+def _apart(audit: Audit, run_record: RunRecord) -> timedelta:
+    """How far apart their times of day are."""
     assert audit.time
-    return [each for each in run_records if (each.time or each.start).time() == audit.time.time()]
+    gap = ((run_record.time or run_record.start) - audit.time) % DAY
+    return min(gap, DAY - gap)
+
+
+def _at_same_time_of_day(audit: Audit, run_records: Sequence[RunRecord]) -> list[RunRecord]:
+    return [each for each in run_records if not _apart(audit, each)]
+
+
+def _most_alike(session: Session, audit: Audit) -> list[RunRecord]:
+    """The runs to go by. Many models run further at 00 and 12 UTC than at 06 and 18."""
+    own = _own_runs(session, audit)
+    if alike := _at_same_time_of_day(audit, own):
+        return _to_go_by(alike)
+    models = _models_runs(session, audit)
+    is_own = (RunRecord.model == audit.model) & (RunRecord.schedule == audit.schedule)
+    called_whole = _audited(session, audit, is_own & RunRecord.is_called_whole)
+    return _to_go_by(
+        _at_same_time_of_day(audit, called_whole[::-1])  # a later one, for a backfill
+        or _at_same_time_of_day(audit, models)
+        or [each for each in own if _apart(audit, each) <= HOUR]  # the clocks have changed
+        or [each for each in own or models if _apart(audit, each) == HALF_A_DAY]
+        or own
+        or models
+    )
+
+
+def _expected(audit: Audit, to_go_by: Sequence[RunRecord]) -> Contents:
+    stated = Arrival.model_validate(audit.arrival).expect
+    held = [Contents.model_validate(run_record.contents) for run_record in to_go_by]
+    return contents.expected(held, stated, parse_options(audit.options).input.forecast)
 
 
 def expected(session: Session, audit: Audit) -> Contents:
     """What the whole run of a scheduled audit holds."""
-    stated = Arrival.model_validate(audit.arrival).expect
-    earlier = _earlier(session, audit, is_own=True) or _earlier(session, audit, is_own=False)
-    # Many models run further at 00 and 12 UTC than at 06 and 18.
-    chosen = _to_go_by(_at_same_time_of_day(audit, earlier) or earlier)
-    held = [Contents.model_validate(run_record.contents) for run_record in chosen]
-    return contents.expected(held, stated, parse_options(audit.options).input.forecast)
+    return _expected(audit, _most_alike(session, audit))
 
 
 def _usual_age(session: Session, audit: Audit, *, of_any_hour: bool) -> timedelta | None:
     """How long before their `time` the schedule's runs at this time of day have started."""
-    own = [each for each in _earlier(session, audit, is_own=True) if each.time != audit.time]
+    own = [each for each in _own_runs(session, audit) if each.time != audit.time]
     before = _to_go_by(_at_same_time_of_day(audit, own) or (own if of_any_hour else []))
     ages = [each.time - each.start for each in before if each.time]
     return median_high(ages) if ages else None
@@ -139,6 +191,11 @@ def shortfall(session: Session, audit: Audit, found: Found) -> Shortfall | None:
         wrong = _left_over(session, audit, arrival) if arrival.seen.by_role else None
     if wrong or arrival.is_whole:
         return wrong
-    if lack := contents.lacking(found.contents, expected(session, audit)):
-        return Shortfall(kind="partial", text=f"the run lacks {lack}")
-    return None
+    to_go_by = _most_alike(session, audit)
+    lack = contents.lacking(found.contents, _expected(audit, to_go_by))
+    if lack is None:
+        return None
+    is_stated = contents.lacking(found.contents, _expected(audit, [])) == lack
+    if not (is_stated or _at_same_time_of_day(audit, to_go_by)):
+        lack += f", going by other times of day, as none of {audit.time:%H:%M} UTC has been audited"
+    return Shortfall(kind="partial", text=f"the run lacks {lack}")

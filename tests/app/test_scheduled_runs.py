@@ -110,6 +110,22 @@ def test_one_schedules_pass_does_not_hide_anothers_miss(service):
     control.write(1)
     control.audited(1)
     assert (control.states(), control.history()[0]["schedule"]) == (["absent"], ensemble.id)
+    write_run(ensemble.root / "ensemble/20240102", night(1), leads=[0])  # shorter, on purpose
+    until(lambda: control.states() == ["pass"], 60)
+
+
+def test_shorter_runs_at_06_and_18_are_taken_as_whole_once(service):
+    model = Nightly(service, "lengths", HOURLY, watch_hours=0)
+    for hour in (0, 6, 12, 18, 24, 30):
+        model.by_hour(hour, [0] if hour else [0, 6])
+    model.audited(1)
+    assert "as none of 06:00 UTC has been audited" in model.audited(2.25)["error"]["detail"]
+    model.audited(2.25, is_whole=True)
+    for number in (1.25, 1.5, 1.75):
+        model.audited(number)
+    assert model.states() == ["pass", "pass", "partial", "pass", "pass"]
+    model.change(model="lengths, renamed")
+    assert model.audited(2)["miss"] == "partial"
 
 
 def test_a_run_is_awaited_step_by_step_and_audited_again_when_more_comes(service):
