@@ -13,7 +13,7 @@ from . import profiles
 from .audits import ROLES
 from .database import now
 from .datasets import UNFINISHED, name_for
-from .tables import Audit, Schedule
+from .tables import Audit, RunRecord, Schedule
 
 AWAITING = "waiting for files"
 SKIPPED: tuple[RunReason, ...] = ("under_way", "unchanged", "files_gone")
@@ -131,7 +131,17 @@ def latest_audit(session: Session, schedule: Schedule, time: datetime) -> Audit 
     near = Audit.time.between(*runs.starts_of(time))
     query = select(Audit).filter_by(schedule=schedule.id).where(near).order_by(Audit.id.desc())
     alike = (a for a in session.scalars(query).all() if a.time and runs.is_one_run(a.time, time))
-    return next(alike, None)
+    if runs.cycle_hours or not runs.shares_paths(time):
+        return next(alike, None)
+    return next((a for a in alike if a.time == time or _holds(session, schedule, a, time)), None)
+
+
+def _holds(session: Session, schedule: Schedule, audit: Audit, time: datetime) -> bool:
+    """Whether an audit for another time, at paths that runs share, is of this time's run."""
+    if audit.status in UNFINISHED:
+        return not (audit.due_at or audit.follows)  # it was asked for by hand, ahead of time
+    starts, run_record = arrival_at(schedule, time).starts, session.get(RunRecord, audit.id)
+    return bool(starts and run_record and starts[0] <= run_record.start <= starts[1])
 
 
 def reason_for(

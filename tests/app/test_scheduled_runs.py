@@ -54,6 +54,23 @@ def test_a_fixed_folder_passes_once_for_each_run_that_it_holds(service):
     assert model.states() == ["pass", "pass", "wrong_run", "wrong_run"]
 
 
+def test_a_fixed_folder_loses_no_night_when_its_schedule_is_moved_earlier(service, open_service):
+    model = Nightly(service, "moved", "latest/*.nc", paused=True, watch_hours=0)
+    database = open_service(data_dir=service.data_dir).database
+
+    def falls_due(number, hour):
+        model.change(cron=f"0 {hour} * * *")
+        due = night(number).replace(hour=hour, tzinfo=UTC)
+        with database.write() as session:
+            audit = schedules.make_due(session, session.get_one(Schedule, model.id), due)
+        return audit and service.finished(audit.id)["verdict"]
+
+    for number, hour in ((1, 6), (2, 4)):
+        write_run(model.root / "latest", night(number), leads=[0])
+        assert falls_due(number, hour) == "pass"
+    assert falls_due(2, 6) is None
+
+
 def test_files_with_no_dates_must_have_changed(service):
     def undated(dataset):
         return dataset.squeeze().drop_vars(
