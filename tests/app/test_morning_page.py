@@ -82,6 +82,14 @@ def test_a_short_run_is_taken_as_whole_and_then_not_audited_twice(page, service)
     assert len(model.audits()) == 3
 
 
+def test_a_first_run_is_said_to_have_had_nothing_to_go_by(page, service, store):
+    model = Nightly(service, "first")
+    audited(store, "first", night(1), schedule=model.id)
+    go(page, "Models")
+    changes = page.get_by_role("row").filter(has_text="The first run. With none to go by")
+    expect(changes.get_by_role("link", name="first", exact=True)).to_be_visible()
+
+
 def test_a_model_named_with_dots_and_a_batch_with_its_failure_last(page, service, store):
     batch = rows.add(store, Batch(team="default")).id
     for number, verdict in enumerate(["pass", "warn", "fail"]):

@@ -2,11 +2,17 @@
 
 import { count, kinds, unmarked } from "./wording.js";
 
+function first(run, schedules) {
+  const schedule = schedules.find(({ id }) => id === run.schedule);
+  const mayBeShort = schedule && !schedule.expect?.lead_hours;
+  return mayBeShort ? "The first run. With none to go by, it was taken to be whole." : "The first run.";
+}
+
 /** Sentences. The latest run comes first. */
-export function changes([latest, ...rest]) {
+export function changes([latest, ...rest], schedules) {
   if (latest?.status !== "audited") return [];
   const unseen = rest.findIndex((run) => run.status === "audited");
-  if (unseen < 0) return [rest.length ? `${count(rest.length, "run")} before it went unaudited.` : "The first run."];
+  if (unseen < 0) return [rest.length ? `${count(rest.length, "run")} before it went unaudited.` : first(latest, schedules)];
   const previous = rest[unseen];
   const only = (ours, theirs) => kinds(ours.findings.filter((kind) => !theirs.findings.includes(kind)));
   const lines = [

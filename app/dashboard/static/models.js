@@ -75,7 +75,7 @@ const COLUMNS = [
   ["Model", "name lead", (row) => [link(row.id, "models", row.id), strip(row)]],
   ["Latest verdict (UTC)", "state", verdict],
   ["Did it come?", "state", arrival],
-  ["Against the runs before", "state", ({ runs }) => changes(runs).map((line) => el("div", {}, line))],
+  ["Against the runs before", "state", ({ runs, schedules }) => changes(runs, schedules).map((line) => el("div", {}, line))],
 ];
 
 export async function modelsView(page) {
