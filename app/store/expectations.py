@@ -92,7 +92,9 @@ def _most_alike(session: Session, audit: Audit) -> list[RunRecord]:
     return _to_go_by(
         _at_same_time_of_day(audit, called_whole[::-1])  # a later one, for a backfill
         or _at_same_time_of_day(audit, models)
-        or [each for each in own if _apart(audit, each) <= HOUR]  # the clocks have changed
+        or [
+            each for each in own or models if _apart(audit, each) <= HOUR
+        ]  # the clocks have changed
         or [each for each in own or models if _apart(audit, each) == HALF_A_DAY]
         or own
         or models

@@ -4,9 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support import rows
 from wxaudit.app import contents
 from wxaudit.app.bodies import Expected
 from wxaudit.app.contents import Contents
+from wxaudit.app.store import expectations
+from wxaudit.app.store.tables import Audit, RunRecord
 from wxaudit.app.timetable import Timetable
 from wxaudit.physics.core.read_options import ReadOptions
 
@@ -66,3 +69,14 @@ def test_one_odd_run_and_what_is_not_read_are_not_expected():
     assert lacking(short, [run()], {"lead_hours": [0]}) is None
     assert lacking(short, [run()], max_lead_hours=0) is None
     assert lacking(run(members=1, levels=[850]), [run()], members=[0], levels_hpa=[850]) is None
+
+
+def test_a_clock_change_keeps_the_short_run_apart_from_the_long(store):
+    for hour, leads in ((0, [0, 6]), (12, [0])):
+        audit = rows.succeed(store, rows.queued(store, model="m", time=at(hour)), at(hour))
+        with store.database.write() as session:
+            session.get_one(RunRecord, audit).contents = {"lead_hours": leads}
+    arrival = {"uris": {}, "settle_seconds": 0, "min_files": 1}
+    later = [Audit(team="t", model="m", options={}, time=at(h), arrival=arrival) for h in (23, 35)]
+    with store.database.read() as session:
+        assert [expectations.expected(session, each).lead_hours for each in later] == [[0, 6], [0]]

@@ -6,10 +6,11 @@ import pytest
 
 from tests.support import grib_files, samples
 from tests.support.deployment import serving, until
-from tests.support.forecasts import QUICK
+from tests.support.forecasts import QUICK, small_forecast
 from tests.support.nights import Nightly, night, write_run
 from wxaudit.app.store import schedules
 from wxaudit.app.store.tables import Schedule
+from wxaudit.physics.synthetic.dataset import to_dataset
 
 HOURLY = "{time:%Y%m%d%H}/*.nc"
 
@@ -176,7 +177,9 @@ def test_a_grib_file_cut_after_a_step_is_not_a_short_run(service):
 
     def audited(number, leads, **body):
         day = f"{night(number):%Y%m%d}"
-        messages = grib_files.upper_air(sample, leads=leads, dataDate=int(day))
+        messages = grib_files.upper_air(
+            sample, ("geopotential", "temperature"), leads, dataDate=int(day)
+        )
         grib_files.write(model.root / f"{day}.grib", messages)
         return model.audited(number, **body)
 
@@ -191,6 +194,21 @@ def test_a_grib_file_cut_after_a_step_is_not_a_short_run(service):
     assert audited(3, cut)["status"] == "succeeded"
     model.change(expect={"members": 3, "levels_hpa": [10]})
     assert "the level 10 hPa; 2 of 3 members" in audited(4, cut)["error"]["detail"]
+
+
+def test_a_zarr_store_that_is_made_in_full_is_awaited_until_it_is_filled(service):
+    model = Nightly(service, "zarr", "{time:%Y%m%d}.zarr", expect={"lead_hours": [0, 6]})
+    whole = to_dataset(small_forecast(start=night(1), leads=(0, 6))).chunk(time=1)
+    whole.to_zarr(store := model.root / "20240102.zarr", compute=False, zarr_format=2)
+
+    def fill(step):
+        region = {"time": slice(step, step + 1)}
+        whole.drop_vars(whole.coords).isel(region).to_zarr(store, region=region)
+
+    fill(0)
+    assert "lacks the lead 6 h" in model.audited(1)["error"]["detail"]
+    fill(1)
+    until(lambda: model.states() == ["pass"], 60)
 
 
 def test_a_run_is_audited_once_until_its_files_or_its_schedule_change(service, open_service):
