@@ -37,8 +37,8 @@ VERDICT_ORDER: tuple[Verdict, ...] = ("pass", "warn", "inconclusive", "fail")
 
 REGRESSION = Symptom(
     "regression",
-    "This run departs from the model's last $runs: $check$cell is $exact, $times times the usual "
-    "$usual (expected $range).",
+    "The value of $check$cell is $times times the model's usual: it is $exact, against the "
+    "usual $usual of its last $runs runs (expected $range).",
 )
 
 
@@ -78,7 +78,7 @@ class Baseline(Yardstick):
                 "runs": str(runs),
                 "check": row.check + (f" of {row.variable}" if row.variable else ""),
                 "exact": f"{value:.3g}{units}",
-                "times": f"{value / usual:.2g}",
+                "times": f"{float(f'{value / usual:.2g}'):g}",
                 "usual": f"{usual:.3g}{units}",
                 "range": f"{usual / reach:.3g} to {usual * reach:.3g}",
             }
