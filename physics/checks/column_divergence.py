@@ -15,6 +15,7 @@ def evaluate(snapshot: Snapshot) -> Output:
     for bottom, top in snapshot.layers("u", "v"):
         half_depth = 50 * (bottom - top)  # Pa
         layer = weighted_sum(*((half_depth, snapshot.divergence(end)) for end in (bottom, top)))
+        layer = snapshot.above_other_ground(layer, bottom)
         column += layer
         column = filled(column, layer)
         del layer

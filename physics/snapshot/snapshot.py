@@ -160,7 +160,10 @@ class Snapshot:
 
     def shared_field(self, variable: str, level: float | None = None) -> Field:
         """`field`, also NaN below the ground of the dataset that this one is compared with."""
-        field = self.field(variable, level)
+        return self.above_other_ground(self.field(variable, level), level)
+
+    def above_other_ground(self, field: Field, level: float | None) -> Field:
+        """Any field at a level, NaN below the ground of the dataset that this is compared with."""
         if level is None or self._other_ground is None:
             return field
         return np.where(self._other_ground < 100 * level, np.float32(np.nan), field)

@@ -198,11 +198,7 @@ def _is_part_of(fault: Fault, cause: Cause, earlier: Fault) -> bool:
         return True
     # Noise upsets patterns, unless another relation or level shows that they are off.
     if cause.aspect == "pattern" and earlier.traits.is_small_scale:
-        return all(
-            (earlier.reads(sign) if sign.reading.cell else earlier.touches(sign))
-            and not sign.symptom.large_scale
-            for sign in fault.signs
-        )
+        return all(earlier.touches(sign) and not sign.symptom.large_scale for sign in fault.signs)
     if cause.secondary and earlier.kind and not fault.variables.isdisjoint(earlier.variables):
         return within or len(fault.signs[0].variables) > 1
     follows = cause.follows_contradiction and earlier.traits.is_contradiction

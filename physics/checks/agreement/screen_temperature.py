@@ -120,6 +120,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
         case "daily_cycle":  # only warns, since it may be the file's labels that are wrong
             sunny = variance(terms, "sun") > LEAST_SUNSHINE**2
             holds = sunny & (variance(terms, "land") > PRESCRIBED**2)
+            holds &= cells.in_regime("all") | known
             least = cells.by_sample(-0.5, -0.2)  # a daily or monthly mean has no cycle at all
             yield in_range(AGAINST_THE_SUN, least, margin=np.inf, holds=holds, accuses=("t2m",))
 

@@ -90,7 +90,7 @@ def test_later_times_in_celsius_are_no_blow_up(data):
 
 def test_half_precision_does_not_hide_a_fault(upper):
     warm = changed(changed(upper, lambda t: t + 15, ["t"]), lambda f: f.astype("f2"))
-    findings = wxaudit.audit(warm, options=QUICK).findings
+    findings = wxaudit.audit(warm).findings
     assert sorted(finding.kind for finding in findings) == ["bias", "noise"]
 
 

@@ -70,7 +70,8 @@ def test_a_vortex_that_travels_with_its_flow_is_balanced_in_its_own_frame(factor
 def test_on_every_grid_a_sound_storm_passes_and_weak_winds_in_it_are_placed(grid):
     sound = vortex(grid)
     report = audited(CHECK, sound, regimes=["cyclone"])
-    assert value(report, regime="cyclone") == pytest.approx(1, abs=0.04)
+    error = 0.08 if grid == "unstructured" else 0.01  # differences over 125 km flatten the low
+    assert value(report, regime="cyclone") == pytest.approx(1, abs=error)
     assert (report.verdict, [event.status for event in report.events]) == ("pass", ["pass"])
     weak = Planted(sound, Fault(faults.scaled, WIND, 0.6), around(sound, 50, 0))
     report = audited(CHECK, weak, regimes=["cyclone"])

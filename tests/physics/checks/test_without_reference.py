@@ -31,7 +31,6 @@ CASES = {
     "ground_pressure_offset": (globe, SURFACE),
     "screen_warm": (globe, [*SURFACE, "thickness"]),
     "surface_wind_strong": (globe, SURFACE),
-    "terrain_mirrored": (globe, ["terrain"]),
     "omega_reversed": (globe, ALOFT),
     "omega_strong": (globe, ALOFT),
     "winds_weak": (globe, ALOFT),
@@ -89,3 +88,10 @@ def test_a_pattern_is_told_by_its_spacing_and_drawn(data):
     report = audited("patterns", FAMILIES["air_in_patches"].plant(norway(1), 0.7))
     assert "every 8 " in report.findings[0].message
     assert any(curve.name == "lattice in temperature" for curve in report.curves)
+
+
+def test_mountains_out_of_place_name_the_two_variables_that_place_them(data):
+    family = FAMILIES["terrain_mirrored"]
+    (finding,) = audited(["terrain"], family.plant(globe(), family.sizes[0])).findings
+    assert finding.variables == ["surface_pressure", "orography"]
+    assert "No other variable shows which" in finding.message

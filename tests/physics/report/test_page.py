@@ -94,7 +94,7 @@ def noisy():
 def test_a_failure_leads_the_page_with_its_evidence(noisy):
     report = noisy.report
     page = Page(render_page(noisy, report))
-    landmarks = ["Fail: noise", report.findings[0].details, "Check by regime", "Not assessed"]
+    landmarks = ["Fail: noise", report.findings[0].headline, "Check by regime", "Not assessed"]
     places = [page.text.index(landmark) for landmark in landmarks]
     assert places == sorted(places)
     assert all(text in page.text for text in report.forecast.assumptions)
