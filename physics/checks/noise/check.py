@@ -53,9 +53,11 @@ def _residuals(
         and min(snapshot.grid.zone_spacing) < ripples.RESOLVES_MOUNTAIN_WAVES
     )
     if is_wanted and (mountains := sampled_mountains(snapshot.grid)).any():
-        for term, band in (("main", grid), ("octave", octave)):
-            plains = np.where(mountains, np.float32(np.nan), band)
-            yield Residual((plains,), level, None, name, f"{term}_off_mountains", sampled=True)
+        plains, parts = (
+            np.where(mountains, np.float32(np.nan), octave),
+            {"main_off_mountains": (grid,)},
+        )
+        yield Residual((plains,), level, None, name, "octave_off_mountains", parts, sampled=True)
     if snapshot.grid.kind == "stretched" and name in ("geopotential", "mslp"):
         step = snapshot.grid.seam_step(snapshot.field(name, level))
         yield Residual((step,), level, variable=name, metric="seam_step")

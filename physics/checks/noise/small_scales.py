@@ -13,7 +13,7 @@ import numpy as np
 from ...core.arrays import Doubles, Field, Mask
 from ...core.limits import Limits, Numbers, Tolerance, WarnFail, at_most
 from ...core.memory import Cache
-from ...statistics.estimates import PairedEstimate
+from ...statistics.estimates import Estimate, PairedEstimate
 from ..cells import MANY_GROUPS, Cells
 from ..rules import WHOLE, Rule, Symptom
 
@@ -26,6 +26,7 @@ SHALLOW = 0.45  # a k^-5/3 spectrum, cut off at the grid, has 0.4
 SQUARE_GRID_RATIO = 2.4  # crowded columns raise white noise's ratio, but hardly the weather's
 PRESSURES = ("geopotential", "mslp")
 EVEN = 3.0  # the 99th percentile over the RMS; Gaussian noise has 2.6
+ONE_TIME = 0.9  # of the variance of three times or more
 PACKING_MARGIN = 1.6  # over the RMS error of rounding
 FASTEST_WAVE = 80.0  # m/s; no small-scale motion has more geopotential than this per unit of wind
 STRATOSPHERE = 100  # hPa; from here up, short gravity waves grow as the air thins
@@ -175,18 +176,27 @@ def off_mountains(cells: Cells, term: str, variable: str | None = None) -> Doubl
     return np.where(is_enough, plains.value, np.nan)
 
 
+def _is_at_one_time(cells: Cells, pooled: Estimate | None) -> bool:
+    """Whether this time has nearly all the variance. Mountains are there at every time."""
+    if pooled is None:
+        return False
+    share = (cells.own.points / pooled.points)[WHOLE]
+    variance = share * (cells.own.value / pooled.value)[WHOLE] ** 2
+    return bool(((share < 0.4) & (variance > ONE_TIME)).any())
+
+
 def mountain_lenience(cells: Cells, term: str, among_mountains: float = 1) -> Numbers:
     """The factor on a limit of pressure that leaves out mountain waves and convection there.
 
-    A fault must show away from the mountains too. Where all is mountain, it must be spread evenly,
-    and exceed the limit by the factor `among_mountains`.
+    A fault must show away from the mountains too. Where all is mountain, it must be spread evenly
+    or come at one time, and exceed the limit by the factor `among_mountains`.
     """
     if cells.variable not in PRESSURES or (plains := off_mountains(cells, term)) is None:
         return 1.0
     level = cells.address.seen_in(frozenset({"level"}))
     peaks, pooled = cells.evidence.estimates.p99(level), cells.evidence.own(level)
     is_even = peaks is not None and pooled is not None and (peaks / pooled.value)[WHOLE] < EVEN
-    otherwise = np.where(is_even, among_mountains, np.inf)
+    otherwise = np.where(is_even or _is_at_one_time(cells, pooled), among_mountains, np.inf)
     return np.where(np.isnan(plains), otherwise, np.fmax(cells.terms[term].rms / plains, 1))
 
 
