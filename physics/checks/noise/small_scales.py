@@ -176,13 +176,13 @@ def off_mountains(cells: Cells, term: str, variable: str | None = None) -> Doubl
     return np.where(is_enough, plains.value, np.nan)
 
 
-def _is_at_one_time(cells: Cells, pooled: Estimate | None) -> bool:
+def _is_at_one_time(cells: Cells, pooled: Estimate | None) -> Mask | bool:
     """Whether this time has nearly all the variance. Mountains are there at every time."""
     if pooled is None:
         return False
     share = (cells.own.points / pooled.points)[WHOLE]
     variance = share * (cells.own.value / pooled.value)[WHOLE] ** 2
-    return bool(((share < 0.4) & (variance > ONE_TIME)).any())
+    return np.asarray((share < 0.4) & (variance > ONE_TIME))
 
 
 def mountain_lenience(cells: Cells, term: str, among_mountains: float = 1) -> Numbers:
@@ -196,7 +196,7 @@ def mountain_lenience(cells: Cells, term: str, among_mountains: float = 1) -> Nu
     level = cells.address.seen_in(frozenset({"level"}))
     peaks, pooled = cells.evidence.estimates.p99(level), cells.evidence.own(level)
     is_even = peaks is not None and pooled is not None and (peaks / pooled.value)[WHOLE] < EVEN
-    otherwise = np.where(is_even or _is_at_one_time(cells, pooled), among_mountains, np.inf)
+    otherwise = np.where(is_even | _is_at_one_time(cells, pooled), among_mountains, np.inf)
     return np.where(np.isnan(plains), otherwise, np.fmax(cells.terms[term].rms / plains, 1))
 
 
