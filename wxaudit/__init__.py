@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from wxaudit.local import repair as repair
     from wxaudit.local import residuals as residuals
     from wxaudit.physics.core.errors import InputError as InputError
+    from wxaudit.physics.training.balances import Balances as Balances
     from wxaudit.report import Report as Report
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Balances": "wxaudit.physics.training.balances",
     "Client": "wxaudit.client",
     "InputError": "wxaudit.physics.core.errors",
     "Report": "wxaudit.report",

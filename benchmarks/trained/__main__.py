@@ -6,9 +6,6 @@ there, since the product needs neither.
 
 import argparse
 import json
-import re
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,27 +16,19 @@ from PIL import Image
 
 import wxaudit
 from benchmarks.trained.layout import FINE_POINTS, STEP_HOURS
+from benchmarks.trained.environment import ROOT, run, simulate
+from benchmarks.trained.pages import brief, rewrite, table
 from benchmarks.trained.plain import NAMES, draw
 
-ROOT = Path(__file__).parents[2]
 PAGE, IMAGES = ROOT / "docs" / "trained.md", ROOT / "docs" / "images"
 WORKED, SCORED_LEADS, PICTURE_WIDTH = "patches", (24, 72), 1100
 
 
-def make(folder: Path, python: Path, minutes: float) -> None:
-    def run(module: str, *arguments: object) -> None:
-        if not python.exists():
-            subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-            needs = Path(__file__).with_name("requirements.txt")
-            subprocess.run([python, "-m", "pip", "install", "-r", needs], check=True)
-        command = [python, "-m", f"benchmarks.trained.{module}", folder, *map(str, arguments)]
-        subprocess.run(command, cwd=ROOT, check=True)
-
-    if not (folder / "simulation.npy").exists():
-        run("simulate", 0.8 * minutes)
+def make(folder: Path, minutes: float) -> None:
+    simulate(folder, 0.8 * minutes)
     for name in NAMES:
         if not (folder / f"{name}.json").exists():
-            run("train", name, minutes)
+            run(folder, "train", name, minutes)
 
 
 def errors(folder: Path, name: str) -> Iterator[str]:
@@ -58,11 +47,6 @@ def errors(folder: Path, name: str) -> Iterator[str]:
             for guess in (ours[lead // STEP_HOURS], right[0])
         )
         yield f"{made:.0f} ({still:.0f})"
-
-
-def brief(report: wxaudit.Report) -> str:
-    named = dict.fromkeys(f"`{f.kind}` ({', '.join(f.variables)})" for f in report.findings)
-    return f"**{report.verdict}**" + f": {', '.join(named)}" * bool(named)
 
 
 def keep_picture(source: Path, name: str) -> None:
@@ -92,13 +76,6 @@ def sections(folder: Path) -> dict[str, list[str]]:
                 draw(folder, figures / "plain.png", name)
                 keep_picture(figures / "plain.png", "trained-plain.png")
 
-    def table(titles: list[str], rows: list[str]) -> list[str]:
-        return [
-            f"| {' | '.join(titles)} |",
-            "|---" * len(titles) + "|",
-            *(f"| {r} |" for r in rows),
-        ]
-
     leads = [f"RMSE at +{lead} h" for lead in SCORED_LEADS]
     audits = ["With no reference", "Against the simulation", "The simulation itself, on that grid"]
     return {
@@ -115,15 +92,8 @@ def main() -> None:
     args = parser.parse_args()
     folder = args.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    make(folder, folder / "venv" / "bin" / "python", args.minutes)
-    page = PAGE.read_text()
-    for name, lines in sections(folder).items():
-        block = "\n".join([f"<!-- {name} -->", *lines, "<!-- end -->"])
-        page = re.sub(
-            rf"<!-- {name} -->.*?<!-- end -->", lambda _, new=block: new, page, flags=re.S
-        )
-        print(block)
-    PAGE.write_text(page)
+    make(folder, args.minutes)
+    rewrite(PAGE, sections(folder))
 
 
 if __name__ == "__main__":

@@ -28,12 +28,12 @@ def on_the_mesh(fields: np.ndarray) -> np.ndarray:
     return np.concatenate([fine.reshape(*fields.shape[:-2], -1), fields[..., _COARSE]], axis=-1)
 
 
-def as_dataset(run: np.ndarray) -> xr.Dataset:
+def as_dataset(run: np.ndarray, first_step: int = 0) -> xr.Dataset:
     """From an array by lead and channel, on either grid."""
     on_mesh = run.ndim == 3
     plane = ("cell",) if on_mesh else ("latitude", "longitude")
     lat, lon = (("cell", axis) for axis in MESH) if on_mesh else (LATITUDE, LONGITUDE)
-    start = np.datetime64("2000-01-01", "ns")
+    start = np.datetime64("2000-01-01", "ns") + first_step * np.timedelta64(STEP_HOURS, "h")
     aloft = run[:, :-1].reshape(len(run), len(ALOFT), len(LEVELS), *run.shape[2:])
     fields = {
         name: (("time", "level", *plane), aloft[:, index], {"units": units})

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,8 @@ LEARNING_RATE, WARM_UP = 3e-3, 0.03
 GAP = 8  # steps between the last of training and the start of the forecast
 MIRROR = np.array([-1 if name == "v" else 1 for name, _ in CHANNELS], "f4")[:, None, None]
 
+Penalty = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+
 
 def sample(days: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Two steps in a row. This planet is alike at every longitude and in both hemispheres."""
@@ -30,41 +33,64 @@ def sample(days: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return pair[:, :, ::-1] * MIRROR if random.random() < 0.5 else pair
 
 
-def main(folder: Path, name: str, minutes: float) -> None:
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
-    simulation, random = np.load(folder / "simulation.npy"), np.random.default_rng(0)
-    days, run = simulation[: -LEADS - GAP], simulation[-LEADS:]
-    place = on_the_mesh if name == "stretched" else np.ascontiguousarray
-    area = torch.tensor(place(np.cos(np.radians(LATITUDE))[:, None] + 0 * run[0, 0])).float()
-    some = days[::4].astype(float)
-    mean, spread, change = (
-        torch.tensor(statistic((0, 2, 3))).float().view(-1, *[1] * area.ndim)
-        for statistic in (some.mean, some.std, (days[1::4] - days[:-1:4]).std)
-    )
-    network = NETWORKS[name]()
-    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98))
-    began, losses = time.process_time(), []
-    while (done := (time.process_time() - began) / (60 * minutes)) < 1:
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(done / WARM_UP, 1 - done)
-        now, later = torch.tensor(place(sample(days, random)))[:, None]
-        loss = (area * (network((now - mean) / spread) - (later - now) / change) ** 2).mean()
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
-        losses.append(loss.item() / area.mean().item())
+class Model:
+    """A network with its normalisation, on its own grid."""
 
-    states = [torch.tensor(place(run[:1]))]
-    with torch.no_grad():
+    def __init__(self, name: str, days: np.ndarray, seed: int = 0) -> None:
+        torch.set_num_threads(1)
+        torch.manual_seed(seed)
+        self.days, self.random = days, np.random.default_rng(seed)
+        self.place = on_the_mesh if name == "stretched" else np.ascontiguousarray
+        cosine = np.cos(np.radians(LATITUDE))[:, None] + 0 * days[0, 0]
+        self.area, some = torch.tensor(self.place(cosine)).float(), days[::4].astype(float)
+        self.mean, self.spread, self.change = (
+            torch.tensor(statistic((0, 2, 3))).float().view(-1, *[1] * self.area.ndim)
+            for statistic in (some.mean, some.std, (days[1::4] - days[:-1:4]).std)
+        )
+        self.network = NETWORKS[name]()
+
+    def train(self, progress: Iterable[float], penalty: Penalty | None = None) -> list[float]:
+        """Makes one update for each share of the training that is done. Gives their errors."""
+        optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.98))
+        errors = []
+        for done in progress:
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(done / WARM_UP, 1 - done)
+            now, later = torch.tensor(self.place(sample(self.days, self.random)))[:, None]
+            step = self.network((now - self.mean) / self.spread)
+            error = (self.area * (step - (later - now) / self.change) ** 2).mean()
+            loss = error + penalty(now + self.change * step, later) if penalty else error
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1)
+            optimiser.step()
+            errors.append(error.item() / self.area.mean().item())
+        return errors
+
+    @torch.no_grad()
+    def forecast(self, start: np.ndarray) -> np.ndarray:
+        states = [torch.tensor(self.place(start[None]))]
         while len(states) < LEADS:
-            states.append(states[-1] + change * network((states[-1] - mean) / spread))
-    as_dataset(place(run)).to_netcdf(folder / f"{name}_simulation.nc")
-    as_dataset(torch.cat(states).numpy()).to_netcdf(folder / f"{name}.nc")
+            step = self.network((states[-1] - self.mean) / self.spread)
+            states.append(states[-1] + self.change * step)
+        return torch.cat(states).numpy()
+
+
+def for_cpu_minutes(minutes: float) -> Iterator[float]:
+    began = time.process_time()
+    while (done := (time.process_time() - began) / (60 * minutes)) < 1:
+        yield done
+
+
+def main(folder: Path, name: str, minutes: float) -> None:
+    simulation = np.load(folder / "simulation.npy")
+    model, run = Model(name, simulation[: -LEADS - GAP]), simulation[-LEADS:]
+    errors = model.train(for_cpu_minutes(minutes))
+    as_dataset(model.place(run)).to_netcdf(folder / f"{name}_simulation.nc")
+    as_dataset(model.forecast(run[0])).to_netcdf(folder / f"{name}.nc")
     record = {
-        "parameters": sum(weights.numel() for weights in network.parameters()),
-        "updates": len(losses),
-        "unexplained_share": round(float(np.mean(losses[-100:])), 3),
+        "parameters": sum(weights.numel() for weights in model.network.parameters()),
+        "updates": len(errors),
+        "unexplained_share": round(float(np.mean(errors[-100:])), 3),
     }
     (folder / f"{name}.json").write_text(json.dumps(record))
     print(name, record)

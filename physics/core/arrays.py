@@ -1,5 +1,7 @@
 """Names for the arrays that the science passes around."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,9 @@ Field = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.int32]
+
+AnyArray = Any
+"""An array of NumPy, PyTorch or JAX, of any shape."""
 
 Components = tuple[Field, ...]
 """A scalar field, or the east and north parts of a vector."""

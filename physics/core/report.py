@@ -59,8 +59,13 @@ class Row(Addressed):
     @property
     def is_pooled_main(self) -> bool:
         """Whether it is a check's main value over all zones, scales, levels and times."""
+        return self.zone == "all" and self.is_main_of_its_zone
+
+    @property
+    def is_main_of_its_zone(self) -> bool:
+        """Whether it is a check's main value over all scales, levels and times."""
         axes = {self.level_hpa, self.lead_hours, self.start, self.member}
-        return (self.metric, self.zone, self.band, axes) == ("main", "all", "all", {None})
+        return (self.metric, self.band, axes) == ("main", "all", {None})
 
 
 class Intervention(Part):
@@ -435,10 +440,17 @@ class Report(Part):
     def scalars(self) -> dict[str, float]:
         """Each check's pooled main value by regime, under names such as `geostrophic/cyclone`.
 
-        A check that takes its variables one by one has names such as `noise_geopotential/all`.
+        A check that takes its variables one by one has names such as `noise_geopotential/all`, and
+        a stretched grid adds its zones, as in `geostrophic/cyclone_fine`.
         """
         return {
-            f"{'_'.join(filter(None, (row.check, row.variable)))}/{row.regime}": row.value
+            scalar_name(row.check, row.regime, row.zone, row.variable): row.value
             for row in self.results
-            if row.is_pooled_main and row.value is not None
+            if row.is_main_of_its_zone and row.value is not None
         }
+
+
+def scalar_name(check: str, regime: str, zone: str, variable: str | None = None) -> str:
+    """The flat name of a main value. MLflow's file store forbids both `a/b` and `a/b/c`."""
+    place = regime if zone == "all" else f"{regime}_{zone}"
+    return f"{check}_{variable}/{place}" if variable else f"{check}/{place}"

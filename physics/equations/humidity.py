@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.arrays import Doubles, Field
-from ..core.compiled import kernel
+from ..core.arrays import AnyArray, Doubles, Field
+from ..core.compiled import inlined, kernel
 from ..core.constants import MOLAR_MASS_RATIO, VIRTUAL_TEMPERATURE_FACTOR
 
 Values = TypeVar("Values", Field, Doubles)
@@ -26,10 +26,18 @@ def specific_humidity(vapour: Values, pressure: float) -> Values:
     return np.asarray(MOLAR_MASS_RATIO * vapour / (pressure - (1 - MOLAR_MASS_RATIO) * vapour))
 
 
+def virtual_increment(temperature: AnyArray, humidity: AnyArray) -> AnyArray:
+    """Tv - T = 0.608 T q, in K."""
+    return temperature * np.float32(VIRTUAL_TEMPERATURE_FACTOR) * humidity
+
+
+_virtual_increment = inlined(virtual_increment)
+
+
 @kernel
 def virtual_temperature(temperature: Field, humidity: Field) -> Field:
     """Tv = T (1 + 0.608 q), in K: the temperature of dry air that has the same density."""
-    out, factor = np.empty_like(temperature), np.float32(VIRTUAL_TEMPERATURE_FACTOR)
+    out = np.empty_like(temperature)
     for i in range(out.size):
-        out[i] = temperature[i] + factor * temperature[i] * humidity[i]
+        out[i] = temperature[i] + _virtual_increment(temperature[i], humidity[i])
     return out

@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Field
+from ..core.arrays import AnyArray, Field
 from ..core.constants import (
     DRY_AIR_GAS_CONSTANT,
     GRAVITY,
@@ -17,6 +17,11 @@ from ..core.constants import (
 
 # T is proportional to p to this power, at 6.5 K/km.
 STANDARD_EXPONENT = DRY_AIR_GAS_CONSTANT * np.float32(STANDARD_LAPSE_RATE) / np.float32(GRAVITY)
+
+
+def thickness_per_kelvin(bottom: float, top: float) -> float:
+    """Rd ln(p_bottom / p_top): a layer's thickness in m2/s2 for each kelvin of its mean Tv."""
+    return DRY_AIR_GAS_CONSTANT * log(bottom / top)
 
 
 def thickness_temperature(
@@ -30,7 +35,7 @@ def thickness_temperature(
     """
     lower, upper = geopotentials
     kelvin: NDArray[np.floating] = np.subtract(upper, lower, dtype=dtype)
-    kelvin /= DRY_AIR_GAS_CONSTANT * log(bottom / top)
+    kelvin /= thickness_per_kelvin(bottom, top)
     return kelvin
 
 
@@ -45,14 +50,14 @@ def hydrostatic_residual(
     return np.asarray(np.subtract(implied, temperature, out=np.empty_like(temperature)))
 
 
-def pressure_below(pressure: Field, temperature: Field, depth: Field) -> Field:
+def pressure_below(pressure: AnyArray, temperature: AnyArray, depth: AnyArray) -> AnyArray:
     """The pressure `depth` metres under air of a pressure and temperature, at 6.5 K/km.
 
     p (1 + lapse depth / T)^(g / (Rd lapse))
     """
     exponent = np.float32(GRAVITY / (DRY_AIR_GAS_CONSTANT * STANDARD_LAPSE_RATE))
-    warming = 1 + np.float32(STANDARD_LAPSE_RATE) * depth / temperature
-    return np.asarray(pressure * warming**exponent)
+    warming = 1 + depth * np.float32(STANDARD_LAPSE_RATE) / temperature
+    return pressure * warming**exponent
 
 
 def depth_below(pressure: Field, temperature: Field, lower: Field) -> Field:

@@ -4,15 +4,14 @@ A vector is a pair of fields, east and north. `inverse_f` is 1 / the Coriolis pa
 Holton and Hakim (2013), An Introduction to Dynamic Meteorology, chapter 3.
 """
 
-from math import log
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Doubles, Field
-from ..core.compiled import kernel
-from ..core.constants import DRY_AIR_GAS_CONSTANT
+from ..core.arrays import AnyArray, Doubles, Field
+from ..core.compiled import inlined, kernel
+from .hydrostatics import thickness_per_kelvin
 
 Vector = tuple[Field, Field]
 DAMPING_SPEED = 300.0  # m/s; a tenth of this costs as much as a misfit of a tenth of the force
@@ -49,11 +48,25 @@ def thermal_wind_residual(
     temperature, in K/m.
     """
     (lower, upper), (east, north) = winds, gradient
-    thickness = DRY_AIR_GAS_CONSTANT * log(bottom / top)  # m2/s2 for each kelvin
+    thickness = thickness_per_kelvin(bottom, top)
     return (
         _unbalanced_shear(lower[0], upper[0], -thickness, north, inverse_f),
         _unbalanced_shear(lower[1], upper[1], thickness, east, inverse_f),
     )
+
+
+def shear_less_thermal_wind(
+    shear: AnyArray, thickness: AnyArray, slope: AnyArray, inverse_f: AnyArray
+) -> AnyArray:
+    """One component of `thermal_wind_residual`, in m/s.
+
+    For v, `thickness` is `thickness_per_kelvin` and `slope` is dTv/dx. For u they are minus that,
+    and dTv/dy.
+    """
+    return shear - thickness * inverse_f * slope
+
+
+_shear_less_thermal_wind = inlined(shear_less_thermal_wind)
 
 
 @kernel
@@ -62,7 +75,7 @@ def _unbalanced_shear(
 ) -> Field:
     out, factor = np.empty_like(upper), np.float32(thickness)
     for i in range(out.size):
-        out[i] = upper[i] - lower[i] - factor * slope[i] * inverse_f[i]
+        out[i] = _shear_less_thermal_wind(upper[i] - lower[i], factor, slope[i], inverse_f[i])
     return out
 
 
@@ -115,7 +128,14 @@ def layer_continuity_residual(
     divergence: Field, omegas: tuple[Field, Field], bottom: float, top: float
 ) -> Field:
     """div(V) + d(omega)/dp across a layer, in 1/s. `omegas` are at `bottom` and `top`, in hPa."""
-    return np.asarray(divergence + (omegas[0] - omegas[1]) / (100 * (bottom - top)))
+    return divergence + (omegas[0] - omegas[1]) / (100 * (bottom - top))
+
+
+def pressure_derivative_weights(below: float, level: float, above: float) -> tuple[float, ...]:
+    """The weights of three levels in hPa that give d/dp per Pa at the middle one, to 2nd order."""
+    down, up = 100 * (below - level), 100 * (level - above)
+    lower, upper = up / down / (down + up), down / up / (down + up)
+    return lower, upper - lower, -upper
 
 
 Complex = NDArray[np.complexfloating[Any, Any]]

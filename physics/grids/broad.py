@@ -37,6 +37,11 @@ class BroadCells:
         self._whole = self._window @ lattice.whole[:, 0].astype(np.float32) >= self._least
         self.latitude = lattice.pool(latitude)[1]
 
+    @property
+    def parts(self) -> tuple[Lattice, float, float, Indices]:
+        """The lattice, its sigma, a window's least weight, and each sampled point's cell."""
+        return self._lattice, float(self._sigma), self._least, self._cell
+
     def plane(self, sampled: Field) -> Plane:
         """Each cell's smoothed value and slopes, from a field's values at `Grid.sample`."""
         pooled, intact = self._lattice.pool(sampled)

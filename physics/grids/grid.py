@@ -194,6 +194,10 @@ class Grid(ABC):
         """The field under a Gaussian of `sigma` metres, across all zones. NaN stays NaN."""
         return self._lattice(sigma, sampled=False).smooth(field)
 
+    def smoothing_lattice(self, sigma: float) -> Lattice:
+        """The cells and weights that `smooth` uses."""
+        return self._lattice(sigma, sampled=False)
+
     def low_pass(self, sampled: Field, wavelength: float) -> Field:
         """Values at `sample`, smoothed zone by zone so that waves of `wavelength` m are halved."""
         return self._lattice(wavelength * SIGMAS_PER_WAVELENGTH, sampled=True).smooth(sampled)

@@ -55,6 +55,10 @@ class Lattice:
         """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
         return _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact)
 
+    def shares_around_gaps(self, pooled: Doubles) -> Table:
+        """`shares` for fields that all lack the same points, from the `pool` of one of them."""
+        return _shares(self.starts, self.neighbours, self.links, pooled)
+
     def smooth(self, values: Field) -> Field:
         """The filtered field. NaN stays NaN."""
         return _evaluate_planes(self.cell, self.place, self.planes(*self.pool(values)), values)

@@ -81,6 +81,11 @@ class RegularGrid(RowsAndColumns):
             **stencil_arrays(*fit, weights, (surface.east, surface.north), fit[0], index)
         )
 
+    @property
+    def weights(self) -> tuple[Plane, Plane, Plane, dict[int, Stencil]]:
+        """Weights along rows and columns; each row's 1 / (a cos) and tan / a; the polar rows."""
+        return self._along_row, self._along_column, self._metric, self._polar
+
     def gradient(self, field: Field) -> tuple[Field, Field]:
         plane = field.reshape(self.geometry.shape)
         both = _gradient(plane, self._along_row, self._along_column, self._metric)

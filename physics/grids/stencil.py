@@ -38,6 +38,24 @@ class Stencil:
         slots = self.slot_starts, self.origins, self.listed
         return _divergence_and_vorticity(*slots, self.vector, plain(u), plain(v))
 
+    def entries(self, size: int) -> tuple[Indices, Indices, Field, Field]:
+        """The first `size` points' weights as a list: point, neighbour, `scalar` and `vector`.
+
+        Each point's first entry is for itself, and has a `scalar` weight of NaN on the rim.
+        """
+        lanes, blocks = np.arange(LANES), np.arange(self.slot_starts.size - 1)
+        points = np.repeat(blocks, np.diff(self.slot_starts))[:, None] * LANES + lanes
+        sources, scattered = self.origins[:, None] + lanes, self.origins < 0
+        sources[scattered] = self.listed[-1 - self.origins[scattered, None] + lanes]
+        repeats = sources == np.repeat(sources[self.slot_starts[:-1]], np.diff(self.slot_starts), 0)
+        repeats[self.slot_starts[:-1]] = False
+        kept = (points < size) & ~repeats
+        scalar, vector = (
+            weights.reshape(-1, 2, LANES).swapaxes(0, 1)[:, kept]
+            for weights in (self.scalar, self.vector)
+        )
+        return points[kept].astype(np.int32), sources[kept].astype(np.int32), scalar, vector
+
 
 def stencil_arrays(
     points: Indices,

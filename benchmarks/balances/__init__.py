@@ -1,0 +1,1 @@
+"""`wxaudit.Balances` against the audit, and against a loss written by hand."""

@@ -1,0 +1,119 @@
+"""A grid's own horizontal derivatives, applied to arrays of shape (..., points) of any library.
+
+A NaN spreads as it does in the audit. But no weight is NaN, since that would spoil a gradient: on
+the grid's `edge` the results mean nothing, and must be given no weight.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.arrays import AnyArray, Field
+from ..grids.grid import Grid
+from ..grids.regular import RegularGrid
+from ..grids.sparse import SparseDerivatives
+from ..grids.stencil import Stencil
+from .library import Library
+from .sparse import SparseMatrices
+
+Pair = tuple[AnyArray, AnyArray]
+EVEN_STEPS = 1e-6  # the share by which two weights may differ and count as equal
+
+
+class StencilDerivatives:
+    """Derivatives as weighted sums over each point's neighbours."""
+
+    def __init__(self, stencils: Sequence[Stencil], size: int) -> None:
+        """Each stencil serves `size` points, and their results follow one another."""
+        points, sources, scalar, vector = zip(*(s.entries(size) for s in stencils), strict=True)
+        rows = np.concatenate([own + index * size for index, own in enumerate(points)])
+        self._scalar, self._vector = (
+            SparseMatrices(
+                rows, np.concatenate(sources), np.nan_to_num(np.hstack(weights)), size * len(points)
+            )
+            for weights in (scalar, vector)
+        )
+
+    def gradient(self, library: Library, field: AnyArray) -> Pair:
+        """Eastward and northward derivatives, per metre."""
+        east, north = self._scalar.times(library, field, relative=True)
+        return east, north
+
+    def divergence_and_vorticity(self, library: Library, u: AnyArray, v: AnyArray) -> Pair:
+        """Horizontal divergence and relative vorticity in 1/s, from winds in m/s."""
+        (ux, uy), (vx, vy) = (self._vector.times(library, part) for part in (u, v))
+        return ux + vy, vx - uy
+
+
+class _CentredDifference:
+    """A derivative along one axis, from the weights of the backward and the forward step."""
+
+    def __init__(self, back: Field, ahead: Field, axis: int) -> None:
+        self._back, self._ahead, self._axis = np.nan_to_num(back), np.nan_to_num(ahead), axis
+        self._is_even = np.allclose(self._back, self._ahead, rtol=EVEN_STEPS, atol=0)
+
+    def __call__(self, library: Library, plane: AnyArray) -> AnyArray:
+        before, after = (library.xp.roll(plane, shift, axis=self._axis) for shift in (1, -1))
+        back = library.constant(self._back)
+        if self._is_even:
+            return back * (after - before)
+        return back * (plane - before) + library.constant(self._ahead) * (after - plane)
+
+
+class RegularDerivatives:
+    """Centred differences on a latitude-longitude grid, with a fit at and next to a pole."""
+
+    def __init__(self, grid: RegularGrid) -> None:
+        along_row, along_column, (secant, curvature), polar = grid.weights
+        self._shape, self._polar_ends = grid.geometry.shape, list(polar)
+        secant = secant.copy()
+        secant[[0, -1]] = 0  # these rows are the rim or fitted, and at a pole it is infinite
+        self._east = _CentredDifference(
+            secant[:, None] * along_row[0], secant[:, None] * along_row[1], -1
+        )
+        self._north = _CentredDifference(along_column[0, :, None], along_column[1, :, None], -2)
+        self._curvature = np.pad(curvature[1:-1], 1)[:, None]
+        self._polar = StencilDerivatives(list(polar.values()), self._shape[1]) if polar else None
+
+    def gradient(self, library: Library, field: AnyArray) -> Pair:
+        """Eastward and northward derivatives, per metre."""
+        plane = self._as_plane(library, field)
+        both = self._east(library, plane), self._north(library, plane)
+        return self._joined(library, both, self._polar and self._polar.gradient(library, field))
+
+    def divergence_and_vorticity(self, library: Library, u: AnyArray, v: AnyArray) -> Pair:
+        """Horizontal divergence and relative vorticity in 1/s, from winds in m/s."""
+        polar = self._polar and self._polar.divergence_and_vorticity(library, u, v)
+        u, v = self._as_plane(library, u), self._as_plane(library, v)
+        curvature = library.constant(self._curvature)
+        divergence = self._east(library, u) + self._north(library, v) - curvature * v
+        vorticity = self._east(library, v) - self._north(library, u) + curvature * u
+        return self._joined(library, (divergence, vorticity), polar)
+
+    def _as_plane(self, library: Library, field: AnyArray) -> AnyArray:
+        return library.xp.reshape(field, (*field.shape[:-1], *self._shape))
+
+    def _joined(self, library: Library, planes: Pair, polar: Pair | None) -> Pair:
+        """Flat fields again, with the polar rows in their places."""
+        xp, width = library.xp, self._shape[1]
+        flat = [xp.reshape(plane, (*plane.shape[:-2], -1)) for plane in planes]
+        if polar:
+            first, last = (width * (end in self._polar_ends) for end in (0, -1))
+            flat = [
+                xp.concat(
+                    [rows[..., :first], rest[..., first : -last or None], rows[..., first:]], axis=-1
+                )
+                for rest, rows in zip(flat, polar, strict=True)
+            ]
+        return flat[0], flat[1]
+
+
+Derivatives = RegularDerivatives | StencilDerivatives
+
+
+def derivatives_of(grid: Grid) -> Derivatives:
+    """The derivatives that the audit takes on a grid."""
+    if isinstance(grid, RegularGrid):
+        return RegularDerivatives(grid)
+    assert isinstance(grid, SparseDerivatives)
+    return StencilDerivatives([grid.stencil], grid.size)

@@ -1,0 +1,61 @@
+"""Sparse matrices for any array library. The array API has none, nor a way to scatter."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import AnyArray
+from .library import Library
+
+Positions = NDArray[np.integer]
+
+
+class SparseMatrices:
+    """Matrices that have their entries in the same places, and so can share one gather.
+
+    Rows of like length form a dense block, which is padded with weights of zero. A NaN spreads to
+    every row that has an entry for it, and an empty row gives zero.
+    """
+
+    def __init__(
+        self, rows: Positions, columns: Positions, weights: NDArray[np.floating], height: int
+    ) -> None:
+        """`weights` has a line for each matrix, with a weight for each pair of row and column."""
+        order = np.argsort(rows, kind="stable")
+        lengths = np.bincount(rows, minlength=height)
+        starts = np.cumsum(lengths) - lengths
+        sizes = np.where(lengths, np.ceil(np.log2(np.maximum(lengths, 1))), -1)
+        self._count, self._has_empty_rows = len(weights), not lengths.all()
+        self._blocks = []
+        places, filled = np.full(height, np.count_nonzero(lengths)), 0
+        for size in np.unique(sizes[lengths > 0]):
+            own = np.flatnonzero(sizes == size)
+            slots = np.arange(lengths[own].max())[:, None]
+            is_real = slots < lengths[own]
+            entries = order[starts[own] + slots * is_real]
+            padded = [(line[entries] * is_real).astype(np.float32) for line in weights]
+            self._blocks.append((columns[entries].ravel().astype(np.int64), padded))
+            places[own] = filled + np.arange(own.size)
+            filled += own.size
+        self._places = None if np.array_equal(places, np.arange(height)) else places
+
+    def times(
+        self, library: Library, values: AnyArray, count: int | None = None, relative: bool = False
+    ) -> list[AnyArray]:
+        """The product of each matrix, or of the first `count`, with the last axis of `values`.
+
+        If `relative`, each row takes the values less that of its first entry.
+        """
+        xp = library.xp
+        products: list[list[AnyArray]] = [[] for _ in range(count or self._count)]
+        for columns, weights in self._blocks:
+            near = xp.reshape(
+                library.take(values, columns), (*values.shape[:-1], *weights[0].shape)
+            )
+            near = near - near[..., :1, :] if relative else near
+            for parts, own in zip(products, weights, strict=False):
+                # A matrix product would drop to half precision under PyTorch's autocast.
+                parts.append(xp.sum(near * library.constant(own), axis=-2))
+        if self._has_empty_rows:
+            products = [[*parts, xp.zeros_like(values[..., :1])] for parts in products]
+        whole = [xp.concat(parts, axis=-1) if parts[1:] else parts[0] for parts in products]
+        return whole if self._places is None else [library.take(w, self._places) for w in whole]
