@@ -30,6 +30,7 @@ def main(folder: Path, name: str, seed: int, updates: int) -> None:
 
     out, seconds = folder / f"{name}-{seed}-{updates}", {}
     out.mkdir(exist_ok=True)
+    Model(name, simulation[: unseen - GAP]).train([0.5], penalty)  # so that loading code is not timed
     for loss, extra in (("without", None), ("with", penalty)):
         model, began = Model(name, simulation[: unseen - GAP], seed), time.process_time()
         model.train((np.arange(updates) + 0.5) / updates, extra)

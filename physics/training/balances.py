@@ -60,7 +60,9 @@ class Balances:
         coordinates = [as_numbers(name, values) for name, values in given.items()]
         self._arguments = *coordinates, min_latitude
         self._layout = Layout(*coordinates)
-        self._operators = Operators(self._layout, min_latitude)
+        self._operators = self._for_penalty = Operators(self._layout, min_latitude, fits_poles=True)
+        if self._layout.grid.kind == "regular":  # two polar rows would take a fifth of the time
+            self._for_penalty = Operators(self._layout, min_latitude, fits_poles=False)
         self._regimes = regimes.Regimes(self._operators)
         grid = self._layout.grid
         self._everywhere = np.ones((1, grid.size))
@@ -164,7 +166,7 @@ class Balances:
         extremes: Mapping[str, float] | None,
         point_weights: AnyArray | None,
     ) -> dict[str, AnyArray]:
-        batch, operators = self._shared_batch(fields, target), self._operators
+        batch, operators = self._shared_batch(fields, target), self._for_penalty
         factors = _factors("weights", weights, INPUTS, lambda n: operators.obstacle(n, fields))
         wanted = [name for name in INPUTS if factors.get(name, 1)]
         balances = _possible(wanted, lambda name: operators.obstacle(name, fields))
@@ -220,7 +222,9 @@ class Balances:
     ) -> AnyArray:
         """What each point's area is multiplied by, as (batch, point)."""
         emphasis, found = library.constant(self._everywhere), self._regimes
-        factors = _factors("extremes", extremes, regimes.INPUTS, lambda n: found.obstacle(n, target))
+        factors = _factors(
+            "extremes", extremes, regimes.INPUTS, lambda n: found.obstacle(n, target)
+        )
         for name, factor in factors.items():
             if not found.obstacle(name, target):
                 inputs = {key: without_gradient(target[key]) for key in regimes.INPUTS[name]}

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..checks.agreement.nonlinear_balance import LEAST_LATITUDE, MOST_LATITUDE, UNIT
-from ..core.arrays import AnyArray
+from ..core.arrays import AnyArray, Mask
 from ..grids.grid import Grid
 from .derivatives import Pair
 from .library import Library
@@ -19,11 +19,11 @@ class BroadDivergence:
     Its cells are those of `Grid.broad` in which the balance is measured.
     """
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, edge: Mask) -> None:
         self._sample = grid.sample
         self._lattice, sigma, self._least, cell = grid.broad.parts
         latitude = grid.broad.latitude
-        rim = np.where(grid.sampled(grid.edge), np.float32(np.nan), np.float32(0))
+        rim = np.where(grid.sampled(edge), np.float32(np.nan), np.float32(0))
         self._inner = self._lattice.pool(rim)[0]
         weight, self._targets = self._inner[:, 0], owners(self._lattice.starts)
         linked = self._lattice.links[:, 0] * weight[self._lattice.neighbours]
@@ -34,7 +34,7 @@ class BroadDivergence:
         self._number[self.cells] = np.arange(self.cells.size)
         self._per_sigma = 1 / (sigma * float(UNIT))
         self._curvature = np.tan(np.radians(latitude[self.cells])) / (grid.radius * float(UNIT))
-        self._is_inner = ~grid.sampled(grid.edge)
+        self._is_inner = ~grid.sampled(edge)
         counted = self._number[cell] >= 0
         area = grid.sampled(grid.area)[counted] / grid.total_area
         self._areas = SparseMatrices(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Field
+from ..core.arrays import AnyArray, Field, Mask
 from ..grids.grid import Grid
 from ..grids.regular import RegularGrid
 from ..grids.sparse import SparseDerivatives
@@ -63,8 +63,9 @@ class _CentredDifference:
 class RegularDerivatives:
     """Centred differences on a latitude-longitude grid, with a fit at and next to a pole."""
 
-    def __init__(self, grid: RegularGrid) -> None:
+    def __init__(self, grid: RegularGrid, fits_poles: bool) -> None:
         along_row, along_column, (secant, curvature), polar = grid.weights
+        polar = polar if fits_poles else {}
         self._shape, self._polar_ends = grid.geometry.shape, list(polar)
         secant = secant.copy()
         secant[[0, -1]] = 0  # these rows are the rim or fitted, and at a pole it is infinite
@@ -101,7 +102,8 @@ class RegularDerivatives:
             first, last = (width * (end in self._polar_ends) for end in (0, -1))
             flat = [
                 xp.concat(
-                    [rows[..., :first], rest[..., first : -last or None], rows[..., first:]], axis=-1
+                    [rows[..., :first], rest[..., first : -last or None], rows[..., first:]],
+                    axis=-1,
                 )
                 for rest, rows in zip(flat, polar, strict=True)
             ]
@@ -111,9 +113,14 @@ class RegularDerivatives:
 Derivatives = RegularDerivatives | StencilDerivatives
 
 
-def derivatives_of(grid: Grid) -> Derivatives:
-    """The derivatives that the audit takes on a grid."""
+def derivatives_of(grid: Grid, fits_poles: bool) -> tuple[Derivatives, Mask]:
+    """The derivatives that the audit takes on a grid, and the edge on which they mean nothing.
+
+    Unless it `fits_poles`, the first and last rows of a latitude-longitude grid are edge too.
+    """
     if isinstance(grid, RegularGrid):
-        return RegularDerivatives(grid)
+        edge = grid.edge.reshape(grid.geometry.shape).copy()
+        edge[[0, -1]] |= not fits_poles
+        return RegularDerivatives(grid, fits_poles), edge.ravel()
     assert isinstance(grid, SparseDerivatives)
-    return StencilDerivatives([grid.stencil], grid.size)
+    return StencilDerivatives([grid.stencil], grid.size), grid.edge

@@ -98,9 +98,12 @@ class Library:
 
     def take(self, array: AnyArray, positions: NDArray[Any], axis: int = -1) -> AnyArray:
         """The entries at some fixed positions along an axis."""
-        if self._is_torch:  # the array API's wrapper would search the positions for negative ones
-            return array.index_select(axis, self.constant(positions))
-        return self.xp.take(array, self.constant(positions), axis=axis)
+        index = self.constant(positions)
+        if self._is_torch and axis == -1:  # several times as fast as `take`, on a processor
+            return array.gather(-1, index.expand(*array.shape[:-1], -1))
+        if compat.is_jax_namespace(self.xp):  # without a test of each position
+            return self.xp.take(array, index, axis=axis, mode="clip")
+        return self.xp.take(array, index, axis=axis)
 
     def is_finite(self, array: AnyArray) -> AnyArray:
         """As `isfinite`, which takes twice as many passes in PyTorch."""

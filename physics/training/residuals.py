@@ -38,13 +38,14 @@ DIVIDED_BY_F = ("geostrophic", "thermal_wind", "nonlinear_balance")
 class Operators:
     """All that the residuals need of a grid and its levels. It is built once."""
 
-    def __init__(self, layout: Layout, min_latitude: float) -> None:
+    def __init__(self, layout: Layout, min_latitude: float, *, fits_poles: bool) -> None:
         self.grid, self.levels, self.min_latitude = layout.grid, layout.levels, min_latitude
         grid, levels = layout.grid, layout.levels
-        self.derivatives, self.coriolis, self.edge = derivatives_of(grid), grid.coriolis, grid.edge
+        self.derivatives, self.edge = derivatives_of(grid, fits_poles)
+        self.coriolis = grid.coriolis
         self.inverse_f = np.nan_to_num(grid.inverse_coriolis(min_latitude))
         self.area = grid.area / grid.total_area
-        self.inner_area = self.area * ~grid.edge
+        self.inner_area = self.area * ~self.edge
         self.poleward_area = self.inner_area * (self.inverse_f != 0)
         self.pascals = 100 * np.array(levels)[:, None]
         self.thickness = np.array([thickness_per_kelvin(*ends) for ends in pairwise(levels)])[
@@ -59,7 +60,7 @@ class Operators:
 
     @cached_property
     def broad(self) -> BroadDivergence:
-        return BroadDivergence(self.grid)
+        return BroadDivergence(self.grid, self.edge)
 
     def obstacle(self, balance: str, variables: Collection[str]) -> str | None:
         """Why a balance cannot be computed from these variables; None if it can."""

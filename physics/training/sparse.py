@@ -7,6 +7,13 @@ from ..core.arrays import AnyArray
 from .library import Library
 
 Positions = NDArray[np.integer]
+NEGLIGIBLE = 1e-8  # of a row's largest weight
+
+
+def _without_rounding(block: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Weights that should be zero would give subnormal gradients, which are slow to multiply."""
+    size = np.abs(block)
+    return np.where(size < NEGLIGIBLE * size.max(axis=0), 0, block).astype(np.float32)
 
 
 class SparseMatrices:
@@ -32,7 +39,7 @@ class SparseMatrices:
             slots = np.arange(lengths[own].max())[:, None]
             is_real = slots < lengths[own]
             entries = order[starts[own] + slots * is_real]
-            padded = [(line[entries] * is_real).astype(np.float32) for line in weights]
+            padded = [_without_rounding(line[entries] * is_real) for line in weights]
             self._blocks.append((columns[entries].ravel().astype(np.int64), padded))
             places[own] = filled + np.arange(own.size)
             filled += own.size
