@@ -6,11 +6,11 @@ and takes the broad scales of nonlinear balance as means over boxes of 4 x 4 poi
 
 import numpy as np
 
-RADIUS, ROTATION, GAS_CONSTANT, BOX = 6371229.0, 7.292115e-5, 287.05, 4
+RADIUS, ROTATION, GAS_CONSTANT = 6371229.0, 7.292115e-5, 287.05
 USUAL = (0.6, 6.0, 5.0, 2e-5, 7e-10)
 
 
-def penalty_by_hand(xp, latitude, levels_hpa):
+def penalty_by_hand(xp, latitude, levels_hpa, box=4):
     """For a global grid of even spacing, and levels from the ground up."""
 
     def column(values):
@@ -28,9 +28,9 @@ def penalty_by_hand(xp, latitude, levels_hpa):
     per_y, tangent = float(1 / (2 * RADIUS * step)), column((inner > 0) * np.tan(lat) / RADIUS)
     thickness = by_level(GAS_CONSTANT * np.log(pascals[:-1] / pascals[1:]))
     per_p = by_level(1 / (pascals[2:] - pascals[:-2]))
-    rows = len(lat) // BOX * BOX
-    box_lat = lat[:rows].reshape(-1, BOX).mean(axis=1)
-    box_x, box_tangent = per_x[BOX // 2 : rows : BOX] / BOX, column(np.tan(box_lat) / RADIUS)
+    rows = len(lat) // box * box
+    box_lat = lat[:rows].reshape(-1, box).mean(axis=1)
+    box_x, box_tangent = per_x[box // 2 : rows : box] / box, column(np.tan(box_lat) / RADIUS)
     middle = np.cos(box_lat) * (np.abs(np.degrees(np.abs(box_lat)) - 45) <= 30)
     areas = [column(a / a.mean()) for a in (cos, inner * away, inner * away, inner, middle)]
     free = slice(int(np.sum(pascals > 900e2)), int(np.sum(pascals >= 50e2)))
@@ -42,7 +42,7 @@ def penalty_by_hand(xp, latitude, levels_hpa):
         return (xp.roll(field, -1, -2) - xp.roll(field, 1, -2)) * per
 
     def boxes(field):
-        return field[..., :rows, :].reshape(*field.shape[:2], rows // BOX, BOX, -1, BOX).mean((3, 5))
+        return field[..., :rows, :].reshape(*field.shape[:2], rows // box, box, -1, box).mean((3, 5))
 
     def residuals(state):
         z, u, v, omega = (state[name] for name in ("geopotential", "u", "v", "omega"))
@@ -60,7 +60,7 @@ def penalty_by_hand(xp, latitude, levels_hpa):
             [u + inverse_f * zy, v - inverse_f * zx],
             [shear_u + thermal * ddy(layer), shear_v - thermal * ddx(layer)],
             [divergence[:, 1:-1] + (omega[:, 2:] - omega[:, :-2]) * per_p],
-            [ddx(x, box_x) + ddy(y, per_y / BOX) - box_tangent * y],
+            [ddx(x, box_x) + ddy(y, per_y / box) - box_tangent * y],
         )
 
     def terms(fields, target):

@@ -1,7 +1,7 @@
 """`wxaudit.Balances`: the audit's balances as numbers to log, and as a loss to train on."""
 
 from collections.abc import Callable, Collection, Mapping
-from math import isfinite, sqrt
+from math import isfinite, prod, sqrt
 from numbers import Real
 from typing import Any
 
@@ -65,9 +65,9 @@ class Balances:
             self._for_penalty = Operators(self._layout, min_latitude, fits_poles=False)
         self._regimes = regimes.Regimes(self._operators)
         grid = self._layout.grid
-        self._everywhere = np.ones((1, grid.size))
+        self._everywhere = np.ones((1, *self._layout.plane))
         self._zones = {ALL: self._everywhere} | {
-            zone: (grid.zone == index)[None].astype(float) for index, zone in enumerate(grid.zones)
+            zone: (grid.zone == index).reshape(self._everywhere.shape).astype(float) for index, zone in enumerate(grid.zones)
         }
         self._constants: Constants = {}
         self._checked: set[tuple[str, ...]] = set()
@@ -90,13 +90,13 @@ class Balances:
         self._layout.batch_shape(fields, "fields")
         balances = _possible(INPUTS, lambda name: self._obstacle_to_measuring(name, fields))
         library = Library(fields, self._constants)
-        flat = self._layout.flat(library, {n: without_gradient(a) for n, a in fields.items()})
-        self._check(library, flat, "fields", always=True)
-        states, levels, points = flat[INPUTS[balances[0]][0]].shape
-        step = max(1, POINTS_AT_ONCE // (levels * points))
+        arrays = self._layout.standard(library, {n: without_gradient(a) for n, a in fields.items()})
+        self._check(library, arrays, "fields", always=True)
+        states, *state = arrays[INPUTS[balances[0]][0]].shape
+        step = max(1, POINTS_AT_ONCE // prod(state))
         totals: dict[str, Any] = {}
         for first in range(0, states, step):
-            part = {n: a if len(a) == 1 else a[first : first + step] for n, a in flat.items()}
+            part = {n: a if len(a) == 1 else a[first : first + step] for n, a in arrays.items()}
             for name, sums in self._sums(library, part, balances).items():
                 totals[name] = totals.get(name, 0) + np.array(sums)
         return {name: sqrt(square / area) for name, (square, area) in totals.items() if area > 0}
@@ -107,19 +107,19 @@ class Balances:
             return f"needs a grid of {COARSEST_SPACING / 1e3:.0f} km or finer"
         return self._operators.obstacle(balance, fields)
 
-    def _sums(self, library: Library, flat: Fields, balances: list[str]) -> dict[str, list[float]]:
+    def _sums(self, library: Library, arrays: Fields, balances: list[str]) -> dict[str, list[float]]:
         """By name: the area-weighted sum of squares, and the area."""
         xp, operators = library.xp, self._operators
-        flat = above_ground(flat, below_ground(library, operators, flat))
+        arrays = above_ground(arrays, below_ground(library, operators, arrays))
         masks = {ALL: library.constant(self._everywhere)} | {
-            name: library.floats(self._regimes.mask(library, name, flat))
+            name: library.floats(self._regimes.mask(library, name, arrays))
             for name in regimes.INPUTS
-            if not self._regimes.obstacle(name, flat)
+            if not self._regimes.obstacle(name, arrays)
         }
         places = [(regime, zone) for regime in masks for zone in self._zones]
         each = (masks[regime] * library.constant(self._zones[zone]) for regime, zone in places)
         weights = xp.stack(xp.broadcast_arrays(*each))
-        residuals, names, sums = Residuals(library, operators, flat), [], []
+        residuals, names, sums = Residuals(library, operators, arrays), [], []
         for balance in balances:
             names += [scalar_name(balance, *place) for place in places]
             sums.append(xp.stack(_weighted_sums(library, residuals.of(balance), weights), axis=1))
@@ -174,7 +174,7 @@ class Balances:
         labelled = {f"{role}[{n!r}]": a for role, side in sides.items() for n, a in side.items()}
         library = Library(labelled, self._constants)
         with library.quietly():
-            ours, theirs = (self._layout.flat(library, side) for side in sides.values())
+            ours, theirs = (self._layout.standard(library, side) for side in sides.values())
             self._check(library, ours, "fields")
             self._check(library, theirs, "target")
             # The target says where the ground and the extremes are, so a model cannot move them.
@@ -205,12 +205,12 @@ class Balances:
             )
         return ours
 
-    def _check(self, library: Library, flat: Fields, role: str, always: bool = False) -> None:
+    def _check(self, library: Library, arrays: Fields, role: str, always: bool = False) -> None:
         """Reading values makes an accelerator wait, so there the penalty does it only once."""
-        key = role, *flat
+        key = role, *arrays
         is_first = key not in self._checked
-        if is_first or always or all(is_on_host(field) for field in flat.values()):
-            if check_magnitudes(library, flat, self._layout.levels, role, is_first=is_first):
+        if is_first or always or all(is_on_host(field) for field in arrays.values()):
+            if check_magnitudes(library, arrays, self._layout.levels, role, is_first=is_first):
                 self._checked.add(key)
 
     def _emphasis(
@@ -220,7 +220,7 @@ class Balances:
         gaps: AnyArray | None,
         extremes: Mapping[str, float] | None,
     ) -> AnyArray:
-        """What each point's area is multiplied by, as (batch, point)."""
+        """What each point's area is multiplied by, as (batch, row, column)."""
         emphasis, found = library.constant(self._everywhere), self._regimes
         factors = _factors(
             "extremes", extremes, regimes.INPUTS, lambda n: found.obstacle(n, target)
@@ -239,10 +239,10 @@ class Balances:
                 f"point_weights has the shape {tuple(given.shape)}; give it that of the grid, "
                 f"{grid}, with or without the leading axes of the fields"
             )
-        flat = self._layout.flat_field(library, given, on_levels=False)[:, 0]
-        if is_on_host(flat) and not is_traced(valid := library.xp.all(flat >= 0)) and not valid:
+        arrays = self._layout.standard_field(library, given, on_levels=False)[:, 0]
+        if is_on_host(arrays) and not is_traced(valid := library.xp.all(arrays >= 0)) and not valid:
             raise InputError("point_weights has negative or missing values; use 0 to leave one out")
-        return flat
+        return arrays
 
 
 def _possible(balances: Collection[str], obstacle: Callable[[str], str | None]) -> list[str]:
@@ -275,10 +275,10 @@ def _factors(
 def _weighted_sums(
     library: Library, residual: Residual, weights: AnyArray
 ) -> tuple[AnyArray, AnyArray]:
-    """The sum of squares and the area that has values, for weights of shape (..., batch, point)."""
+    """The sum of squares and the area that has values. Weights end in (batch, row, column)."""
     xp, (first, *rest) = library.xp, residual.components
     present = library.is_finite(sum((without_gradient(part) for part in rest), first))
     first, *rest = (xp.square(library.zero_unless(present, part)) for part in residual.components)
     squares, count = xp.sum(sum(rest, first), axis=1), xp.sum(library.floats(present), axis=1)
     area = residual.areas(weights)
-    return xp.sum(squares * area, axis=(-2, -1)), xp.sum(count * area, axis=(-2, -1))
+    return xp.sum(squares * area, axis=(-3, -2, -1)), xp.sum(count * area, axis=(-3, -2, -1))

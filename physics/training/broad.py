@@ -14,9 +14,9 @@ from .sparse import SparseMatrices
 
 
 class BroadDivergence:
-    """Takes vectors of shape (..., points) to their divergence on cells, in 1e-10 of their unit/m.
+    """Takes vectors of shape (..., row, column) to their divergence, as one row of cells.
 
-    Its cells are those of `Grid.broad` in which the balance is measured.
+    Its cells are those of `Grid.broad` in which the balance is measured, and its unit is 1e-10/s2.
     """
 
     def __init__(self, grid: Grid, edge: Mask) -> None:
@@ -42,8 +42,8 @@ class BroadDivergence:
         )
 
     def areas(self, library: Library, weights: AnyArray) -> AnyArray:
-        """Each cell's area, from weights of shape (..., points) that multiply its points' areas."""
-        return self._areas.times(library, weights)[0]
+        """Each cell's area, from weights that multiply its points' areas."""
+        return self._areas.times(library, library.one_row(weights))[0]
 
     @cached_property
     def _fit(self) -> PlaneFit:
@@ -51,7 +51,7 @@ class BroadDivergence:
 
     def fitted(self, library: Library, vector: Pair) -> AnyArray:
         """As the audit has it: planes are fitted anew around whatever is NaN."""
-        x, y = (self._fit.planes(library, part) for part in vector)
+        x, y = (self._fit.planes(library, library.one_row(part)) for part in vector)
         spread = library.take((x.east + y.north) * self._per_sigma, self.cells)
         spread = spread - library.take(y.value, self.cells) * library.constant(self._curvature)
         held = (x.window_weight >= self._least) & (x.own_weight > 0)
@@ -80,10 +80,10 @@ class BroadDivergence:
         return pool, eastward, northward
 
     def linear(self, library: Library, vector: Pair) -> AnyArray:
-        """The same with fixed weights, at a tenth of the cost. A window with a NaN gives NaN."""
+        """The same with fixed weights, at far less cost. A window with a NaN gives NaN."""
         pool, *windows = self._fixed
         x, y = (
-            window.times(library, pool.times(library, part)[0])[0]
+            window.times(library, pool.times(library, library.one_row(part))[0])[0]
             for window, part in zip(windows, vector, strict=True)
         )
         return x + y

@@ -1,4 +1,4 @@
-"""A grid's own horizontal derivatives, applied to arrays of shape (..., points) of any library.
+"""A grid's own horizontal derivatives, for arrays of shape (..., *Layout.plane) of any library.
 
 A NaN spreads as it does in the audit. But no weight is NaN, since that would spoil a gradient: on
 the grid's `edge` the results mean nothing, and must be given no weight.
@@ -66,7 +66,7 @@ class RegularDerivatives:
     def __init__(self, grid: RegularGrid, fits_poles: bool) -> None:
         along_row, along_column, (secant, curvature), polar = grid.weights
         polar = polar if fits_poles else {}
-        self._shape, self._polar_ends = grid.geometry.shape, list(polar)
+        width, self._polar_ends = grid.geometry.shape[1], list(polar)
         secant = secant.copy()
         secant[[0, -1]] = 0  # these rows are the rim or fitted, and at a pole it is infinite
         self._east = _CentredDifference(
@@ -74,40 +74,34 @@ class RegularDerivatives:
         )
         self._north = _CentredDifference(along_column[0, :, None], along_column[1, :, None], -2)
         self._curvature = np.pad(curvature[1:-1], 1)[:, None]
-        self._polar = StencilDerivatives(list(polar.values()), self._shape[1]) if polar else None
+        self._polar = StencilDerivatives(list(polar.values()), width) if polar else None
 
     def gradient(self, library: Library, field: AnyArray) -> Pair:
         """Eastward and northward derivatives, per metre."""
-        plane = self._as_plane(library, field)
-        both = self._east(library, plane), self._north(library, plane)
-        return self._joined(library, both, self._polar and self._polar.gradient(library, field))
+        both = self._east(library, field), self._north(library, field)
+        if not self._polar:
+            return both
+        return self._with_poles(library, both, self._polar.gradient(library, library.one_row(field)))
 
     def divergence_and_vorticity(self, library: Library, u: AnyArray, v: AnyArray) -> Pair:
         """Horizontal divergence and relative vorticity in 1/s, from winds in m/s."""
-        polar = self._polar and self._polar.divergence_and_vorticity(library, u, v)
-        u, v = self._as_plane(library, u), self._as_plane(library, v)
         curvature = library.constant(self._curvature)
         divergence = self._east(library, u) + self._north(library, v) - curvature * v
         vorticity = self._east(library, v) - self._north(library, u) + curvature * u
-        return self._joined(library, (divergence, vorticity), polar)
+        if not self._polar:
+            return divergence, vorticity
+        polar = self._polar.divergence_and_vorticity(library, *map(library.one_row, (u, v)))
+        return self._with_poles(library, (divergence, vorticity), polar)
 
-    def _as_plane(self, library: Library, field: AnyArray) -> AnyArray:
-        return library.xp.reshape(field, (*field.shape[:-1], *self._shape))
+    def _with_poles(self, library: Library, planes: Pair, polar: Pair) -> Pair:
+        xp, (first, last) = library.xp, (int(end in self._polar_ends) for end in (0, -1))
 
-    def _joined(self, library: Library, planes: Pair, polar: Pair | None) -> Pair:
-        """Flat fields again, with the polar rows in their places."""
-        xp, width = library.xp, self._shape[1]
-        flat = [xp.reshape(plane, (*plane.shape[:-2], -1)) for plane in planes]
-        if polar:
-            first, last = (width * (end in self._polar_ends) for end in (0, -1))
-            flat = [
-                xp.concat(
-                    [rows[..., :first], rest[..., first : -last or None], rows[..., first:]],
-                    axis=-1,
-                )
-                for rest, rows in zip(flat, polar, strict=True)
-            ]
-        return flat[0], flat[1]
+        def joined(plane: AnyArray, fitted: AnyArray) -> AnyArray:
+            rows = xp.reshape(fitted, (*plane.shape[:-2], -1, plane.shape[-1]))
+            parts = rows[..., :first, :], plane[..., first : -last or None, :], rows[..., first:, :]
+            return xp.concat(parts, axis=-2)
+
+        return joined(planes[0], polar[0]), joined(planes[1], polar[1])
 
 
 Derivatives = RegularDerivatives | StencilDerivatives

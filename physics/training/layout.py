@@ -101,6 +101,8 @@ class Layout:
         given, mesh = _checked_levels(np.atleast_1d(levels)), _mesh(latitude, longitude)
         geometry, selections = arrange(mesh)
         self.shape, self.grid = mesh.shape, grid_for(geometry)
+        self.plane = geometry.shape if geometry.form == "regular" else (1, geometry.size)
+        """The rows and columns of a standard array. Any grid but a regular one is one row."""
         points: Any = np.arange(prod(self.shape))
         for selection in selections:
             points = selection.apply(points)
@@ -134,21 +136,24 @@ class Layout:
             raise InputError(f"{role} is an empty batch; send at least one state")
         return batch
 
-    def flat(self, library: Library, fields: Fields) -> dict[str, AnyArray]:
-        """The fields that are read, as (batch, level, point). A surface field has one level."""
+    def standard(self, library: Library, fields: Fields) -> dict[str, AnyArray]:
+        """The fields that are read, as (batch, level, *plane). A surface has one level."""
         return {
-            name: self.flat_field(library, array, on_levels=name in UPPER_AIR)
+            name: self.standard_field(library, array, on_levels=name in UPPER_AIR)
             for name, array in fields.items()
             if name in UPPER_AIR or name in SURFACE
         }
 
-    def flat_field(self, library: Library, array: AnyArray, *, on_levels: bool) -> AnyArray:
-        """One array as (batch, level, point), in the order of `levels` and `grid`."""
+    def standard_field(self, library: Library, array: AnyArray, *, on_levels: bool) -> AnyArray:
+        """One array as (batch, level, *plane), in the order of `levels` and `grid`."""
         shape = -1, len(self.levels) if on_levels else 1, prod(self.shape)
         array = library.xp.reshape(library.floats(array), shape)
+        if self._points is not None:
+            array = library.take(array, self._points)
+        array = library.xp.reshape(array, (*array.shape[:2], *self.plane))
         if on_levels and self._level_order is not None:
             array = library.take(array, self._level_order, axis=1)
-        return array if self._points is None else library.take(array, self._points)
+        return array
 
 
 def _check_name_and_type(name: str, array: AnyArray, role: str) -> None:

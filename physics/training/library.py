@@ -105,6 +105,10 @@ class Library:
             return self.xp.take(array, index, axis=axis, mode="clip")
         return self.xp.take(array, index, axis=axis)
 
+    def one_row(self, array: AnyArray) -> AnyArray:
+        """An array of shape (..., row, column) with its points in one row, to be gathered from."""
+        return self.xp.reshape(array, (*array.shape[:-2], 1, -1))
+
     def is_finite(self, array: AnyArray) -> AnyArray:
         """As `isfinite`, which takes twice as many passes in PyTorch."""
         return self.xp.abs(without_gradient(array)) < np.inf

@@ -36,7 +36,7 @@ STANDARDISED = "standardised; undo the normalisation first"
 def check_magnitudes(
     library: Library, fields: Fields, levels: Sequence[float], role: str, *, is_first: bool
 ) -> bool:
-    """Raises InputError for flat fields that are not in SI. False if some could not be read.
+    """Raises InputError for fields that are not in SI. False if some could not be read.
 
     After the first call only a mistake that can be named is refused, so that a network which
     diverges is measured, and does not stop the run.
@@ -72,7 +72,8 @@ def check_magnitudes(
 def _moments(library: Library, field: AnyArray) -> tuple[Doubles, Doubles, Doubles] | None:
     """By level: the mean and RMS of some of the points, and how many of them are infinite."""
     xp = library.xp
-    some = without_gradient(field)[..., :: field.shape[-1] // POINTS_READ | 1]
+    some = library.one_row(without_gradient(field))
+    some = some[:, :, 0, :: some.shape[-1] // POINTS_READ | 1]
     if is_traced(some):
         return None
     present = library.is_finite(some)

@@ -74,7 +74,8 @@ class PlaneFit:
         return Planes(mf - east * mx - north * my, east, north, w, total)
 
     def smooth(self, library: Library, field: AnyArray) -> AnyArray:
-        """The filtered field, as `Grid.smooth` gives it. NaN stays NaN."""
-        value, east, north = (library.take(p, self._cell) for p in self.planes(library, field)[:3])
+        """A field of shape (..., row, column), as `Grid.smooth` gives it. NaN stays NaN."""
+        planes = self.planes(library, library.one_row(field))
+        value, east, north = (library.take(part, self._cell) for part in planes[:3])
         rise = east * library.constant(self._x) + north * library.constant(self._y)
-        return value + rise + 0 * field
+        return library.xp.reshape(value + rise, field.shape) + 0 * field

@@ -21,7 +21,7 @@ GALE, JET, FRONT = GaleThresholds(), JetThresholds(), FrontThresholds()
 
 
 class Regimes:
-    """Finds masks of shape (batch, point) in flat fields that are NaN below the ground."""
+    """Finds masks of shape (batch, row, column) in fields that are NaN below the ground."""
 
     def __init__(self, operators: Operators) -> None:
         self._operators, levels = operators, operators.levels
@@ -29,7 +29,8 @@ class Regimes:
         aloft = (level for level in levels if level <= SURFACE_LAYER)
         level = nearest_level(aloft, FRONT.level_hpa, LEVEL_TOLERANCE)
         self._front_level = None if level is None else levels.index(level)
-        self._inverse_f = operators.grid.inverse_coriolis(FRONT.min_latitude)
+        inverse_f = operators.grid.inverse_coriolis(FRONT.min_latitude)
+        self._inverse_f = inverse_f.reshape(operators.edge.shape)
 
     def obstacle(self, regime: str, variables: Collection[str]) -> str | None:
         """Why a regime cannot be found in these variables; None if it can."""

@@ -1,10 +1,10 @@
-"""The residuals of five balances, on flat fields of shape (batch, level, point).
+"""The residuals of five balances, on fields of shape (batch, level, row, column).
 
 NaN marks what is missing, and spreads through sums and differences, whose gradients it does not
 harm. It is kept out of every product of two fields, where it would.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks.agreement.nonlinear_balance import HIGHEST_LEVEL, LOWEST_LEVEL
-from ..core.arrays import AnyArray
+from ..core.arrays import AnyArray, Doubles
 from ..core.constants import STANDARD_PRESSURE, STANDARD_TEMPERATURE
 from ..core.variables import UPPER_AIR
 from ..core.words import listed
@@ -35,32 +35,34 @@ ACROSS_LEVELS = ("hydrostatic", "thermal_wind", "continuity")
 DIVIDED_BY_F = ("geostrophic", "thermal_wind", "nonlinear_balance")
 
 
+def _by_level(values: Sequence[float]) -> Doubles:
+    return np.array(values)[:, None, None]
+
+
 class Operators:
     """All that the residuals need of a grid and its levels. It is built once."""
 
     def __init__(self, layout: Layout, min_latitude: float, *, fits_poles: bool) -> None:
         self.grid, self.levels, self.min_latitude = layout.grid, layout.levels, min_latitude
         grid, levels = layout.grid, layout.levels
-        self.derivatives, self.edge = derivatives_of(grid, fits_poles)
-        self.coriolis = grid.coriolis
-        self.inverse_f = np.nan_to_num(grid.inverse_coriolis(min_latitude))
-        self.area = grid.area / grid.total_area
+        self.derivatives, edge = derivatives_of(grid, fits_poles)
+        self.edge, self.coriolis = edge.reshape(layout.plane), grid.coriolis.reshape(layout.plane)
+        self.inverse_f = np.nan_to_num(grid.inverse_coriolis(min_latitude)).reshape(layout.plane)
+        self.area = grid.area.reshape(layout.plane) / grid.total_area
         self.inner_area = self.area * ~self.edge
         self.poleward_area = self.inner_area * (self.inverse_f != 0)
-        self.pascals = 100 * np.array(levels)[:, None]
-        self.thickness = np.array([thickness_per_kelvin(*ends) for ends in pairwise(levels)])[
-            :, None
-        ]
+        self.pascals = 100 * _by_level(levels)
+        self.thickness = _by_level([thickness_per_kelvin(*ends) for ends in pairwise(levels)])
         triples = zip(levels, levels[1:], levels[2:], strict=False)
-        by_level = np.array([winds.pressure_derivative_weights(*three) for three in triples])
-        self.vertical = [weights[:, None] for weights in by_level.T]
+        weights = [winds.pressure_derivative_weights(*three) for three in triples]
+        self.vertical = [_by_level(own) for own in zip(*weights, strict=True)]
         free = [i for i, level in enumerate(levels) if HIGHEST_LEVEL <= level <= LOWEST_LEVEL]
         self.balanced_levels = slice(free[0], free[-1] + 1) if free else None
         self._obstacles: dict[str, str | None] = {}
 
     @cached_property
     def broad(self) -> BroadDivergence:
-        return BroadDivergence(self.grid, self.edge)
+        return BroadDivergence(self.grid, self.edge.ravel())
 
     def obstacle(self, balance: str, variables: Collection[str]) -> str | None:
         """Why a balance cannot be computed from these variables; None if it can."""
@@ -83,11 +85,11 @@ class Operators:
 
 
 class Residual(NamedTuple):
-    """The components of a residual, as (batch, level, place). A place is a point or a cell."""
+    """The components of a residual, at each point or on one row of cells."""
 
     components: tuple[AnyArray, ...]
     areas: Callable[[AnyArray], AnyArray]
-    """Turns weights of shape (..., point) into area weights of shape (..., place)."""
+    """Turns weights of shape (..., row, column) into area weights of those points or cells."""
 
 
 def below_ground(library: Library, operators: Operators, fields: Fields) -> AnyArray | None:

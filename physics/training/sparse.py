@@ -1,5 +1,7 @@
 """Sparse matrices for any array library. The array API has none, nor a way to scatter."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,21 @@ from .library import Library
 
 Positions = NDArray[np.integer]
 NEGLIGIBLE = 1e-8  # of a row's largest weight
+COST_OF_A_BLOCK = 10_000  # in entries: what its own operations take to start, or to compile
+
+
+def _block_widths(lengths: Positions) -> list[int]:
+    """The widths of the blocks that hold rows of these lengths at the least cost."""
+    widths, counts = np.unique(lengths[lengths > 0], return_counts=True)
+    rows_before = np.append(0, np.cumsum(counts))
+    best: list[tuple[int, list[int]]] = [(0, [])]  # for the rows of each first few widths
+    for rows, width in zip(rows_before[1:], widths.tolist(), strict=True):
+        cost, chosen = min(
+            (cost + width * (rows - before) + COST_OF_A_BLOCK, chosen)
+            for (cost, chosen), before in zip(best, rows_before, strict=False)
+        )
+        best.append((cost, [*chosen, width]))
+    return best[-1][1]
 
 
 def _without_rounding(block: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -30,13 +47,12 @@ class SparseMatrices:
         order = np.argsort(rows, kind="stable")
         lengths = np.bincount(rows, minlength=height)
         starts = np.cumsum(lengths) - lengths
-        sizes = np.where(lengths, np.ceil(np.log2(np.maximum(lengths, 1))), -1)
         self._count, self._has_empty_rows = len(weights), not lengths.all()
         self._blocks = []
         places, filled = np.full(height, np.count_nonzero(lengths)), 0
-        for size in np.unique(sizes[lengths > 0]):
-            own = np.flatnonzero(sizes == size)
-            slots = np.arange(lengths[own].max())[:, None]
+        for shorter, longest in pairwise([0, *_block_widths(lengths)]):
+            own = np.flatnonzero((lengths > shorter) & (lengths <= longest))
+            slots = np.arange(longest)[:, None]
             is_real = slots < lengths[own]
             entries = order[starts[own] + slots * is_real]
             padded = [_without_rounding(line[entries] * is_real) for line in weights]

@@ -86,7 +86,7 @@ class Cause:
 _NETWORK = "In a learned model, look at the network's patches, padding and upsampling."
 _LOOP = "Check the loop that steps the model and writes its output."
 _BLUR = "In a learned model, a squared-error loss does this; try a spectral term, or CRPS."
-_RIPPLES = "Filter those scales, or add the gradient of height to the training loss."
+_RIPPLES = "Filter those scales, or add wxaudit.Balances.penalty to the training loss."
 _CLIP = "Look at the range of the file's packing, and at a network's last activation."
 _RAIN = "${|In a learned model, a squared-error loss spreads rain thin; predict first if it rains.}"
 _BOUND = "Clip it, or better, bound the network's output layer."

@@ -1,0 +1,130 @@
+"""Bad input to `Balances` gets an error that names the cause and the cure."""
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import wxaudit
+from tests.support.batches import coordinates, stormy
+from wxaudit import InputError
+
+LATITUDE, LONGITUDE = np.meshgrid(np.arange(30.0, 50), np.arange(100.0, 130), indexing="ij")
+
+
+def standardised(field):
+    axes = {"axis": (0, -2, -1), "keepdims": True}
+    return (field - field.mean(**axes)) / field.std(**axes)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ((LATITUDE, LONGITUDE.T, [500]), "give both as"),
+        ((LONGITUDE, LATITUDE, [500]), "latitude first"),
+        ((np.radians(LATITUDE), np.radians(LONGITUDE), [500]), "radians"),
+        ((LATITUDE.ravel(), LONGITUDE.ravel()[1:], [500]), "one of each for every point"),
+        ((LATITUDE * np.nan, LONGITUDE, [500]), "missing values"),
+        ((LATITUDE[:2], LONGITUDE[:2], [500]), "at least 3 x 3"),
+        ((LATITUDE, LONGITUDE, [85000, 50000]), "not in Pa"),
+        ((LATITUDE, LONGITUDE, [500, 500]), "each level once"),
+        ((LATITUDE, LONGITUDE, ["top"]), "array of numbers"),
+        ((LATITUDE, LONGITUDE, [500], 0), "min_latitude"),
+    ],
+)
+def test_bad_coordinates(arguments, words):
+    with pytest.raises(InputError, match=words):
+        wxaudit.Balances(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "words"),
+    [
+        ("geopotential", lambda z: z / 9.80665, "heights in metres; multiply"),
+        ("geopotential", lambda z: z / 98.0665, "decametres"),
+        ("geopotential", lambda z: z[:, ::-1], "levels in another order"),
+        ("geopotential", standardised, "looks standardised"),
+        ("temperature", standardised, "looks standardised"),
+        ("temperature", lambda t: t - 273.15, "Celsius; add"),
+        ("specific_humidity", lambda q: q * 1000, "g/kg"),
+        ("specific_humidity", standardised, "looks standardised"),
+        ("surface_pressure", lambda p: p / 100, "hPa; multiply"),
+        ("u", lambda u: u * 100, "beyond what air can have"),
+        ("u", lambda u: u * np.nan, "no finite value"),
+        ("u", lambda u: u.swapaxes(-1, -2), r"must end in \(5, 37, 61\)"),
+        ("u", lambda u: u[:, :3], "the levels and then the grid"),
+        ("u", lambda u: u[:1], "leading axes"),
+        ("u", xr.DataArray, r"is a DataArray.*\.values"),
+    ],
+)
+def test_a_bad_field_on_either_side(balances, target, name, change, words):
+    bad = target | {name: change(target[name])}
+    with pytest.raises(InputError, match=words):
+        balances.scalars(bad)
+    with pytest.raises(InputError, match=words):
+        balances.penalty(bad, target)
+    with pytest.raises(InputError, match=f"target.*{words}|{words}.*target"):
+        balances.penalty(target, bad)
+
+
+def test_standardised_winds(balances, target):
+    with pytest.raises(InputError, match="look standardised"):
+        balances.scalars(target | {name: standardised(target[name]) for name in "uv"})
+
+
+def test_later_calls_refuse_wrong_units_but_measure_a_network_that_diverges(balances, target):
+    sound = balances.scalars(target)["geostrophic/all"]
+    assert balances.scalars(target | {"u": target["u"] * 1e3})["geostrophic/all"] > 100 * sound
+    with pytest.raises(InputError, match="Celsius"):
+        balances.scalars(target | {"temperature": target["temperature"] - 273.15})
+
+
+def test_geopotential_that_overflowed_is_left_out_with_a_warning(balances, target):
+    with np.errstate(over="ignore"):
+        halves = {name: target[name].astype(np.float16) for name in ("geopotential", "u", "v")}
+    with pytest.warns(UserWarning, match="float16 ends at 65504"):
+        assert balances.penalty(halves, halves) == 0
+
+
+@pytest.mark.parametrize(("name", "meant"), [("z", "geopotential"), ("temprature", "temperature")])
+def test_an_unknown_name(balances, target, name, meant):
+    with pytest.raises(InputError, match=f"unknown name '{name}'. Is it '{meant}'"):
+        balances.scalars(target | {name: target["u"]})
+
+
+def test_fields_that_give_no_balance(balances, target):
+    with pytest.raises(InputError, match=r"no balance.*geostrophic needs geopotential"):
+        balances.scalars({"u": target["u"], "v": target["v"]})
+    with pytest.raises(InputError, match="must be a dictionary"):
+        balances.scalars(target["u"])
+    latitude, longitude = coordinates(stormy().geometry)
+    tropics = wxaudit.Balances(latitude - 48, longitude, [500])
+    fields = {name: target[name][:, 2:3] for name in ("geopotential", "u", "v")}
+    with pytest.raises(InputError, match="20 degrees"):
+        tropics.penalty(fields, fields)
+
+
+def test_a_target_that_does_not_match(balances, target):
+    with pytest.raises(InputError, match="the target lacks omega"):
+        balances.penalty(target, {name: target[name] for name in target if name != "omega"})
+    with pytest.raises(InputError, match="broadcast the target"):
+        balances.penalty(target, {name: field[0] for name, field in target.items()})
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"weights": {"geostrophy": 1}}, "unknown name 'geostrophy'; there are hydrostatic"),
+        ({"weights": {"geostrophic": -1}}, "0 or more"),
+        ({"weights": {"continuity": 2}}, "continuity, which needs omega"),
+        ({"weights": {"geostrophic": 0, "nonlinear_balance": 0}}, "no balance"),
+        ({"weights": 2}, "dictionary of numbers"),
+        ({"extremes": {"cyclone": 2}}, "there are gale, jet and front"),
+        ({"extremes": {"gale": 2}}, "gale, which needs u10 and v10"),
+        ({"point_weights": np.ones(3)}, "that of the grid"),
+        ({"point_weights": -np.ones((37, 61))}, "negative"),
+    ],
+)
+def test_bad_options(balances, target, options, words):
+    fields = {name: target[name] for name in ("geopotential", "u", "v")}
+    with pytest.raises(InputError, match=words):
+        balances.penalty(fields, fields, **options)
