@@ -42,7 +42,9 @@ def penalty_by_hand(xp, latitude, levels_hpa, box=4):
         return (xp.roll(field, -1, -2) - xp.roll(field, 1, -2)) * per
 
     def boxes(field):
-        return field[..., :rows, :].reshape(*field.shape[:2], rows // box, box, -1, box).mean((3, 5))
+        return (
+            field[..., :rows, :].reshape(*field.shape[:2], rows // box, box, -1, box).mean((3, 5))
+        )
 
     def residuals(state):
         z, u, v, omega = (state[name] for name in ("geopotential", "u", "v", "omega"))

@@ -15,8 +15,8 @@ import xarray as xr
 from PIL import Image
 
 import wxaudit
-from benchmarks.trained.layout import FINE_POINTS, STEP_HOURS
 from benchmarks.trained.environment import ROOT, run, simulate
+from benchmarks.trained.layout import FINE_POINTS, STEP_HOURS
 from benchmarks.trained.pages import brief, rewrite, table
 from benchmarks.trained.plain import NAMES, draw
 

@@ -50,7 +50,13 @@ def sharpness(report: wxaudit.Report, variable: str) -> float:
     wanted = "sharpness", "main", variable, LEADS[-1], None
     rows = (r for r in report.results if r.value is not None)
     return float(
-        np.mean([r.value for r in rows if (r.check, r.metric, r.variable, r.lead_hours, r.level_hpa) == wanted])
+        np.mean(
+            [
+                r.value
+                for r in rows
+                if (r.check, r.metric, r.variable, r.lead_hours, r.level_hpa) == wanted
+            ]
+        )
     )
 
 

@@ -30,14 +30,19 @@ def main(folder: Path, name: str, seed: int, updates: int) -> None:
 
     out, seconds = folder / f"{name}-{seed}-{updates}", {}
     out.mkdir(exist_ok=True)
-    Model(name, simulation[: unseen - GAP]).train([0.5], penalty)  # so that loading code is not timed
+    Model(name, simulation[: unseen - GAP]).train(
+        [0.5], penalty
+    )  # so that loading code is not timed
     for loss, extra in (("without", None), ("with", penalty)):
         model, began = Model(name, simulation[: unseen - GAP], seed), time.process_time()
         model.train((np.arange(updates) + 0.5) / updates, extra)
         seconds[loss] = time.process_time() - began
         for first in range(unseen, len(simulation), LEADS):
             right = simulation[first : first + LEADS]
-            for label, run in ((loss, model.forecast(right[0])), ("simulation", model.place(right))):
+            for label, run in (
+                (loss, model.forecast(right[0])),
+                ("simulation", model.place(right)),
+            ):
                 as_dataset(run, first).to_netcdf(out / f"{label}_{first}.nc")
     (out / "seconds.json").write_text(json.dumps(seconds))
     print(out.name, seconds)

@@ -78,4 +78,4 @@ def _sample(grid: Grid) -> tuple[Doubles, Doubles]:
 def standard_surface_pressure(height: Field) -> Field:
     """The standard atmosphere's pressure in Pa on ground of some height in m."""
     sea = np.full_like(height, STANDARD_PRESSURE), np.full_like(height, STANDARD_TEMPERATURE)
-    return pressure_below(*sea, -height)
+    return np.asarray(pressure_below(*sea, -height))

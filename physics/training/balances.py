@@ -14,7 +14,7 @@ from ..core.report import scalar_name
 from ..core.variables import ALL, UPPER_AIR
 from ..core.words import listed
 from . import regimes
-from .layout import SURFACE, Fields, Layout, as_numbers, check_type
+from .layout import Fields, Layout, as_numbers, check_type
 from .library import Constants, Library, is_on_host, is_traced, without_gradient
 from .magnitudes import check_magnitudes
 from .residuals import (
@@ -54,7 +54,7 @@ class Balances:
     def __init__(
         self, latitude: Any, longitude: Any, levels_hpa: Any, min_latitude: float = 20.0
     ) -> None:
-        if not isinstance(min_latitude, Real) or not 1 <= min_latitude < 90:
+        if not _is_number(min_latitude) or not 1 <= min_latitude < 90:
             raise InputError(f"min_latitude is {min_latitude!r}; give degrees from 1 to under 90")
         given = {"latitude": latitude, "longitude": longitude, "levels_hpa": levels_hpa}
         coordinates = [as_numbers(name, values) for name, values in given.items()]
@@ -67,7 +67,8 @@ class Balances:
         grid = self._layout.grid
         self._everywhere = np.ones((1, *self._layout.plane))
         self._zones = {ALL: self._everywhere} | {
-            zone: (grid.zone == index).reshape(self._everywhere.shape).astype(float) for index, zone in enumerate(grid.zones)
+            zone: (grid.zone == index).reshape(self._everywhere.shape).astype(float)
+            for index, zone in enumerate(grid.zones)
         }
         self._constants: Constants = {}
         self._checked: set[tuple[str, ...]] = set()
@@ -107,7 +108,9 @@ class Balances:
             return f"needs a grid of {COARSEST_SPACING / 1e3:.0f} km or finer"
         return self._operators.obstacle(balance, fields)
 
-    def _sums(self, library: Library, arrays: Fields, balances: list[str]) -> dict[str, list[float]]:
+    def _sums(
+        self, library: Library, arrays: Fields, balances: list[str]
+    ) -> dict[str, list[float]]:
         """By name: the area-weighted sum of squares, and the area."""
         xp, operators = library.xp, self._operators
         arrays = above_ground(arrays, below_ground(library, operators, arrays))
@@ -138,7 +141,9 @@ class Balances:
 
         It is the sum of `terms`, which explains the options.
         """
-        first, *rest = self._terms(fields, target, weights, extremes, point_weights).values()
+        first, *rest = self.terms(
+            fields, target, weights=weights, extremes=extremes, point_weights=point_weights
+        ).values()
         return sum(rest, first)
 
     def terms(
@@ -156,31 +161,23 @@ class Balances:
         target's `jet`, `front` or `gale`, as in `{"jet": 3}`. `point_weights`, shaped (..., *grid),
         multiply the area of each point.
         """
-        return self._terms(fields, target, weights, extremes, point_weights)
-
-    def _terms(
-        self,
-        fields: Fields,
-        target: Fields,
-        weights: Mapping[str, float] | None,
-        extremes: Mapping[str, float] | None,
-        point_weights: AnyArray | None,
-    ) -> dict[str, AnyArray]:
         batch, operators = self._shared_batch(fields, target), self._for_penalty
         factors = _factors("weights", weights, INPUTS, lambda n: operators.obstacle(n, fields))
         wanted = [name for name in INPUTS if factors.get(name, 1)]
         balances = _possible(wanted, lambda name: operators.obstacle(name, fields))
         sides = {"fields": fields, "target": target}
         labelled = {f"{role}[{n!r}]": a for role, side in sides.items() for n, a in side.items()}
+        if point_weights is not None:
+            check_type(point_weights, "point_weights")
+            labelled["point_weights"] = point_weights
         library = Library(labelled, self._constants)
         with library.quietly():
             ours, theirs = (self._layout.standard(library, side) for side in sides.values())
             self._check(library, ours, "fields")
             self._check(library, theirs, "target")
             # The target says where the ground and the extremes are, so a model cannot move them.
-            surface = {name: ours[name] for name in SURFACE if name in ours}
             gaps = below_ground(library, operators, theirs)
-            gaps = below_ground(library, operators, surface) if gaps is None else gaps
+            gaps = below_ground(library, operators, ours) if gaps is None else gaps
             emphasis = self._emphasis(library, theirs, gaps, extremes)
             if point_weights is not None:
                 emphasis = emphasis * self._point_weights(library, point_weights, batch)
@@ -209,9 +206,11 @@ class Balances:
         """Reading values makes an accelerator wait, so there the penalty does it only once."""
         key = role, *arrays
         is_first = key not in self._checked
-        if is_first or always or all(is_on_host(field) for field in arrays.values()):
-            if check_magnitudes(library, arrays, self._layout.levels, role, is_first=is_first):
-                self._checked.add(key)
+        is_due = is_first or always or all(is_on_host(field) for field in arrays.values())
+        if is_due and check_magnitudes(
+            library, arrays, self._layout.levels, role, is_first=is_first
+        ):
+            self._checked.add(key)
 
     def _emphasis(
         self,
@@ -233,16 +232,19 @@ class Balances:
         return emphasis
 
     def _point_weights(self, library: Library, given: AnyArray, batch: tuple[int, ...]) -> AnyArray:
-        check_type(given, "point_weights")
         if tuple(given.shape) not in (grid := self._layout.shape, (*batch, *grid)):
             raise InputError(
                 f"point_weights has the shape {tuple(given.shape)}; give it that of the grid, "
                 f"{grid}, with or without the leading axes of the fields"
             )
-        arrays = self._layout.standard_field(library, given, on_levels=False)[:, 0]
-        if is_on_host(arrays) and not is_traced(valid := library.xp.all(arrays >= 0)) and not valid:
+        weights = self._layout.standard_field(library, given, on_levels=False)[:, 0]
+        if is_on_host(weights) and not is_traced(fit := library.xp.all(weights >= 0)) and not fit:
             raise InputError("point_weights has negative or missing values; use 0 to leave one out")
-        return arrays
+        return weights
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and isfinite(value)
 
 
 def _possible(balances: Collection[str], obstacle: Callable[[str], str | None]) -> list[str]:
@@ -265,7 +267,7 @@ def _factors(
     for name, factor in given.items():
         if name not in names:
             raise InputError(f"{option} has the unknown name {name!r}; there are {listed(names)}")
-        if not isinstance(factor, Real) or not isfinite(factor) or factor < 0:
+        if not _is_number(factor) or factor < 0:
             raise InputError(f"{option}[{name!r}] is {factor!r}; give a number of 0 or more")
         if factor and (reason := obstacle(name)):
             raise InputError(f"{option} names {name}, which {reason}; add that, or leave it out")

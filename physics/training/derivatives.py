@@ -81,7 +81,9 @@ class RegularDerivatives:
         both = self._east(library, field), self._north(library, field)
         if not self._polar:
             return both
-        return self._with_poles(library, both, self._polar.gradient(library, library.one_row(field)))
+        return self._with_poles(
+            library, both, self._polar.gradient(library, library.one_row(field))
+        )
 
     def divergence_and_vorticity(self, library: Library, u: AnyArray, v: AnyArray) -> Pair:
         """Horizontal divergence and relative vorticity in 1/s, from winds in m/s."""

@@ -66,7 +66,7 @@ class Library:
     def floats(self, array: AnyArray) -> AnyArray:
         """An array in this library and precision. A masked array gets NaN where it is masked."""
         if isinstance(array, np.ma.MaskedArray):
-            array = array.astype(np.float64).filled(np.nan)
+            array = np.ma.filled(array.astype(np.promote_types(array.dtype, "f4")), np.nan)
         if isinstance(array, np.ndarray) and not compat.is_numpy_namespace(self.xp):
             return self.xp.asarray(array.astype(np.float64), dtype=self.dtype, device=self._device)
         return self.xp.astype(array, self.dtype, copy=False)

@@ -56,10 +56,10 @@ def check_magnitudes(
         if not np.isnan(mean).all() and not _fits(name, mean, rms, levels):
             mistake = _mistake(name, mean, rms, levels)
             if mistake or is_first:
-                cause = f"looks like {mistake}" if mistake else "is beyond what air can have"
+                cause = f"looks {mistake}" if mistake else "is beyond what air can have"
                 raise InputError(
                     f"{label} must be in {UNITS[name]}, but with a mean of {np.nanmean(mean):.4g} "
-                    f"it {cause.replace('like standardised', 'standardised')}"
+                    f"it {cause}"
                 )
     if is_first and all(name in known and _is_standard(*known[name][:2]) for name in ("u", "v")):
         raise InputError(
@@ -108,11 +108,13 @@ def _mistake(name: str, mean: Doubles, rms: Doubles, levels: Sequence[float]) ->
     is_centred = np.nanmin(mean) < 0.2 * np.nanmax(rms) and np.nanmin(rms) > 0.5
     if is_small and (name in NEVER_NEAR_ZERO or is_centred):
         return STANDARDISED + ", or add 273.15 if it is in Celsius" * (name == "temperature")
+    if name == "specific_humidity" and (mean < 0.2 * rms).any():
+        return None  # in any unit it would be positive
     for factor, offset, words in OTHER_UNITS.get(name, ()):
         if _fits(name, mean * factor + offset, rms * factor, levels):
-            return words
+            return f"like {words}"
     if name == "geopotential" and _fits(name, np.sort(mean), rms, sorted(levels, reverse=True)):
-        return "that of levels in another order; list levels_hpa as the arrays have them"
+        return "like levels in another order; list levels_hpa as the arrays have them"
     return None
 
 

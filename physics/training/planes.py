@@ -56,10 +56,10 @@ class PlaneFit:
         (wf,) = self._pool.times(library, library.zero_unless(present, field), 1)
         x, y = (moment / xp.clip(w, LEAST_WEIGHT, None) for moment in (wx, wy))
 
-        # A neighbour's place is that of its centre, which is fixed, plus x and y within it.
         def window(count: int, *values: AnyArray) -> list[AnyArray]:
             return self._window.times(library, xp.stack(values), count)
 
+        # A neighbour's place is that of its centre, which is fixed, plus x and y within it.
         total, sum_x, sum_y, sum_xx, sum_xy, sum_yy = self._window.times(library, w)
         plain, by_x, by_y = window(3, wx, wy, wf)
         (inner,) = window(1, wx * x, wx * y, wy * y, wf * x, wf * y)

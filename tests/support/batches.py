@@ -44,7 +44,10 @@ def fields_of(forecast):
 
     return {
         name: np.array(
-            [[read(name, m, p) for p in levels] if levels else read(name, m) for m in forecast.moments]
+            [
+                [read(name, m, p) for p in levels] if levels else read(name, m)
+                for m in forecast.moments
+            ]
         )
         for name, levels in forecast.variables.items()
     }
@@ -66,9 +69,11 @@ GRIDS = {
     "region": lambda: geometries.regional(1, south=30, north=66, west=-30, east=30),
     "lambert": lambda: geometries.lambert(90, (40, 48), latitude=50, longitude=0),
     "octahedral": lambda: geometries.octahedral(32),
-    "stretched": lambda: geometries.stretched(
-        geometries.lambert(70, (36, 36), latitude=50, longitude=0), geometries.octahedral(24)
-    ).geometry,
+    "stretched": lambda: (
+        geometries.stretched(
+            geometries.lambert(70, (36, 36), latitude=50, longitude=0), geometries.octahedral(24)
+        ).geometry
+    ),
 }
 
 

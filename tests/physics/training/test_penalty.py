@@ -165,7 +165,9 @@ def test_jax_can_compile_it_twice_and_then_run_it_plainly(balances, target):
     again = library.jax.jit(balances.penalty)(fields, pair)
     assert compiled == pytest.approx(again) == pytest.approx(balances.penalty(fields, pair))
     with pytest.raises(wxaudit.InputError, match="Celsius"):
-        library.jax.grad(balances.penalty)(fields | {"temperature": pair["temperature"] - 273}, pair)
+        library.jax.grad(balances.penalty)(
+            fields | {"temperature": pair["temperature"] - 273}, pair
+        )
 
 
 def test_torch_trains_after_inference_and_under_autocast(balances, target):

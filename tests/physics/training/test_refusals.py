@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import wxaudit
-from tests.support.batches import coordinates, stormy
+from tests.support.batches import coordinates, stormy, with_noise
 from wxaudit import InputError
 
 LATITUDE, LONGITUDE = np.meshgrid(np.arange(30.0, 50), np.arange(100.0, 130), indexing="ij")
@@ -74,6 +74,7 @@ def test_standardised_winds(balances, target):
 def test_later_calls_refuse_wrong_units_but_measure_a_network_that_diverges(balances, target):
     sound = balances.scalars(target)["geostrophic/all"]
     assert balances.scalars(target | {"u": target["u"] * 1e3})["geostrophic/all"] > 100 * sound
+    assert balances.scalars(with_noise(target, 1e3))["geostrophic/all"] > 100 * sound
     with pytest.raises(InputError, match="Celsius"):
         balances.scalars(target | {"temperature": target["temperature"] - 273.15})
 

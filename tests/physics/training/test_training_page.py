@@ -70,7 +70,7 @@ def test_anemoi_builds_the_loss_from_its_configuration_and_gets_the_penalty(monk
     from anemoi.training.losses import get_loss_function
     from omegaconf import OmegaConf
 
-    forecast, levels = stormy("stretched"), {850: 0, 500: 2}
+    forecast, levels = stormy("stretched"), {850: 0, 500: 1}
     target = {name: fields_of(forecast)[name][:, [0, 2]] for name in VARIABLES}
     fields, names = with_noise(target), dict(zip("ztuv", VARIABLES, strict=True))
     columns = {f"{short}_{level}": (short, at) for level, at in levels.items() for short in "vutz"}
@@ -93,10 +93,14 @@ def test_anemoi_builds_the_loss_from_its_configuration_and_gets_the_penalty(monk
         "_target_": "anemoi.training.losses.CombinedLoss",
         "losses": OmegaConf.create(examples("docs/training.md", "yaml")[0]),
     }
-    indices = IndexCollection(OmegaConf.create({"forcing": [], "diagnostic": []}), data.name_to_index)
+    indices = IndexCollection(
+        OmegaConf.create({"forcing": [], "diagnostic": []}), data.name_to_index
+    )
     loss = get_loss_function(OmegaConf.create(config), {}, indices)
     pred, truth = (torch.tensor((side - mean) / stdev).float() for side in (pred, truth))
-    value = loss(pred.requires_grad_(), truth, pred_layout="model_output", target_layout="data_full")
+    value = loss(
+        pred.requires_grad_(), truth, pred_layout="model_output", target_layout="data_full"
+    )
     value.backward()
     forecast = SimpleNamespace(geometry=forecast.geometry, levels=list(levels))
     assert value.item() == pytest.approx(balances_of(forecast).penalty(fields, target), rel=1e-3)
