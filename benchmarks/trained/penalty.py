@@ -61,8 +61,8 @@ def sharpness(report: wxaudit.Report, variable: str) -> float:
 
 
 def extremes(report: wxaudit.Report) -> dict[str, str]:
-    """From the table of extremes: the ratio to the simulation, with its 95% interval."""
-    found = {(e.check, e.regime): e for e in report.extremes if e.zone == "all"}
+    """The ratios to the simulation in the table of extremes, in the fine zone if there is one."""
+    found = {(e.check, e.regime): e for e in report.extremes if e.zone in ("all", "fine")}
     return {
         f"`{check}` in `{regime}`": "{:.2f} ({:.2f}-{:.2f})".format(row.ratio, *row.ratio_interval)
         for check in BALANCES
