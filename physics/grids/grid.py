@@ -37,7 +37,11 @@ class SmallScales(NamedTuple):
 
 
 class Grid(ABC):
-    """Operators on flat float32 fields. Lengths are in metres. A NaN spreads to what touches it."""
+    """Operators on flat float32 fields. Lengths are in metres. A NaN spreads to what touches it.
+
+    On rows and columns, the derivatives, `grid_bands` and `small_scales_of` also take a field of
+    several snapshots laid end to end, and return theirs end to end.
+    """
 
     kind: Literal["regular", "curvilinear", "unstructured", "stretched"]
     area: Field

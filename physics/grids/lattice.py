@@ -28,7 +28,10 @@ Table = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Lattice:
-    """The cells and weights of one Gaussian filter on one grid."""
+    """The cells and weights of one Gaussian filter on one grid.
+
+    Values may be of several snapshots laid end to end. The results then lie end to end too.
+    """
 
     cell: Indices
     place: Table
@@ -49,15 +52,19 @@ class Lattice:
     def pool(self, values: Field) -> tuple[Doubles, Field]:
         """Each cell's weight and mean x, y and value; and its mean, NaN if any point is missing."""
         cells = self.member_starts, self.members, self.weights
-        return _pool(*cells, self.place, self.whole, values)
+        return _pool(*cells, self.place, self.whole, values.reshape(-1, self.cell.size))
 
     def planes(self, pooled: Doubles, intact: Field) -> Table:
         """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
-        return _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact)
+        by_snapshot = pooled.reshape(-1, len(self.whole), 4), intact.reshape(-1, len(self.whole))
+        planes = _planes(self.starts, self.neighbours, self.links, self.shares, *by_snapshot)
+        return planes.reshape(-1, PLANE)
 
     def smooth(self, values: Field) -> Field:
         """The filtered field. NaN stays NaN."""
-        return _evaluate_planes(self.cell, self.place, self.planes(*self.pool(values)), values)
+        planes = self.planes(*self.pool(values)).reshape(-1, len(self.whole), PLANE)
+        snapshots = values.reshape(-1, self.cell.size)
+        return _evaluate_planes(self.cell, self.place, planes, snapshots).ravel()
 
 
 def lattice_arrays(
@@ -131,18 +138,25 @@ def _link(
 
 @kernel
 def _pool(
-    starts: Indices, members: Indices, weights: Field, place: Table, whole: Doubles, values: Field
+    starts: Indices,
+    members: Indices,
+    weights: Field,
+    place: Table,
+    whole: Doubles,
+    snapshots: Field,
 ) -> tuple[Doubles, Field]:
     """Each cell's weight and means of x, y and value; and the last again where none is missing."""
     cells = whole.shape[0]
-    pooled, intact = np.empty((cells, 4)), np.empty(cells, np.float32)
-    for own in range(cells):
+    count = snapshots.shape[0] * cells
+    pooled, intact = np.empty((count, 4)), np.empty(count, np.float32)
+    for at in range(count):
+        values, own = snapshots[at // cells], at % cells
         first, last = np.uint32(starts[own]), np.uint32(starts[own + 1])
         weight = total = 0.0
         for entry in range(first, last):
             w = np.float64(weights[entry])
             weight, total = weight + w, total + w * pick(values, members[entry])
-        intact[own] = mean = total / weight
+        intact[at] = mean = total / weight
         x, y = whole[own, 1], whole[own, 2]
         if not abs(mean) < np.inf:
             weight = total = x = y = 0.0
@@ -153,7 +167,7 @@ def _pool(
                     x, y = x + w * place[point, 0], y + w * place[point, 1]
             scale = 1 / max(weight, 1e-30)
             x, y, mean = x * scale, y * scale, total * scale
-        pooled[own, 0], pooled[own, 1], pooled[own, 2], pooled[own, 3] = weight, x, y, mean
+        pooled[at, 0], pooled[at, 1], pooled[at, 2], pooled[at, 3] = weight, x, y, mean
     return pooled, intact
 
 
@@ -201,38 +215,38 @@ def _planes(
     neighbours: Indices,
     links: Table,
     shares: Table,
-    pooled: Doubles,
-    intact: Field,
+    all_pooled: Doubles,
+    all_intact: Field,
 ) -> Table:
     """Each cell's value, and its slopes east and north."""
-    planes = np.zeros((intact.size, PLANE), np.float32)
-    flat, weights = planes.ravel(), shares.ravel()
-    for own in range(intact.size):
-        if pooled[own, 0] == 0:
-            continue
-        first, last, centre = starts[own], starts[own + 1], intact[own]
-        plane = repeated(0, PLANE)
-        for entry in range(first, last):
-            step = pick(intact, pick(neighbours, entry)) - centre
-            plane += load(weights, entry * PLANE, PLANE) * step
-        store(flat, own * PLANE, plane)
-        planes[own, 0] += centre
-        if not abs(planes[own, 0]) < np.inf:
-            _, mx, my, mf, ixx, ixy, iyy, xf, yf = _fit(first, last, neighbours, links, pooled)
-            east, north = ixx * xf + ixy * yf, ixy * xf + iyy * yf
-            planes[own, 0], planes[own, 1], planes[own, 2] = (
-                mf - east * mx - north * my,
-                east,
-                north,
-            )
+    snapshots, cells = all_intact.shape
+    planes, weights = np.zeros((snapshots, cells * PLANE), np.float32), shares.ravel()
+    for snapshot in range(snapshots):
+        flat, pooled, intact = planes[snapshot], all_pooled[snapshot], all_intact[snapshot]
+        for own in range(cells):
+            if pooled[own, 0] == 0:
+                continue
+            first, last, centre, at = starts[own], starts[own + 1], intact[own], own * PLANE
+            plane = repeated(0, PLANE)
+            for entry in range(first, last):
+                step = pick(intact, pick(neighbours, entry)) - centre
+                plane += load(weights, entry * PLANE, PLANE) * step
+            store(flat, at, plane)
+            flat[at] += centre
+            if not abs(flat[at]) < np.inf:
+                _, mx, my, mf, ixx, ixy, iyy, xf, yf = _fit(first, last, neighbours, links, pooled)
+                east, north = ixx * xf + ixy * yf, ixy * xf + iyy * yf
+                flat[at], flat[at + 1], flat[at + 2] = mf - east * mx - north * my, east, north
     return planes
 
 
 @kernel
-def _evaluate_planes(cell: Indices, place: Table, planes: Table, values: Field) -> Field:
-    out = np.empty_like(values)
-    for point in range(values.size):
-        home = np.uint32(pick(cell, point))
-        rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
-        out[point] = planes[home, 0] + rise + np.float32(0) * values[point]  # NaN stays NaN
-    return out
+def _evaluate_planes(cell: Indices, place: Table, all_planes: Table, snapshots: Field) -> Field:
+    smoothed = np.empty_like(snapshots)
+    for snapshot in range(snapshots.shape[0]):
+        planes, values, out = all_planes[snapshot], snapshots[snapshot], smoothed[snapshot]
+        for point in range(values.size):
+            home = np.uint32(pick(cell, point))
+            rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
+            out[point] = planes[home, 0] + rise + np.float32(0) * values[point]  # NaN stays NaN
+    return smoothed

@@ -82,21 +82,23 @@ class RegularGrid(RowsAndColumns):
         )
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
-        plane = field.reshape(self.geometry.shape)
-        both = _gradient(plane, self._along_row, self._along_column, self._metric)
-        return self._with_poles(both, lambda stencil: stencil.gradient(field))
+        planes = field.reshape(-1, *self.geometry.shape)
+        both = _gradient(planes, self._along_row, self._along_column, self._metric)
+        return self._with_poles(both, lambda stencil: stencil.gradient(field, self.size))
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        planes = u.reshape(self.geometry.shape), v.reshape(self.geometry.shape)
+        planes = u.reshape(-1, *self.geometry.shape), v.reshape(-1, *self.geometry.shape)
         both = _divergence_and_vorticity(*planes, self._along_row, self._along_column, self._metric)
-        return self._with_poles(both, lambda stencil: stencil.divergence_and_vorticity(u, v))
+        return self._with_poles(
+            both, lambda stencil: stencil.divergence_and_vorticity(u, v, self.size)
+        )
 
     def _with_poles(
         self, both: tuple[Plane, Plane], polar: Callable[[Stencil], tuple[Field, Field]]
     ) -> tuple[Field, Field]:
         for end, stencil in self._polar.items():
-            for plane, row in zip(both, polar(stencil), strict=True):
-                plane[end] = row[: plane.shape[1]]
+            for planes, rows in zip(both, polar(stencil), strict=True):
+                planes[:, end] = rows[:, : planes.shape[2]]
         return both[0].ravel(), both[1].ravel()
 
 
@@ -128,33 +130,38 @@ def _northward(plane: Plane, row: int, weights: Plane, out: Field) -> None:
 
 @kernel
 def _gradient(
-    plane: Plane, along_row: Plane, along_column: Plane, metric: Plane
+    planes: Plane, along_row: Plane, along_column: Plane, metric: Plane
 ) -> tuple[Plane, Plane]:
-    east, north = np.empty_like(plane), np.empty_like(plane)
-    for row in range(plane.shape[0]):
-        x, y = east[row], north[row]
-        _eastward(plane[row], along_row, metric[0, row], x)
-        _northward(plane, row, along_column, y)
-        for i in range(x.size):  # a gradient is whole or missing
-            along, across = x[i], y[i]
-            x[i], y[i] = along + np.float32(0) * across, across + np.float32(0) * along
+    east, north = np.empty_like(planes), np.empty_like(planes)
+    for snapshot in range(planes.shape[0]):
+        plane = planes[snapshot]
+        for row in range(plane.shape[0]):
+            x, y = east[snapshot, row], north[snapshot, row]
+            _eastward(plane[row], along_row, metric[0, row], x)
+            _northward(plane, row, along_column, y)
+            for i in range(x.size):  # a gradient is whole or missing
+                along, across = x[i], y[i]
+                x[i], y[i] = along + np.float32(0) * across, across + np.float32(0) * along
     return east, north
 
 
 @kernel
 def _divergence_and_vorticity(
-    u: Plane, v: Plane, along_row: Plane, along_column: Plane, metric: Plane
+    us: Plane, vs: Plane, along_row: Plane, along_column: Plane, metric: Plane
 ) -> tuple[Plane, Plane]:
-    divergence, vorticity = np.empty_like(u), np.empty_like(u)
-    du_dy, dv_dy = np.empty(u.shape[1], np.float32), np.empty(u.shape[1], np.float32)
-    for row in range(u.shape[0]):
-        _eastward(u[row], along_row, metric[0, row], divergence[row])
-        _eastward(v[row], along_row, metric[0, row], vorticity[row])
-        _northward(u, row, along_column, du_dy)
-        _northward(v, row, along_column, dv_dy)
-        curvature = metric[1, row]
-        for i in range(du_dy.size):
-            divergence[row, i] += dv_dy[i] - curvature * v[row, i]
-        for i in range(du_dy.size):
-            vorticity[row, i] -= du_dy[i] - curvature * u[row, i]
-    return divergence, vorticity
+    divergences, vorticities = np.empty_like(us), np.empty_like(us)
+    du_dy, dv_dy = np.empty(us.shape[2], np.float32), np.empty(us.shape[2], np.float32)
+    for snapshot in range(us.shape[0]):
+        u, v = us[snapshot], vs[snapshot]
+        divergence, vorticity = divergences[snapshot], vorticities[snapshot]
+        for row in range(u.shape[0]):
+            _eastward(u[row], along_row, metric[0, row], divergence[row])
+            _eastward(v[row], along_row, metric[0, row], vorticity[row])
+            _northward(u, row, along_column, du_dy)
+            _northward(v, row, along_column, dv_dy)
+            curvature = metric[1, row]
+            for i in range(du_dy.size):
+                divergence[row, i] += dv_dy[i] - curvature * v[row, i]
+            for i in range(du_dy.size):
+                vorticity[row, i] -= du_dy[i] - curvature * u[row, i]
+    return divergences, vorticities

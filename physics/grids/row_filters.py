@@ -148,43 +148,60 @@ def _append(out: Field, taken: int, values: Field, count: int) -> int:
 
 @kernel
 def high_pass(
-    field: Field, width: int, closed: bool, taps: Taps, thinning: Thinning, points: int
+    fields: Field,
+    width: int,
+    closed: bool,
+    taps: Taps,
+    thinning: Thinning,
+    points: int,
+    snapshots: int,
 ) -> Field:
-    """The field minus its local quadratic fit, at the `points` that `thinning` keeps."""
-    height, out, buffers = taps[1].size, np.empty(points, np.float32), _buffers(width, taps)
-    taken = 0
-    for row in range(0, height, thinning[0]):
-        column = _first_column(row, thinning)
-        _filter_row(field, height, row, width, closed, taps, np.int64(1), column, buffers)
-        taken = _append(out, taken, buffers[0], _column_count(width, column))
+    """Each snapshot minus its local quadratic fit, at the `points` that `thinning` keeps."""
+    height, buffers = taps[1].size, _buffers(width, taps)
+    out, taken = np.empty(snapshots * points, np.float32), 0
+    for snapshot in range(snapshots):
+        field = fields[snapshot * height * width :]
+        for row in range(0, height, thinning[0]):
+            column = _first_column(row, thinning)
+            _filter_row(field, height, row, width, closed, taps, np.int64(1), column, buffers)
+            taken = _append(out, taken, buffers[0], _column_count(width, column))
     return out
 
 
 @kernel
 def two_octaves(
-    field: Field, width: int, closed: bool, taps: Taps, thinning: Thinning, points: int
+    fields: Field,
+    width: int,
+    closed: bool,
+    taps: Taps,
+    thinning: Thinning,
+    points: int,
+    snapshots: int,
 ) -> tuple[Field, Field]:
     """`high_pass` of a field, and of the remainder with the filter's taps twice as far apart."""
     height, buffers, one = taps[1].size, _buffers(width, taps), np.int64(1)
-    small, octave = np.empty(points + LANES, np.float32), np.empty(points, np.float32)
+    size = snapshots * points
+    small, octave = np.empty(size + LANES, np.float32), np.empty(size, np.float32)
     lag, high = OCTAVE_STEP * taps[2].shape[1], buffers[0]
     held, smalls, octaves = 2 * lag + 1, 0, 0
     rest = np.zeros(held * width + WIDE, np.float32)
-    for row in range(height + lag):
-        if row < height:
-            _filter_row(field, height, row, width, closed, taps, one, -one, buffers)
-            kept, first = np.uint64(row % held * width), np.uint64(row * width)
-            for i in range(np.uint64(width)):
-                rest[kept + i] = field[first + i] - high[i]
-        if row < height and row % thinning[0] == 0:
-            column = _first_column(row, thinning)
-            if column < 0:
-                _append(small, smalls, high, width)
-            else:
-                _copy_every_third(small, smalls, high, column, _column_count(width, column))
-            smalls += _column_count(width, column)
-        if row >= lag and (row - lag) % thinning[0] == 0:
-            column, step = _first_column(row - lag, thinning), OCTAVE_STEP * one
-            _filter_row(rest, held, row - lag, width, closed, taps, step, column, buffers)
-            octaves = _append(octave, octaves, high, _column_count(width, column))
-    return small[:points], octave
+    for snapshot in range(snapshots):
+        field = fields[snapshot * height * width :]
+        for row in range(height + lag):
+            if row < height:
+                _filter_row(field, height, row, width, closed, taps, one, -one, buffers)
+                kept, first = np.uint64(row % held * width), np.uint64(row * width)
+                for i in range(np.uint64(width)):
+                    rest[kept + i] = field[first + i] - high[i]
+            if row < height and row % thinning[0] == 0:
+                column = _first_column(row, thinning)
+                if column < 0:
+                    _append(small, smalls, high, width)
+                else:
+                    _copy_every_third(small, smalls, high, column, _column_count(width, column))
+                smalls += _column_count(width, column)
+            if row >= lag and (row - lag) % thinning[0] == 0:
+                column, step = _first_column(row - lag, thinning), OCTAVE_STEP * one
+                _filter_row(rest, held, row - lag, width, closed, taps, step, column, buffers)
+                octaves = _append(octave, octaves, high, _column_count(width, column))
+    return small[:size], octave

@@ -60,7 +60,8 @@ class RowsAndColumns(Grid):
         return self._memory.get_or_compute(self, reach, compute)
 
     def _filtered(self, work: Callable[..., Result], field: Field, reach: float) -> Result:
-        width, sample = self.geometry.shape[1], (self._thinning, self.sample.size)
+        width, snapshots = self.geometry.shape[1], field.size // self.size
+        sample = self._thinning, self.sample.size, snapshots
         return work(readable(field, width), width, self.closed, self._fit(reach), *sample)
 
     def grid_bands(self, fields: Sequence[Field]) -> list[Field]:
@@ -69,7 +70,7 @@ class RowsAndColumns(Grid):
     def without_grid_band(self, field: Field) -> Field:
         width, taps = self.geometry.shape[1], self._fit(GRID_REACH)
         return field - high_pass(
-            readable(field, width), width, self.closed, taps, (1, 1), self.size
+            readable(field, width), width, self.closed, taps, (1, 1), self.size, 1
         )
 
     def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]:

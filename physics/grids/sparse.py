@@ -11,9 +11,9 @@ class SparseDerivatives(Grid):
     stencil: Stencil
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
-        east, north = self.stencil.gradient(field)
-        return east[: self.size], north[: self.size]
+        east, north = self.stencil.gradient(field, self.size)
+        return east[:, : self.size].ravel(), north[:, : self.size].ravel()
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        divergence, vorticity = self.stencil.divergence_and_vorticity(u, v)
-        return divergence[: self.size], vorticity[: self.size]
+        divergence, vorticity = self.stencil.divergence_and_vorticity(u, v, self.size)
+        return divergence[:, : self.size].ravel(), vorticity[:, : self.size].ravel()

@@ -29,14 +29,16 @@ class Stencil:
     vector: Field
     """The same weights for winds, rotated into each neighbour's own east and north."""
 
-    def gradient(self, field: Field) -> tuple[Field, Field]:
-        """Eastward and northward derivatives per metre, padded to whole blocks."""
-        return _gradient(self.slot_starts, self.origins, self.listed, self.scalar, plain(field))
-
-    def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        """Divergence and relative vorticity in 1/s, padded to whole blocks."""
+    def gradient(self, field: Field, size: int) -> tuple[Field, Field]:
+        """Derivatives east and north per metre: a row of whole blocks for each `size` points."""
         slots = self.slot_starts, self.origins, self.listed
-        return _divergence_and_vorticity(*slots, self.vector, plain(u), plain(v))
+        return _gradient(*slots, self.scalar, plain(field).reshape(-1, size))
+
+    def divergence_and_vorticity(self, u: Field, v: Field, size: int) -> tuple[Field, Field]:
+        """Divergence and relative vorticity in 1/s, laid out as `gradient` is."""
+        slots = self.slot_starts, self.origins, self.listed
+        winds = plain(u).reshape(-1, size), plain(v).reshape(-1, size)
+        return _divergence_and_vorticity(*slots, self.vector, *winds)
 
 
 def stencil_arrays(
@@ -125,36 +127,41 @@ def _weights(weights: Field, slot: int) -> tuple[Lanes, Lanes]:
 
 @kernel
 def _gradient(
-    starts: Indices, origins: Indices, listed: Indices, weights: Field, field: Field
+    starts: Indices, origins: Indices, listed: Indices, weights: Field, fields: Field
 ) -> tuple[Field, Field]:
-    blocks = starts.size - 1
-    east, north = np.empty(blocks * LANES, np.float32), np.empty(blocks * LANES, np.float32)
-    for block in range(blocks):
-        own = int(starts[block])
-        centre = _values(field, origins[own], listed)
-        x = y = load(weights, 2 * own * LANES, LANES)  # NaN where there is no row, and else zero
-        for slot in range(own + 1, starts[block + 1]):
-            difference = _values(field, origins[slot], listed) - centre
-            eastward, northward = _weights(weights, slot)
-            x, y = x + eastward * difference, y + northward * difference
-        store(east, block * LANES, x)
-        store(north, block * LANES, y)
+    shape = len(fields), (starts.size - 1) * LANES
+    east, north = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    for snapshot in range(len(fields)):
+        field, eastwards, northwards = fields[snapshot], east[snapshot], north[snapshot]
+        for block in range(starts.size - 1):
+            own = int(starts[block])
+            centre = _values(field, origins[own], listed)
+            x = y = load(weights, 2 * own * LANES, LANES)  # NaN with no row, and else zero
+            for slot in range(own + 1, starts[block + 1]):
+                difference = _values(field, origins[slot], listed) - centre
+                eastward, northward = _weights(weights, slot)
+                x, y = x + eastward * difference, y + northward * difference
+            store(eastwards, block * LANES, x)
+            store(northwards, block * LANES, y)
     return east, north
 
 
 @kernel
 def _divergence_and_vorticity(
-    starts: Indices, origins: Indices, listed: Indices, weights: Field, u: Field, v: Field
+    starts: Indices, origins: Indices, listed: Indices, weights: Field, us: Field, vs: Field
 ) -> tuple[Field, Field]:
-    size = (starts.size - 1) * LANES
-    divergence, vorticity = np.empty(size, np.float32), np.empty(size, np.float32)
-    for block in range(starts.size - 1):
-        outflow = turning = repeated(0, LANES)
-        for slot in range(starts[block], starts[block + 1]):
-            along, across = _values(u, origins[slot], listed), _values(v, origins[slot], listed)
-            x, y = _weights(weights, slot)
-            outflow = outflow + (x * along + y * across)
-            turning = turning + (x * across - y * along)
-        store(divergence, block * LANES, outflow)
-        store(vorticity, block * LANES, turning)
-    return divergence, vorticity
+    shape = len(us), (starts.size - 1) * LANES
+    divergences, vorticities = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    for snapshot in range(len(us)):
+        u, v = us[snapshot], vs[snapshot]
+        divergence, vorticity = divergences[snapshot], vorticities[snapshot]
+        for block in range(starts.size - 1):
+            outflow = turning = repeated(0, LANES)
+            for slot in range(starts[block], starts[block + 1]):
+                along, across = _values(u, origins[slot], listed), _values(v, origins[slot], listed)
+                x, y = _weights(weights, slot)
+                outflow = outflow + (x * along + y * across)
+                turning = turning + (x * across - y * along)
+            store(divergence, block * LANES, outflow)
+            store(vorticity, block * LANES, turning)
+    return divergences, vorticities

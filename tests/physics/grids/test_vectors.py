@@ -47,7 +47,7 @@ def test_row_filters_give_the_plain_sums_at_the_sample(width, closed, thinning):
     small = plainly_filtered(plane, taps, closed)
     octave = plainly_filtered(plane - small, taps, closed, step=2)
     assert np.isfinite(octave[chosen]).any()
-    found = row_filters.high_pass(*given), *row_filters.two_octaves(*given)
+    found = row_filters.high_pass(*given, 1), *row_filters.two_octaves(*given, 1)
     for ours, plain in zip(found, (small, small, octave), strict=True):
         np.testing.assert_allclose(ours, plain[chosen], atol=1e-5)
 
