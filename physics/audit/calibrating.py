@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib.metadata import version
@@ -19,8 +19,7 @@ from ..core.limits import Numbers
 from ..core.options import Options
 from ..core.profile import Profile, Season, season_of
 from ..forecast.model import Moment
-from ..statistics.normals import Key, Normals, Spread, timeless
-from ..statistics.totals import TIME_AXES
+from ..statistics.normals import Key, Normals, Spread
 from ..verdict.fields import field_readings
 from .describing import open_source
 from .fitting import grid_of, require_fit
@@ -31,7 +30,7 @@ from .reporting import summaries
 from .request import Executor, Progress, Source
 from .running import find_tracks, values_to_read
 from .scene import Tracks
-from .tally import tally_moment
+from .tally import tally_moments
 
 DAY = timedelta(days=1)
 BROKEN = ("missing", "constant", "impossible")
@@ -55,7 +54,7 @@ def _values(
 ) -> Iterator[tuple[Key, tuple[str, str] | None, Numbers]]:
     seen = set()
     for reading in readings:
-        key = timeless(reading.address), reading.rule.symptom.name
+        key = reading.address.at(), reading.rule.symptom.name
         # Some checks read a snapshot once by itself, and once more under its lead.
         mark = key, reading.cell, reading.value if reading.cell else None
         is_judged = reading.rule.from_profile or reading.rule.limits
@@ -70,15 +69,10 @@ def _values(
 @np.errstate(all="ignore")
 def learn_moment(plan: Plan, moment: Moment, tracks: Tracks) -> Learnt:
     """What one snapshot adds to a profile."""
-    tally, learnt = tally_moment(plan, moment, tracks), Learnt()
+    tally, learnt = tally_moments(plan, [moment], tracks), Learnt()
     if broken := [defect for defect in tally.defects if defect.problem in BROKEN]:
         return Learnt(skipped={moment: f"{broken[0].variable} is {broken[0].problem}"})
     evidence = gather_evidence(plan, tally, [moment])
-    pooled = {
-        check: [address for address in addresses if not address.axes & TIME_AXES]
-        for check, addresses in evidence.addresses.items()
-    }
-    evidence = replace(evidence, addresses=pooled)
     readings = [*field_readings(evidence), *summaries(plan, tally).readings]
     for key, cell, values in _values(evidence, readings):
         regimes, zones = ([cell[0]], [cell[1]]) if cell else (evidence.regimes, evidence.zones)

@@ -1,29 +1,31 @@
 """Gathers an audit's readings and yardsticks, and has them judged."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 
 import numpy as np
 
-from ..checks.evidence import Evidence, When
+from ..checks.evidence import Evidence, Pooled
 from ..checks.rules import Reading
-from ..core.arrays import Doubles, Mask
+from ..core.arrays import Mask
 from ..core.constants import STANDARD_PRESSURE
 from ..core.report import RegimeSummary
 from ..core.variables import IMPLIED_REGIMES
 from ..forecast.model import Moment
 from ..snapshot.health import Defect, over_time
 from ..statistics.estimates import Estimates
-from ..statistics.totals import TIME_AXES, Address
+from ..statistics.totals import TIME_AXES, Address, View, When, seen_in, when_of
 from ..statistics.weather import (
     OTHER_FEATURES,
     OTHER_WEATHER,
     days_of_weather,
     weather_share,
 )
-from ..verdict.fields import field_readings
+from ..verdict.departures import Results
+from ..verdict.fields import doubtful_times, field_readings, time_series
 from ..verdict.findings import Judgement, benchmark_violation, judge
 from ..verdict.norms import Norms, WithNorms
 from ..verdict.policy import PolicyYardstick
@@ -61,18 +63,28 @@ def judged(
     ]
     damage = [*found, *_damage(plan, defects)]
     intact = not any(reading.rule.limits == FAILS for reading in damage)
+    series = time_series(evidence)
+    summarised = [_trusting(reading, evidence.distrusted) for reading in summarised]
+    start = StartYardstick([*chain(*series.values()), *summarised], evidence.leads)
+    built_in = BuiltInYardstick(plan.options.policy.waivers, evidence)
+    yardsticks = [
+        policy,
+        ReferenceYardstick(),
+        WithNorms(start, norms, evidence),
+        *filter(None, [profile]),
+        WithNorms(built_in, norms, evidence),
+    ]
+    results = Results(evidence.regimes, evidence.zones)
     readings = [
         *damage,
         *(missed_regimes(plan, tracks, regimes) if intact else ()),
-        *field_readings(evidence),
-        *(_trusting(reading, evidence.distrusted) for reading in summarised),
+        *field_readings(evidence, doubtful_times(evidence, series, yardsticks, results)),
+        *summarised,
         *policy.readings,
     ]
-    start = WithNorms(StartYardstick(readings, evidence.leads[0]), norms, evidence)
-    built_in = WithNorms(BuiltInYardstick(plan.options.policy.waivers, evidence), norms, evidence)
-    yardsticks = [policy, ReferenceYardstick(), start, *filter(None, [profile]), built_in]
+    results.evaluate(readings, yardsticks)
     trial = partial(try_filtering, plan, lambda moment: Scene(plan, moment, tracks))
-    judgement = judge(evidence, readings, yardsticks, norms, trial)
+    judgement = judge(evidence, results, norms, trial)
     violation = benchmark_violation(judgement.findings, partial(rmse_ratio, tally.skill))
     return replace(judgement, findings=[*judgement.findings, *violation])
 
@@ -110,13 +122,8 @@ def _damage(plan: Plan, defects: Sequence[Defect]) -> Iterator[Reading]:
 
 def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) -> Evidence:
     """Finishes the sums of a tally. `moments` are its snapshots, if it is not of all."""
-    pools: dict[When, list[Moment]] = defaultdict(list)
-    crossings = {view & TIME_AXES for view in plan.views.reported}
-    for moment in moments or plan.forecast.forecast.moments:
-        address = Address("", "", lead=moment.lead_hours, start=moment.start, member=moment.member)
-        for when in {address.seen_in(view).when for view in crossings}:
-            pools[when].append(moment)
-    estimates = Estimates(tally.totals)
+    moments = moments or plan.forecast.forecast.moments
+    estimates = Estimates(tally.totals, moments)
     return Evidence(
         plan.forecast,
         estimates,
@@ -125,24 +132,40 @@ def gather_evidence(plan: Plan, tally: Tally, moments: Sequence[Moment] = ()) ->
         plan.zone_names,
         unlike=_unlike_zones(plan),
         surface_hpa=float(np.median(tally.ground or STANDARD_PRESSURE / 100)),
-        snapshots={when: len(moments) for when, moments in pools.items()},
-        weather={when: _other_weather(plan, tally, own) for when, own in pools.items()},
+        pooled=_pooled(plan, tally, moments),
         distrusted={
             defect.variable
             for defect in _defects(plan, tally)
             if defect.role == "reference" and defect.problem != "holes"
         },
         offsets={} if plan.truth else offsets(tally.skill),
-        days={when: days_of_weather(moments) for when, moments in pools.items()},
     )
 
 
-def _other_weather(plan: Plan, tally: Tally, moments: Sequence[Moment]) -> Doubles:
-    whole, features = (
-        weather_share(moments, tally.weather_distance, span)
-        for span in (OTHER_WEATHER, OTHER_FEATURES)
-    )
-    return np.array([whole if name in IMPLIED_REGIMES else features for name in plan.regime_names])
+def _pooled(plan: Plan, tally: Tally, moments: Sequence[Moment]) -> Callable[[When | View], Pooled]:
+    def of(some: Sequence[Moment]) -> Pooled:
+        whole, features = (
+            weather_share(some, tally.weather_distance, span)
+            for span in (OTHER_WEATHER, OTHER_FEATURES)
+        )
+        shares = [[whole if name in IMPLIED_REGIMES else features] for name in plan.regime_names]
+        return Pooled(len(some), days_of_weather(some), np.array(shares))
+
+    @cache
+    def by_time(along: View) -> dict[When, Pooled]:
+        groups = defaultdict(list)
+        for moment in moments:
+            groups[seen_in(along, when_of(moment))].append(moment)
+        return {when: of(groups[when]) for when in sorted(groups)}
+
+    @cache
+    def pooled(times: When | View) -> Pooled:
+        if isinstance(times, tuple):
+            return by_time(Address("", "").at(times).axes)[times]
+        snapshots, days, weather = map(np.array, zip(*by_time(times).values(), strict=True))
+        return Pooled(snapshots[:, None, None], days[:, None, None], weather)
+
+    return pooled
 
 
 def _unlike_zones(plan: Plan) -> Mask:

@@ -90,11 +90,6 @@ def make_plan(
             and (in_step or not all_checks()[name].same_steps)
         )
         compared = Reference(whole, (shared[0], shared[1]), both, _possible_regimes(whole)[0])
-    varying = [
-        axis
-        for axis, index in (("start", 0), ("lead", 1), ("member", 2))
-        if len({moment[index] for moment in forecast.moments}) > 1
-    ]
     return Plan(
         options,
         dataset,
@@ -103,7 +98,7 @@ def make_plan(
         checks,
         regimes,
         (*skipped_checks, *skipped_regimes),
-        Views([*options.cross, *(limit.axes for limit in options.policy.limits)], varying),
+        Views([*options.cross, *(limit.axes for limit in options.policy.limits)], forecast.moments),
     )
 
 

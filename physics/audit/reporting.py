@@ -85,7 +85,7 @@ def build_report(
         norms or built_in_norms(),
     )
     summary.assumptions += archive.notes() if archive else ()
-    grade_rows(plan, rows, judgement.statuses)
+    grade_rows(plan, evidence, rows, judgement)
     coverage = examined(plan.forecast.forecast.variables, judgement.results)
     is_compared = any(row.reference_value is not None for row in rows) or any(
         "reference" in each.yardsticks for each in coverage

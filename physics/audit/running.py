@@ -36,7 +36,8 @@ from .plan import Plan, make_plan
 from .reporting import build_report
 from .request import Executor, Inputs, Progress, Source
 from .scene import Scene, Tracks
-from .tally import Tally, tally_moment
+from .stacking import batches
+from .tally import Tally, tally_moments
 
 ROLES = ("forecast", "reference", "truth")
 LARGE_AUDIT = 1e9  # values; its report should not come on top of the memory that its fields took
@@ -160,8 +161,10 @@ def _identity(sources: dict[str, Source], options: Options) -> object | None:
 def _check(
     plan: Plan, tracks: Tracks, map_tasks: Mapper, progress: Callable[[float], None]
 ) -> Tally:
-    moments = plan.forecast.forecast.moments
-    tasks = [partial(tally_moment, moment=m, tracks=tracks.alive(plan, m)) for m in moments]
+    tasks = [
+        partial(tally_moments, moments=batch, tracks=tracks.alive(plan, *batch))
+        for batch in batches(plan)
+    ]
     name = "again" if plan.views.broken else "snapshot"
     return map_tasks(name, tasks, Tally.merge, progress, shared=[plan])
 

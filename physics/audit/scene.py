@@ -25,12 +25,12 @@ class Tracks:
     forecast: Sequence[Track] = ()
     reference: Sequence[Track] = ()
 
-    def alive(self, plan: Plan, moment: Moment) -> "Tracks":
-        """The tracks that have a centre at this moment."""
-        other = plan.reference_moment(moment)
+    def alive(self, plan: Plan, *moments: Moment) -> "Tracks":
+        """The tracks that have a centre at any of these moments."""
+        others = [*map(plan.reference_moment, moments)]
         return Tracks(
-            [track for track in self.forecast if moment in track.centres],
-            [track for track in self.reference if other in track.centres],
+            [track for track in self.forecast if not track.centres.keys().isdisjoint(moments)],
+            [track for track in self.reference if not track.centres.keys().isdisjoint(others)],
         )
 
 
@@ -40,8 +40,11 @@ class Scene:
     Build and use it with floating-point warnings off, since faulty fields overflow.
     """
 
-    def __init__(self, plan: Plan, moment: Moment, tracks: Tracks) -> None:
-        self.forecast = Snapshot(plan.forecast, moment, tracks.forecast)
+    def __init__(
+        self, plan: Plan, moment: Moment, tracks: Tracks, forecast: Snapshot | None = None
+    ) -> None:
+        """`forecast` is the forecast's snapshot, where that is part of a stack."""
+        self.forecast = forecast or Snapshot(plan.forecast, moment, tracks.forecast)
         self.reference: Snapshot | None = None
         self.shared: tuple[Snapshot, ...] = ()
         """Both snapshots, narrowed to what both have; empty with no reference for this time."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..core.limits import Numbers
 from ..core.metrics import Averages, Terms
 from ..core.variables import IMPLIED_REGIMES
 from ..statistics.estimates import Estimate, PairedEstimate, metric_of
-from ..statistics.totals import Address
+from ..statistics.totals import TIME_AXES, Address
 from .evidence import FRICTION_DEPTH, TAIL, TAIL_OF_GROSS_EFFECTS, Evidence
 from .rules import Pair, Reading, Rule
 from .shared.areas import SYSTEM_AREA, by_area
@@ -25,9 +26,10 @@ COVERED_SHARE = 0.5  # of a cell's area, from which a reference replaces the bui
 
 
 class Cells:
-    """One metric at one level, band and time. Its arrays have a cell for each regime and zone.
+    """One metric at one level and band. Its arrays have a cell for each regime and zone.
 
-    At a single lead, start or member, only the regime `all` is judged.
+    They are of all times pooled, of one time, or of a time series: every lead, start or member at
+    once, along a further axis in front. Unless times are pooled, only the regime `all` is judged.
     """
 
     def __init__(self, evidence: Evidence, address: Address) -> None:
@@ -36,7 +38,7 @@ class Cells:
         # In hPa; 0 where there is none. `level` is the bottom of a layer.
         self.level, self.top = address.level or 0.0, address.top or 0.0
         self.near_ground = not self.level or self.level > evidence.ground_hpa - FRICTION_DEPTH
-        self.spacing = evidence.spacing
+        self.spacing, self.pooled = evidence.spacing, evidence.pooled(address.times)
 
     @property
     def is_underground(self) -> bool:
@@ -44,10 +46,12 @@ class Cells:
         return not self.dataset.knows_terrain and self.level > self.evidence.ground_hpa
 
     @property
-    def in_spin_up(self) -> bool:
-        """Whether it is one of a run's first hours, in which ascent and rain are still forming."""
-        lead = self.address.lead
-        return self.dataset.forecast.has_start and lead is not None and lead < SPIN_UP_HOURS
+    def in_spin_up(self) -> Mask:
+        """True in a run's first hours, in which ascent and rain are still forming."""
+        lead: Any = np.inf if self.address.lead is None else self.address.lead
+        if "lead" in self.address.along:
+            lead = np.reshape(self.evidence.leads, (-1, 1, 1))
+        return np.asarray(self.dataset.forecast.has_start and lead < SPIN_UP_HOURS)
 
     @cached_property
     def own(self) -> Estimate:
@@ -91,7 +95,8 @@ class Cells:
 
     def in_regime(self, *names: str) -> Mask:
         """True in those regimes."""
-        return np.array([[name in names] for name in self.evidence.regimes[: len(self.own.value)]])
+        regimes = self.evidence.regimes[: self.own.value.shape[-2]]
+        return np.array([[name in names] for name in regimes])
 
     def in_zone(self, *names: str) -> Mask:
         """True in those zones."""
@@ -112,19 +117,21 @@ class Cells:
         For a `balanced` one, area counts for less towards the equator, as 1 / f^2.
         """
         area = self.area * (self.evidence.rotation if balanced else 1)
-        sample = area * self.evidence.days[self.address.when]
+        sample = area * self.pooled.days
         return by_area(np.where(area >= SYSTEM_AREA, sample, 0), system, continent, globe)
 
     def share_limit(self, share: Numbers) -> Doubles:
         """A limit on a share of the area, with room for chance where there are few patches."""
-        points = self.own.points / self.evidence.snapshots[self.address.when]
+        points = self.own.points / self.pooled.snapshots
         patches = np.maximum(np.minimum(points, self.area / PATCH_AREA), 1)
         return np.asarray(share + 3 * np.sqrt(share / patches))
 
     def column(self) -> list["Cells"]:
         """The same metric, band and time at every level."""
-        pooled = self.address._replace(level=None, top=None)
-        return [Cells(self.evidence, address) for address in self.evidence.columns[pooled]]
+        evidence, own = self.evidence, self.address
+        series = own._replace(level=None, top=None).series(own.axes & TIME_AXES)
+        levels = (own._replace(level=a.level, top=a.top) for a in evidence.columns[series])
+        return [Cells(evidence, a) for a in levels if evidence.own(a) or evidence.comparison(a)]
 
     def pair(self, both: PairedEstimate) -> Pair:
         """A comparison at this place, as a ratio, with its errors and where it counts."""

@@ -4,7 +4,7 @@ from ..core.limits import Tolerance
 from ..core.metrics import Metric
 from ..core.pointwise import filled, weighted_sum
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, LevelBarrier, Output, Residual
+from .contract import Check, LevelBarrier, Output, Residual, always
 from .shared.balance import require_derivatives
 
 
@@ -39,6 +39,7 @@ COLUMN_DIVERGENCE = Check(
         )
     },
     evaluate=evaluate,
+    stacks=always,
     require=require_derivatives,
     banded=True,
 )

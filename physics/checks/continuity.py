@@ -4,7 +4,7 @@ from ..core.limits import Tolerance
 from ..core.metrics import Metric
 from ..equations.winds import layer_continuity_residual
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, Output, Residual
+from .contract import Check, Output, Residual, always
 from .shared.balance import require_derivatives
 
 
@@ -49,6 +49,7 @@ CONTINUITY = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=always,
     is_balance=True,
     require=require_derivatives,
     banded=True,

@@ -4,7 +4,7 @@ A check that measures fields yields `Residual`s and states its `rules`. Any othe
 `Measurement`s, and its `summarise` turns them into rows and readings.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -38,6 +38,8 @@ class Residual:
     """Whether the fields are given only at `Grid.sample`, the points that are summed."""
     banded: bool = False
     """Whether to split it by scale, though it is not the `main` of a banded check."""
+    absent: Collection[int] = ()
+    """For a stack: the positions of the snapshots that have no such residual at all."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Measurement:
     name: str
     value: Any
     level: float | None = None
+    position: int = 0
+    """For a stack: which of its snapshots it is of."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +108,11 @@ class Check(Entry):
     """By name. `main` is its headline."""
     evaluate: Callable[[Snapshot], Output]
     """Measures one snapshot."""
+    stacks: Callable[[Snapshot], Hashable] | None = None
+    """With this, `evaluate` may be given a stack of snapshots for which it answers alike: many
+    of a small grid, end to end (`snapshot/stack.py`). That is much faster than one by one."""
     rules: Callable[[Cells], Iterable[Rule]] = lambda cells: ()
-    """States the rules for one metric of its fields, at one level, band and time."""
+    """States the rules for one metric of its fields, at one level and band."""
     summarise: Callable[[Measured], Summary] | None = None
     """Turns its measurements into rows and readings. It may raise Unavailable."""
     any_input: Collection[str] = ()
@@ -140,6 +147,10 @@ class Check(Entry):
     has_usual_size: bool = True
     """Whether a model's earlier runs are a yardstick for it. Not so for a signed drift, a share
     that is usually zero, the worst of many fields, or what follows the hour and the weather."""
+
+
+def always(snapshot: Snapshot) -> None:
+    """For `Check.stacks`, where `evaluate` treats all snapshots alike, point by point."""
 
 
 def all_checks() -> dict[str, Check]:

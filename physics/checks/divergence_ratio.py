@@ -3,7 +3,7 @@
 from ..core.limits import Tolerance
 from ..core.metrics import Metric
 from ..snapshot.snapshot import Snapshot
-from .contract import Check, Output, Residual
+from .contract import Check, Output, Residual, always
 from .shared.balance import require_derivatives
 
 
@@ -30,5 +30,6 @@ DIVERGENCE_RATIO = Check(
         )
     },
     evaluate=evaluate,
+    stacks=always,
     require=require_derivatives,
 )

@@ -1,20 +1,21 @@
 """An audit's finished sums, with what is needed to judge them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Doubles, Mask
+from ..core.limits import Numbers
 from ..core.report import Extreme
 from ..grids.elevation import sampled_elevation, standard_surface_pressure
 from ..snapshot.snapshot import Dataset
 from ..statistics.estimates import Estimate, Estimates, PairedEstimate
 from ..statistics.partition import UNIT_AREA
-from ..statistics.totals import Address
+from ..statistics.totals import Address, View, When
 from ..statistics.weather import BETWEEN_SYSTEMS, weather_error
 from .rules import inputs_of
 
@@ -24,8 +25,15 @@ EQUATORIAL = 15  # degrees
 TAIL = 0.001  # on each side: far stricter than the 95% that is reported, for the many cells tested
 TAIL_OF_GROSS_EFFECTS = 0.025
 
-When = tuple[Any, ...]
-"""Lead, start and member, each None where pooled."""
+
+class Pooled(NamedTuple):
+    """What is pooled at a time. For a time series, each has an axis in front for its times."""
+
+    snapshots: Numbers
+    days: Numbers
+    """Of different weather; at least one."""
+    weather: Doubles
+    """By regime, with an axis for zones: how far the reference is in other weather."""
 
 
 @dataclass(eq=False)
@@ -35,22 +43,18 @@ class Evidence:
     dataset: Dataset
     estimates: Estimates
     addresses: Mapping[str, Sequence[Address]]
-    """By check, what is judged: each level and band, over all times and along each time axis."""
+    """By check, what is judged: each level and band, over all times and as time series."""
     regimes: tuple[str, ...]
     zones: tuple[str, ...]
     unlike: Mask
     """By zone: whether the reference has another resolution there."""
     surface_hpa: float
-    snapshots: Mapping[When, int]
-    """How many are pooled."""
-    weather: Mapping[When, Doubles]
-    """By regime: how far the reference is in other weather, as `weather_share` gives it."""
+    pooled: Callable[[When | View], Pooled]
+    """What lies behind the `times` of an address."""
     distrusted: set[str]
     """The variables that are broken in the reference."""
     offsets: Mapping[tuple[str, float | None], float] = field(default_factory=dict)
     """By variable and level: the mean difference from the reference."""
-    days: Mapping[When, float] = field(default_factory=dict)
-    """How many days of different weather are pooled; at least one."""
     extremes: Sequence[Extreme] = ()
     """The table of extremes, as yet without statuses."""
 
@@ -110,13 +114,12 @@ class Evidence:
 
     def area(self, address: Address, estimate: Estimate) -> Doubles:
         """The area in m2 of the points that count, in a mean snapshot."""
-        return estimate.weight * float(UNIT_AREA) / self.snapshots[address.when]
+        return estimate.weight * float(UNIT_AREA) / self.pooled(address.times).snapshots
 
     def weather_error(self, address: Address, both: PairedEstimate) -> Doubles:
         """The standard error from other weather, in units of the scatter between systems."""
         area = self.area(address, both.forecast)
-        shares = self.weather.get(address.when, self.weather[None, None, None])
-        return weather_error(shares[: len(area), None], area)
+        return weather_error(self.pooled(address.times).weather[..., : area.shape[-2], :], area)
 
     def interval(self, address: Address, both: PairedEstimate) -> tuple[Doubles, Doubles]:
         """The ratio's 95% interval, for the places and days sampled and for other weather."""

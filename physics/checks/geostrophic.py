@@ -19,7 +19,7 @@ from ..core.words import number
 from ..equations.winds import ageostrophic_wind
 from ..snapshot.snapshot import Snapshot
 from .cells import Cells
-from .contract import Check, Output, Residual
+from .contract import Check, Output, Residual, always
 from .residuals import residual_rule
 from .rules import Rule, Symptom
 from .shared.areas import SYSTEM_AREA, WIDE_AREA
@@ -160,6 +160,7 @@ GEOSTROPHIC = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=always,
     is_balance=True,
     rules=rules,
     require=require_coriolis,

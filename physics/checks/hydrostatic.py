@@ -20,9 +20,9 @@ from ..snapshot.snapshot import Dataset, Snapshot
 from ..statistics.estimates import PairedEstimate
 from ..statistics.totals import TIME_AXES
 from .cells import FEWEST_IN_A_CELL, Cells
-from .contract import Check, Output, Residual
+from .contract import Check, Output, Residual, always
 from .residuals import residual_rule
-from .rules import WHOLE, Rule, Symptom
+from .rules import REGIME_ALL, WHOLE, Rule, Symptom
 from .shared.balance import HIGHEST_JUDGED
 
 # The limit of the RMS is the sum of these, in K.
@@ -104,12 +104,13 @@ def _mean_range(cells: Cells) -> tuple[float, float] | None:
 
 def _is_biased(column: list[Cells]) -> Mask:
     """By zone: whether half the layers are off the same way, as a wrong temperature makes them."""
-    votes = []
+    votes, layers = [], np.zeros(1)
     for layer in column:
         if ends := _mean_range(layer):  # one vote beyond its limit, and two beyond twice that
-            mean = layer.own.mean[WHOLE]
+            mean = layer.own.mean[REGIME_ALL]
+            layers = layers + np.isfinite(layer.own.coverage[REGIME_ALL])  # those that it has
             votes.append(np.clip(np.trunc(mean / np.where(mean > 0, ends[1], -ends[0])), -2, 2))
-    return np.asarray(np.abs(np.nansum(votes, axis=0)) >= max(2, len(votes) / 2))
+    return np.asarray(np.abs(np.nansum(votes, axis=0)) >= np.maximum(2, layers / 2))
 
 
 def _mean_rule(cells: Cells) -> Rule:
@@ -117,7 +118,7 @@ def _mean_rule(cells: Cells) -> Rule:
     rule = Rule(BIAS, holds=holds, reads="mean", from_profile=SHIFT, clears=("temperature",))
     if ends := _mean_range(cells):
         biased = _biased_columns.get_or_compute(
-            cells.evidence, cells.address.when, lambda: _is_biased(cells.column())
+            cells.evidence, cells.address.times, lambda: _is_biased(cells.column())
         )
         least, most = (np.where(biased, end, end * np.inf) for end in ends)
         rule = replace(rule, limits=Limits(WarnFail(most, most), WarnFail(least, least)))
@@ -139,10 +140,12 @@ def _mean_rule(cells: Cells) -> Rule:
 
 def _culprit(cells: Cells, both: PairedEstimate) -> tuple[str] | None:
     """Temperature or humidity, if its offset from the reference explains the shift; else height."""
-    shift = abs(both.forecast.mean[WHOLE, WHOLE] - both.reference.mean[WHOLE, WHOLE])
     offsets, ends = cells.evidence.offsets, (cells.level, cells.top)
     is_known = all(("temperature", level) in offsets for level in ends)
-    if not is_known or cells.address.axes & TIME_AXES or not shift > SHIFT.warn:
+    if not is_known or cells.address.axes & TIME_AXES:
+        return None
+    shift = abs(both.forecast.mean[WHOLE, WHOLE] - both.reference.mean[WHOLE, WHOLE])
+    if not shift > SHIFT.warn:
         return None
     for name, kelvins in (("temperature", 1), ("specific_humidity", KELVINS_PER_HUMIDITY)):
         if kelvins * abs(sum(offsets.get((name, level), 0) for level in ends)) > shift:
@@ -163,6 +166,7 @@ HYDROSTATIC = Check(
         "relative": Metric("Error of the thickness, relative to the hypsometric one", "1"),
     },
     evaluate=evaluate,
+    stacks=always,
     is_balance=True,
     also_uses=("specific_humidity",),
     rules=rules,

@@ -17,7 +17,7 @@ from ..equations.thermodynamics import layer_stability
 from ..forecast.model import Moment
 from ..snapshot.snapshot import Snapshot
 from .cells import Cells
-from .contract import Check, Measured, Measurement, Output, Residual, Series, Summary
+from .contract import Check, Measured, Measurement, Output, Residual, Series, Summary, always
 from .residuals import residual_rule
 from .rules import Reading, Rule, Symptom
 from .shared import tables
@@ -77,8 +77,9 @@ def evaluate(snapshot: Snapshot) -> Output:
             blank_below_ground(overturned, ground, 100.0 * (bottom + SURFACE_LAYER))
         parts = {"unstable": (unstable,), "overturned": (overturned,)}
         yield Residual((lapse,), bottom, top, parts=parts, sampled=True)
-        if (weights := _histogram(lapse, area)).any():
-            yield Measurement(f"{top}", (weights / weights.sum()).astype(np.float32), bottom)
+        for position, own in enumerate(lapse.reshape(len(snapshot.moments), -1)):
+            if total := (weights := _histogram(own, area)).sum():
+                yield Measurement(f"{top}", (weights / total).astype(np.float32), bottom, position)
 
 
 def _distributions(series: Series) -> dict[tuple[float, float], Doubles]:
@@ -167,6 +168,7 @@ LAPSE_RATE = Check(
         "wasserstein": Metric("Distance from the reference's distribution", "K/km", kind="bias"),
     },
     evaluate=evaluate,
+    stacks=always,
     also_uses=("specific_humidity",),
     rules=rules,
     summarise=summarise,

@@ -15,6 +15,8 @@ EVERYWHERE = "all", "all"
 Surroundings = Literal["sound", "alike", "unknown"]
 WHOLE = 0
 """The position of the regime `all`, and of the zone `all`, in an array by regime and zone."""
+REGIME_ALL = ..., slice(WHOLE, WHOLE + 1), slice(None)
+"""Indexes the regime `all` of such an array, at any times, in a shape that broadcasts to it."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,10 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A measured value with its rule: an array by regime and zone, or one number at `cell`."""
+    """A measured value with its rule: an array by regime and zone, or one number at `cell`.
+
+    That of a time series has its times as a further axis in front.
+    """
 
     address: Address
     value: Numbers

@@ -16,7 +16,7 @@ from ..equations.winds import geostrophic_wind
 from ..snapshot.snapshot import Snapshot
 from .agreement.rules import disagreement, range_rule
 from .cells import Cells
-from .contract import Check, Measured, Output, Residual, Summary
+from .contract import Check, Measured, Output, Residual, Summary, always
 from .residuals import residual_rule
 from .rules import Rule, Symptom
 from .shared.areas import WIDE_AREA
@@ -151,6 +151,7 @@ SURFACE_WIND = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=always,
     also_uses=("t2m",),
     require=require_coriolis,
     summarise=summarise,

@@ -7,7 +7,7 @@ from ..core.metrics import Metric
 from ..equations.winds import Vector, thermal_wind_residual
 from ..snapshot.snapshot import Snapshot
 from .cells import Cells
-from .contract import Check, Output, Residual
+from .contract import Check, Output, Residual, always
 from .geostrophic import ageostrophic_limit
 from .residuals import residual_rule
 from .rules import Rule
@@ -42,6 +42,7 @@ THERMAL_WIND = Check(
     fewest_levels=2,
     metrics={"main": Metric("Wind shear across a layer, minus the thermal wind", "m/s")},
     evaluate=evaluate,
+    stacks=always,
     is_balance=True,
     also_uses=("specific_humidity",),
     rules=rules,

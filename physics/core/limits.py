@@ -44,6 +44,10 @@ class Limits(NamedTuple):
     above: WarnFail = NEVER
     below: WarnFail = NEVER.times(-1)
 
+    def are_left_by(self, value: Numbers) -> Mask:
+        """True where a value departs."""
+        return np.asarray((value > self.above.warn) | (value < self.below.warn))
+
 
 def at_most(warn: Numbers, fail: Numbers = np.inf) -> Limits:
     """Upper limits. With no `fail`, a value can only warn."""

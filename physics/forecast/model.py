@@ -1,10 +1,12 @@
 """What every reader produces and every check consumes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
+
+import numpy as np
 
 from ..core.arrays import Field, Mask
 from ..core.geometry import Geometry
@@ -51,6 +53,12 @@ class Forecast(ABC):
     @abstractmethod
     def read(self, variable: str, moment: Moment, level: float | None = None) -> Field:
         """A field in SI units at a level in hPa, as a new array. Raises InputError if damaged."""
+
+    def read_many(
+        self, variable: str, moments: Sequence[Moment], level: float | None = None
+    ) -> Field:
+        """A new array with a row for each moment. They must all have the field, or all lack it."""
+        return np.array([self.read(variable, moment, level) for moment in moments])
 
     def has(self, variable: str, moment: Moment, level: float | None = None) -> bool:
         """Whether a field is there.

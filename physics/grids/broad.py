@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Field, Indices, Mask
+from ..core.arrays import Doubles, Field, Indices, Mask
 from ..core.pointwise import take
 from .lattice import Lattice
 
@@ -30,20 +30,25 @@ class BroadCells:
         from scipy.sparse import csr_array
 
         self._lattice, self._sigma = lattice, np.float32(sigma)
-        self._cell = np.where(usable, lattice.cell, len(lattice.whole)).astype(np.int32)
-        shape = (len(lattice.whole),) * 2
+        cells, copies = len(lattice.whole), usable.size // lattice.cell.size  # see RepeatedGrid
+        cell = np.add.outer(cells * np.arange(copies), lattice.cell).ravel()
+        self._cell = np.where(usable, cell, cells * copies).astype(np.int32)
+        shape = cells, cells
         self._window = csr_array((lattice.links[:, 0], lattice.neighbours, lattice.starts), shape)
         self._least = MIN_WINDOW_SHARE * 2 * np.pi * sigma**2 / point_area
-        self._whole = self._window @ lattice.whole[:, 0].astype(np.float32) >= self._least
+        self._whole = self._are_filled(np.tile(lattice.whole[:, 0], copies))
         self.latitude = lattice.pool(latitude)[1]
+
+    def _are_filled(self, weight: Doubles) -> Mask:
+        by_copy = weight.astype(np.float32).reshape(-1, self._window.shape[0])
+        return np.ravel(self._least <= (self._window @ by_copy.T).T)
 
     def plane(self, sampled: Field) -> Plane:
         """Each cell's smoothed value and slopes, from a field's values at `Grid.sample`."""
         pooled, intact = self._lattice.pool(sampled)
         planes, held = self._lattice.planes(pooled, intact).T[:3].copy(), self._whole
         if np.isnan(intact).any():
-            weight = pooled[:, 0].astype(np.float32)
-            held = (self._window @ weight >= self._least) & (weight > 0)
+            held = self._are_filled(pooled[:, 0]) & (pooled[:, 0] > 0)
         planes[:, ~held] = np.nan
         return Plane(planes[0], planes[1] / self._sigma, planes[2] / self._sigma)
 

@@ -89,6 +89,8 @@ class Snapshot:
     def __init__(self, dataset: Dataset, moment: Moment, tracks: Sequence[Track] = ()) -> None:
         self.dataset, self.moment = dataset, moment
         self.forecast, self.options, self.grid = dataset.forecast, dataset.options, dataset.grid
+        self.moments: Sequence[Moment] = (moment,)
+        """Several for a stack, whose fields hold one snapshot after another; see `stack.py`."""
         self.tracks = [track for track in tracks if moment in track.centres]
         """The storms alive now, each with its whole life."""
         self.regimes: dict[str, Mask] = {}
@@ -109,6 +111,11 @@ class Snapshot:
         self._neighbours: dict[int, Snapshot] = {}
         self._samples = Cache(SAMPLES_KEPT)
         self._small_scales = Cache(len(UPPER_AIR))
+
+    @property
+    def parts(self) -> Sequence[Snapshot]:
+        """The snapshot of each of the `moments`."""
+        return (self,)
 
     def has(self, *variables: str) -> bool:
         """Whether all the variables are stored at this moment."""

@@ -1,17 +1,20 @@
 """Turns sums into statistics, with confidence intervals from a paired block bootstrap."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Doubles
 from ..core.metrics import Averages, Metric
 from ..core.registry import declared
-from .histogram import percentile
+from ..forecast.model import Moment
+from .histogram import BINS, percentiles
 from .partition import POINTS, POSSIBLE, SQUARES, SUM, WEIGHT
-from .totals import GROUPS, Address, Totals
+from .table import Table
+from .totals import GROUPS, TIME_AXES, Address, Kind, Section, Totals, View, When, seen_in, when_of
 
 REPLICATES = 160
 FEWEST_GROUPS = 3.0  # effective; with fewer there is no interval
@@ -20,7 +23,7 @@ _PLAIN_RMS = Metric("", None)
 
 @dataclass(frozen=True)
 class Estimate:
-    """One statistic and its support, as arrays by regime and zone.
+    """One statistic and its support, as arrays by regime and zone, after any times.
 
     Zone 0 is `all`; a stretched grid has three more. `coverage` is the share of the area that has
     values.
@@ -90,8 +93,10 @@ class _Terms(Mapping[str, Averages]):
         return len(self.asked)
 
 
-def _with_all_zones(sums: Doubles) -> Doubles:
-    return sums if sums.shape[1] == 1 else np.concatenate([sums.sum(1, keepdims=True), sums], 1)
+def _with_all_zones(sums: Doubles, axis: int) -> Doubles:
+    if sums.shape[axis] == 1:
+        return sums
+    return np.concatenate([sums.sum(axis, keepdims=True), sums], axis)
 
 
 @cache
@@ -107,9 +112,9 @@ def _resampling() -> Doubles:
 
 def _resampled(sums: Doubles) -> Doubles:
     """The sums with bootstrap replicates in place of groups, each kind of sum contiguous."""
-    by_moment = sums[..., :POINTS].transpose(4, 0, 1, 2, 3)
-    replicates = by_moment.reshape(-1, GROUPS) @ _resampling().T
-    return replicates.reshape(*by_moment.shape[:-1], -1).transpose(1, 2, 3, 4, 0)
+    by_kind = np.moveaxis(sums[..., :POINTS], -1, 0)
+    replicates = by_kind.reshape(-1, GROUPS) @ _resampling().T
+    return np.moveaxis(replicates.reshape(*by_kind.shape[:-1], -1), 0, -1)
 
 
 def metric_of(address: Address) -> Metric:
@@ -118,65 +123,114 @@ def metric_of(address: Address) -> Metric:
     return (check and check.metrics.get(address.metric)) or _PLAIN_RMS
 
 
+def rank(address: Address) -> tuple[object, ...]:
+    """Sorts places as the report does: by check, from the ground up, and then by time."""
+    height = -(address.level or np.inf), address.top or 0
+    check = declared("checks")[address.check]
+    return (
+        check.rank,
+        check.name,
+        address.variable or "",
+        address.band,
+        *height,
+        *rank_in_time(address.when),
+    )
+
+
+def rank_in_time(when: When) -> list[tuple[bool, Any]]:
+    """Sorts times by lead, start and member, with what is pooled first."""
+    return [(value is not None, value or 0) for value in when]
+
+
 class Estimates:
     """The statistics at each address: `own(address)` alone, `compared(address)` paired.
 
     Use it with floating-point warnings off, since an empty regime gives NaN.
     """
 
-    def __init__(self, totals: Totals) -> None:
-        self._totals = totals
+    def __init__(self, totals: Totals, moments: Sequence[Moment]) -> None:
+        self._totals, self._moments = totals, moments
         self.own = cache(self._own)
         self.compared = cache(self._compared)
+        self._p99_in = cache(self._percentiles)
+        self.times = cache(self._times)
 
     @cached_property
     def addresses(self) -> list[Address]:
-        """The address of every declared metric that has sums, in the report's order."""
-        stored = {*self._totals.own, *self._totals.compared}
-        places = {address.of("") for address in stored}
-        order = list(declared("checks"))
-
-        def rank(place: Address) -> tuple[object, ...]:
-            axes = (-(place.level or np.inf), place.top, place.lead, place.start, place.member)
-            placed = [(value is not None, value or 0) for value in axes]
-            return order.index(place.check), place.variable or "", place.band, *placed
-
+        """Every declared metric that has sums, over all times or as a time series, by `rank`."""
+        stored = dict.fromkeys(self._totals.addresses("own", "compared"))
+        places = dict.fromkeys(address.of("") for address in stored)
         return [
             address
-            for place in sorted(places, key=rank)
+            for place in sorted(places, key=lambda place: (rank(place), sorted(place.along)))
             for name, metric in declared("checks")[place.check].metrics.items()
             for address in [place.of(name)]
             if address in stored
             or (metric.formula and (self.own(address) or self.compared(address)))
         ]
 
+    def _times(self, along: View) -> dict[When, int]:
+        """The times of a time series, each with its position."""
+        times = sorted({seen_in(along, when_of(moment)) for moment in self._moments})
+        return {time: position for position, time in enumerate(times)}
+
+    def _section(self, kind: Kind, address: Address) -> tuple[Section, Address]:
+        """The table that holds an address, and its place there. Raises KeyError."""
+        series = address.series(address.axes & TIME_AXES)
+        for has_regimes in (True, False):
+            section = Section(kind, series.along, has_regimes)
+            if series in self._totals.tables.get(section, ()):
+                return section, series
+        raise KeyError(address)
+
+    def _rows(self, table: Table[Address], place: Address, address: Address) -> Doubles:
+        """For a time series a row for every time, and else the one row. Raises KeyError."""
+        rows: Doubles = table[place]
+        positions = self.times(place.along)
+        if len(rows) < len(positions):
+            rows = np.zeros((len(positions), rows.shape[1]))
+            rows[[positions[time] for time in table.times]] = table[place]
+        return rows if address.along else rows[positions[address.when]]
+
+    def _sums(self, address: Address, kind: Kind = "own") -> Doubles:
+        """Raises KeyError if nothing was summed there."""
+        section, place = self._section(kind, address)
+        rows = self._rows(self._totals.tables[section], place, address)
+        if place.along and not (address.along or rows.any()):
+            raise KeyError(address)
+        inner = (5,) if kind == "own" else (2, GROUPS, 5)
+        sums = rows.reshape(*rows.shape[:-1], -1, self._totals.zones, *inner)
+        return _with_all_zones(sums, -1 - len(inner))
+
+    def _percentiles(self, section: Section) -> Table[Address]:
+        table = self._totals.tables[section]
+        regimes, zones = self._totals.regimes, self._totals.zones
+        found = percentiles(table.values, 0.99).reshape(-1, regimes, zones)
+        if zones > 1:
+            whole = percentiles(table.values @ _adding_zones(regimes, zones), 0.99)
+            found = np.concatenate([whole[..., None], found], -1)
+        return replace(table, values=found.reshape(len(found), -1))
+
     def p99(self, address: Address) -> Doubles | None:
         """The 99th percentile of the magnitude by regime and zone; None with no histogram."""
-        if (bins := self._totals.histograms.get(address)) is None:
+        try:
+            section, place = self._section("histograms", address)
+        except KeyError:
             return None
-        return percentile(_with_all_zones(bins.weights.astype(np.float64)), 0.99, bins.first)
+        rows = self._rows(self._p99_in(section), place, address)
+        return rows.reshape(*rows.shape[:-1], self._totals.regimes, -1)
 
     def terms(self, address: Address) -> Mapping[str, Averages]:
         """The mean and RMS, by name, of every term that the check summed at this address."""
         return _Terms(lambda name: self._sums(address.of(name)))
 
-    def rms(self, address: Address) -> Doubles | None:
-        """The RMS of a metric's field by regime and zone, whatever statistic it reports."""
-        return self.terms(address)[address.metric].rms if address in self._totals.own else None
-
     def _own(self, address: Address) -> Estimate | None:
         finished = _finish(address, lambda name: self._sums(address.of(name)))
         return finished and _estimate(*finished[:2], self._sums(address.of(finished[2])))
 
-    def _sums(self, address: Address) -> Doubles:
-        return _with_all_zones(self._totals.own[address])
-
     def _compared(self, address: Address) -> PairedEstimate | None:
-        if not self._totals.compared:
-            return None
-
         def sums_of(name: str) -> Doubles:
-            return _with_all_zones(self._totals.compared[address.of(name)])
+            return self._sums(address.of(name), "compared")
 
         finished = _finish(address, lambda name: _resampled(sums_of(name)))
         if finished is None:
@@ -189,17 +243,26 @@ class Estimates:
         widening = np.sqrt((groups + 1) / (groups - 1))
 
         def error(replicates: Doubles) -> Doubles:
-            difference = replicates[:, :, 0, 1:] - replicates[:, :, 1, 1:]
+            difference = replicates[..., 0, 1:] - replicates[..., 1, 1:]
             difference -= difference.sum(-1, keepdims=True) / REPLICATES
             spread: Doubles = widening * np.sqrt(np.vecdot(difference, difference) / REPLICATES)
             return spread
 
+        pooled = sums.sum(-2)
         sides = [
-            _estimate(value[:, :, side, 0], mean[:, :, side, 0], sums[:, :, side].sum(-2))
+            _estimate(value[..., side, 0].copy(), mean[..., side, 0].copy(), pooled[..., side, :])
             for side in (0, 1)
         ]
         errors = error(np.log(np.abs(value))), error(value), error(mean)
         return PairedEstimate(sides[0], sides[1], groups, *errors)
+
+
+@cache
+def _adding_zones(regimes: int, zones: int) -> Any:
+    """The matrix that adds the zones of histograms by regime, zone and bin."""
+    from scipy.sparse import eye_array, kron
+
+    return kron(eye_array(regimes), kron(np.ones((zones, 1)), eye_array(BINS)), "csr")
 
 
 def _finish(

@@ -1,13 +1,10 @@
-"""Percentiles from a mergeable histogram whose bins are the leading bits of a float's square."""
+"""Percentiles from mergeable histograms, whose bins are the leading bits of a float's square."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.arrays import Doubles
-from ..core.compiled import kernel
 
 SHIFT = 21  # leaves 4 bins to an octave of the square, so 8 to an octave of the magnitude
 BINS = 512
@@ -19,60 +16,43 @@ _EDGES = np.sqrt(
 _EDGES[:2] = 0
 
 
-@dataclass
-class Histogram:
-    """Weights by regime, zone and bin. Most bins are empty, so it holds those from `first` on."""
+def sparse(weights: Any) -> Any:
+    """A matrix of histograms without its empty bins, which are most."""
+    from scipy.sparse import csr_array
 
-    first: int
-    weights: NDArray[np.float32]
-
-    @property
-    def end(self) -> int:
-        """One past the last bin that is held."""
-        return self.first + int(self.weights.shape[-1])
-
-    def copy(self) -> "Histogram":
-        """A copy with weights of its own."""
-        return Histogram(self.first, self.weights.copy())
-
-    def zones_pooled(self) -> "Histogram":
-        """The histogram with all zones added into one."""
-        if self.weights.shape[1] == 1:
-            return self
-        return Histogram(self.first, self.weights.sum(1, keepdims=True))
-
-    def __iadd__(self, other: "Histogram") -> "Histogram":
-        if other.first == other.end:
-            return self
-        if self.first == self.end:
-            return other.copy()
-        first, end, whole = min(self.first, other.first), max(self.end, other.end), self
-        if (first, end) != (self.first, self.end):
-            whole = Histogram(first, np.zeros((*self.weights.shape[:-1], end - first), np.float32))
-            whole += self
-        whole.weights[..., other.first - first : other.end - first] += other.weights
-        return whole
+    held = np.flatnonzero(weights > 0)
+    starts = np.searchsorted(held, np.arange(0, weights.size + 1, weights.shape[1]))
+    indices = (held % weights.shape[1]).astype(np.int32)
+    values = weights.ravel()[held].astype(np.float32)
+    return csr_array((values, indices, starts.astype(np.int32)), weights.shape)
 
 
-def percentile(weights: NDArray[Any], share: float, first: int = 0) -> Doubles:
-    """The magnitude under which `share` of the weight lies, along the last axis; NaN if empty."""
-    if not weights.size:
-        return np.full(weights.shape[:-1], np.nan)
-    rows = np.ascontiguousarray(weights, np.float64).reshape(-1, weights.shape[-1])
-    return _percentiles(rows, share, _EDGES[first:]).reshape(weights.shape[:-1])
+def side_by_side(histograms: Any, across: int) -> Any:
+    """A sparse matrix with one histogram in each row, as one with so many in each."""
+    height, starts = histograms.shape[0], histograms.indptr
+    first_bins = np.arange(height, dtype=np.int32) % across * BINS
+    columns = histograms.indices + np.repeat(first_bins, np.diff(starts))
+    parts = histograms.data.astype(np.float32), columns, starts[::across].copy()
+    return type(histograms)(parts, (height // across, across * BINS))
 
 
-@kernel
-def _percentiles(rows: Doubles, share: float, edges: Doubles) -> Doubles:
-    found = np.empty(len(rows))
-    for row in range(len(rows)):
-        beyond, index = 0.0, rows.shape[1] - 1
-        for other in range(rows.shape[1]):
-            beyond += rows[row, other] * (1 - share)
-        while beyond > 0 and index > 0 and rows[row, index] <= beyond:
-            beyond, index = beyond - rows[row, index], index - 1
-        while beyond == 0 and index > 0 and rows[row, index] == 0:
-            index -= 1
-        part = beyond / rows[row, index]
-        found[row] = edges[index + 1] - part * (edges[index + 1] - edges[index])
-    return found
+def percentiles(histograms: Any, share: float) -> Doubles:
+    """The magnitude under which `share` of the weight lies; NaN where there is none.
+
+    `histograms` is a sparse matrix with one or more histograms side by side in each row. The
+    result is by row and histogram.
+    """
+    height, across = histograms.shape[0], histograms.shape[1] // BINS
+    histograms = histograms.sorted_indices()
+    rows = np.repeat(np.arange(height), np.diff(histograms.indptr))
+    owner, weights = rows * across + histograms.indices // BINS, histograms.data
+    totals = np.bincount(owner, weights, height * across)
+    # Each histogram adds 1 to this running sum, so one search finds the bin in all of them.
+    shares = weights / totals[owner]
+    reached, filled = np.cumsum(shares), np.flatnonzero(totals)
+    wanted = reached[np.searchsorted(owner, filled, "right") - 1] - (1 - share)
+    entry = np.searchsorted(reached, wanted)
+    bins, beyond = histograms.indices[entry] % BINS, (reached[entry] - wanted) / shares[entry]
+    found = np.full(totals.size, np.nan)
+    found[filled] = _EDGES[bins + 1] - beyond * (_EDGES[bins + 1] - _EDGES[bins])
+    return found.reshape(height, across)

@@ -39,11 +39,6 @@ class Spread(NamedTuple):
         )
 
 
-def timeless(address: Address) -> Address:
-    """The address with lead, start and member pooled."""
-    return address._replace(lead=None, start=None, member=None)
-
-
 @dataclass
 class Normals:
     """A Spread for each measurement and each cell, where a cell is a season, zone and regime."""

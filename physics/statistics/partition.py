@@ -4,7 +4,7 @@ Each point has a class, for its combination of those. Neighbours mostly share on
 short list of runs, and the sum over a run vectorises.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +26,7 @@ from ..core.lanes import (
     total,
 )
 from ..core.pointwise import AHEAD
-from .histogram import BINS, FIRST_BIN, SHIFT, Histogram
+from .histogram import BINS, FIRST_BIN, SHIFT
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
 SUMMED = POSSIBLE  # the kernel adds up the sums before this one
@@ -50,27 +50,38 @@ def regime_bits(masks: Sequence[Mask], size: int) -> NDArray[Any]:
 class Partition:
     """Area-weighted sums of fields by regime and slot.
 
-    A slot is a zone, a zone and bootstrap group, or a storm.
+    A slot is a zone of one snapshot, a zone and bootstrap group, or a storm.
     """
 
     def __init__(
         self, weight: Field, bits: NDArray[Any], regimes: int, slot: NDArray[Any], slots: int
     ) -> None:
         """A point is in any number of `regimes`, but in one of the `slots`."""
-        self._weight, self._shape = weight, (regimes, slots)
+        from scipy.sparse import csr_array
+
+        self._weight, self._labels, self._shape = weight, (bits, slot), (regimes, slots)
         begins = np.append(True, (bits[1:] != bits[:-1]) | (slot[1:] != slot[:-1]))
         begins[::LONGEST_RUN] = True
         starts = np.flatnonzero(begins)
         keys = bits[starts].astype(np.int64) * slots + slot[starts]
         classes, run_class = np.unique(keys, return_inverse=True)
-        self._bits, self._slot = np.divmod(classes, slots)
+        self._classes, (class_bits, class_slot) = classes.size, np.divmod(classes, slots)
+        regime, own = np.nonzero(class_bits >> np.arange(regimes)[:, None] & 1)
+        cells = regime * slots + class_slot[own], own
+        self.members = csr_array((np.ones(own.size), cells), (regimes * slots, classes.size))
+        """A sparse matrix that adds up the classes of each regime and slot."""
         self._runs = np.append(starts, weight.size).astype(np.int32), run_class.astype(np.int32)
         self._possible = self._by_class([(weight,)], weight)[0, :, WEIGHT]
+
+    def folded(self, slots: int) -> "Partition":
+        """The partition in which slots that are a multiple of `slots` apart are one."""
+        (bits, slot), (regimes, own) = self._labels, self._shape
+        return self if slots == own else Partition(self._weight, bits, regimes, slot % slots, slots)
 
     @property
     def weights(self) -> Doubles:
         """The total weight by regime and slot."""
-        return self._by_regime_and_slot(self._possible[:, None].copy())[..., 0]
+        return self._by_regime_and_slot(self._possible)
 
     def sums(self, values: Components, where: Field) -> Doubles:
         """A scalar's or a vector magnitude's sums over the points at which `where` is not NaN.
@@ -78,14 +89,17 @@ class Partition:
         They are by regime, slot and kind: `WEIGHT`, `SUM`, `SQUARES`, `POINTS` and `POSSIBLE`,
         which is the weight of all points, with or without a value.
         """
-        return next(self.sums_of_each([values], where))
+        sums: Doubles = self.sums_of_each([values], where)[0]
+        return sums
 
-    def sums_of_each(self, terms: Sequence[Components], where: Field) -> Iterator[Doubles]:
+    def sums_of_each(self, terms: Sequence[Components], where: Field) -> Doubles:
         """`sums` of several terms, which is faster than one by one."""
+        by_class = np.empty((self._classes, len(terms), 5))
         for first in range(0, len(terms), TERMS_PER_PASS):
-            for by_class in self._by_class(terms[first : first + TERMS_PER_PASS], where):
-                by_class[:, POSSIBLE] = self._possible
-                yield self._by_regime_and_slot(by_class)
+            some = slice(first, first + TERMS_PER_PASS)
+            by_class[:, some] = self._by_class(terms[some], where).swapaxes(0, 1)
+        by_class[..., POSSIBLE] = self._possible[:, None]
+        return self._by_regime_and_slot(by_class).transpose(2, 0, 1, 3)
 
     def _by_class(self, terms: Sequence[Components], where: Field) -> Doubles:
         # The kernel takes a fixed number of arrays, all of one type.
@@ -98,16 +112,20 @@ class Partition:
                 tuple(np.resize(part, LANES) for part in parts)
                 for parts in (xs, ys, (weight, where))
             )
-        return _sum_runs(*self._runs, self._bits.size, weight, xs, ys, where, vectors)
+        return _sum_runs(*self._runs, self._classes, weight, xs, ys, where, vectors)
 
-    def histogram(self, values: Components, where: Field) -> Histogram:
-        """The area-weighted histogram of the magnitude, by regime and slot."""
-        fields = self._weight, values[0], values[-1], where
-        by_class, low, high = _bin_points(
-            self._first_bin, self._bits.size, *fields, len(values) == 2
-        )
-        spread = self._by_regime_and_slot(by_class[:, low : high + 1].copy())
-        return Histogram(low, spread.astype(np.float32))
+    def no_histograms(self) -> Doubles:
+        """An empty histogram for each class, for `fill` to add to."""
+        return np.zeros((self._classes, BINS))
+
+    def fill(self, histograms: Doubles, bins: Indices) -> Doubles:
+        """Adds each point's weight to its class's histogram. `bins` are from `bins_of`."""
+        _fill(histograms.ravel(), self._first_bin, bins, self._weight)
+        return histograms
+
+    def histogram(self, bins: Indices) -> Doubles:
+        """The weights by regime, slot and bin."""
+        return self._by_regime_and_slot(self.fill(self.no_histograms(), bins))
 
     @cached_property
     def _first_bin(self) -> Indices:
@@ -115,7 +133,8 @@ class Partition:
         return np.repeat(run_class * np.int32(BINS), np.diff(starts))
 
     def _by_regime_and_slot(self, by_class: Doubles) -> Doubles:
-        return _by_regime_and_slot(by_class, self._bits, self._slot, *self._shape)
+        found: Doubles = self.members @ by_class.reshape(self._classes, -1)
+        return found.reshape(*self._shape, *by_class.shape[1:])
 
 
 @kernel
@@ -198,42 +217,35 @@ def _accumulate(
     )
 
 
+def bins_of(values: Components, where: Field) -> Indices:
+    """The histogram's bin for the magnitude at each point; -1 where there is no value."""
+    bins = np.empty(where.size, np.int32)
+    squares = bins.view(np.float32)
+    _bin_points(bins, squares, plain(values[0]), plain(values[-1]), plain(where), len(values) == 2)
+    return bins
+
+
 @kernel
 def _bin_points(
-    first_bin: Indices, classes: int, weight: Field, x: Field, y: Field, where: Field, vector: bool
-) -> tuple[Doubles, int, int]:
-    """The weights by class and bin, and the first and the last bin in use."""
-    out, stream = np.zeros(classes * BINS + 1), weight.size // STREAMS
-    squares = np.empty(weight.size, np.float32)
-    for i in range(weight.size):
+    bins: Indices, squares: Field, x: Field, y: Field, where: Field, vector: bool
+) -> None:
+    """`bins` and `squares` are the same memory, so that a float's bits can be read."""
+    for i in range(bins.size):
         square = x[i] * x[i] + (y[i] * y[i] if vector else np.float32(0))
         squares[i] = square if where[i] == where[i] else np.float32(np.nan)
-    bins, absent = squares.view(np.uint32), np.uint32(classes * BINS)
-    top = np.int32(BINS - 1)
-    low, high = top, np.int32(0)
-    for i in range(weight.size):
-        index = min(max(np.int32(np.int32(bins[i] >> SHIFT) - FIRST_BIN), np.int32(0)), top)
-        finite = bins[i] < np.uint32(0x7F800000)
-        low, high = min(low, index if finite else top), max(high, index if finite else np.int32(0))
-        bins[i] = np.uint32(first_bin[i] + index) if finite else absent
+    for i in range(bins.size):
+        bits = np.uint32(bins[i])
+        index = min(
+            max(np.int32(np.int32(bits >> SHIFT) - FIRST_BIN), np.int32(0)), np.int32(BINS - 1)
+        )
+        bins[i] = index if bits < np.uint32(0x7F800000) else np.int32(-1)
+
+
+@kernel
+def _fill(histograms: Doubles, first_bin: Indices, bins: Indices, weight: Field) -> None:
+    stream = -(-bins.size // STREAMS)
     for step in range(stream):
         for turn in range(STREAMS):
             point = np.uint64(step + turn * stream)
-            if bins[point] != absent:
-                out[bins[point]] += weight[point]
-    for last in range(STREAMS * stream, weight.size):
-        out[bins[last]] += weight[last]
-    return out[: classes * BINS].reshape(classes, BINS), int(low), int(high)
-
-
-@kernel
-def _by_regime_and_slot(
-    by_class: Doubles, bits: NDArray[np.int64], slot: NDArray[np.int64], regimes: int, slots: int
-) -> Doubles:
-    out = np.zeros((regimes, slots, by_class.shape[1]))
-    for own in range(bits.size):
-        for regime in range(regimes):
-            if bits[own] >> regime & 1:
-                for k in range(by_class.shape[1]):
-                    out[regime, np.uint64(slot[own]), k] += by_class[own, k]
-    return out
+            if point < bins.size and bins[point] >= 0:
+                histograms[np.uint32(first_bin[point] + bins[point])] += weight[point]

@@ -9,10 +9,10 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks.rules import EVERYWHERE, WHOLE, Reading, Symptom
+from ..checks.rules import EVERYWHERE, REGIME_ALL, WHOLE, Reading, Symptom
 from ..core import report
 from ..core.arrays import Mask
-from ..core.limits import WarnFail
+from ..core.limits import Limits, WarnFail
 from ..statistics.totals import TIME_AXES, Address
 from .yardsticks import Expectation, Yardstick
 
@@ -116,31 +116,42 @@ class Results:
     departures: list[Departure] = field(default_factory=list)
     doubts: list[Departure] = field(default_factory=list)
     """Departures that chance explains. They accuse no variable, but clear none either."""
+    passed_through_time: dict[Address, Mask] = field(default_factory=dict, init=False)
+    """For each time series and those that pool it, by time and zone."""
 
     def evaluate(self, readings: Iterable[Reading], yardsticks: Sequence[Yardstick]) -> None:
         """Judges each reading by each yardstick, the most trusted first."""
         for reading in readings:
-            unsettled: Mask | bool = True
-            for yardstick in yardsticks:
-                if (expected := yardstick.expect(reading)) is not None:
-                    self._judge(reading, expected, expected.name or yardstick.name, unsettled)
-                    unsettled = unsettled & np.logical_not(expected.settles)
+            for expected, name, judged in _answers(reading, yardsticks):
+                self.judged.append((reading, judged, name))
+                self._add_departures(reading, expected, name, judged)
+
+    def screen(self, readings: Sequence[Reading], yardsticks: Sequence[Yardstick]) -> Mask:
+        """The times at which any reading of one time series is in doubt. The rest have passed."""
+        answers = [(each, *answer) for each in readings for answer in _answers(each, yardsticks)]
+        outside = [judged & e.limits.are_left_by(e.value) for _, e, _, judged in answers]
+        # A waiver may name a variable, and only the reading of one time knows which it accuses.
+        outside += [(r.rule.limits or Limits()).are_left_by(r.value)[REGIME_ALL] for r in readings]
+        doubtful: Mask = np.any([each.any(axis=(1, 2)) for each in outside], axis=0)
+        for reading, _, name, judged in answers:
+            if (passed := judged & ~doubtful[:, None, None]).any():
+                self.judged.append((reading, np.asarray(passed.any(axis=0)), name))
+                by_zone = passed[:, WHOLE]
+                by_zone[:, WHOLE] = by_zone.any(axis=1)
+                for pool in (pool for pool in _pools(reading) if pool.along):
+                    self.passed_through_time[pool] = by_zone | self.passed_through_time.get(
+                        pool, False
+                    )
+        return doubtful
 
     def _origin(self, reading: Reading) -> tuple[int, int]:
         regime, zone = reading.cell or EVERYWHERE
         return self.regimes.index(regime), self.zones.index(zone)
 
-    def _judge(
-        self, reading: Reading, expected: Expectation, name: report.Yardstick, asked: Mask | bool
+    def _add_departures(
+        self, reading: Reading, expected: Expectation, name: report.Yardstick, judged: Mask
     ) -> None:
         value, (above, below) = np.atleast_2d(expected.value), expected.limits
-        judged = asked & expected.judged & (value == value)
-        judged &= ~(np.isnan(above.warn) | np.isnan(below.warn))
-        if reading.address.axes & TIME_AXES:  # through time, only the regime `all` is followed
-            judged &= (np.arange(len(judged)) == WHOLE)[:, None]
-        if not judged.any():
-            return
-        self.judged.append((reading, judged, name))
         first_regime, first_zone = self._origin(reading)
         rule = reading.rule
         excused_up_to, excuse = rule.excuse or (-np.inf, rule.symptom)
@@ -165,7 +176,10 @@ class Results:
                 )
 
     def statuses(self, upheld: Iterable[Departure]) -> dict[Address, Grades]:
-        """The grade of every address: the worst among the cells that it pools."""
+        """The grade of every address: the worst among the cells that it pools.
+
+        A single time may also have passed as part of a time series: see `passed_through_time`.
+        """
         shape = len(self.regimes), len(self.zones)
         # As the bits of a number, since there are very many small masks to join.
         covered: dict[Address, int] = defaultdict(int)
@@ -173,7 +187,7 @@ class Results:
             if reading.row:
                 reading.row.status = worst(reading.row.status, "pass")
             bits = _cells(self._origin(reading), judged.shape[1], judged.tobytes(), shape[1])
-            for pool in _pools(reading):
+            for pool in (pool for pool in _pools(reading) if not pool.along):
                 covered[pool] |= bits
         masks = {
             bits: np.array([bits >> at & 1 for at in range(shape[0] * shape[1])]).reshape(shape)
@@ -188,6 +202,24 @@ class Results:
                 for cell in (departure.cell, (departure.cell[0], WHOLE)):
                     statuses[pool][cell] = max(statuses[pool][cell], departure.grade)
         return dict(statuses)
+
+
+def _answers(
+    reading: Reading, yardsticks: Sequence[Yardstick]
+) -> Iterator[tuple[Expectation, report.Yardstick, Mask]]:
+    """What each yardstick expects of a reading, with its name and the cells that it judges."""
+    unsettled: Mask | bool = True
+    for yardstick in yardsticks:
+        if (expected := yardstick.expect(reading)) is None:
+            continue
+        value, (above, below) = np.atleast_2d(expected.value), expected.limits
+        judged = unsettled & expected.judged & (value == value)
+        judged &= ~(np.isnan(above.warn) | np.isnan(below.warn))
+        if reading.address.axes & TIME_AXES:  # through time, only the regime `all` is followed
+            judged[..., WHOLE + 1 :, :] = False
+        if judged.any():
+            yield expected, expected.name or yardstick.name, judged
+        unsettled = unsettled & np.logical_not(expected.settles)
 
 
 def worst(*statuses: report.Status) -> report.Status:

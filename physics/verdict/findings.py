@@ -1,4 +1,4 @@
-"""From readings to findings: the whole verdict, in order."""
+"""From departures to findings."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 from ..checks.contract import all_checks
 from ..checks.evidence import Evidence
-from ..checks.rules import Reading
 from ..core.report import Finding, Growth, Intervention, headline_of
 from ..core.variables import UNITS
 from ..core.words import at_levels, in_order, listed, within
@@ -20,7 +19,6 @@ from .growth import growth
 from .kinds import BLOW_UP, CONTRADICTIONS, kind_named
 from .locating import FaultLocation, headline, locate
 from .norms import Norms
-from .yardsticks import Yardstick
 
 LIKE_RMSE = 1.1  # times the reference's
 
@@ -51,16 +49,8 @@ class Judgement:
     """Those whose numbers the findings' messages give."""
 
 
-def judge(
-    evidence: Evidence,
-    readings: Sequence[Reading],
-    yardsticks: Sequence[Yardstick],
-    norms: Norms,
-    trial: Trial,
-) -> Judgement:
-    """Holds the readings against the yardsticks, and explains the departures as findings."""
-    results = Results(evidence.regimes, evidence.zones)
-    results.evaluate(readings, yardsticks)
+def judge(evidence: Evidence, results: Results, norms: Norms, trial: Trial) -> Judgement:
+    """Explains the departures among some results as findings."""
     corroborate(results, norms, evidence)
     findings, assumptions, upheld, blamed, explained = [], [], [], [], []
     quoted: list[Departure] = []

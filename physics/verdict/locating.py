@@ -75,7 +75,7 @@ def locate(fault: Fault) -> FaultLocation:
         elif placed == "by_departures" and flagged.isdisjoint(IMPLIED_REGIMES):
             regimes = [name for name in evidence.regimes if name in flagged]
     members = sorted({sign.address.member for sign in signs if sign.address.member is not None})
-    everyone = {key[2] for key in evidence.snapshots} - {None}
+    everyone = {moment.member for moment in evidence.dataset.forecast.moments} - {None}
     return FaultLocation(
         regimes, zones, [] if {*members} == everyone else members, fault.first_lead
     )

@@ -105,7 +105,7 @@ class WithNorms(Yardstick):
             return None
         value = np.atleast_2d(np.where(expected.judged, expected.value, np.nan))
         if reading.address.axes & TIME_AXES:  # through time, only the regime `all` is judged
-            value[WHOLE + 1 :] = np.nan
+            value[..., WHOLE + 1 :, :] = np.nan
         sides = []
         for sign, limits in zip((1, -1), expected.limits, strict=True):
             names = self._norms.names(reading, expected.name or self.name, sign, self._evidence)

@@ -17,8 +17,8 @@ from ..core.variables import IMPLIED_REGIMES
 from ..core.words import listed
 from ..snapshot.health import HIGHEST_PLATEAU
 from ..statistics.estimates import metric_of
-from ..statistics.normals import Key, Normals, Spread, timeless
-from ..statistics.totals import Address
+from ..statistics.normals import Key, Normals, Spread
+from ..statistics.totals import POOLED, Address
 from .yardsticks import Expectation, Yardstick, around
 
 SAMPLES_A_DAY = 2  # a balance forgets its weather in about half a day
@@ -86,11 +86,13 @@ class ProfileYardstick(Yardstick):
         return self._differing.isdisjoint(check.also_uses) and (same_ground or not is_low)
 
     def expect(self, reading: Reading) -> Expectation | None:
-        key = timeless(reading.address), reading.rule.symptom.name
+        key = reading.address.at(), reading.rule.symptom.name
         if key not in self._normals or not self._is_alike(reading.address):
             return None
         value = np.atleast_2d(reading.value)
-        samples, mean, deviation, least, greatest = self._table(key, reading.cell)[:, : len(value)]
+        samples, mean, deviation, least, greatest = self._table(key, reading.cell)[
+            :, : value.shape[-2]
+        ]
         known, breaks = np.isfinite(mean), np.zeros(mean.shape, bool)
         if built_in := reading.rule.limits:
             breaks = (greatest > built_in.above.warn) | (least < built_in.below.warn)
@@ -124,7 +126,7 @@ class ProfileYardstick(Yardstick):
 
         theirs = np.minimum(samples, SAMPLES_A_DAY * samples * self._days_a_snapshot)
         ours = np.ones(mean.shape)
-        if reading.address.when == (None, None, None) and not reading.cell:
+        if reading.address.times == POOLED and not reading.cell:
             ours[[name in IMPLIED_REGIMES for name in self._evidence.regimes]] = self._times
         # A few days show less of the weather's range than there is.
         unseen = np.sqrt(theirs / np.maximum(theirs - SAMPLES_A_DAY, 1))
@@ -143,7 +145,7 @@ class ProfileYardstick(Yardstick):
     def annotate(self, rows: Sequence[Row]) -> None:
         """Gives each row the archive's mean."""
         for row in rows:
-            address = timeless(Address.of_row(row))
+            address = Address.of_row(row).at()
             if spread := self._spread((address, ""), row.regime, row.zone) or self._spread(
                 (address, metric_of(address).kind), row.regime, row.zone
             ):

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..checks.evidence import Evidence
 from ..checks.rules import Pair, Reading
@@ -88,34 +89,56 @@ class StartYardstick(Yardstick):
 
     name = "start"
 
-    def __init__(self, readings: Iterable[Reading], first_lead: float) -> None:
-        self._first_lead = first_lead
+    def __init__(self, readings: Iterable[Reading], leads: Sequence[float]) -> None:
+        """`leads` are the forecast's, from the first."""
+        self._leads = leads
         self._by_lead: dict[object, dict[float, Numbers]] = defaultdict(dict)
-        for reading in readings:
-            if reading.rule.from_start and reading.address.lead is not None:
-                value, (above, below) = reading.value, reading.rule.limits or Limits()
-                if reading.address.lead == first_lead:  # a start that is unsound is no yardstick
-                    value = np.where((value > above.warn) | (value < below.warn), np.nan, value)
-                self._by_lead[self._key(reading)][reading.address.lead] = value
+        for reading in (reading for reading in readings if reading.rule.from_start):
+            value, limits = reading.value, reading.rule.limits or Limits()
+            sound = np.where(limits.are_left_by(value), np.nan, value)
+            holds = reading.rule.holds if reading.address.along else True
+            each = (self._at_each_lead(reading, part) for part in (value, sound, holds))
+            for lead, own, if_sound, where in zip(self._leads_of(reading), *each, strict=False):
+                if where.any():  # a start that is unsound is no yardstick
+                    self._by_lead[self._key(reading)][lead] = if_sound if lead == leads[0] else own
 
     @staticmethod
     def _key(reading: Reading) -> object:
-        return reading.address._replace(lead=None), reading.rule.symptom, reading.cell
+        _, start, member = reading.address.when
+        return reading.address.at((None, start, member)), reading.rule.symptom, reading.cell
+
+    def _leads_of(self, reading: Reading) -> Sequence[float]:
+        if reading.address.lead is not None:
+            return [reading.address.lead]
+        return self._leads if "lead" in reading.address.along else []
+
+    @staticmethod
+    def _at_each_lead(reading: Reading, values: Numbers | Mask) -> NDArray[Any]:
+        values = np.broadcast_to(values, np.shape(reading.value))
+        return values if reading.address.along else values[None]
 
     def expect(self, reading: Reading) -> Expectation | None:
-        lead, tolerance = reading.address.lead, reading.rule.from_start
-        if tolerance is None or lead in (None, self._first_lead):
+        tolerance = reading.rule.from_start
+        if tolerance is None or not (leads := self._leads_of(reading)):
             return None
-        by_lead = self._by_lead[self._key(reading)]
-        if (first := by_lead.get(self._first_lead)) is None:
+        by_lead, shape = self._by_lead[self._key(reading)], np.shape(reading.value)
+        if (first := by_lead.get(self._leads[0])) is None:
             return None
+        known, values = np.array([*by_lead]), np.array([*by_lead.values()])
+
+        def lasting(limits: WarnFail, sign: int) -> WarnFail:
+            """The limits, where most of the values from then on are beyond them."""
+            ends = zip(leads, self._at_each_lead(reading, limits.warn), strict=True)
+            beyond = (sign * values[known >= lead] > sign * limit for lead, limit in ends)
+            stays = np.reshape([2 * each.sum(axis=0) > len(each) for each in beyond], shape)
+            return limits.times(sign).only(stays).times(sign)
+
         above, below = around(Pair(reading.value, first), tolerance)
-        rest = np.array([value for then, value in by_lead.items() if then >= lead])
-        stays_high, stays_low = (
-            np.mean(beyond, axis=0) > 0.5 for beyond in (rest > above.warn, rest < below.warn)
+        limits = Limits(lasting(above, 1), lasting(below, -1))
+        judged = np.reshape(
+            [np.isfinite(first) & (lead != self._leads[0]) for lead in leads], shape
         )
-        limits = Limits(above.only(stays_high), below.times(-1).only(stays_low).times(-1))
-        return Expectation(reading.value, limits, first, np.isfinite(first))
+        return Expectation(reading.value, limits, first, judged)
 
 
 class BuiltInYardstick(Yardstick):
@@ -138,7 +161,9 @@ class BuiltInYardstick(Yardstick):
         regimes, zones = self._evidence.regimes, self._evidence.zones
         if reading.cell:
             regimes, zones = reading.cell[:1], reading.cell[1:]
-        rows = [waiver.regime in (None, r) for r in regimes[: len(np.atleast_2d(reading.value))]]
+        rows = [
+            waiver.regime in (None, r) for r in regimes[: np.atleast_2d(reading.value).shape[-2]]
+        ]
         return np.outer(rows, [waiver.zone in (None, zone) for zone in zones])
 
 

@@ -21,7 +21,7 @@ from ..contract import Check, LevelBarrier, Output, Residual
 from ..rules import Rule
 from ..shared.areas import GLOBE_AREA
 from .rules import disagreement, range_rule
-from .sampling import NAN, correlation, flag, resolves_omega, variance
+from .sampling import NAN, correlation, flag, resolved_omega, resolves_omega, variance
 
 LOWEST_CLOUD, HIGHEST_CLOUD = 870, 480  # hPa
 ICE_FORMS, ICE_GAIN = 263, np.float32(0.01)  # K, and the share that each kelvin less adds
@@ -82,11 +82,15 @@ def _mean_of(fields: list[Field]) -> Field:
     return np.asarray(sum(np.nan_to_num(field) for field in fields) / known, np.float32)
 
 
+def _rain_hours(snapshot: Snapshot) -> float | None:
+    if not snapshot.has("precipitation"):
+        return None
+    return snapshot.forecast.accumulation_hours("precipitation", snapshot.moment)
+
+
 def evaluate(snapshot: Snapshot) -> Output:
     """Rain, humidity, cloud and ascent between 850 and 500 hPa, and their products."""
-    hours = None
-    if snapshot.has("precipitation"):
-        hours = snapshot.forecast.accumulation_hours("precipitation", snapshot.moment)
+    hours = _rain_hours(snapshot)
     rain = snapshot.sampled("precipitation") * np.float32(24 / hours) if hours else None
     if rain is not None:
         yield Residual((rain,), metric="rain", sampled=True)
@@ -108,7 +112,9 @@ def evaluate(snapshot: Snapshot) -> Output:
         latitude = np.abs(snapshot.grid.sampled(snapshot.grid.latitude))
         cloudy = (latitude < DESERTS_FROM) | (latitude > DESERTS_TO)
         moist = np.where(cloudy & ~np.isnan(wettest), flag(wettest > NEAR_SATURATION), NAN)
-        parts = {"patchiness": (np.abs(np.diff(wettest, 2, prepend=NAN, append=NAN)),)}
+        by_snapshot = wettest.reshape(len(snapshot.moments), -1)
+        curvature = np.diff(by_snapshot, 2, prepend=NAN, append=NAN)
+        parts = {"patchiness": (np.abs(curvature).ravel(),)}
         yield Residual((moist,), metric="near_saturation", parts=parts, sampled=True)
     if humid and rising:
         yield _paired("lift", air["humidity"], air["ascent"])
@@ -134,10 +140,9 @@ def _standing_out(name: str, terms: Terms) -> Doubles:
 
 def rules(cells: Cells) -> Iterator[Rule]:
     """Each relation holds only where there is enough rain, cloud or weather to show it."""
-    terms, by_sample, in_range = cells.terms, cells.by_sample, partial(range_rule, cells)
+    terms, by_sample = cells.terms, cells.by_sample
+    in_range = partial(range_rule, cells, in_spin_up=False)
     rain, humidity = "precipitation", "specific_humidity"
-    if cells.in_spin_up:
-        return
     match cells.metric:
         case "rain":
             # A run with no humidity and only a trace of rain is a dry one.
@@ -212,6 +217,7 @@ MOISTURE = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=lambda snapshot: (_rain_hours(snapshot), resolved_omega(snapshot)),
     require=require,
     rules=rules,
     has_usual_size=False,

@@ -19,7 +19,7 @@ from ...core.metrics import Metric, Terms
 from ...equations.winds import balancing_gradient, kinetic_energy
 from ...snapshot.snapshot import Snapshot
 from ..cells import Cells
-from ..contract import Check, Output, Residual
+from ..contract import Check, Output, Residual, always
 from ..rules import Rule, Symptom
 from ..shared.areas import GLOBE_AREA
 from ..shared.balance import require_coriolis
@@ -160,6 +160,7 @@ NONLINEAR_BALANCE = Check(
         "spare_wind": Metric("The area's mean unbalanced wind", "m/s", formula=_spare_wind),
     },
     evaluate=evaluate,
+    stacks=always,
     is_balance=True,
     require=require_coriolis,
     rules=rules,

@@ -40,6 +40,7 @@ def range_rule(
     change: Numbers | None = None,
     holds: Mask | bool = True,
     in_extremes: bool = False,
+    in_spin_up: bool = True,
     clears: tuple[str, ...] = (),
     narrow: Callable[[Cells], tuple[str, ...]] = lambda cells: (),
 ) -> Rule:
@@ -50,12 +51,15 @@ def range_rule(
         change: How far it may lie from a reference's, a profile's, or its own at the start.
         holds: Where the relation holds. It is not judged where both bounds are NaN.
         in_extremes: Whether it holds in extreme regimes, which select for strong wind or rain.
-        narrow: Gives the variables to accuse, where the data say better than `accuses`.
+        in_spin_up: Whether it holds in a run's first hours.
+        narrow: Gives the variables to accuse, where the data say better than `accuses`. It is not
+            asked about a time series.
     """
     evidence, value = cells.evidence, cells.own.value
     low, high = (np.nan if bound is None else bound for bound in (least, most))
     holds = holds & ~(np.isnan(low) & np.isnan(high)) & (in_extremes | ~cells.extreme)
-    enough = cells.own.points >= FEWEST_IN_A_SNAPSHOT * evidence.snapshots[cells.address.when]
+    holds = holds & (in_spin_up or ~cells.in_spin_up)
+    enough = cells.own.points >= FEWEST_IN_A_SNAPSHOT * cells.pooled.snapshots
     holds = holds & enough & ~cells.in_zone("seam")  # which is too narrow to hold weather
     rule = Rule(symptom, holds=holds, always_applies=True, relates=accuses, clears=clears)
     if not holds.any():
@@ -78,7 +82,7 @@ def range_rule(
             high = np.where(covered, np.maximum(high, pair.theirs + change), high)
     low, high = np.nan_to_num(low, nan=-np.inf), np.nan_to_num(high, nan=np.inf)
     if rule.from_reference or (holds & ((value < low) | (value > high))).any():
-        accuses = narrow(cells) or accuses
+        accuses = (not cells.address.along and narrow(cells)) or accuses
         if symptom.aspect == "mean":
             accuses = _offset_variable(cells, accuses) or accuses
     limits = Limits(WarnFail(high, high + margin), WarnFail(low, low - margin))

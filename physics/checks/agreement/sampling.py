@@ -73,7 +73,13 @@ def layer_temperatures(snapshot: Snapshot, bottom: float, top: float) -> tuple[F
 
 def resolves_omega(snapshot: Snapshot, level: float) -> bool:
     """Whether omega is stored finely enough that little of it is rounded to zero."""
-    return bool(np.mean(snapshot.sampled("omega", level) == 0) < MOST_ZEROS)
+    omega = snapshot.sampled("omega", level)
+    return bool(np.count_nonzero(omega == 0) < MOST_ZEROS * omega.size)
+
+
+def resolved_omega(snapshot: Snapshot) -> tuple[float, ...]:
+    """The levels at which the snapshot `resolves_omega`."""
+    return tuple(level for level in snapshot.levels("omega") if resolves_omega(snapshot, level))
 
 
 def flag(holds: Mask) -> Field:

@@ -17,7 +17,7 @@ from ...equations.sun import HEATING_LAG, cos_zenith_angle
 from ...equations.thermodynamics import KAPPA
 from ...snapshot.snapshot import Snapshot
 from ..cells import Cells
-from ..contract import Check, Output, Residual
+from ..contract import Check, Output, Residual, always
 from ..rules import Rule, Symptom
 from . import sampling
 from .rules import disagreement, range_rule
@@ -86,9 +86,11 @@ def evaluate(snapshot: Snapshot) -> Output:
     if mixed is not None:
         yield Residual((np.where(mixed, excess, NAN),), metric="in_wind", sampled=True)
     if water is not None:
-        grid = snapshot.grid
+        grid = snapshot.dataset.grid
         place = grid.sampled(grid.latitude), grid.sampled(grid.longitude)
-        sun = cos_zenith_angle(*place, snapshot.moment.valid, HEATING_LAG)
+        sun = np.concatenate(
+            [cos_zenith_angle(*place, m.valid, HEATING_LAG) for m in snapshot.moments]
+        )
         parts = {"sun": (sun,), "product": (sun * excess,)}
         yield Residual((np.where(water, NAN, excess),), metric="land", parts=parts, sampled=True)
 
@@ -144,6 +146,7 @@ SCREEN_TEMPERATURE = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=always,
     rules=rules,
     has_usual_size=False,
 )

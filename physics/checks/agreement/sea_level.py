@@ -17,7 +17,7 @@ from ...equations.hydrostatics import pressure_below
 from ...grids.elevation import sampled_elevation
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import Cells
-from ..contract import Check, Output, Residual
+from ..contract import Check, Output, Residual, always
 from ..rules import WHOLE, Rule, Symptom
 from .rules import disagreement, range_rule
 from .sampling import NAN, deviation, lowest_air, terrain
@@ -109,6 +109,7 @@ SEA_LEVEL = Check(
         "scatter": Metric("Its standard deviation", "hPa", formula=deviation),
     },
     evaluate=evaluate,
+    stacks=always,
     require=require,
     rules=rules,
     has_usual_size=False,

@@ -17,7 +17,7 @@ from ...equations.hydrostatics import depth_below, temperature_below
 from ...forecast.model import Forecast
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import Cells
-from ..contract import Check, Output, Residual
+from ..contract import Check, Output, Residual, always
 from ..rules import WHOLE, Rule, Symptom
 from ..shared.areas import GLOBE_AREA
 from .rules import disagreement, range_rule
@@ -162,6 +162,7 @@ TERRAIN = Check(
         "raised_water": Metric("The share of the water that is over 600 m high", "%", "mean"),
     },
     evaluate=evaluate,
+    stacks=always,
     require=require,
     rules=rules,
     has_usual_size=False,

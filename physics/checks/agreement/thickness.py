@@ -15,7 +15,7 @@ from ...core.metrics import Metric
 from ...snapshot.snapshot import Snapshot
 from .. import hydrostatic
 from ..cells import Cells
-from ..contract import Check, Output, Residual
+from ..contract import Check, Output, Residual, always
 from ..rules import WHOLE, Rule, Symptom
 from ..shared.areas import SYSTEM_AREA
 from .rules import disagreement, range_rule
@@ -127,6 +127,7 @@ THICKNESS = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=always,
     also_uses=("specific_humidity",),
     require=hydrostatic.require,
     rules=rules,

@@ -18,7 +18,7 @@ from ..contract import Check, Output, Residual
 from ..rules import Rule
 from ..shared.balance import require_derivatives
 from .rules import disagreement, range_rule
-from .sampling import resolves_omega
+from .sampling import resolved_omega, resolves_omega
 
 DEEPEST_LAYER = 260  # hPa; a deeper one holds both the inflow and the outflow
 HIGHEST_LEVEL = 100  # hPa
@@ -71,8 +71,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
     """The whole column is judged closely, and a single layer only for its sign."""
     terms, by_sample = cells.terms, cells.by_sample
     moving = np.maximum(terms["outflow"].rms, terms["stretch"].rms) >= LEAST_MOTION
-    moving &= not cells.in_spin_up
-    in_range = partial(range_rule, cells, accuses=BOTH, margin=0.1, holds=moving)
+    in_range = partial(range_rule, cells, accuses=BOTH, margin=0.1, holds=moving, in_spin_up=False)
     # Coarse output keeps omega's small scales, but loses the divergence that goes with them.
     thinned = np.interp(cells.spacing, (50e3, 250e3), (0, 1))
     match cells.metric, "layer" if cells.level else "column":
@@ -103,6 +102,7 @@ VERTICAL_MOTION = Check(
         "coherence": Metric("Correlation of the two sides", "1", formula=_coherence),
     },
     evaluate=evaluate,
+    stacks=resolved_omega,
     require=require_derivatives,
     rules=rules,
     judges_columns=True,

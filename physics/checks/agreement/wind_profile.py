@@ -12,7 +12,7 @@ from ...core.arrays import Doubles
 from ...core.metrics import Metric, Terms
 from ...snapshot.snapshot import Snapshot
 from ..cells import Cells
-from ..contract import Check, Output, Residual
+from ..contract import Check, Output, Residual, always
 from ..rules import Rule
 from .rules import disagreement, range_rule
 from .sampling import NAN, lowest_air, over_water
@@ -117,6 +117,7 @@ WIND_PROFILE = Check(
         "angle": Metric("The 10 m wind's turn towards low pressure", "degrees", formula=_angle),
     },
     evaluate=evaluate,
+    stacks=always,
     rules=rules,
     has_usual_size=False,
 )

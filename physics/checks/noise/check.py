@@ -12,7 +12,7 @@ from ...core.metrics import Metric
 from ...grids.elevation import sampled_mountains
 from ...snapshot.snapshot import Snapshot
 from ..cells import FEWEST_IN_A_CELL, Cells
-from ..contract import Check, LevelBarrier, Output, Residual
+from ..contract import Check, LevelBarrier, Output, Residual, always
 from ..rules import Rule, Symptom
 from ..shared.levels import each_level
 from . import ripples
@@ -110,6 +110,7 @@ NOISE = Check(
         "seam_step": Metric("Mean step from the coarse mesh up to the fine one", None, "mean"),
     },
     evaluate=evaluate,
+    stacks=always,
     rules=rules,
     any_input=AMPLITUDES,
     across_grids="never",

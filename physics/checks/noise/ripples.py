@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.limits import Numbers, at_most
 from ..cells import Cells
-from ..rules import WHOLE, Rule, Symptom
+from ..rules import REGIME_ALL, Rule, Symptom
 from .small_scales import FEWEST_FOR_NOISE, mountain_lenience, off_mountains, rounding, thin_air
 
 FAILING = 1.2
@@ -65,7 +65,7 @@ def _weakness(cells: Cells, strengths: tuple[tuple[str, str, float], ...]) -> Nu
     for check, metric, usual in strengths:
         whole = cells.address._replace(check=check, metric=metric, variable=None)
         if own := cells.evidence.own(whole) or cells.evidence.own(whole._replace(level=None)):
-            return np.asarray(np.fmax(usual / own.value[WHOLE], 1))
+            return np.asarray(np.fmax(usual / own.value[REGIME_ALL], 1))
     return 1.0
 
 

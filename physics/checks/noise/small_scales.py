@@ -15,7 +15,7 @@ from ...core.limits import Limits, Numbers, Tolerance, WarnFail, at_most
 from ...core.memory import Cache
 from ...statistics.estimates import Estimate, PairedEstimate
 from ..cells import MANY_GROUPS, Cells
-from ..rules import WHOLE, Rule, Symptom
+from ..rules import REGIME_ALL, Rule, Symptom
 
 TYPICAL_CORIOLIS = 1e-4  # 1/s
 FEWEST_FOR_AN_AMPLITUDE = 100  # points
@@ -180,8 +180,8 @@ def _is_at_one_time(cells: Cells, pooled: Estimate | None) -> Mask | bool:
     """Whether this time has nearly all the variance. Mountains are there at every time."""
     if pooled is None:
         return False
-    share = (cells.own.points / pooled.points)[WHOLE]
-    variance = share * (cells.own.value / pooled.value)[WHOLE] ** 2
+    share = (cells.own.points / pooled.points)[REGIME_ALL]
+    variance = share * (cells.own.value / pooled.value)[REGIME_ALL] ** 2
     return np.asarray((share < 0.4) & (variance > ONE_TIME))
 
 
@@ -195,7 +195,7 @@ def mountain_lenience(cells: Cells, term: str, among_mountains: float = 1) -> Nu
         return 1.0
     level = cells.address.seen_in(frozenset({"level"}))
     peaks, pooled = cells.evidence.estimates.p99(level), cells.evidence.own(level)
-    is_even = peaks is not None and pooled is not None and (peaks / pooled.value)[WHOLE] < EVEN
+    is_even = peaks is not None and pooled is not None and (peaks / pooled.value)[REGIME_ALL] < EVEN
     otherwise = np.where(is_even | _is_at_one_time(cells, pooled), among_mountains, np.inf)
     return np.where(np.isnan(plains), otherwise, np.fmax(cells.terms[term].rms / plains, 1))
 
@@ -300,13 +300,13 @@ def _against_reference(
 
 
 def _blur_tolerance(cells: Cells, small: PairedEstimate, judged: Mask, lost: Mask) -> Tolerance:
-    if len(lost) == 1:  # one time or member has no regimes to ask
+    if lost.shape[-2] == 1:  # one time or member has no regimes to ask
         below = SMOOTHER.only(lost & (small.groups >= MANY_GROUPS))
         return Tolerance(below=below, scatter=SCATTER, gross=np.inf)
     # A weaker storm is smoother too, so quiet weather must agree.
-    quiet = cells.evidence.regimes.index("quiet")
+    quiet = ..., [cells.evidence.regimes.index("quiet")], slice(None)
     shows = lost & (small.ratio <= 1 / SMOOTHER.warn)
-    below = SMOOTHER.only(lost & (shows[quiet] | (shows[WHOLE] & ~judged[quiet])))
+    below = SMOOTHER.only(lost & (shows[quiet] | (shows[REGIME_ALL] & ~judged[quiet])))
     return Tolerance(below=below, scatter=SCATTER, gross=SMOOTHER.fail)
 
 

@@ -128,7 +128,7 @@ def against_baseline(report: Report, earlier: Sequence[RunSummary]) -> Report:
     scorecard = {check: dict(cells) for check, cells in report.scorecard.items()}
     judged = report.model_copy(update={"results": results, "scorecard": scorecard})
     evaluated = Results(
-        *(sorted({getattr(row, axis) for row in results}) for axis in ("regime", "zone"))
+        sorted({row.regime for row in results}), sorted({row.zone for row in results})
     )
     for yardstick in (Baseline(judged, earlier), LayerMeans(judged, earlier)):
         evaluated.evaluate(yardstick.readings(), [yardstick])
