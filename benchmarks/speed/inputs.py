@@ -1,45 +1,31 @@
-"""Generated forecasts of 13 levels, 6 upper-air variables and 6 surface fields.
+"""The forecasts that are timed, written from `weather.DriftingWeather`.
 
-Four distinct states are played forwards and backwards, so that storms move without jumps. Every
-step is decoded and audited in full. The long Zarr stores hard-link their repeated chunks, which
-spares the disk; all inputs are timed from a warm page cache in any case.
+On the large grids, four distinct states are played forwards and backwards, so that storms move
+without jumps. Every step is decoded and audited in full. The long Zarr stores hard-link their
+repeated chunks, which spares the disk; all inputs are timed from a warm page cache in any case.
 """
 
 import shutil
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import eccodes
 import numpy as np
 
 from benchmarks.data import data_path
+from benchmarks.speed.weather import DriftingWeather
 from benchmarks.speed.writers import STEP_HOURS, link_zarr, write_grib, write_netcdf, write_zarr
 from tests.support import geometries
-from tests.support.atmospheres import Humidity, Mountain
 from wxaudit.physics.core.geometry import Geometry
-from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.dataset import to_dataset
-from wxaudit.physics.synthetic.features import HotRegion, Jet, Vortex
-from wxaudit.physics.synthetic.forecasts import SampledForecast
-from wxaudit.physics.synthetic.waves import Disc, Weather
 
-LEVELS = (1000, 925, 850, 700, 600, 500, 400, 300, 250, 200, 150, 100, 50)
 STATES = 4
 FILE_STEPS = (2, 18)  # the short and the long run, in the formats that have a file for each step
 STORE_STEPS = (4, 40)
 TENTH_STEPS = (20, 40)  # both long enough to be run in processes, as the full grid is
 FILE_FORMATS = {"netcdf": "nc", "deflated": "nc", "grib": "grib2"}
-_FEATURES = (
-    Jet(mirrored=True),
-    Humidity(0.7),
-    HotRegion(latitude=30.0, longitude=20.0),
-    Mountain(latitude=33.0, longitude=88.0, height=4500.0, radius_km=700.0),
-    Vortex(62.0, 5.0, depth_hpa=30.0, deepening_hpa_per_day=20.0, eastward=10.0),
-    Vortex(48.0, 190.0, depth_hpa=35.0, radius_km=450.0, eastward=12.0),
-    Vortex(-55.0, 100.0, depth_hpa=40.0, radius_km=500.0, eastward=14.0),
-    Vortex(20.0, 135.0, depth_hpa=35.0, radius_km=200.0, northward=4.0, core="warm"),
-)
+ENSEMBLE_LEVELS = (850.0, 700.0, 500.0, 250.0)
 
 
 def _state_of(step: int) -> int:
@@ -88,22 +74,29 @@ class Inputs:
     def _file(folder: Path, layout: str, step: int) -> Path:
         return folder / f"{layout}_{step:02d}.{FILE_FORMATS[layout]}"
 
-    def _scene(self, grid: str) -> tuple[Geometry, Atmosphere]:
+    def ensemble(self) -> Path:
+        """50 members of 41 leads, on 61 x 61 points of the North Atlantic, at 0.5 degree."""
+        path = self.folder / "ensemble.nc"
+        if not path.exists():
+            members, leads = (5, 5) if self.quick else (50, 41)
+            geometry = Geometry("regular", np.linspace(70, 40, 61), np.linspace(-40, -10, 61))
+            hours = range(0, leads * STEP_HOURS, STEP_HOURS)
+            weather = DriftingWeather(geometry, hours, ENSEMBLE_LEVELS, range(members))
+            self.folder.mkdir(parents=True, exist_ok=True)
+            to_dataset(weather).to_netcdf(partial := path.with_suffix(".partial"))
+            partial.rename(path)
+        return path
+
+    def _geometry(self, grid: str) -> Geometry:
         step = 2.0 if self.quick else 0.25
         if grid == "tenth":
             step = 180 / round(180 / step / np.sqrt(10))
-        weather = Weather(smallest_km=5 * 111 * step, moist=True)
-        atmosphere = Atmosphere((*_FEATURES, weather))
         if grid != "stretched":
-            return geometries.regular(step), atmosphere
-        if self.quick:
-            patch = geometries.lambert(20.0, (120, 105), latitude=63.3, longitude=15.0)
-            geometry = geometries.stretched(patch, geometries.octahedral(40)).geometry
-        else:
-            geometry = _meps_in_n320()
-        join = weather.smallest_km
-        small = replace(weather, largest_km=join, smallest_km=join / 10)
-        return geometry, atmosphere.plus(replace(small, within=Disc(63.0, 16.0, 800.0)))
+            return geometries.regular(step)
+        if not self.quick:
+            return _meps_in_n320()
+        patch = geometries.lambert(20.0, (120, 105), latitude=63.3, longitude=15.0)
+        return geometries.stretched(patch, geometries.octahedral(40)).geometry
 
     def _made(self, grid: str) -> Path:
         folder = self.folder / grid
@@ -117,13 +110,13 @@ class Inputs:
         return folder
 
     def _write(self, grid: str, folder: Path) -> None:
-        geometry, atmosphere = self._scene(grid)
+        geometry = self._geometry(grid)
         latitude, longitude = geometry.flat()
         np.savez(folder / "coordinates.npz", latitude=latitude, longitude=longitude)
         stores = [folder / f"state_{index}.zarr" for index in range(STATES)]
         for index, store in enumerate(stores):
             lead = index * STEP_HOURS
-            state = to_dataset(SampledForecast(atmosphere, geometry, levels=LEVELS, leads=[lead]))
+            state = to_dataset(DriftingWeather(geometry, [lead]))
             write_zarr(state, store)
             steps = [step for step in range(max(FILE_STEPS)) if _state_of(step) == index]
             for layout in FILE_FORMATS if grid == "regular" else ():
