@@ -7,10 +7,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from wxaudit.physics.core.compile_notice import notice_of_compiling
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.process import keep_freed_memory, tune_for_audits
 
@@ -188,7 +190,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command not in SERVING:
             _unwind_on_termination()
     try:
-        status: int = _command(args.command).main(args)
+        with notice_of_compiling() if argv is None and args.command in AUDITING else nullcontext():
+            status: int = _command(args.command).main(args)
     except InputError as error:
         print(f"wxaudit: {error}", file=sys.stderr)
         return REFUSED

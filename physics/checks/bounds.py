@@ -12,7 +12,7 @@ from ..core.constants import MOLAR_MASS_RATIO, ZERO_CELSIUS
 from ..core.errors import Unavailable
 from ..core.limits import Tolerance
 from ..core.metrics import Metric
-from ..core.pointwise import survey, take_into
+from ..core.pointwise import survey
 from ..core.variables import UNITS
 from ..equations.humidity import specific_humidity
 from ..equations.saturation import over_ice, over_water
@@ -37,7 +37,6 @@ LEAST_HUMIDITY_ERROR = 1e-6  # kg/kg
 RINGING = 0.002  # of saturation: how far below zero a spectral model's humidity may dip
 COLDEST, WARMEST, STEPS_PER_KELVIN = 100.0, 400.0, 50.0
 ENTRIES = round((WARMEST - COLDEST) * STEPS_PER_KELVIN)
-BLOCK = 2048  # points that stay in the nearest cache
 
 
 @lru_cache(maxsize=64)
@@ -61,7 +60,8 @@ def _humidity_flags(
     humidity: Field, temperature: Field, lookup: Field, slack: float
 ) -> tuple[Field, Field]:
     """1 where out of bounds, and 1 where supersaturated."""
-    outside, above, margin = np.empty_like(humidity), np.empty_like(humidity), np.float32(slack)
+    outside, above = np.empty(humidity.size, np.float32), np.empty(humidity.size, np.float32)
+    margin = np.float32(slack)
     for i in range(humidity.size):
         q, entry = humidity[i], _entry(humidity[i], temperature[i])
         if entry < 0:
@@ -84,18 +84,13 @@ def _entry(humidity: np.float32, temperature: np.float32) -> np.int32:
 def _greatest_relative_humidity(
     humidity: Field, temperature: Field, lookup: Field, pa: float
 ) -> float:
-    ratio, greatest, flat = np.float32(MOLAR_MASS_RATIO), -np.inf, lookup.ravel()
-    entries, relative = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.float32)
-    for first in range(0, humidity.size, BLOCK):
-        q, kelvin = humidity[first : first + BLOCK], temperature[first : first + BLOCK]
-        for i in range(q.size):
-            entries[i] = max(_entry(q[i], kelvin[i]), np.int32(0)) * np.int32(lookup.shape[1])
-        take_into(relative, flat, entries[: q.size])
-        for i in range(q.size):
-            found = relative[i] * (q[i] / (ratio + (np.float32(1) - ratio) * q[i]))
-            relative[i] = found if _entry(q[i], kelvin[i]) >= 0 else np.float32(-np.inf)
-        greatest = max(greatest, survey(relative[: q.size])[1])
-    return greatest * pa
+    ratio, greatest = np.float32(MOLAR_MASS_RATIO), np.float32(-np.inf)
+    for i in range(humidity.size):
+        q, entry = humidity[i], _entry(humidity[i], temperature[i])
+        if entry >= 0:
+            relative = lookup[entry, 0] * (q / (ratio + (np.float32(1) - ratio) * q))
+            greatest = relative if relative > greatest else greatest
+    return float(greatest * pa)
 
 
 def require(dataset: Dataset) -> None:

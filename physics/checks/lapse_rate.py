@@ -7,7 +7,6 @@ from math import log
 import numpy as np
 
 from ..core.arrays import Doubles, Field
-from ..core.compiled import kernel
 from ..core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
 from ..core.limits import WarnFail, at_most
 from ..core.metrics import Metric
@@ -43,14 +42,11 @@ MEAN_TEMPERATURE = 250.0  # K, only to give a layer's rough depth
 LEAST, BIN_WIDTH, BINS = -24.0, 0.25, 160  # K/km; the end bins take all that lies beyond
 
 
-@kernel
 def _histogram(lapse: Field, weight: Field) -> Doubles:
     """The weight in each bin."""
-    out = np.zeros(BINS)
-    for i in range(lapse.size):
-        if abs(lapse[i]) < np.inf:
-            out[int(min(max((lapse[i] - LEAST) / BIN_WIDTH, 0), BINS - 1))] += weight[i]
-    return out
+    place = np.clip((lapse.astype(np.float64) - LEAST) / BIN_WIDTH, 0, BINS - 1)
+    bins = np.where(np.isfinite(lapse), place, BINS).astype(np.intp)
+    return np.asarray(np.bincount(bins, weight, BINS + 1)[:BINS], np.float64)
 
 
 def evaluate(snapshot: Snapshot) -> Output:

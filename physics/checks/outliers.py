@@ -73,21 +73,23 @@ class Outlier(NamedTuple):
     top: float | None = None
 
 
-@kernel
 def _peak(first: Field, second: Field) -> tuple[float, int, float]:
     """The largest magnitude of the sum and its place, and the RMS. A NaN counts as nothing."""
-    sizes, squares, count, zero = np.empty_like(first), 0.0, 0, np.float32(0)
+    if not first.size:
+        return 0.0, 0, 0.0
+    sizes, rms = _magnitudes(first, second)
+    at = int(sizes.argmax())
+    return sizes.item(at), at, rms
+
+
+@kernel
+def _magnitudes(first: Field, second: Field) -> tuple[Field, float]:
+    sizes, squares, count, zero = np.empty(first.size, np.float32), 0.0, 0, np.float32(0)
     for i in range(first.size):
         one, other = first[i], second[i]
         size = abs(one + (other if other == other else zero)) if one == one else zero
         sizes[i], squares, count = size, squares + size * size, count + (one == one)
-    bits, largest = sizes.view(np.int32), np.int32(0)  # integer extremes vectorise
-    for i in range(bits.size):
-        largest = max(largest, bits[i])
-    at = bits.size
-    for i in range(bits.size):
-        at = min(at, i if bits[i] == largest else bits.size)
-    return float(sizes[at]) if sizes.size else 0.0, at, np.sqrt(squares / max(count, 1))
+    return sizes, np.sqrt(squares / (count or 1))
 
 
 def _around(grid: Grid, place: int, spacings: float) -> Indices:

@@ -13,10 +13,9 @@ import numpy as np
 from ..core.arrays import Doubles, Field, Indices
 from ..core.compiled import kernel
 from ..core.errors import Unavailable
-from ..core.lanes import LANES, choose, lane_numbers, load, repeated, total
 from ..core.limits import NEVER, Tolerance, WarnFail
 from ..core.metrics import Metric
-from ..core.pointwise import take_into
+from ..core.pointwise import take
 from ..grids.index_blocks import runs_of_points
 from ..snapshot.snapshot import Dataset, Snapshot
 from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
@@ -66,27 +65,28 @@ def require(dataset: Dataset) -> None:
         raise Unavailable("needs a grid with rows, or rings of latitude")
 
 
-@kernel
 def _differences(field: Field, lines: Indices) -> Doubles:
     """The count, the sums of |fourth| and |second| differences, and the repeated values."""
-    length, sums, zero = lines.shape[1], np.zeros(4), repeated(0, LANES)
-    x = np.full(length + LANES, np.nan, np.float32)
-    for line in range(len(lines)):
-        take_into(x, field, lines[line])
-        count = fourths = seconds = repeats = zero
-        for i in range(2, length - 2, LANES):
-            here, after = load(x, i, LANES), load(x, i + 1, LANES)
-            near = (load(x, i - 1, LANES) - here) + (after - here)
-            far = (load(x, i - 2, LANES) - here) + (load(x, i + 2, LANES) - here)
-            fourth = abs(far - 4 * near)
-            known, inside = fourth < np.inf, lane_numbers(LANES) < length - 2 - i
-            count = choose(known, count + 1, count)
-            repeats = choose(inside & (here == after), repeats + 1, repeats)
-            fourths += choose(known, fourth, zero)
-            seconds += choose(known, abs(near), zero)
-        for place, found in enumerate((count, fourths, seconds, repeats)):
-            sums[place] += total(found)
-    return sums
+    return np.array(_sum_differences(take(field, lines.ravel()), lines.shape[1]))
+
+
+@kernel
+def _sum_differences(values: Field, length: int) -> tuple[float, float, float, float]:
+    count = fourths = seconds = repeats = 0.0
+    zero = np.float32(0)
+    for first in range(0, values.size, length):
+        x, known, fourth_sum, second_sum, repeated = values[first:], zero, zero, zero, zero
+        for i in range(length - 4):
+            here = x[i + 2]
+            near, far = (x[i + 1] - here) + (x[i + 3] - here), (x[i] - here) + (x[i + 4] - here)
+            fourth = abs(far - np.float32(4) * near)
+            known += np.float32(fourth < np.inf)
+            fourth_sum += fourth if fourth < np.inf else zero
+            second_sum += abs(near) if fourth < np.inf else zero
+            repeated += np.float32(here == x[i + 3])
+        count, fourths = count + float(known), fourths + float(fourth_sum)
+        seconds, repeats = seconds + float(second_sum), repeats + float(repeated)
+    return count, fourths, seconds, repeats
 
 
 def evaluate(snapshot: Snapshot) -> Output:

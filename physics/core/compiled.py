@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 import xxhash
 from platformdirs import user_cache_dir
 
+from .compile_notice import listen_for_compiling
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 SETTINGS = {
@@ -89,6 +91,7 @@ class _Kernel:
                         names[name] = called._prepare()
                 # Numba names its cache after the function, and watches only that function's file.
                 self._function.__qualname__ += f"_{_kernel_version(self._function)}"
+                listen_for_compiling()
                 settings = SETTINGS | (PART_SETTINGS if self._is_part else {})
                 compiled = numba.njit(**settings)(self._function)
                 if not (numba.config.DISABLE_JIT or self._is_part):
@@ -102,6 +105,8 @@ def kernel(function: Function) -> Function:
     """Compiles a function with Numba: cached, without the GIL, vectorised, and keeping NaN.
 
     Write `abs(x) < np.inf` in a kernel: `np.isfinite(x)` tests x - x, which may be cancelled.
+    Keep to loops and `np.empty`: `np.zeros`, `np.where` or a whole-array expression each take
+    longer to compile than a loop does.
     """
     return cast(Function, _Kernel(function))
 

@@ -1,12 +1,11 @@
 """Point-by-point operations that NumPy would make several slow passes for."""
 
+import struct
+
 import numpy as np
 
-from .arrays import Doubles, Field, Indices, Mask, plain
-from .compiled import inlined, kernel
-from .lanes import LANES, gathered, pick, prefetch, store
-
-AHEAD = 512  # points; about what is taken while memory answers
+from .arrays import Field, Indices, Mask, plain
+from .compiled import kernel
 
 
 def take(field: Field, points: Indices) -> Field:
@@ -17,39 +16,22 @@ def take(field: Field, points: Indices) -> Field:
 @kernel
 def _take(field: Field, points: Indices) -> Field:
     out = np.empty(points.size, np.float32)
-    take_into(out, field, points)
+    for i in range(points.size):
+        out[i] = field[np.uint32(points[i])]
     return out
 
 
-@inlined
-def take_into(out: Field, field: Field, points: Indices) -> None:
-    """As `take`, inside a kernel."""
-    whole = points.size - points.size % LANES
-    for at in range(0, whole, LANES):
-        soon = min(at + AHEAD, whole - LANES)
-        for lane in range(0, LANES, 4):
-            prefetch(field, pick(points, soon + lane))
-        store(out, at, gathered(field, points, at, LANES))
-    for at in range(whole, points.size):
-        out[at] = pick(field, points[at])
-
-
 def weighted_sum(*terms: tuple[float, Field]) -> Field:
-    """The sum of two to four fields, each times its weight, in one pass."""
-    padded = (*terms, *((0.0, terms[0][1]),) * (4 - len(terms)))
-    return _weighted_sum(
-        np.array([weight for weight, _ in padded]), *(field for _, field in padded)
-    )
+    """The sum of two or three fields, each times its weight, in one pass."""
+    (a, first), (b, second), (c, third) = terms if len(terms) == 3 else (*terms, (0, terms[0][1]))
+    return _weighted_sum(float(a), first, float(b), second, float(c), third)
 
 
 @kernel
-def _weighted_sum(
-    weights: Doubles, first: Field, second: Field, third: Field, fourth: Field
-) -> Field:
-    # In float64, since the terms are often large and nearly cancel.
-    out, (a, b, c, d) = np.empty_like(first), weights
-    for i in range(out.size):
-        out[i] = a * first[i] + b * second[i] + c * third[i] + d * fourth[i]
+def _weighted_sum(a: float, first: Field, b: float, second: Field, c: float, third: Field) -> Field:
+    out = np.empty(first.size, np.float32)
+    for i in range(out.size):  # in float64, since the terms are often large and nearly cancel
+        out[i] = a * first[i] + b * second[i] + c * third[i]
     return out
 
 
@@ -64,7 +46,7 @@ def mark_long(marks: Mask, x: Field, y: Field, length: float) -> None:
 @kernel
 def filled(values: Field, fallback: Field) -> Field:
     """`values`, with `fallback` where they are NaN."""
-    out = np.empty_like(values)
+    out = np.empty(values.size, np.float32)
     for i in range(values.size):
         value, other = values[i], fallback[i]
         out[i] = other if np.isnan(value) else value
@@ -74,7 +56,7 @@ def filled(values: Field, fallback: Field) -> Field:
 @kernel
 def where_small(values: Field, size: Field, yardstick: Field, share: float) -> Field:
     """`values` where |size| < share |yardstick|, else NaN."""
-    out, factor = np.empty_like(values), np.float32(share)
+    out, factor = np.empty(values.size, np.float32), np.float32(share)
     for i in range(values.size):
         value = values[i]
         out[i] = value if abs(size[i]) < factor * abs(yardstick[i]) else np.float32(np.nan)
@@ -82,27 +64,37 @@ def where_small(values: Field, size: Field, yardstick: Field, share: float) -> F
 
 
 @kernel
-def blank_below_ground(field: Field, ground: Field, pressure: float) -> None:
-    """Sets a field to NaN where the surface pressure `ground` is under `pressure`, both in Pa."""
-    level = np.float32(pressure)
+def blank_below_ground(field: Field, ground: Field, pressure: float) -> int:
+    """Sets a field to NaN where the surface pressure `ground` is under `pressure`, both in Pa.
+
+    Returns how many values that hid.
+    """
+    level, hidden = np.float32(pressure), np.int32(0)
     for i in range(field.size):
-        value = field[i]
-        field[i] = np.float32(np.nan) if ground[i] < level else value
+        value, buried = field[i], ground[i] < level
+        field[i] = np.float32(np.nan) if buried else value
+        hidden = np.int32(hidden + (buried & (value == value)))
+    return int(hidden)
+
+
+def survey(field: Field) -> tuple[float, float, int, int]:
+    """The least and greatest value, how many are NaN, and how many are zero."""
+    *ends, missing, zeros = _survey(field.view(np.int32))
+    least, greatest = struct.unpack("2f", struct.pack("2i", *ends))
+    return least, greatest, missing, zeros
 
 
 @kernel
-def survey(field: Field) -> tuple[float, float, int, int]:
-    """The least and greatest value, how many are NaN, and how many are zero."""
+def _survey(bits: Indices) -> tuple[np.int32, ...]:
     # Floats sort as these integers do, and integer extremes vectorise in spite of NaN.
-    bits, sign = field.view(np.int32), np.int32(0x7FFFFFFF)
-    least, greatest, missing, zeros = sign, np.int32(-sign), np.int32(0), np.int32(0)
+    most = np.int32(0x7FFFFFFF)
+    least, greatest, missing, zeros = most, np.int32(-most), np.int32(0), np.int32(0)
     for i in range(bits.size):
-        absent = np.int32(bits[i] & sign) > np.int32(0x7F800000)
-        ordered = np.int32(bits[i] ^ ((bits[i] >> 31) & sign))
-        least = min(least, sign if absent else ordered)
-        greatest = max(greatest, np.int32(-sign) if absent else ordered)
+        absent = np.int32(bits[i] & most) > np.int32(0x7F800000)
+        ordered = np.int32(bits[i] ^ ((bits[i] >> 31) & most))
+        low, high = (most, np.int32(-most)) if absent else (ordered, ordered)
+        least = low if low < least else least
+        greatest = high if high > greatest else greatest
         missing, zeros = np.int32(missing + absent), np.int32(zeros + (bits[i] == 0))
-    ends = np.empty(2, np.int32)
-    ends[0], ends[1] = least ^ ((least >> 31) & sign), greatest ^ ((greatest >> 31) & sign)
-    values = ends.view(np.float32)
-    return float(values[0]), float(values[1]), int(missing), int(zeros)
+    least = np.int32(least ^ ((least >> 31) & most))
+    return least, np.int32(greatest ^ ((greatest >> 31) & most)), missing, zeros

@@ -40,7 +40,7 @@ class BroadCells:
     def plane(self, sampled: Field) -> Plane:
         """Each cell's smoothed value and slopes, from a field's values at `Grid.sample`."""
         pooled, intact = self._lattice.pool(sampled)
-        planes, held = self._lattice.planes(pooled, intact).T[:3].copy(), self._whole
+        planes, held = self._lattice.planes(pooled, intact).T.copy(), self._whole
         if np.isnan(intact).any():
             weight = pooled[:, 0].astype(np.float32)
             held = (self._window @ weight >= self._least) & (weight > 0)

@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Field, Indices, plain
-from ..core.compiled import kernel
-from ..core.lanes import LANES, load, pick, prefetch, repeated, store
-from ..core.pointwise import AHEAD
+from ..core.compiled import inlined, kernel
+from ..core.lanes import LANES, Lanes, load, prefetch, repeated, store
 
 Bundle = NDArray[np.float32]
 """A flat array with `FIELDS` values for each point in turn."""
 
-FIELDS = 8
-BLOCK = 512  # points that stay in the nearest cache while each field takes its turn
+FIELDS = LANES
+AHEAD, CACHE_LINE = 512, 16  # weights: those used while memory answers; those that come at once
 
 
 def bundles(fields: Sequence[Field]) -> Iterator[tuple[int, Bundle]]:
@@ -33,31 +32,26 @@ def bundles(fields: Sequence[Field]) -> Iterator[tuple[int, Bundle]]:
 @kernel
 def _interleave(fields: tuple[Field, ...], bundle: Bundle) -> None:
     a, b, c, d, e, f, g, h = fields
-    for point in range(np.uint64(a.size)):
-        at = point * np.uint64(FIELDS)
-        values = (
-            pick(a, point),
-            b[point],
-            c[point],
-            d[point],
-            e[point],
-            f[point],
-            g[point],
-            h[point],
-        )
+    for i in range(a.size):
+        values = a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]
         for lane in range(FIELDS):
-            bundle[at + np.uint64(lane)] = values[lane]
+            bundle[i * FIELDS + lane] = values[lane]
 
 
 @kernel
 def unbundle(bundle: Bundle, count: int) -> NDArray[np.float32]:
     """The first fields of a bundle, a row each."""
     fields = np.empty((count, bundle.size // FIELDS), np.float32)
-    for first in range(0, fields.shape[1], BLOCK):
-        for lane in range(np.uint32(count)):
-            for point in range(np.uint64(first), np.uint64(min(first + BLOCK, fields.shape[1]))):
-                fields[lane, point] = pick(bundle, np.int64(point) * FIELDS + lane)
+    for point in range(fields.shape[1]):
+        for lane in range(count):
+            fields[lane, point] = bundle[point * FIELDS + lane]
     return fields
+
+
+@inlined
+def _term(sources: Indices, weights: Field, entry: int, bundle: Bundle, centre: Lanes) -> Lanes:
+    at = np.uint64(entry)
+    return repeated(weights[at]) * (centre - load(bundle, sources[at] * FIELDS))
 
 
 @kernel
@@ -68,17 +62,17 @@ def high_pass(
     out, count = np.empty(centres.size * FIELDS, np.float32), sources.shape[1]
     flat, shares = sources.ravel(), weights.ravel()
     for row in range(centres.size):
-        centre, first = load(bundle, centres[row] * FIELDS, FIELDS), row * count
-        for k in range(first + AHEAD, first + AHEAD + count, LANES):
+        centre, first = load(bundle, centres[row] * FIELDS), row * count
+        for k in range(first + AHEAD, first + AHEAD + count, CACHE_LINE):
             prefetch(shares, k)
             prefetch(flat, k)
-        a = b = c = d = repeated(0, FIELDS)  # four sums, so that none waits for itself
+        a = b = c = d = repeated(0)  # four sums, so that none waits for itself
         for k in range(first, first + count - 3, 4):
-            a += pick(shares, k) * (centre - load(bundle, pick(flat, k) * FIELDS, FIELDS))
-            b += pick(shares, k + 1) * (centre - load(bundle, pick(flat, k + 1) * FIELDS, FIELDS))
-            c += pick(shares, k + 2) * (centre - load(bundle, pick(flat, k + 2) * FIELDS, FIELDS))
-            d += pick(shares, k + 3) * (centre - load(bundle, pick(flat, k + 3) * FIELDS, FIELDS))
+            a = a + _term(flat, shares, k, bundle, centre)
+            b = b + _term(flat, shares, k + 1, bundle, centre)
+            c = c + _term(flat, shares, k + 2, bundle, centre)
+            d = d + _term(flat, shares, k + 3, bundle, centre)
         for k in range(first + count - count % 4, first + count):
-            a += pick(shares, k) * (centre - load(bundle, pick(flat, k) * FIELDS, FIELDS))
+            a = a + _term(flat, shares, k, bundle, centre)
         store(out, row * FIELDS, (a + b) + (c + d))
     return out

@@ -21,9 +21,9 @@ class CurvilinearGrid(SparseDerivatives, RowsAndColumns):
         closing, first_step = sphere.angle(middle[[-1, 1]], middle[0])
         self.closed = bool(0.5 * first_step < closing < 1.5 * first_step)
         arrays = cached(geometry, "operators", self._build)
-        self.row_steps = tuple(arrays.pop("row_steps"))
-        self._lay_out(arrays.pop("area"), arrays.pop("spacing"), arrays.pop("edge"))
-        self.stencil = Stencil(**arrays)
+        self.row_steps = tuple(arrays["row_steps"])
+        self._lay_out(arrays["area"], arrays["spacing"], arrays["edge"])
+        self.stencil = Stencil.of(arrays)
 
     def _build(self) -> Arrays:
         shape = self.geometry.shape
@@ -47,7 +47,7 @@ class CurvilinearGrid(SparseDerivatives, RowsAndColumns):
         weights = np.stack([yj, -xj, -yj, xj, -yi, xi, yi, -xi], axis=1)[inner]
         weights = (weights / (2 * jacobian[inner, None])).reshape(-1, 2)
         rows = inner, even_starts(inner.size, 4), around[inner].ravel()
-        return stencil_arrays(*rows, weights, frames, np.arange(self.size, dtype=np.int32)) | {
+        return stencil_arrays(*rows, weights, frames, self.size) | {
             "area": np.abs(jacobian).reshape(shape),
             "spacing": steps.max(axis=0),
             "edge": edge,

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..core.arrays import Doubles, Indices
 from ..core.compiled import inlined, kernel
-from ..core.lanes import pick
 
 QUADRATIC_TERMS = 6  # 1, x, y, xx, xy, yy
 CUBIC_TERMS = 10
@@ -74,7 +73,7 @@ def _fit_polynomials(
         size = CUBIC_TERMS if softening[row] > 0 else QUADRATIC_TERMS + stepped
         reach = 1e-24
         for k in range(count):
-            other = np.uint32(pick(neighbours, np.uint64(first) + k))
+            other = np.uint32(neighbours[np.uint64(first) + k])
             x, y = _dot(position, other, east, point), _dot(position, other, north, point)
             terms[1, k], terms[2, k], reach = x, y, max(reach, x * x + y * y)
         scale = 1 / np.sqrt(reach)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from math import asin, cos, degrees, radians, sin
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from ..core import sphere
 from ..core.arrays import Doubles, Field, Indices, Mask
-from ..core.compiled import kernel
 from ..core.constants import EARTH_ROTATION
 from ..core.geometry import Geometry
 from ..core.memory import Cache
@@ -96,6 +96,11 @@ class Grid(ABC):
         """One field's shortest waves in three ranges of wavelength, at `sample`."""
         return self.small_scales_of([field])[0]
 
+    def sampled_gradient(self, field: Field) -> tuple[Field, Field]:
+        """`gradient` at the points of `sample`."""
+        east, north = self.gradient(field)
+        return self.sampled(east), self.sampled(north)
+
     def divergence(self, u: Field, v: Field) -> Field:
         """Horizontal divergence in 1/s, from winds in m/s."""
         return self.divergence_and_vorticity(u, v)[0]
@@ -169,19 +174,25 @@ class Grid(ABC):
         return self._memory.get_or_compute(self, ("inverse_coriolis", min_latitude), compute)
 
     @cached_property
-    def _by_latitude(self) -> tuple[Indices, Doubles]:
+    def _by_latitude(self) -> tuple[Indices, Doubles, Field]:
         order = np.argsort(self.latitude, kind="stable").astype(np.int32)
-        return order, self.latitude[order]
+        return order, self.latitude[order], (self.longitude[order] % 360).astype(np.float32)
 
     def within(self, latitude: float, longitude: float, reach: float) -> tuple[Indices, Doubles]:
         """The points within `reach` metres of a place, and their distances in m."""
-        order, latitudes = self._by_latitude
+        order, latitudes, longitudes = self._by_latitude
         angle = min(reach / self.radius, np.pi)
-        span = np.degrees(angle) + 1e-9
-        first, last = np.searchsorted(latitudes, [latitude - span, latitude + span])
-        centre = sphere.unit_vectors(latitude, longitude)
-        near, apart = _near(order[first:last], self.position, centre, 2 * np.sin(angle / 2))
-        return near, self.radius * apart
+        span = degrees(angle) + 1e-9
+        belt = slice(*latitudes.searchsorted([latitude - span, latitude + span]))
+        near = order[belt]
+        if abs(latitude) + span < 89:  # a disc around a pole has every longitude
+            width = degrees(asin(sin(angle) / cos(radians(latitude)))) + 1e-3
+            from_opposite = np.abs(np.abs(longitudes[belt] - np.float32(longitude % 360)) - 180)
+            near = near[from_opposite >= 180 - width]
+        offsets = self.position.take(near, axis=0) - sphere.unit_vectors(latitude, longitude)
+        chords = np.sqrt(sphere.dot(offsets, offsets))
+        inside = chords <= 2 * sin(angle / 2)
+        return near[inside], 2 * self.radius * np.arcsin(np.minimum(chords[inside] / 2, 1))
 
     @cached_property
     def _tree(self) -> Any:
@@ -249,20 +260,3 @@ class Grid(ABC):
             large = np.where(self._has_meso, large, rest)
             middle[~self._has_meso] = np.nan
         return {"grid": small, "meso": middle, "synoptic": large}
-
-
-@kernel
-def _near(
-    belt: Indices, position: Doubles, centre: Doubles, chord: float
-) -> tuple[Indices, Doubles]:
-    near, apart, count = np.empty_like(belt), np.empty(belt.size), 0
-    x, y, z = centre
-    for point in belt:
-        at = np.uint32(point)
-        square = (
-            (position[at, 0] - x) ** 2 + (position[at, 1] - y) ** 2 + (position[at, 2] - z) ** 2
-        )
-        if square <= chord * chord:
-            near[count], apart[count] = point, 2 * np.arcsin(min(np.sqrt(square) / 2, 1.0))
-            count += 1
-    return near[:count].copy(), apart[:count]

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from ..core import sphere
 from ..core.arrays import Doubles, Field, Indices
 from ..core.compiled import inlined, kernel
-from ..core.lanes import load, pick, repeated, store
 from .cache import Arrays
 
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
@@ -21,7 +20,6 @@ SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave o
 CELL_SIGMAS = (0.55, 1.05)
 TARGET_CELLS = 2000
 SEAM_PART = 1  # the one part that is smoothed with the points of the others too
-PLANE = 4  # a value and two slopes, padded to a vector
 
 Table = NDArray[np.float32]
 
@@ -51,20 +49,21 @@ class Lattice:
 
     def pool(self, values: Field) -> tuple[Doubles, Field]:
         """Each cell's weight and mean x, y and value; and its mean, NaN if any point is missing."""
+        count = values.size // self.cell.size * len(self.whole)
+        pooled, intact = np.empty((count, 4)), np.empty(count, np.float32)
         cells = self.member_starts, self.members, self.weights
-        return _pool(*cells, self.place, self.whole, values.reshape(-1, self.cell.size))
+        _pool(*cells, self.place, self.whole, values, pooled, intact)
+        return pooled, intact
 
     def planes(self, pooled: Doubles, intact: Field) -> Table:
         """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
-        by_snapshot = pooled.reshape(-1, len(self.whole), 4), intact.reshape(-1, len(self.whole))
-        planes = _planes(self.starts, self.neighbours, self.links, self.shares, *by_snapshot)
-        return planes.reshape(-1, PLANE)
+        planes = np.zeros((intact.size, 3), np.float32)
+        _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact, planes)
+        return planes
 
     def smooth(self, values: Field) -> Field:
         """The filtered field. NaN stays NaN."""
-        planes = self.planes(*self.pool(values)).reshape(-1, len(self.whole), PLANE)
-        snapshots = values.reshape(-1, self.cell.size)
-        return _evaluate_planes(self.cell, self.place, planes, snapshots).ravel()
+        return _evaluate_planes(self.cell, self.place, self.planes(*self.pool(values)), values)
 
 
 def lattice_arrays(
@@ -97,7 +96,10 @@ def lattice_arrays(
     allowed = (parts[target] == parts[source]) | (parts[target] == SEAM_PART)
     target, source = target[allowed], source[allowed]
     starts = np.append(0, np.cumsum(np.bincount(target))).astype(np.int32)
-    neighbours, links = _link(target, source, starts, centres, east / sigma, north / sigma)
+    neighbours, links = np.empty_like(source), np.empty((source.size, 3), np.float32)
+    _link(target, source, starts.copy(), centres, east / sigma, north / sigma, neighbours, links)
+    shares = np.empty_like(links)
+    _share(starts, neighbours, links, np.pad(whole, ((0, 0), (0, 1))), shares)
     return {
         "cell": cell.astype(np.int32),
         "place": np.stack([x, y], axis=1).astype(np.float32),
@@ -108,7 +110,7 @@ def lattice_arrays(
         "starts": starts,
         "neighbours": neighbours,
         "links": links,
-        "shares": _shares(starts, neighbours, links, np.pad(whole, ((0, 0), (0, 1)))),
+        "shares": shares,
     }
 
 
@@ -116,13 +118,13 @@ def lattice_arrays(
 def _link(
     target: Indices,
     source: Indices,
-    starts: Indices,
+    filled: Indices,
     centres: Doubles,
     east: Doubles,
     north: Doubles,
-) -> tuple[Indices, Table]:
-    neighbours, links = np.empty_like(source), np.empty((source.size, 3), np.float32)
-    filled = starts.copy()
+    neighbours: Indices,
+    links: Table,
+) -> None:
     for pair in range(source.size):
         cell, other = target[pair], source[pair]
         x = y = 0.0
@@ -133,7 +135,6 @@ def _link(
         filled[cell] += 1
         neighbours[entry] = other
         links[entry, 0], links[entry, 1], links[entry, 2] = np.exp(-(x * x + y * y) / 2), x, y
-    return neighbours, links
 
 
 @kernel
@@ -144,31 +145,31 @@ def _pool(
     place: Table,
     whole: Doubles,
     snapshots: Field,
-) -> tuple[Doubles, Field]:
-    """Each cell's weight and means of x, y and value; and the last again where none is missing."""
-    cells = whole.shape[0]
-    count = snapshots.shape[0] * cells
-    pooled, intact = np.empty((count, 4)), np.empty(count, np.float32)
-    for at in range(count):
-        values, own = snapshots[at // cells], at % cells
-        first, last = np.uint32(starts[own]), np.uint32(starts[own + 1])
-        weight = total = 0.0
-        for entry in range(first, last):
-            w = np.float64(weights[entry])
-            weight, total = weight + w, total + w * pick(values, members[entry])
-        intact[at] = mean = total / weight
-        x, y = whole[own, 1], whole[own, 2]
-        if not abs(mean) < np.inf:
-            weight = total = x = y = 0.0
+    pooled: Doubles,
+    intact: Field,
+) -> None:
+    cells = starts.size - 1
+    for snapshot in range(intact.size // cells):
+        values = snapshots[snapshot * members.size :]
+        for own in range(cells):
+            first, last = np.uint32(starts[own]), np.uint32(starts[own + 1])
+            weight = total = 0.0
             for entry in range(first, last):
-                point, w = np.uint32(members[entry]), np.float64(weights[entry])
-                if abs(pick(values, point)) < np.inf:
-                    weight, total = weight + w, total + w * values[point]
-                    x, y = x + w * place[point, 0], y + w * place[point, 1]
-            scale = 1 / max(weight, 1e-30)
-            x, y, mean = x * scale, y * scale, total * scale
-        pooled[at, 0], pooled[at, 1], pooled[at, 2], pooled[at, 3] = weight, x, y, mean
-    return pooled, intact
+                w = np.float64(weights[entry])
+                weight, total = weight + w, total + w * values[np.uint32(members[entry])]
+            at = np.uint64(snapshot * cells + own)
+            intact[at] = mean = total / weight
+            x, y = whole[own, 1], whole[own, 2]
+            if not abs(mean) < np.inf:
+                weight = total = x = y = 0.0
+                for entry in range(first, last):
+                    point, w = np.uint32(members[entry]), np.float64(weights[entry])
+                    if abs(values[point]) < np.inf:
+                        weight, total = weight + w, total + w * values[point]
+                        x, y = x + w * place[point, 0], y + w * place[point, 1]
+                scale = 1 / weight if weight else 0.0
+                x, y, mean = x * scale, y * scale, total * scale
+            pooled[at, 0], pooled[at, 1], pooled[at, 2], pooled[at, 3] = weight, x, y, mean
 
 
 @inlined
@@ -178,7 +179,7 @@ def _fit(
     """1 / weight; the means of x, y and f; the inverse covariance of x and y; theirs with f."""
     total = mx = my = mf = xx = xy = yy = xf = yf = 0.0
     for entry in range(np.uint32(first), np.uint32(last)):
-        other = np.uint32(pick(neighbours, entry))
+        other = np.uint32(neighbours[entry])
         w, f = links[entry, 0] * pooled[other, 0], pooled[other, 3]
         x, y = links[entry, 1] + pooled[other, 1], links[entry, 2] + pooled[other, 2]
         total, mx, my, mf = total + w, mx + w * x, my + w * y, mf + w * f
@@ -194,8 +195,9 @@ def _fit(
 
 
 @kernel
-def _shares(starts: Indices, neighbours: Indices, links: Table, pooled: Doubles) -> Table:
-    shares = np.zeros((len(links), PLANE), np.float32)
+def _share(
+    starts: Indices, neighbours: Indices, links: Table, pooled: Doubles, shares: Table
+) -> None:
     for own in range(starts.size - 1):
         first, last = starts[own], starts[own + 1]
         scale, mx, my, _, ixx, ixy, iyy, _, _ = _fit(first, last, neighbours, links, pooled)
@@ -206,7 +208,6 @@ def _shares(starts: Indices, neighbours: Indices, links: Table, pooled: Doubles)
             east, north = w * (ixx * x + ixy * y), w * (ixy * x + iyy * y)
             shares[entry, 0] = w - east * mx - north * my
             shares[entry, 1], shares[entry, 2] = east, north
-    return shares
 
 
 @kernel
@@ -217,36 +218,36 @@ def _planes(
     shares: Table,
     all_pooled: Doubles,
     all_intact: Field,
-) -> Table:
-    """Each cell's value, and its slopes east and north."""
-    snapshots, cells = all_intact.shape
-    planes, weights = np.zeros((snapshots, cells * PLANE), np.float32), shares.ravel()
-    for snapshot in range(snapshots):
-        flat, pooled, intact = planes[snapshot], all_pooled[snapshot], all_intact[snapshot]
+    planes: Table,
+) -> None:
+    cells = starts.size - 1
+    for offset in range(0, all_intact.size, cells):
+        pooled, intact = all_pooled[offset:], all_intact[offset:]
         for own in range(cells):
             if pooled[own, 0] == 0:
                 continue
-            first, last, centre, at = starts[own], starts[own + 1], intact[own], own * PLANE
-            plane = repeated(0, PLANE)
-            for entry in range(first, last):
-                step = pick(intact, pick(neighbours, entry)) - centre
-                plane += load(weights, entry * PLANE, PLANE) * step
-            store(flat, at, plane)
-            flat[at] += centre
-            if not abs(flat[at]) < np.inf:
+            first, last, centre = starts[own], starts[own + 1], intact[own]
+            rise = x = y = np.float32(0)
+            for entry in range(np.uint32(first), np.uint32(last)):
+                step = intact[np.uint32(neighbours[entry])] - centre
+                rise += shares[entry, 0] * step
+                x, y = x + shares[entry, 1] * step, y + shares[entry, 2] * step
+            value, east, north = float(centre + rise), float(x), float(y)
+            if not abs(value) < np.inf:
                 _, mx, my, mf, ixx, ixy, iyy, xf, yf = _fit(first, last, neighbours, links, pooled)
                 east, north = ixx * xf + ixy * yf, ixy * xf + iyy * yf
-                flat[at], flat[at + 1], flat[at + 2] = mf - east * mx - north * my, east, north
-    return planes
+                value = mf - east * mx - north * my
+            at = np.uint64(offset + own)
+            planes[at, 0], planes[at, 1], planes[at, 2] = value, east, north
 
 
 @kernel
-def _evaluate_planes(cell: Indices, place: Table, all_planes: Table, snapshots: Field) -> Field:
-    smoothed = np.empty_like(snapshots)
-    for snapshot in range(snapshots.shape[0]):
-        planes, values, out = all_planes[snapshot], snapshots[snapshot], smoothed[snapshot]
-        for point in range(values.size):
-            home = np.uint32(pick(cell, point))
+def _evaluate_planes(cell: Indices, place: Table, planes: Table, values: Field) -> Field:
+    out, snapshots = np.empty(values.size, np.float32), values.size // cell.size
+    for snapshot in range(snapshots):
+        first_cell, first = snapshot * planes.shape[0] // snapshots, snapshot * cell.size
+        for point in range(cell.size):
+            home, at = np.uint64(first_cell + cell[point]), np.uint64(first + point)
             rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
-            out[point] = planes[home, 0] + rise + np.float32(0) * values[point]  # NaN stays NaN
-    return smoothed
+            out[at] = planes[home, 0] + rise + np.float32(0) * values[at]  # NaN stays NaN
+    return out

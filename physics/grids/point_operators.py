@@ -111,9 +111,9 @@ def _stencil(points: _Points, support: Any, spacing: Doubles, radius: float) -> 
     support = support[inner]
     rows = inner, support.indptr.astype(np.int32), support.indices.astype(np.int32)
     softening = np.where(points.zone[inner] == SEAM, SEAM_SOFTENING * spacing[inner], 0)
-    weights, everywhere = surface.slopes(rows, softening), np.arange(spacing.size, dtype=np.int32)
+    weights = surface.slopes(rows, softening)
     weights /= radius
-    return stencil_arrays(*rows, weights, (surface.east, surface.north), everywhere)
+    return stencil_arrays(*rows, weights, (surface.east, surface.north), spacing.size)
 
 
 def _nearest_support(surface: Surface, nearby: Nearby) -> tuple[Any, Doubles]:

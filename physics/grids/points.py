@@ -26,7 +26,7 @@ class PointGrid(SparseDerivatives):
         self.area, self.spacing = arrays["area"], arrays["spacing"]
         self.edge, self.zone, self.sample = arrays["edge"], arrays["zone"], arrays["sample"]
         self.kind = "stretched" if (self.zone == SEAM).any() else "unstructured"
-        self.stencil = Stencil(**{name: arrays[name] for name in Stencil.__dataclass_fields__})
+        self.stencil = Stencil.of(arrays)
 
     @property
     def neighbours(self) -> tuple[Indices, Indices]:

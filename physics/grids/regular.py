@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import sphere
-from ..core.arrays import Doubles, Field
+from ..core.arrays import Doubles, Field, plain
 from ..core.compiled import inlined, kernel
 from ..core.geometry import Geometry
 from .fits import Surface, even_starts
 from .rows import RowsAndColumns
 from .stencil import Stencil, stencil_arrays
 
-Plane = NDArray[np.float32]
+Table = NDArray[np.float32]
 
 
 class RegularGrid(RowsAndColumns):
@@ -77,32 +77,38 @@ class RegularGrid(RowsAndColumns):
             neighbours.astype(np.int32).ravel(),
         )
         weights = surface.slopes(fit) / self.radius
-        return Stencil(
-            **stencil_arrays(*fit, weights, (surface.east, surface.north), fit[0], index)
-        )
+        arrays = stencil_arrays(*fit, weights, (surface.east, surface.north), width)
+        return Stencil.of(arrays | {"centres": index[:width], "neighbours": index[fit[2]]})
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
-        planes = field.reshape(-1, *self.geometry.shape)
-        both = _gradient(planes, self._along_row, self._along_column, self._metric)
+        return self._gradient(field, every=1)
+
+    def sampled_gradient(self, field: Field) -> tuple[Field, Field]:
+        east, north = self._gradient(field, every=self._thinning[0])
+        return self.sampled(east), self.sampled(north)
+
+    def _gradient(self, field: Field, every: int) -> tuple[Field, Field]:
+        both = _gradient(plain(field), self._along_row, self._along_column, self._metric, every)
         return self._with_poles(both, lambda stencil: stencil.gradient(field, self.size))
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        planes = u.reshape(-1, *self.geometry.shape), v.reshape(-1, *self.geometry.shape)
-        both = _divergence_and_vorticity(*planes, self._along_row, self._along_column, self._metric)
+        weights = self._along_row, self._along_column, self._metric
         return self._with_poles(
-            both, lambda stencil: stencil.divergence_and_vorticity(u, v, self.size)
+            _divergence_and_vorticity(plain(u), plain(v), *weights),
+            lambda stencil: stencil.divergence_and_vorticity(u, v, self.size),
         )
 
     def _with_poles(
-        self, both: tuple[Plane, Plane], polar: Callable[[Stencil], tuple[Field, Field]]
+        self, both: tuple[Field, Field], polar: Callable[[Stencil], tuple[Field, Field]]
     ) -> tuple[Field, Field]:
+        height, width = self.geometry.shape
         for end, stencil in self._polar.items():
-            for planes, rows in zip(both, polar(stencil), strict=True):
-                planes[:, end] = rows[:, : planes.shape[2]]
-        return both[0].ravel(), both[1].ravel()
+            for field, rows in zip(both, polar(stencil), strict=True):
+                field.reshape(-1, height, width)[:, end] = rows.reshape(-1, width)
+        return both
 
 
-def _centred_weights(steps: Doubles, scale: float) -> Plane:
+def _centred_weights(steps: Doubles, scale: float) -> Table:
     """The weights of the backward and forward difference, second order on uneven steps."""
     back, ahead = steps[:-1], steps[1:]
     weights = np.stack([ahead / back, back / ahead]) / ((back + ahead) * scale)
@@ -110,58 +116,65 @@ def _centred_weights(steps: Doubles, scale: float) -> Plane:
 
 
 @inlined
-def _eastward(line: Field, weights: Plane, scale: float, out: Field) -> None:
-    back, ahead, last = weights[0], weights[1], line.size - 1
-    for i in range(last - 1):
-        behind, beyond = line[i + 1] - line[i], line[i + 2] - line[i + 1]
-        out[i + 1] = scale * (back[i + 1] * behind + ahead[i + 1] * beyond)
-    across = line[0] - line[last]
-    out[0] = scale * (back[0] * across + ahead[0] * (line[1] - line[0]))
-    out[last] = scale * (back[last] * (line[last] - line[last - 1]) + ahead[last] * across)
+def _part_of_row(part: int, width: int, height: int) -> tuple[np.uint64, ...]:
+    """Each row has three parts: its first column, those between, and its last.
 
-
-@inlined
-def _northward(plane: Plane, row: int, weights: Plane, out: Field) -> None:
-    here, back, ahead = plane[row], weights[0, row], weights[1, row]
-    before, after = plane[max(row - 1, 0)], plane[min(row + 1, plane.shape[0] - 1)]
-    for i in range(out.size):
-        out[i] = back * (here[i] - before[i]) + ahead * (after[i] - here[i])
+    Returns the part's row, first column and length; and the places in the field of its first point
+    and of that point's neighbours before and after, in the row and then in the column.
+    """
+    line, side = part // 3, part % 3
+    row, column = line % height, width - 1 if side == 2 else side
+    here = line * width + column
+    return (
+        np.uint64(row),
+        np.uint64(column),
+        np.uint64(width - 2 if side == 1 else 1),
+        np.uint64(here),
+        np.uint64(here + width - 1 if side == 0 else here - 1),
+        np.uint64(here - width + 1 if side == 2 else here + 1),
+        np.uint64(here - width if row > 0 else here),
+        np.uint64(here + width if row < height - 1 else here),
+    )
 
 
 @kernel
 def _gradient(
-    planes: Plane, along_row: Plane, along_column: Plane, metric: Plane
-) -> tuple[Plane, Plane]:
-    east, north = np.empty_like(planes), np.empty_like(planes)
-    for snapshot in range(planes.shape[0]):
-        plane = planes[snapshot]
-        for row in range(plane.shape[0]):
-            x, y = east[snapshot, row], north[snapshot, row]
-            _eastward(plane[row], along_row, metric[0, row], x)
-            _northward(plane, row, along_column, y)
-            for i in range(x.size):  # a gradient is whole or missing
-                along, across = x[i], y[i]
-                x[i], y[i] = along + np.float32(0) * across, across + np.float32(0) * along
+    field: Field, along_row: Table, along_column: Table, metric: Table, every: int
+) -> tuple[Field, Field]:
+    """Only one row in `every` is written."""
+    east, north = np.empty(field.size, np.float32), np.empty(field.size, np.float32)
+    width, height = along_row.shape[1], along_column.shape[1]
+    for part in range(3 * field.size // width):
+        row, column, length, here, left, right, before, after = _part_of_row(part, width, height)
+        if row % np.uint64(every):
+            continue
+        scale, back, ahead = metric[0, row], along_column[0, row], along_column[1, row]
+        for i in range(length):
+            value = field[here + i]
+            behind, beyond = along_row[0, column + i], along_row[1, column + i]
+            x = scale * (behind * (value - field[left + i]) + beyond * (field[right + i] - value))
+            y = back * (value - field[before + i]) + ahead * (field[after + i] - value)
+            # A gradient is whole or missing.
+            east[here + i], north[here + i] = x + np.float32(0) * y, y + np.float32(0) * x
     return east, north
 
 
 @kernel
 def _divergence_and_vorticity(
-    us: Plane, vs: Plane, along_row: Plane, along_column: Plane, metric: Plane
-) -> tuple[Plane, Plane]:
-    divergences, vorticities = np.empty_like(us), np.empty_like(us)
-    du_dy, dv_dy = np.empty(us.shape[2], np.float32), np.empty(us.shape[2], np.float32)
-    for snapshot in range(us.shape[0]):
-        u, v = us[snapshot], vs[snapshot]
-        divergence, vorticity = divergences[snapshot], vorticities[snapshot]
-        for row in range(u.shape[0]):
-            _eastward(u[row], along_row, metric[0, row], divergence[row])
-            _eastward(v[row], along_row, metric[0, row], vorticity[row])
-            _northward(u, row, along_column, du_dy)
-            _northward(v, row, along_column, dv_dy)
-            curvature = metric[1, row]
-            for i in range(du_dy.size):
-                divergence[row, i] += dv_dy[i] - curvature * v[row, i]
-            for i in range(du_dy.size):
-                vorticity[row, i] -= du_dy[i] - curvature * u[row, i]
-    return divergences, vorticities
+    u: Field, v: Field, along_row: Table, along_column: Table, metric: Table
+) -> tuple[Field, Field]:
+    divergence, vorticity = np.empty(u.size, np.float32), np.empty(u.size, np.float32)
+    width, height = along_row.shape[1], along_column.shape[1]
+    for part in range(3 * u.size // width):
+        row, column, length, here, left, right, before, after = _part_of_row(part, width, height)
+        scale, back, ahead = metric[0, row], along_column[0, row], along_column[1, row]
+        curvature, one = metric[1, row], np.float32(1)
+        # The vorticity of (u, v) is the divergence of (v, -u).
+        for out, x, y, sign in ((divergence, u, v, one), (vorticity, v, u, -one)):
+            for i in range(length):
+                along, across = x[here + i], y[here + i]
+                behind, beyond = along_row[0, column + i], along_row[1, column + i]
+                dx = scale * (behind * (along - x[left + i]) + beyond * (x[right + i] - along))
+                dy = back * (across - y[before + i]) + ahead * (y[after + i] - across)
+                out[here + i] = dx + sign * (dy - curvature * across)
+    return divergence, vorticity

@@ -1,29 +1,20 @@
 """What grids of rows and columns share: separable filters and neighbours by index."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Doubles, Field, Indices
+from ..core.arrays import Doubles, Field, Indices, plain
 from .cache import Arrays, cached
 from .grid import LARGEST_UNSAMPLED, Grid, SmallScales
-from .row_filters import (
-    THIRD,
-    Taps,
-    high_pass,
-    one_side,
-    readable,
-    two_octaves,
-)
+from .row_filters import OCTAVE_STEP, THIRD, Taps, high_pass, one_side
 
 # Half-widths, in spacings, of the local quadratic fits that halve waves of 3.5 and 6 spacings.
 FINEST_REACH, GRID_REACH = 3.0, 5.0
 MAX_WIDENING = 6.0  # near a pole, where columns crowd, the zonal window stops growing
-
-Result = TypeVar("Result")
+NOT_WANTED = np.empty(0, np.float32)
 
 
 class RowsAndColumns(Grid):
@@ -59,27 +50,31 @@ class RowsAndColumns(Grid):
 
         return self._memory.get_or_compute(self, reach, compute)
 
-    def _filtered(self, work: Callable[..., Result], field: Field, reach: float) -> Result:
-        width, snapshots = self.geometry.shape[1], field.size // self.size
-        sample = self._thinning, self.sample.size, snapshots
-        return work(readable(field, width), width, self.closed, self._fit(reach), *sample)
+    def _high_pass(
+        self, field: Field, reach: float, step: int = 1, rest: Field = NOT_WANTED
+    ) -> Field:
+        out = np.empty(field.size // self.size * self.sample.size, np.float32)
+        layout = self.geometry.shape[1], self.closed, self._fit(reach)
+        high_pass(plain(field), *layout, step, self._thinning, out, rest)
+        return out
 
     def grid_bands(self, fields: Sequence[Field]) -> list[Field]:
-        return [self._filtered(high_pass, field, GRID_REACH) for field in fields]
+        return [self._high_pass(field, GRID_REACH) for field in fields]
 
     def without_grid_band(self, field: Field) -> Field:
-        width, taps = self.geometry.shape[1], self._fit(GRID_REACH)
-        return field - high_pass(
-            readable(field, width), width, self.closed, taps, (1, 1), self.size, 1
-        )
+        rest = np.empty(field.size, np.float32)
+        self._high_pass(field, GRID_REACH, rest=rest)
+        return rest
 
     def small_scales_of(self, fields: Sequence[Field]) -> list[SmallScales]:
         return [
             SmallScales(
-                self._filtered(high_pass, field, FINEST_REACH),
-                *self._filtered(two_octaves, field, GRID_REACH),
+                self._high_pass(field, FINEST_REACH),
+                self._high_pass(field, GRID_REACH, rest=rest),
+                self._high_pass(rest, GRID_REACH, OCTAVE_STEP),
             )
             for field in fields
+            for rest in [np.empty(field.size, np.float32)]
         ]
 
     def _adjacent(self, rows: int, columns: int) -> Indices:

@@ -1,6 +1,9 @@
 """Grids whose derivatives are stored weights."""
 
+from functools import cached_property, partial
+
 from ..core.arrays import Field
+from .cache import cached
 from .grid import Grid
 from .stencil import Stencil
 
@@ -11,9 +14,17 @@ class SparseDerivatives(Grid):
     stencil: Stencil
 
     def gradient(self, field: Field) -> tuple[Field, Field]:
-        east, north = self.stencil.gradient(field, self.size)
-        return east[:, : self.size].ravel(), north[:, : self.size].ravel()
+        return self.stencil.gradient(field, self.size)
+
+    def sampled_gradient(self, field: Field) -> tuple[Field, Field]:
+        return self._at_sample.gradient(field, self.size)
+
+    @cached_property
+    def _at_sample(self) -> Stencil:
+        if self.sample.size == self.size:
+            return self.stencil
+        build = partial(self.stencil.arrays_at, self.sample)
+        return Stencil.of(cached(self.geometry, "sampled_stencil", build))
 
     def divergence_and_vorticity(self, u: Field, v: Field) -> tuple[Field, Field]:
-        divergence, vorticity = self.stencil.divergence_and_vorticity(u, v, self.size)
-        return divergence[:, : self.size].ravel(), vorticity[:, : self.size].ravel()
+        return self.stencil.divergence_and_vorticity(u, v, self.size)

@@ -1,44 +1,57 @@
-"""Derivatives as weighted sums over each point's neighbours, a vector of points at a time.
-
-A block is `LANES` points in a row. Its first slot is the points themselves, and each further slot
-has one neighbour of each. In most files those neighbours lie in a row too, and are read as one.
-"""
+"""Derivatives as weighted sums over each point's neighbours."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import Doubles, Field, Indices, plain
-from ..core.compiled import inlined, kernel
-from ..core.lanes import LANES, Lanes, gathered, load, repeated, store
+from ..core.compiled import kernel
 from .cache import Arrays
+
+Table = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Stencil:
-    """The weights and neighbours that give horizontal derivatives, laid out in blocks and slots."""
+    """The neighbours and weights that give horizontal derivatives, in a row for each centre.
 
-    slot_starts: Indices
-    """The first slot of each block."""
-    origins: Indices
-    """Each slot's first point if its points are in a row, or else -1 - its place in `listed`."""
-    listed: Indices
-    scalar: Field
-    """Each slot's eastward, then northward weights of the differences from the centres."""
-    vector: Field
+    Its methods take a field of one or more snapshots, each of `size` points.
+    """
+
+    centres: Indices
+    starts: Indices
+    """Where each row begins in `neighbours`. An empty row gives NaN."""
+    neighbours: Indices
+    scalar: Table
+    """The eastward and northward weight of each neighbour's difference from the centre."""
+    vector: Table
     """The same weights for winds, rotated into each neighbour's own east and north."""
+    own: Table
+    """The weights of each centre's own wind."""
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Stencil":
+        """The stencil among some arrays."""
+        return cls(**{name: arrays[name] for name in cls.__dataclass_fields__})
+
+    def arrays_at(self, rows: Indices) -> Arrays:
+        """The arrays of a Stencil with only some of the rows."""
+        counts = np.diff(self.starts)[rows]
+        starts = np.append(0, np.cumsum(counts)).astype(np.int32)
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], counts)
+        kept = {name: getattr(self, name)[entries] for name in ("neighbours", "scalar", "vector")}
+        return kept | {"centres": self.centres[rows], "starts": starts, "own": self.own[rows]}
 
     def gradient(self, field: Field, size: int) -> tuple[Field, Field]:
-        """Derivatives east and north per metre: a row of whole blocks for each `size` points."""
-        slots = self.slot_starts, self.origins, self.listed
-        return _gradient(*slots, self.scalar, plain(field).reshape(-1, size))
+        """Eastward and northward derivatives per metre."""
+        rows = self.centres, self.starts, self.neighbours
+        return _gradient(*rows, self.scalar, size, plain(field))
 
     def divergence_and_vorticity(self, u: Field, v: Field, size: int) -> tuple[Field, Field]:
-        """Divergence and relative vorticity in 1/s, laid out as `gradient` is."""
-        slots = self.slot_starts, self.origins, self.listed
-        winds = plain(u).reshape(-1, size), plain(v).reshape(-1, size)
-        return _divergence_and_vorticity(*slots, self.vector, *winds)
+        """Divergence and relative vorticity in 1/s."""
+        rows = self.centres, self.starts, self.neighbours
+        return _divergence_and_vorticity(*rows, self.vector, self.own, size, plain(u), plain(v))
 
 
 def stencil_arrays(
@@ -47,121 +60,96 @@ def stencil_arrays(
     neighbours: Indices,
     weights: Doubles,
     frames: tuple[Doubles, Doubles],
-    covered: Indices,
-    numbers: Indices | None = None,
+    rows: int,
 ) -> Arrays:
-    """The arrays of a Stencil, from sparse rows of weights.
+    """The arrays of a Stencil for the first `rows` points, of which only `points` have weights.
 
-    Row r has the derivatives at `points[r]`, from `neighbours[starts[r]:starts[r + 1]]`. The
-    stencil serves the points `covered`, and gives NaN for those that have no row. `numbers` are the
-    points' places in a field, where those differ.
+    Those of `points[r]` are for `neighbours[starts[r]:starts[r + 1]]`. The points must ascend.
     """
-    row_of = np.full(len(frames[0]), points.size, np.int32)
-    row_of[points] = np.arange(points.size)
-    centres = np.pad(covered, (0, -covered.size % LANES), "edge")
-    rows, starts = row_of[centres], np.append(starts, starts[-1])
-    widths = np.diff(starts)[rows].reshape(-1, LANES).max(axis=1) + 1
-    slot_starts = np.append(0, np.cumsum(widths)).astype(np.int32)
-    sources, scalar, vector = _slots(
-        slot_starts, centres, rows, starts, neighbours, weights, *frames
-    )
-    sources = sources if numbers is None else numbers[sources]
-    in_a_row = (np.diff(sources, axis=1) == 1).all(axis=1)
-    places = -1 - LANES * (np.cumsum(~in_a_row) - 1)
+    counts = np.zeros(rows, np.int32)
+    counts[points] = np.diff(starts)
+    starts = np.append(0, np.cumsum(counts)).astype(np.int32)
+    vector, own = np.empty(weights.shape, np.float32), np.empty((rows, 2), np.float32)
+    _turn(starts, neighbours, weights, *frames, vector, own)
     return {
-        "slot_starts": slot_starts,
-        "origins": np.where(in_a_row, sources[:, 0], places).astype(np.int32),
-        "listed": sources[~in_a_row].ravel(),
-        "scalar": scalar.ravel(),
-        "vector": vector.ravel(),
+        "centres": np.arange(rows, dtype=np.int32),
+        "starts": starts,
+        "neighbours": neighbours,
+        "scalar": weights.astype(np.float32),
+        "vector": vector,
+        "own": own,
     }
 
 
 @kernel
-def _slots(
-    slot_starts: Indices,
-    centres: Indices,
-    rows: Indices,
+def _turn(
     starts: Indices,
     neighbours: Indices,
     weights: Doubles,
     east: Doubles,
     north: Doubles,
-) -> tuple[Indices, Field, Field]:
-    sources = np.empty((slot_starts[-1], LANES), np.int32)
-    scalar = np.zeros((slot_starts[-1], 2, LANES), np.float32)
-    vector = np.zeros((slot_starts[-1], 2, LANES), np.float32)
-    for place in range(centres.size):
-        point, row, lane = centres[place], rows[place], place % LANES
-        own = slot_starts[place // LANES]
-        for slot in range(own, slot_starts[place // LANES + 1]):
-            sources[slot, lane] = point
-        sum_x = sum_y = 0.0 if starts[row] < starts[row + 1] else np.nan
-        scalar[own, 0, lane] = scalar[own, 1, lane] = sum_x
-        for entry in range(starts[row], starts[row + 1]):
+    vector: Table,
+    own: Table,
+) -> None:
+    for point in range(starts.size - 1):
+        sum_x = sum_y = 0.0 if starts[point] < starts[point + 1] else np.nan
+        for entry in range(starts[point], starts[point + 1]):
             other, x, y = neighbours[entry], weights[entry, 0], weights[entry, 1]
             cosine = sine = 0.0
             for k in range(3):
                 cosine += east[other, k] * east[point, k] + north[other, k] * north[point, k]
                 sine += east[other, k] * north[point, k] - north[other, k] * east[point, k]
-            length, slot = np.sqrt(cosine * cosine + sine * sine), own + 1 + entry - starts[row]
-            sources[slot, lane], scalar[slot, 0, lane], scalar[slot, 1, lane] = other, x, y
-            vector[slot, 0, lane] = (x * cosine + y * sine) / length
-            vector[slot, 1, lane] = (y * cosine - x * sine) / length
+            length = np.sqrt(cosine * cosine + sine * sine)
+            vector[entry, 0] = (x * cosine + y * sine) / length
+            vector[entry, 1] = (y * cosine - x * sine) / length
             sum_x, sum_y = sum_x + x, sum_y + y
-        vector[own, 0, lane], vector[own, 1, lane] = -sum_x, -sum_y
-    return sources, scalar, vector
-
-
-@inlined
-def _values(field: Field, origin: Any, listed: Indices) -> Lanes:
-    return (
-        load(field, origin, LANES) if origin >= 0 else gathered(field, listed, -1 - origin, LANES)
-    )
-
-
-@inlined
-def _weights(weights: Field, slot: int) -> tuple[Lanes, Lanes]:
-    return load(weights, 2 * slot * LANES, LANES), load(weights, (2 * slot + 1) * LANES, LANES)
+        own[point, 0], own[point, 1] = -sum_x, -sum_y
 
 
 @kernel
 def _gradient(
-    starts: Indices, origins: Indices, listed: Indices, weights: Field, fields: Field
+    centres: Indices, starts: Indices, neighbours: Indices, weights: Table, size: int, fields: Field
 ) -> tuple[Field, Field]:
-    shape = len(fields), (starts.size - 1) * LANES
-    east, north = np.empty(shape, np.float32), np.empty(shape, np.float32)
-    for snapshot in range(len(fields)):
-        field, eastwards, northwards = fields[snapshot], east[snapshot], north[snapshot]
-        for block in range(starts.size - 1):
-            own = int(starts[block])
-            centre = _values(field, origins[own], listed)
-            x = y = load(weights, 2 * own * LANES, LANES)  # NaN with no row, and else zero
-            for slot in range(own + 1, starts[block + 1]):
-                difference = _values(field, origins[slot], listed) - centre
-                eastward, northward = _weights(weights, slot)
-                x, y = x + eastward * difference, y + northward * difference
-            store(eastwards, block * LANES, x)
-            store(northwards, block * LANES, y)
+    count, snapshots = centres.size, fields.size // size
+    east, north = np.empty(snapshots * count, np.float32), np.empty(snapshots * count, np.float32)
+    for snapshot in range(snapshots):
+        field = fields[snapshot * size :]
+        for row in range(count):
+            first, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
+            centre = field[np.uint32(centres[row])]
+            x = y = np.float32(0 if first < end else np.nan)
+            for entry in range(first, end):
+                difference = field[np.uint32(neighbours[entry])] - centre
+                x, y = x + weights[entry, 0] * difference, y + weights[entry, 1] * difference
+            at = np.uint64(snapshot * count + row)
+            east[at], north[at] = x, y
     return east, north
 
 
 @kernel
 def _divergence_and_vorticity(
-    starts: Indices, origins: Indices, listed: Indices, weights: Field, us: Field, vs: Field
+    centres: Indices,
+    starts: Indices,
+    neighbours: Indices,
+    weights: Table,
+    own: Table,
+    size: int,
+    us: Field,
+    vs: Field,
 ) -> tuple[Field, Field]:
-    shape = len(us), (starts.size - 1) * LANES
-    divergences, vorticities = np.empty(shape, np.float32), np.empty(shape, np.float32)
-    for snapshot in range(len(us)):
-        u, v = us[snapshot], vs[snapshot]
-        divergence, vorticity = divergences[snapshot], vorticities[snapshot]
-        for block in range(starts.size - 1):
-            outflow = turning = repeated(0, LANES)
-            for slot in range(starts[block], starts[block + 1]):
-                along, across = _values(u, origins[slot], listed), _values(v, origins[slot], listed)
-                x, y = _weights(weights, slot)
-                outflow = outflow + (x * along + y * across)
-                turning = turning + (x * across - y * along)
-            store(divergence, block * LANES, outflow)
-            store(vorticity, block * LANES, turning)
-    return divergences, vorticities
+    count, snapshots = centres.size, us.size // size
+    divergence = np.empty(snapshots * count, np.float32)
+    vorticity = np.empty(snapshots * count, np.float32)
+    for snapshot in range(snapshots):
+        u, v = us[snapshot * size :], vs[snapshot * size :]
+        for row in range(count):
+            centre = np.uint32(centres[row])
+            x, y, along, across = own[row, 0], own[row, 1], u[centre], v[centre]
+            outflow, turning = x * along + y * across, x * across - y * along
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                x, y, other = weights[entry, 0], weights[entry, 1], np.uint32(neighbours[entry])
+                outflow += x * u[other] + y * v[other]
+                turning += x * v[other] - y * u[other]
+            at = np.uint64(snapshot * count + row)
+            divergence[at], vorticity[at] = outflow, turning
+    return divergence, vorticity

@@ -28,7 +28,7 @@ def mask(snapshot: Snapshot, thresholds: GaleThresholds) -> Mask | None:
     if not snapshot.has("u10", "v10"):
         return None
     found = np.zeros(snapshot.grid.size, bool)
-    mark_long(found, snapshot.field("u10"), snapshot.field("v10"), thresholds.speed_ms)
+    mark_long(found, snapshot.field("u10"), snapshot.field("v10"), float(thresholds.speed_ms))
     return found
 
 

@@ -35,9 +35,8 @@ def mask(snapshot: Snapshot, thresholds: JetThresholds) -> Mask | None:
         return None
     found = np.zeros(snapshot.grid.size, bool)
     for level in levels:
-        mark_long(
-            found, snapshot.field("u", level), snapshot.field("v", level), thresholds.speed_ms
-        )
+        u, v = snapshot.field("u", level), snapshot.field("v", level)
+        mark_long(found, u, v, float(thresholds.speed_ms))
     return found
 
 

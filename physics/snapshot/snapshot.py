@@ -10,12 +10,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core import constants
 from ..core.arrays import Field, Mask
 from ..core.memory import Cache, oldest
-from ..core.pointwise import survey, weighted_sum
+from ..core.pointwise import blank_below_ground, survey, weighted_sum
 from ..core.settings import Settings
 from ..core.variables import UPPER_AIR
 from ..equations.humidity import virtual_temperature
@@ -104,7 +103,6 @@ class Snapshot:
         # Fields that wait to be filtered together are held twice, and count against the same bytes.
         room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.fields_per_pass - 1)
         self._memory = Cache(max(room, MIN_CACHED_FIELDS))
-        self._below_ground: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
         self._samples = Cache(SAMPLES_KEPT)
@@ -128,9 +126,12 @@ class Snapshot:
 
     def _cached(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
         def choose_evicted(kept: Mapping[tuple[Hashable, float | None], Field]) -> Hashable:
-            # Checks go from the ground up, so levels well below this one are no longer needed.
-            below = sorted({at for _, at in kept if at and level and at > level})[LEVELS_IN_USE:]
-            return next((key for key in kept if key[1] in below), oldest(kept))
+            # Checks go from the ground up, so levels well below this one are no longer needed,
+            # and the highest that a regime has read will be needed last.
+            held = sorted({at for _, at in kept if at}) if level else []
+            below = [at for at in held if level and at > level][LEVELS_IN_USE:]
+            above = [at for at in held if level and at < level][:-LEVELS_IN_USE]
+            return next((key for key in kept if key[1] in (below or above[:1])), oldest(kept))
 
         return self._memory.get_or_compute(self.grid, (name, level), compute, choose_evicted)
 
@@ -146,10 +147,7 @@ class Snapshot:
             and self.ground is not None
             and 100 * level > self._least_surface_pressure
         ):
-            if level not in self._below_ground:
-                self._below_ground[level] = np.flatnonzero(self.ground < np.float32(100 * level))
-            hidden = int(np.count_nonzero(~np.isnan(field[self._below_ground[level]])))
-            field[self._below_ground[level]] = np.nan
+            hidden = blank_below_ground(field, self.ground, 100.0 * level)
         least, greatest, missing, zeros = survey(field)
         if zeros and level and (filled := self._zero_filled(variable, level, field)) is not None:
             field[filled] = np.nan

@@ -12,31 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Components, Doubles, Field, Indices, Mask, plain
-from ..core.compiled import inlined, kernel
-from ..core.lanes import (
-    LANES,
-    Lanes,
-    choose,
-    lane_numbers,
-    load,
-    prefetch,
-    repeated,
-    root,
-    store,
-    total,
-)
-from ..core.pointwise import AHEAD
+from ..core.compiled import kernel
 from .histogram import BINS, FIRST_BIN, SHIFT, Histogram
 
 WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
-SUMMED = POSSIBLE  # the kernel adds up the sums before this one
 UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of overflow
 LONGEST_RUN = 1024  # a block of runs is summed in float32, and blocks are added in float64
 STREAMS = 4  # neighbours share a bin and would wait for each other, so far-off points take turns
 TERMS_PER_PASS, BLOCK_RUNS = 5, 64  # terms take turns on a few runs, while the weights are in cache
 LARGEST_SQUARE = 1e28  # beyond it a float32 sum would overflow; such a field is reported apart
-
-LaneSums = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 def regime_bits(masks: Sequence[Mask], size: int) -> NDArray[Any]:
@@ -93,11 +77,6 @@ class Partition:
         padded = alike + alike[:1] * (TERMS_PER_PASS - len(terms))
         xs, ys = (tuple(term[end] for term in padded) for end in (0, -1))
         vectors, weight = np.array([len(term) == 2 for term in terms]), self._weight
-        if weight.size < LANES:
-            xs, ys, (weight, where) = (
-                tuple(np.resize(part, LANES) for part in parts)
-                for parts in (xs, ys, (weight, where))
-            )
         return _sum_runs(*self._runs, self._bits.size, weight, xs, ys, where, vectors)
 
     def histogram(self, values: Components, where: Field) -> Histogram:
@@ -130,72 +109,26 @@ def _sum_runs(
     vectors: Mask,
 ) -> Doubles:
     out = np.zeros((vectors.size, classes, 5))
-    partial, used = np.zeros(classes * SUMMED * LANES, np.float32), np.zeros(classes, np.bool_)
+    zero = np.float32(0)
     for first in range(0, run_class.size, BLOCK_RUNS):
-        block = run_class[first : first + BLOCK_RUNS]
         for term in range(vectors.size):
-            fields = weight, xs[term], ys[term], where
-            _add_runs(partial, used, starts[first:], block, *fields, vectors[term])
-            for own in block:
-                for moment in range(SUMMED if used[own] else 0):
-                    at = (own * SUMMED + moment) * LANES
-                    out[term, own, moment] += total(load(partial, at, LANES))
-                    store(partial, at, repeated(0, LANES))
-                used[own] = False
+            x, y, vector = xs[term], ys[term], vectors[term]
+            for run in range(first, min(first + BLOCK_RUNS, run_class.size)):
+                weights = sums = squares = points = zero
+                for i in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+                    square = x[i] * x[i] + (y[i] * y[i] if vector else zero)
+                    value, w = np.sqrt(square) if vector else x[i], weight[i]
+                    valid = (square < LARGEST_SQUARE) & (where[i] == where[i])
+                    weights += w if valid else zero
+                    sums += w * value if valid else zero
+                    squares += w * square if valid else zero
+                    points += np.float32(valid)
+                own = out[term, run_class[run]]
+                own[WEIGHT] += weights
+                own[SUM] += sums
+                own[SQUARES] += squares
+                own[POINTS] += points
     return out
-
-
-@inlined
-def _add_runs(
-    partial: Field,
-    used: Mask,
-    starts: Indices,
-    run_class: Indices,
-    weight: Field,
-    x: Field,
-    y: Field,
-    where: Field,
-    vector: bool,
-) -> None:
-    zero, last = repeated(0, LANES), weight.size - LANES
-    for run in range(np.uint64(run_class.size)):
-        start, end = starts[run], starts[run + np.uint64(1)]
-        found = zero, zero, zero, zero
-        tail = end - (end - start) % LANES
-        for at in range(start, tail, LANES):
-            found = _accumulate(found, weight, x, y, load(where, at, LANES), at, vector)
-        at = min(tail, last)  # a vector may reach past the run, but not past the field
-        lane = lane_numbers(LANES)
-        inside = (lane >= tail - at) & (lane < end - at)
-        mark = choose(inside, load(where, at, LANES), repeated(np.nan, LANES))
-        found = _accumulate(found, weight, x, y, mark, at, vector)
-        own = np.uint32(run_class[run])
-        used[own], at = True, int(own) * SUMMED * LANES
-        for sums in found:
-            store(partial, at, load(partial, at, LANES) + sums)
-            at += LANES
-
-
-@inlined
-def _accumulate(
-    found: LaneSums, weight: Field, x: Field, y: Field, mark: Lanes, at: int, vector: bool
-) -> LaneSums:
-    weights, sums, squares, points = found
-    value, w = load(x, at, LANES), load(weight, at, LANES)
-    square = value * value
-    prefetch(x, at + AHEAD)
-    prefetch(weight, at + AHEAD)
-    if vector:
-        prefetch(y, at + AHEAD)
-        square = square + load(y, at, LANES) * load(y, at, LANES)
-        value = root(square)
-    valid = (square < LARGEST_SQUARE) & (mark == mark)
-    return (
-        choose(valid, weights + w, weights),
-        choose(valid, sums + w * value, sums),
-        choose(valid, squares + w * square, squares),
-        choose(valid, points + 1, points),
-    )
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Integrals over the mass of the whole atmosphere."""
 
-from collections.abc import Generator, Iterable, Sequence
-from heapq import merge
+from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...core.compiled import kernel
 from ...core.constants import GRAVITY, STANDARD_PRESSURE
 from ...core.memory import Cache
 from ...snapshot.snapshot import Snapshot
-from ..contract import LevelBarrier, Output
+from ..contract import LevelBarrier
 
 MOST_MISSING = 0.02  # of the mass; the rest of a level stands in for its missing points
 VAPOUR_ABOVE_TOP = 0.25  # humidity falls about as p^3, so its mean above a level is a quarter
@@ -25,13 +24,6 @@ class Integrand(NamedTuple):
 
     variable: str
     squared: bool = False
-
-
-def together(
-    parts: Iterable[Output],
-) -> Output:
-    """Runs several measurements level by level, so that each level is read once."""
-    return merge(*parts, key=lambda item: -item.level if item.level else 0)
 
 
 def surface_pressure(snapshot: Snapshot) -> Field:

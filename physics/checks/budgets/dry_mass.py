@@ -9,6 +9,7 @@ from ...core.metrics import Metric
 from ...forecast.model import Forecast
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..contract import Check, Measured, Output, Summary
+from ..shared.together import together
 from . import closing, drift
 from .areas import AIR, open_budget
 from .columns import (
@@ -16,7 +17,6 @@ from .columns import (
     over_area,
     over_mass,
     surface_pressure,
-    together,
 )
 
 LIMITS = drift.Drift(WarnFail(0.02, 0.04), wobble=0.01, sampling=0.04)

@@ -6,6 +6,7 @@ from ...core.metrics import Metric
 from ...forecast.model import Forecast
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..contract import Check, Measured, Output, Summary
+from ..shared.together import together
 from . import closing, drift
 from .areas import open_budget
 from .columns import (
@@ -13,7 +14,6 @@ from .columns import (
     over_area,
     over_mass,
     surface_pressure,
-    together,
 )
 
 COLUMN_UP_TO = 300  # hPa

@@ -5,9 +5,10 @@ from ...core.limits import WarnFail
 from ...core.metrics import Metric
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..contract import Check, Output
+from ..shared.together import together
 from . import closing, drift
 from .areas import open_budget
-from .columns import Integrand, over_area, over_mass, together
+from .columns import Integrand, over_area, over_mass
 
 HUMID_UP_TO = 500  # hPa
 BUDGET = drift.Budget(

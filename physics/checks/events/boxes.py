@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import sphere
-from ...core.arrays import Indices
+from ...core.arrays import Field, Indices
+from ...core.compiled import kernel
 from ...core.memory import Cache
 from ...features.events import NONE
 from ...grids.grid import SEAM, Grid
@@ -18,6 +19,7 @@ from ...grids.grid import SEAM, Grid
 SIZE = 60e3  # m
 NEAREST, FURTHEST = 400e3, 1100e3  # m, from an event's edge to its surroundings
 MOST_SEARCHED = 20_000  # boxes
+NEAR_THE_POLE = 82  # degrees; east turns too fast there for a storm to travel in a line
 
 _on_grids = Cache(1)
 
@@ -34,20 +36,30 @@ class Boxes:
         """One point of the grid in each box."""
         self.area = np.bincount(self._box, self._weight) * (grid.size / sample.size)
         """In m2; 0 along a seam, where derivatives mix two meshes."""
+        latitude = grid.latitude[sample].astype(np.float32)
+        tangent = np.where(abs(latitude) < NEAR_THE_POLE, np.tan(np.radians(latitude)), np.nan)
+        self.curvature = (tangent / grid.radius).astype(np.float32)
+        """At `Grid.sample`, tan(latitude) / radius; NaN near a pole."""
         self.position, self.radius = grid.position[self.point], grid.radius
 
     def means(self, *fields: NDArray[Any]) -> NDArray[Any]:
         """By field and box: the means of fields at `Grid.sample`, over the points that all have."""
-        known = np.isfinite(sum(fields))
-        weight = self._weight * known
+        weight = self._weight * np.isfinite(sum(fields))
         total = np.bincount(self._box, weight)
+        kind = np.complex64 if any(map(np.iscomplexobj, fields)) else np.float32
+        means = np.zeros((len(fields), total.size), kind)
+        means[:, total == 0] = np.nan
+        shares = weight / total.astype(np.float32).take(self._box)
+        for mean, field in zip(means, fields, strict=True):
+            _add_shares(mean, self._box, shares, np.ascontiguousarray(field, kind))
+        return means
 
-        def mean(field: NDArray[Any]) -> NDArray[Any]:
-            if np.iscomplexobj(field):
-                return np.asarray(mean(field.real) + 1j * mean(field.imag), np.complex64)
-            return (np.bincount(self._box, weight * np.where(known, field, 0)) / total).astype("f4")
 
-        return np.array([mean(field) for field in fields])
+@kernel
+def _add_shares(means: NDArray[Any], box: NDArray[np.intp], shares: Field, field: Field) -> None:
+    for point in range(box.size):
+        if shares[point] > 0:
+            means[np.uint64(box[point])] += shares[point] * field[point]
 
 
 def boxes_of(grid: Grid) -> Boxes:
@@ -77,15 +89,16 @@ def extents(boxes: Boxes, labels: Indices, count: int) -> list[Extent]:
     if not (inside.size and outside.size):
         return [Extent(inside[label[inside] == i], inside[:0], inside[:0]) for i in range(count)]
     edge, outside = (part[:: part.size // MOST_SEARCHED + 1] for part in (inside, outside))
-    chord, nearest = sphere.search_tree(boxes.position[edge]).query(
-        boxes.position[outside], distance_upper_bound=FURTHEST / boxes.radius
+    chord, nearest = sphere.search_tree(boxes.position.take(edge, axis=0)).query(
+        boxes.position.take(outside, axis=0), distance_upper_bound=FURTHEST / boxes.radius
     )
     reached = np.isfinite(chord)
     outside, distance = outside[reached], boxes.radius * chord[reached]
     owner = label[edge[nearest[reached]]]
     is_clear = distance > min(NEAREST, distance.max(initial=0) / 2)  # a small domain has less room
+    event = label[inside]
     return [
-        Extent(inside[label[inside] == i], outside[own & ~is_clear], outside[own & is_clear])
+        Extent(inside[event == i], outside[own & ~is_clear], outside[own & is_clear])
         for i in range(count)
         for own in [owner == i]
     ]

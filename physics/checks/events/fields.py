@@ -17,15 +17,16 @@ from ..agreement import moisture, sampling, screen_temperature, sea_level, wind_
 from ..agreement.sampling import NAN
 from ..contract import LevelBarrier, Output, Residual
 from ..shared.balance import COARSEST_SPACING
-from .boxes import Boxes
+from ..shared.together import together
+from .boxes import Boxes, boxes_of
 
 LOWEST_LEVEL, HIGHEST_LEVEL = 900, 150  # hPa
 HIGHEST_LAYER = 390  # hPa; in a storm, the tropopause comes down nearly so far
 DEEPEST_LAYER, DEEPEST_FOR_OMEGA = 0.75, 260  # in ln p; in hPa
 FRICTION, SURFACE_LAYER = 100, 50  # hPa above the ground
-NEAR_THE_POLE = 82  # degrees; east turns too fast there for a storm to travel in a line
 AIR_DENSITY = 1.22  # kg/m3, at sea level
 
+Barriers = Generator[LevelBarrier, None, None]
 Means = NDArray[Any]
 """By quantity and box."""
 
@@ -70,15 +71,19 @@ def _residuals(output: Output) -> Generator[LevelBarrier, None, dict[str, Residu
 def _forces(snapshot: Snapshot, names: tuple[str, str, str], level: float | None) -> list[Complex]:
     """The steady acceleration, the pressure gradient force, dV/dx, dV/dy, and f k x V."""
     grid = snapshot.grid
-    (ux, uy), (vx, vy), (px, py) = (
-        map(grid.sampled, snapshot.gradient(name, level)) for name in names
-    )
-    wind = snapshot.sampled(names[0], level) + 1j * snapshot.sampled(names[1], level)
-    latitude, f = grid.sampled(grid.latitude).astype(np.float32), grid.sampled(grid.coriolis)
-    curvature = np.where(abs(latitude) < NEAR_THE_POLE, np.tan(np.radians(latitude)), NAN)
-    slopes = ux + 1j * vx, uy + 1j * vy
-    steady = steady_acceleration(wind, slopes, f, (curvature / grid.radius).astype(np.float32))
-    return [steady, -(px + 1j * py) / (1 if level else AIR_DENSITY), *slopes, 1j * f * wind]
+    (u, v), pressure = names[:2], snapshot.gradient(names[2], level)
+    (ux, uy), (vx, vy) = (grid.sampled_gradient(snapshot.field(name, level)) for name in (u, v))
+    wind = _vector(snapshot.sampled(u, level), snapshot.sampled(v, level))
+    f, slopes = grid.sampled(grid.coriolis), (_vector(ux, vx), _vector(uy, vy))
+    steady = steady_acceleration(wind, slopes, f, boxes_of(grid).curvature)
+    force = _vector(*map(grid.sampled, pressure)) * (-1 if level else -1 / AIR_DENSITY)
+    return [steady, force, *slopes, 1j * f * wind]
+
+
+def _vector(east: Field, north: Field) -> Complex:
+    vector = np.empty(east.size, np.complex64)
+    vector.real, vector.imag = east, north
+    return vector
 
 
 def read(snapshot: Snapshot, boxes: Boxes) -> Generator[LevelBarrier, None, BoxFields]:
@@ -93,33 +98,43 @@ def read(snapshot: Snapshot, boxes: Boxes) -> Generator[LevelBarrier, None, BoxF
     has_slopes = min(snapshot.grid.zone_spacing) <= COARSEST_SPACING
     if has_slopes and snapshot.has("u10", "v10", "mslp"):
         found.surface_forces = boxes.means(*_forces(snapshot, ("u10", "v10", "mslp"), None))
-    yield from _read_near_ground(snapshot, found)
-    yield from _read_aloft(snapshot, found, ground, has_slopes)
+    parts = [part(snapshot, found) for part in (_read_sea_level, _read_wind, _read_screen)]
+    yield from together(
+        [*parts, _read_aloft(snapshot, found, ground, has_slopes), _read_rain(snapshot, found)]
+    )
+    return found
+
+
+def _read_sea_level(snapshot: Snapshot, found: BoxFields) -> Barriers:
+    has_heights = "geopotential" not in snapshot.forecast.derived
+    if snapshot.has("mslp") and has_heights and snapshot.levels(*sea_level.AIR):
+        own = (yield from _residuals(sea_level.evaluate(snapshot)))["main"]
+        found.sea_level = found.boxes.means(*own.values, *own.parts["gap"])
+
+
+def _read_wind(snapshot: Snapshot, found: BoxFields) -> Barriers:
+    if snapshot.has("u10", "v10") and snapshot.levels("u", "v"):
+        own = (yield from _residuals(wind_profile.evaluate(snapshot)))["main"]
+        speeds = (np.hypot(*own.parts[name]) for name in ("surface", "aloft"))
+        found.speeds = found.boxes.means(*speeds, *own.parts["along"], *own.parts["across"])
+
+
+def _read_screen(snapshot: Snapshot, found: BoxFields) -> Barriers:
+    if snapshot.has("t2m") and snapshot.levels("temperature"):
+        own = (yield from _residuals(screen_temperature.evaluate(snapshot)))["main"]
+        found.screen = found.boxes.means(*own.values, *own.parts["overturning"])
+
+
+def _read_rain(snapshot: Snapshot, found: BoxFields) -> Barriers:
     if snapshot.has("precipitation"):
         rain = yield from _residuals(moisture.evaluate(snapshot))
         for name in ("humidity", "ascent"):
             if own := rain.get(f"{name}_product"):
-                found.under_rain[name] = boxes.means(*own.values, *own.parts[f"{name}_weight"])
-    return found
+                weight = own.parts[f"{name}_weight"]
+                found.under_rain[name] = found.boxes.means(*own.values, *weight)
 
 
-def _read_near_ground(snapshot: Snapshot, found: BoxFields) -> Generator[LevelBarrier, None, None]:
-    means, has_heights = found.boxes.means, "geopotential" not in snapshot.forecast.derived
-    if snapshot.has("mslp") and has_heights and snapshot.levels(*sea_level.AIR):
-        own = (yield from _residuals(sea_level.evaluate(snapshot)))["main"]
-        found.sea_level = means(*own.values, *own.parts["gap"])
-    if snapshot.has("u10", "v10") and snapshot.levels("u", "v"):
-        own = (yield from _residuals(wind_profile.evaluate(snapshot)))["main"]
-        speeds = (np.hypot(*own.parts[name]) for name in ("surface", "aloft"))
-        found.speeds = means(*speeds, *own.parts["along"], *own.parts["across"])
-    if snapshot.has("t2m") and snapshot.levels("temperature"):
-        own = (yield from _residuals(screen_temperature.evaluate(snapshot)))["main"]
-        found.screen = means(*own.values, *own.parts["overturning"])
-
-
-def _read_aloft(
-    snapshot: Snapshot, found: BoxFields, ground: Field, has_slopes: bool
-) -> Generator[LevelBarrier, None, None]:
+def _read_aloft(snapshot: Snapshot, found: BoxFields, ground: Field, has_slopes: bool) -> Barriers:
     grid, means = snapshot.grid, found.boxes.means
     windy = snapshot.levels("geopotential", "u", "v") if has_slopes else []
     rising = snapshot.levels("u", "v", "omega") if has_slopes else []

@@ -57,15 +57,16 @@ Relation = Callable[[BoxFields, Extent], Iterator[Value]]
 
 def _mean(fields: BoxFields, values: Field, boxes: Indices) -> float:
     """NaN with too few boxes."""
-    known = boxes[np.isfinite(values[boxes])]
-    area = fields.boxes.area[known]
-    return float(area @ values[known] / area.sum()) if known.size >= FEWEST_BOXES else nan
+    own = values.take(boxes)
+    known = np.isfinite(own)
+    area = fields.boxes.area.take(boxes)[known]
+    return float(area @ own[known] / area.sum()) if area.size >= FEWEST_BOXES else nan
 
 
 def _chance(fields: BoxFields, values: Field, boxes: Indices) -> float:
     """One over the root of the number of independent samples."""
-    known = boxes[np.isfinite(values[boxes])]
-    return 1 / sqrt(max(min(known.size, fields.boxes.area[known].sum() / INDEPENDENT_AREA), 1))
+    area = fields.boxes.area.take(boxes)[np.isfinite(values.take(boxes))]
+    return 1 / sqrt(max(min(area.size, area.sum() / INDEPENDENT_AREA), 1))
 
 
 def _stacked(
@@ -74,12 +75,12 @@ def _stacked(
     """The terms of all levels side by side, with weights that sum to 1."""
     if not levels:
         return None
-    terms = np.concatenate([level[:, boxes] for level in levels], axis=1)
+    terms = np.concatenate([level.take(boxes, axis=1) for level in levels], axis=1)
     known = np.isfinite(terms.sum(axis=0))
     if known.reshape(len(levels), -1).any(axis=0).sum() < FEWEST_BOXES:
         return None
     weight = np.tile(fields.boxes.area[boxes], len(levels))[known]
-    return terms[:, known], weight / weight.sum()
+    return terms.compress(known, axis=1), weight / weight.sum()
 
 
 class Balance(NamedTuple):

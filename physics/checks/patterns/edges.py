@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Doubles, Field, Indices
 from ...core.compiled import kernel
-from ...core.pointwise import take_into
+from ...core.pointwise import take
 from ...grids.index_blocks import some_rows
 
 FEWEST_CROSSINGS = 24
@@ -38,47 +38,44 @@ def crossings(points: Indices, *, closed: bool) -> Indices:
 
 
 @kernel
-def _jumps(field: Field, points: Indices, least: float) -> tuple[Field, float]:
-    """Each loop reads shifted views, so that it vectorises."""
-    lines, zero, floor = points.shape[1] - 1, np.float32(0), np.float32(least)
-    out, zeros = np.zeros((3, lines), np.float32), 0
-    x, steps = np.empty(lines + 1, np.float32), np.empty(lines + 4, np.float32)
-    jumps = np.zeros(lines + 4, np.float32)
-    wins, sizes, counts, following = out[0], out[1], out[2], x[1:]
-    far_before, before, step, after, far_after = steps, steps[1:], steps[2:], steps[3:], steps[4:]
-    first, second, jump, fourth, fifth = jumps, jumps[1:], jumps[2:], jumps[3:], jumps[4:]
-    for row in range(len(points)):
-        take_into(x, field, points[row])
+def _add_jumps(values: Field, least: float, wins: Field, sizes: Field, counts: Field) -> int:
+    """Adds each row of values to the sums of the lines, and returns how many differences are 0."""
+    lines, zero, floor, zeros = wins.size, np.float32(0), np.float32(least), 0
+    # Both have two more at either end, so a line `i` is at `i + 2`.
+    steps, jumps = np.empty(lines + 4, np.float32), np.empty(lines + 4, np.float32)
+    jumps[0] = jumps[1] = jumps[-2] = jumps[-1] = 0
+    for start in range(0, values.size, lines + 1):
+        x = values[start:]
         for i in range(lines):
-            step[i] = following[i] - x[i]
-        steps[:2], steps[-2:] = step[0], step[lines - 1]
+            steps[i + 2] = x[i + 1] - x[i]
+        steps[0] = steps[1] = steps[2]
+        steps[-1] = steps[-2] = steps[-3]
         for i in range(lines):
-            a, b, c = before[i], step[i], after[i]
+            a, b, c = steps[i + 1], steps[i + 2], steps[i + 3]
             low, high = (a, c) if a < c else (c, a)
             beyond = b - high if b > high else low - b if b < low else zero
-            jump[i] = beyond if abs(a + b + c) < np.inf else np.float32(np.nan)
+            jumps[i + 2] = beyond if abs(a + b + c) < np.inf else np.float32(np.nan)
             zeros += b == 0
         for i in range(lines):
-            own, rival = jump[i], jump[i] / np.float32(STANDS_OUT)
-            known = abs(first[i] + second[i] + own + fourth[i] + fifth[i]) < np.inf
+            a, b, own, c, d = jumps[i], jumps[i + 1], jumps[i + 2], jumps[i + 3], jumps[i + 4]
+            known, rival = abs(a + b + own + c + d) < np.inf, own / np.float32(STANDS_OUT)
             # One rival may be its twin: the far side of a stripe that is one or two points wide.
-            rivals = np.int32(first[i] >= rival) + np.int32(second[i] >= rival)
-            rivals += np.int32(fourth[i] >= rival) + np.int32(fifth[i] >= rival)
-            largest = max(max(first[i], second[i]), max(fourth[i], fifth[i]))
-            twin = (rivals == 1) & (abs(largest - own) < np.float32(TWIN) * own)
+            rivals = np.int32((a >= rival) + (b >= rival) + (c >= rival) + (d >= rival))
+            twin = (rivals == 1) & (abs(max(a, b, c, d) - own) < np.float32(TWIN) * own)
             alone = known & ((rivals == 0) | twin)
             # A smooth crest of the slope has a jump too, but bends more on its flanks.
-            flanks = abs(before[i] - far_before[i]) + abs(after[i] - far_after[i])
+            flanks = abs(steps[i + 1] - steps[i]) + abs(steps[i + 3] - steps[i + 4])
             won = alone & (own > floor) & (own + own > flanks)
             wins[i] += np.float32(won)
             sizes[i] += own if won else zero
             counts[i] += np.float32(known)
-    return out, zeros / points.size
+    return zeros
 
 
 def profile(field: Field, points: Indices, least: float, *, closed: bool) -> LineJumps | None:
     """The jumps of at least `least` along some rows; None if most values repeat."""
-    sums, repeated = _jumps(field, points, least)
+    sums = np.zeros((3, points.shape[1] - 1), np.float32)
+    repeated = _add_jumps(take(field, points.ravel()), least, *sums) / points.size
     wins, total, counted = sums.astype(np.float64)
     if repeated > MOST_REPEATED:
         return None
@@ -99,18 +96,21 @@ class PeriodicLines(NamedTuple):
 
 
 @kernel
-def _fold(share: Doubles, points: Doubles, longest: int) -> tuple[int, int, float, float]:
-    surest, best = 0.0, (0, 0, 0.0, 1.0)
-    sums, counts = np.empty(longest), np.empty(longest)
-    known = share == share
-    weighted, counted = np.where(known, share * points, 0), np.where(known, points, 0)
-    for period in range(2, longest + 1):
-        sums[:], counts[:] = 0, 0
-        for first in range(0, share.size, period):
-            for phase in range(np.uint64(min(period, share.size - first))):
-                sums[phase] += weighted[np.uint64(first) + phase]
-                counts[phase] += counted[np.uint64(first) + phase]
-        total, count = sums.sum(), counts.sum()
+def _fold(share: Doubles, points: Doubles, room: Doubles) -> tuple[int, int, float, float]:
+    """`room` has two rows, each as long as the longest period."""
+    surest, best, sums, counts = 0.0, (0, 0, 0.0, 1.0), room[0], room[1]
+    for period in range(2, sums.size + 1):
+        total = count = 0.0
+        for phase in range(period):
+            weighted = counted = 0.0
+            line = phase
+            while line < share.size:
+                if share[line] == share[line]:
+                    weighted += share[line] * points[line]
+                    counted += points[line]
+                line += period
+            sums[phase], counts[phase] = weighted, counted
+            total, count = total + weighted, count + counted
         for at in range(period):
             # The second test spares most phases the divisions.
             if 0 < counts[at] < count and sums[at] * count > total * counts[at]:
@@ -124,7 +124,7 @@ def _fold(share: Doubles, points: Doubles, longest: int) -> tuple[int, int, floa
 def lattice(found: LineJumps) -> PeriodicLines | None:
     """The period and phase whose lines stand out most surely."""
     longest = min(LONGEST_PERIOD, found.share.size // FEWEST_REPEATS)
-    period, phase, between, chance = _fold(found.share, found.points, longest)
+    period, phase, between, chance = _fold(found.share, found.points, np.empty((2, longest)))
     if not period:
         return None
     lines = np.sort(found.share[phase::period])

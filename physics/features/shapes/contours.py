@@ -18,7 +18,8 @@ def closed_lows(
     either inside the rim or on it.
     """
     starts, neighbours = grid.neighbours
-    minima = _minima(field, starts, neighbours, grid.edge ^ on_the_rim)
+    minima = np.empty(grid.size, np.int32)
+    minima = minima[: _find_minima(field, starts, neighbours, grid.edge ^ on_the_rim, minima)]
     # Of equal minima that share a contour the first is kept, whatever the order of the points.
     minima = minima[
         np.lexsort((grid.longitude[minima] % 360, grid.latitude[minima], field[minima]))
@@ -37,12 +38,17 @@ def _flood(
     grid: Grid, field: Field, seeds: Indices, rise: float, reach: float, *, alone: bool
 ) -> Indices:
     cosine = float(np.cos(min(reach / grid.radius, np.pi)))
-    return _states(field, *grid.neighbours, grid.position, grid.edge, seeds, rise, cosine, alone)
+    states, visitor = np.zeros(seeds.size, np.int32), np.zeros(grid.size, np.int32)
+    mesh, room = (*grid.neighbours, grid.position, grid.edge), (visitor, np.empty_like(visitor))
+    _find_states(field, *mesh, seeds, float(rise), cosine, alone, *room, states)
+    return states
 
 
 @kernel
-def _minima(field: Field, starts: Indices, neighbours: Indices, edge: Mask) -> Indices:
-    found, count = np.empty(field.size, np.int32), 0
+def _find_minima(
+    field: Field, starts: Indices, neighbours: Indices, edge: Mask, found: Indices
+) -> int:
+    count = 0
     for point in range(field.size):
         value, lowest = field[point], True
         for entry in range(np.uint32(starts[point]), np.uint32(starts[point + 1])):
@@ -52,16 +58,16 @@ def _minima(field: Field, starts: Indices, neighbours: Indices, edge: Mask) -> I
         if lowest and not edge[point] and abs(value) < np.inf:
             # A slope that ends at missing values is no minimum; one stray gap is forgiven.
             gaps = 0
-            for other in neighbours[starts[point] : starts[point + 1]]:
-                gaps += np.isnan(field[other])
+            for entry in range(starts[point], starts[point + 1]):
+                gaps += np.isnan(field[neighbours[entry]])
             if gaps <= 1:
                 found[count] = point
                 count += 1
-    return found[:count].copy()
+    return count
 
 
 @kernel
-def _states(
+def _find_states(
     field: Field,
     starts: Indices,
     neighbours: Indices,
@@ -71,18 +77,19 @@ def _states(
     rise: float,
     cosine: float,
     alone: bool,
-) -> Indices:
-    """Each seed's state: OPEN, CLOSED or CUT.
+    visitor: Indices,
+    queue: Indices,
+    states: Indices,
+) -> None:
+    """Writes each seed's state: OPEN, CLOSED or CUT.
 
     With `alone`, seeds come lowest first, and one that meets a lower point is OPEN.
     """
-    states = np.zeros(seeds.size, np.int32)
-    visitor, queue = np.zeros(field.size, np.int32), np.empty(field.size, np.int32)
     for number in range(1, seeds.size + 1):
         seed = seeds[number - 1]
         if alone and visitor[seed]:
             continue
-        x, y, z = position[seed]
+        x, y, z = position[seed, 0], position[seed, 1], position[seed, 2]
         state, met_contour, head, tail = CLOSED, False, 0, 1
         queue[0], visitor[seed] = seed, number
         while head < tail and state != OPEN:
@@ -90,7 +97,8 @@ def _states(
             head += 1
             if edge[point]:
                 state = CUT
-            for other in neighbours[starts[point] : starts[point + 1]]:
+            for entry in range(starts[point], starts[point + 1]):
+                other = np.uint32(neighbours[entry])
                 height = field[other] - field[seed]
                 if visitor[other] == number:
                     continue
@@ -109,4 +117,3 @@ def _states(
                     tail += 1
         # A region too small or flat to hold any of the contour shows nothing.
         states[number - 1] = state if met_contour else OPEN
-    return states

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ...core import sphere
 from ...core.arrays import Field, Indices
-from ...core.compiled import kernel
 from ...core.memory import Cache
+from ...core.pointwise import take
 from ...grids.cache import Arrays, cached
 from ...grids.grid import Grid
 
@@ -29,7 +29,11 @@ class Meridians:
 
     def rises(self, grid: Grid, field: Field) -> NDArray[np.float32]:
         """The field's poleward rise from the first place to each point, and on to the second."""
-        return _rises(self.points, self.nearest, self.offset, field, *grid.gradient(field))
+        nearest = self.nearest.ravel()
+        there, east, north = (take(part, nearest) for part in (field, *grid.gradient(field)))
+        there += self.offset[..., 0].ravel() * east + self.offset[..., 1].ravel() * north
+        here = take(field, self.points)
+        return np.stack([here - there[::2], there[1::2] - here])
 
 
 def meridians(grid: Grid, lowest: float, highest: float, step: float) -> Meridians:
@@ -60,21 +64,3 @@ def meridians(grid: Grid, lowest: float, highest: float, step: float) -> Meridia
     return _tables.get_or_compute(
         grid, name, lambda: Meridians(**cached(grid.geometry, name, build))
     )
-
-
-@kernel
-def _rises(
-    points: Indices,
-    nearest: Indices,
-    offset: NDArray[np.float32],
-    field: Field,
-    east: Field,
-    north: Field,
-) -> NDArray[np.float32]:
-    rises = np.empty((2, points.size), np.float32)
-    for i in range(points.size):
-        for side in range(2):
-            near = nearest[i, side]
-            there = field[near] + offset[i, side, 0] * east[near] + offset[i, side, 1] * north[near]
-            rises[side, i] = (2 * side - 1) * (there - field[points[i]])
-    return rises

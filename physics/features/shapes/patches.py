@@ -26,33 +26,28 @@ def extent(grid: Grid) -> float:
     return grid.radius * float(np.arccos(_widest_cosine(rim, grid.position, grid.area)))
 
 
-@kernel
 def _widest_cosine(points: Indices, position: Doubles, area: Field) -> float:
     """The cosine of the angle across some points, by three steps to the farthest one."""
-    x = y = z = 0.0
-    for point in points:
-        x += area[point] * position[point, 0]
-        y += area[point] * position[point, 1]
-        z += area[point] * position[point, 2]
-    least = 1.0
+    places = position.take(points, axis=0)
+    origin = area[points] @ places
     for _ in range(3):
-        least, farthest = np.inf, points[0]
-        for point in points:
-            cosine = position[point, 0] * x + position[point, 1] * y + position[point, 2] * z
-            if cosine < least:
-                least, farthest = cosine, point
-        x, y, z = position[farthest]
-    return min(max(least, -1.0), 1.0)
+        cosines = places @ origin
+        origin = places[cosines.argmin()]
+    return float(np.clip(cosines.min(), -1, 1))
 
 
 def patch_labels(grid: Grid, mask: Mask) -> Indices:
     """For each point, the number of its connected patch, from 0; -1 outside the mask."""
-    return _patch_labels(mask, *grid.neighbours)
+    labels = np.full(mask.size, -1, np.int32)
+    _label_patches(mask, *grid.neighbours, labels, np.empty_like(labels))
+    return labels
 
 
 @kernel
-def _patch_labels(mask: Mask, starts: Indices, neighbours: Indices) -> Indices:
-    labels, queue, count = np.full(mask.size, -1, np.int32), np.empty(mask.size, np.int32), 0
+def _label_patches(
+    mask: Mask, starts: Indices, neighbours: Indices, labels: Indices, queue: Indices
+) -> None:
+    count = 0
     for seed in range(mask.size):
         if not mask[seed] or labels[seed] >= 0:
             continue
@@ -61,10 +56,9 @@ def _patch_labels(mask: Mask, starts: Indices, neighbours: Indices) -> Indices:
         while head < tail:
             point = queue[head]
             head += 1
-            for entry in range(starts[point], starts[point + 1]):
-                other = neighbours[entry]
+            for entry in range(np.uint32(starts[point]), np.uint32(starts[point + 1])):
+                other = np.uint32(neighbours[entry])
                 if mask[other] and labels[other] < 0:
                     queue[tail], labels[other] = other, count
                     tail += 1
         count += 1
-    return labels

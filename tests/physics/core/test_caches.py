@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from wxaudit.physics.core.compile_notice import NOTICE, notice_of_compiling
 from wxaudit.physics.grids import cache
 
 KERNELS = """
@@ -24,6 +25,20 @@ def test_a_kernel_is_compiled_again_when_a_constant_in_another_file_changes(tmp_
     (tmp_path / "kernels.py").write_text(KERNELS)
     assert [weight(9.8), weight(1.6)] == [19.6, 3.2]
     assert len(list(tmp_path.rglob("*.nbi"))) == 2
+
+
+def test_only_the_first_process_that_compiles_says_so(tmp_path):
+    (tmp_path / "constants.py").write_text("GRAVITY = 9.8")
+    (tmp_path / "kernels.py").write_text(KERNELS)
+
+    def said(mass):
+        command = [sys.executable, "-B", "-c", f"import kernels; kernels.weight({mass})"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+
+    with notice_of_compiling():
+        assert [said(2.0), said(2)] == [f"{NOTICE}\n", ""]
+    with notice_of_compiling():
+        assert said(3.0) == ""
 
 
 def test_the_grid_cache_evicts_only_its_own_entries(tmp_path, monkeypatch):

@@ -1,9 +1,9 @@
-"""The kernels that work on vectors of points, against the same sums written plainly."""
+"""The kernels, against the same sums written plainly."""
 
 import numpy as np
 import pytest
 
-from tests.support.geometries import lambert, octahedral, stretched
+from tests.support.geometries import lambert, octahedral, regular, stretched
 from wxaudit.physics.core import sphere
 from wxaudit.physics.core.pointwise import take
 from wxaudit.physics.grids import delaunay, row_filters
@@ -42,12 +42,14 @@ def test_row_filters_give_the_plain_sums_at_the_sample(width, closed, thinning):
     taps = *row_filters.one_side(random.uniform(3, 7, 47)), *row_filters.one_side(np.full(47, 5.0))
     row, column = np.ogrid[:47, :width]
     chosen = (row % thinning[0] == 0) & ((column + row // thinning[0]) % thinning[1] == 0)
-    given = row_filters.readable(plane.ravel(), width), width, closed, taps, thinning, chosen.sum()
-
     small = plainly_filtered(plane, taps, closed)
     octave = plainly_filtered(plane - small, taps, closed, step=2)
     assert np.isfinite(octave[chosen]).any()
-    found = row_filters.high_pass(*given, 1), *row_filters.two_octaves(*given, 1)
+    found, rest = np.empty((3, chosen.sum()), np.float32), np.empty(plane.size, np.float32)
+    layout = width, closed, taps
+    row_filters.high_pass(plane.ravel(), *layout, 1, thinning, found[0], rest[:0])
+    row_filters.high_pass(plane.ravel(), *layout, 1, thinning, found[1], rest)
+    row_filters.high_pass(rest, *layout, 2, thinning, found[2], rest[:0])
     for ours, plain in zip(found, (small, small, octave), strict=True):
         np.testing.assert_allclose(ours, plain[chosen], atol=1e-5)
 
@@ -70,6 +72,27 @@ def test_sums_and_bins_hold_each_known_point_once(size):
     points = random.integers(0, size, size, dtype=np.int32)
     np.testing.assert_array_equal(take(x, points), x[points])
     np.testing.assert_array_equal(take(x[::-1], points), x[::-1][points])
+
+
+@pytest.mark.parametrize(
+    "geometry", [regular(0.4), lambert(5.0, (520, 500))], ids=["globe", "region"]
+)
+def test_the_gradient_at_the_sample_is_that_of_every_point(geometry):
+    grid = grid_for(geometry)
+    assert grid.sample.size < grid.size
+    field = np.random.default_rng(0).normal(size=grid.size).astype(np.float32)
+    for sampled, whole in zip(grid.sampled_gradient(field), grid.gradient(field), strict=True):
+        np.testing.assert_array_equal(sampled, whole[grid.sample])
+
+
+@pytest.mark.parametrize("place", [(0, 0), (50, 359.9), (-70, -179), (84, 20), (-90, 0)])
+@pytest.mark.parametrize("reach", [300e3, 2000e3, 30_000e3])
+def test_a_disc_has_every_point_within_reach(place, reach):
+    grid = grid_for(regular(2))
+    apart = grid.radius * sphere.angle(grid.position, sphere.unit_vectors(*place))
+    points, distances = grid.within(*place, reach)
+    assert sorted(points) == np.flatnonzero(apart <= reach).tolist()
+    np.testing.assert_allclose(distances, apart[points])
 
 
 def test_fields_filtered_together_are_as_filtered_alone():
