@@ -12,6 +12,7 @@ from pathlib import Path
 
 import eccodes
 import numpy as np
+import xarray as xr
 
 from benchmarks.data import data_path
 from benchmarks.speed.weather import DriftingWeather
@@ -21,9 +22,7 @@ from wxaudit.physics.core.geometry import Geometry
 from wxaudit.physics.synthetic.dataset import to_dataset
 
 STATES = 4
-FILE_STEPS = (2, 18)  # the short and the long run, in the formats that have a file for each step
-STORE_STEPS = (4, 40)
-TENTH_STEPS = (20, 40)  # both long enough to be run in processes, as the full grid is
+FILE_STEPS = 18  # in the formats that have a file for each step
 FILE_FORMATS = {"netcdf": "nc", "deflated": "nc", "grib": "grib2"}
 ENSEMBLE_LEVELS = (850.0, 700.0, 500.0, 250.0)
 
@@ -49,7 +48,7 @@ def _meps_in_n320() -> Geometry:
 
 @dataclass(frozen=True)
 class Inputs:
-    """Makes each input when it is first asked for. Grids are `regular`, `tenth` or `stretched`."""
+    """Makes each input when it is first asked for. Grids are `regular` or `stretched`."""
 
     root: Path
     quick: bool = False
@@ -58,17 +57,29 @@ class Inputs:
     def folder(self) -> Path:
         return self.root / ("quick" if self.quick else "full")
 
-    def files(self, layout: str, steps: int, grid: str = "regular") -> list[Path]:
-        folder = self._made(grid)
-        if layout == "zarr":
-            return [folder / f"{steps}_steps.zarr"]
-        return [self._file(folder, layout, step) for step in range(steps)]
+    def files(self, source: str, steps: int) -> list[Path]:
+        """`source` is a format of the regular grid, or one of the names below."""
+        match source:
+            case "cyclone":
+                return [data_path("real/gfs_cyclone_20101026_1deg.nc")]
+            case "hourly":
+                return sorted(data_path("../sound/era5_davos_alps_744h").iterdir())
+            case "ensemble":
+                return [self.ensemble()]
+            case "coordinates":
+                return [self._made("stretched") / "coordinates.npz"]
+            case "stretched" | "zarr":
+                return [self._store("regular" if source == "zarr" else source, steps)]
+        return [self._file(self._made("regular"), source, step) for step in range(steps)]
 
-    def coordinates(self, grid: str) -> Path:
-        return self._made(grid) / "coordinates.npz"
-
-    def points(self, grid: str) -> int:
-        return int(np.load(self.coordinates(grid))["latitude"].size)
+    def _store(self, grid: str, steps: int) -> Path:
+        path = self._made(grid) / f"{steps}_steps.zarr"
+        if not path.exists():
+            played = [path.with_name(f"state_{_state_of(step)}.zarr") for step in range(steps)]
+            template = xr.open_zarr(played[0], chunks=None).drop_encoding()
+            link_zarr(template, played, partial := path.with_suffix(".partial"))
+            partial.rename(path)
+        return path
 
     @staticmethod
     def _file(folder: Path, layout: str, step: int) -> Path:
@@ -88,11 +99,8 @@ class Inputs:
         return path
 
     def _geometry(self, grid: str) -> Geometry:
-        step = 2.0 if self.quick else 0.25
-        if grid == "tenth":
-            step = 180 / round(180 / step / np.sqrt(10))
-        if grid != "stretched":
-            return geometries.regular(step)
+        if grid == "regular":
+            return geometries.regular(2.0 if self.quick else 0.25)
         if not self.quick:
             return _meps_in_n320()
         patch = geometries.lambert(20.0, (120, 105), latitude=63.3, longitude=15.0)
@@ -118,13 +126,10 @@ class Inputs:
             lead = index * STEP_HOURS
             state = to_dataset(DriftingWeather(geometry, [lead]))
             write_zarr(state, store)
-            steps = [step for step in range(max(FILE_STEPS)) if _state_of(step) == index]
+            steps = [step for step in range(FILE_STEPS) if _state_of(step) == index]
             for layout in FILE_FORMATS if grid == "regular" else ():
                 paths = {step: self._file(folder, layout, step) for step in steps}
                 if layout == "grib":
                     write_grib(state, paths)
                 else:
                     write_netcdf(state, paths, deflated=layout == "deflated")
-        for count in {*FILE_STEPS, *STORE_STEPS, *TENTH_STEPS}:
-            played = [stores[_state_of(step)] for step in range(count)]
-            link_zarr(state, played, folder / f"{count}_steps.zarr")

@@ -1,4 +1,4 @@
-"""Prints the seconds that a point list's operators take to build or load.
+"""Prints the seconds that a point list's operators take to build.
 
 Usage: python -m benchmarks.speed.operators COORDINATES.npz
 """

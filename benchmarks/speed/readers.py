@@ -17,10 +17,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.speed.timing import CORES, run_module, warm
+from benchmarks.speed.timing import CORES, REPORTED, run_module, warm
 
 RIVALS = ("ours", "library")
-REPORTED = (0, 1, 3)  # the exit statuses that come with a report
 LAYOUTS = {  # the file's name, and whether a chunk holds all levels
     "Zarr 2, Blosc, a chunk for each field": ("blosc.zarr", False),
     "Zarr 2, Blosc, all levels in a chunk": ("blosc.zarr", True),
@@ -81,9 +80,8 @@ def compare(title: str, path: Path, workers: int, repeats: int) -> None:
     def timed(rival: str) -> tuple[float, float]:
         audit = ["audit", path, "--workers", workers]
         command = [__spec__.name, rival, *audit, "--out", path.with_name("report.json")]
-        before = sum(os.times()[2:4])
-        run = run_module(command, cache=path.parents[1] / "cache", statuses=REPORTED)
-        return run.seconds, sum(os.times()[2:4]) - before
+        settings = {"WXAUDIT_CACHE_DIR": path.parents[1] / "cache"}
+        return run_module(command, settings=settings, statuses=REPORTED)[:2]
 
     warm([path])
     timed("ours")  # fills the caches of kernels and grid operators

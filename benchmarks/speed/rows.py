@@ -1,181 +1,146 @@
-"""Each target, and how it is measured."""
+"""Each row of the table: the runs that it needs, and the figures that it takes from them."""
 
 import math
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from statistics import median
 from typing import NamedTuple
 
-from benchmarks.data import data_path
-from benchmarks.speed.inputs import STORE_STEPS, TENTH_STEPS
-from benchmarks.speed.runs import REPORTED, Cost, Job, Runs
-from benchmarks.speed.timing import CHECKOUT, Failed, run_module
+from benchmarks.speed.runs import Job, Runs
+from benchmarks.speed.timing import CORES, Failed
 
-LAYOUTS = {"netcdf": "NetCDF", "deflated": "deflated NetCDF", "zarr": "Zarr", "grib": "GRIB"}
-FOUR, DEFAULT = Job(), Job("default audit")
-BASELINE = Job("baseline", steps=(2, 6))
-BASELINES = (BASELINE, replace(BASELINE, program="tuned baseline"))
-LONG = Job("default audit", "zarr", steps=STORE_STEPS, watch_memory=True)
-TENTH = replace(LONG, grid="tenth", steps=TENTH_STEPS)
-STRETCHED = replace(LONG, grid="stretched")
 # The baseline finds cyclones more crudely, and so has another `quiet` as well.
 SAME_REGIMES = ("all", "gale", "heat_wave", "jet")
 
 
 class Line(NamedTuple):
+    """Our figure and a rival's, of which less is better."""
+
     label: str
-    measured: float
     units: str
-    at_least: float | None = None
-    at_most: float | None = None
+    ours: float
+    theirs: float | None = None
+    least_ratio: float | None = None
+    """The target for theirs over ours."""
 
     @property
-    def target(self) -> str:
-        least = self.at_least is not None
-        bound = f"at least {self.at_least:g}" if least else f"at most {self.at_most:g}"
-        return f"{bound} {self.units}"
-
-    @property
-    def met(self) -> bool:
-        return (self.at_least or -math.inf) <= self.measured <= (self.at_most or math.inf)
+    def is_missed(self) -> bool:
+        return (self.theirs or math.inf) / self.ours < (self.least_ratio or 0)
 
 
-def agreement(runs: Runs) -> Iterator[Line]:
+class Row(NamedTuple):
+    jobs: Sequence[Job]
+    lines: Callable[[Runs], Iterator[Line]]
+
+
+def _lengths(program: str, source: str, long: int, short: int = 2) -> tuple[Job, Job]:
+    return Job(program, source, short), Job(program, source, long)
+
+
+def _of_release(*jobs: Job) -> list[Job]:
+    return [replace(job, of_release=True) for job in jobs]
+
+
+REGULAR = _lengths("default audit", "netcdf", 8)
+STRETCHED = _lengths("default audit", "stretched", 6)
+SEPARATE = _lengths("separate audits", "netcdf", 5)
+FOUR = _lengths("four checks", "netcdf", 18)
+BASELINE, TUNED = _lengths("baseline", "netcdf", 4), _lengths("tuned baseline", "netcdf", 6)
+FORMATS = [_lengths("four checks", source, 18) for source in ("deflated", "zarr", "grib")]
+LENGTH = _lengths("default audit", "zarr", 40, short=4)
+OPERATORS, WARM = Job("operators", "coordinates"), Job(source="cyclone")
+
+
+def _step(label: str, jobs: Sequence[Job], runs: Runs) -> Iterator[Line]:
+    rival = _of_release(*jobs)
+    yield Line(label, "s", runs.step_seconds(*jobs), runs.step_seconds(*rival), 2)
+    ours, theirs = (runs.median(long).peak_bytes / 1e9 for _, long in (jobs, rival))
+    yield Line("Its peak memory", "GB", ours, theirs, 1)
+
+
+def _step_row(label: str, jobs: Sequence[Job]) -> Row:
+    in_turns = [each for job in jobs for each in (job, *_of_release(job))]
+    return Row(in_turns, partial(_step, label, jobs))
+
+
+def _audit_row(label: str, job: Job, units: str, least_ratio: float) -> Row:
+    jobs = job, *_of_release(job)
+
+    def lines(runs: Runs) -> Iterator[Line]:
+        medians = map(runs.median, jobs)
+        ours, theirs = (run.cpu_seconds if units == "CPU s" else run.seconds for run in medians)
+        yield Line(label, units, ours, theirs, least_ratio)
+
+    return Row(jobs, lines)
+
+
+def _four_checks(runs: Runs) -> Iterator[Line]:
+    ours, label = runs.step_seconds(*FOUR), "A step of four checks, against"
+    yield Line(f"{label} MetPy", "s", ours, runs.step_seconds(*BASELINE), 12)
+    yield Line(f"{label} tuned MetPy", "s", ours, runs.step_seconds(*TUNED))
+
+
+def _cores(runs: Runs) -> Iterator[Line]:
+    together, apart = runs.step_seconds(*REGULAR), runs.step_seconds(*SEPARATE) / CORES
+    yield Line("A step on two cores, against two separate audits", "s", together, apart, 0.95)
+
+
+def _agreement(runs: Runs) -> Iterator[Line]:
     pooled = {"metric": "main", "zone": "all", "band": "all", "lead_hours": None, "start": None}
     ours = {
         (row["check"], row["regime"], row["level_hpa"]): row["value"]
-        for row in runs.results(FOUR)["results"]
+        for row in runs.results(FOUR[0])["results"]
         if pooled.items() <= row.items()
     }
     gaps = {
         address: abs((ours.get(address) or math.inf) / row["value"] - 1)
-        for row in runs.results(BASELINE)
+        for row in runs.results(BASELINE[0])
         if row["regime"] in SAME_REGIMES
         for address in [(row["check"], row["regime"], row["pressure"])]
     }
     if not gaps:
         raise Failed("the baseline gave no numbers")
     check, regime, level = worst = max(gaps, key=gaps.__getitem__)
-    label = f"Largest of {len(gaps)} gaps to the baseline's RMS ({check}, {regime}, {level:g} hPa)"
-    yield Line(label, 100 * gaps[worst], "%", at_most=3)
+    label = f"Largest of {len(gaps)} gaps to MetPy's RMS ({check}, {regime}, {level:g} hPa)"
+    yield Line(f"{label}, against the 3% allowed", "%", 100 * gaps[worst], 3, 1)
 
 
-def four_checks(runs: Runs) -> Iterator[Line]:
-    for rival in BASELINES:
-        ratio = runs.cost(rival).per_step / runs.cost(FOUR).per_step
-        label = f"Four checks, faster than the {rival.program}"
-        yield Line(label, ratio, "times", at_least=12 if rival is BASELINE else 1)
+def _formats(runs: Runs) -> Iterator[Line]:
+    for jobs in FORMATS:
+        yield Line(f"A step of four checks, {jobs[0].source}", "s", runs.step_seconds(*jobs))
 
 
-def reading(runs: Runs) -> Iterator[Line]:
-    for layout in ("netcdf", "deflated", "zarr"):
-        ratio = runs.cost(Job(layout=layout)).per_step / runs.cost(Job("reading", layout)).per_step
-        label = f"Four checks, against reading alone, {LAYOUTS[layout]} (aim: 1.5)"
-        yield Line(label, ratio, "times", at_most=3)
+def _length(runs: Runs) -> Iterator[Line]:
+    short, long = map(runs.median, LENGTH)
+    yield Line("40 steps, against ten times 4", "s", long.seconds, 10 * short.seconds, 0.9)
+    peaks = long.peak_bytes / 1e9, short.peak_bytes / 1e9
+    yield Line("Peak memory of 40 steps, against 4", "GB", *peaks, 0.9)
 
 
-def default_audit(runs: Runs) -> Iterator[Line]:
-    for rival in BASELINES:
-        ratio = runs.cost(rival).per_step / runs.cost(DEFAULT).per_step
-        label = f"Default audit, faster than the four-check {rival.program}"
-        yield Line(label, ratio, "times", at_least=4 if rival is BASELINE else 1)
+def _operators(runs: Runs) -> Iterator[Line]:
+    runs.median(OPERATORS)  # raises any failure
+    seconds = median(float(run.output) for run in runs.made[OPERATORS])
+    yield Line("Building the stretched grid's operators", "s", seconds)
 
 
-def _per_point(runs: Runs, job: Job) -> float:
-    return runs.cost(job).per_step / runs.inputs.points(job.grid)
+def _start_up(runs: Runs) -> Iterator[Line]:
+    yield Line("A later audit of the GFS cyclone", "s", runs.median(WARM).seconds)
 
 
-def stretched(runs: Runs) -> Iterator[Line]:
-    ratio = _per_point(runs, STRETCHED) / _per_point(runs, LONG)
-    yield Line("Default audit per point, stretched against regular", ratio, "times", at_most=3)
-
-
-def _operators_seconds(runs: Runs, checkout: Path = CHECKOUT) -> list[float]:
-    """To build them, and then to load them."""
-    arguments = ["benchmarks.speed.operators", runs.inputs.coordinates("stretched")]
-    with tempfile.TemporaryDirectory(dir=runs.inputs.root) as empty:
-        return [
-            float(run_module(arguments, cache=Path(empty), checkout=checkout).output)
-            for _ in range(2)
-        ]
-
-
-def operators(runs: Runs) -> Iterator[Line]:
-    built, loaded = _operators_seconds(runs)
-    yield Line("The stretched grid's operators, built", built, "s", at_most=40)
-    yield Line("The same from the cache", loaded, "s", at_most=2)
-    if runs.release:
-        ratio = _operators_seconds(runs, runs.release)[0] / built
-        yield Line("Built faster than by the release", ratio, "times", at_least=2.5)
-
-
-def release(runs: Runs) -> Iterator[Line]:
-    """A release's default audit has fewer checks, so "first checks" compares like with like."""
-    if not runs.release:
-        return
-
-    def both(job: Job) -> tuple[Cost, Cost]:
-        counterpart = DEFAULT if job.program == "first checks" else job
-        return runs.cost(job), runs.cost(replace(counterpart, of_release=True))
-
-    fine = Job("default audit", "zarr", "stretched")
-    for job, least in ((FOUR, 1), (Job("first checks"), 1), (DEFAULT, 1), (fine, 2)):
-        ours, theirs = both(job)
-        label = f"{job.program.capitalize()}, {job.grid}, faster than the release"
-        yield Line(label, theirs.per_step / ours.per_step, "times", at_least=least)
-    for job in (FOUR, DEFAULT):
-        ours, theirs = both(job)
-        label = f"Fixed cost, {job.program}, as a share of the release's"
-        yield Line(label, 100 * ours.start_up / theirs.start_up, "%", at_most=33)
-
-
-def memory(runs: Runs) -> Iterator[Line]:
-    for job in (LONG, STRETCHED):
-        cost = runs.cost(job)
-        short, long = cost.short.peak_bytes, cost.long.peak_bytes
-        yield Line(f"Peak memory, {job.grid}", max(short, long) / 1e9, "GB", at_most=2.5)
-        change = 100 * abs(long / short - 1)
-        yield Line(f"Its change from 4 to 40 steps, {job.grid}", change, "%", at_most=10)
-
-
-def scaling(runs: Runs) -> Iterator[Line]:
-    cost = runs.cost(LONG)
-    yield Line("Ten times the steps", cost.long.seconds / cost.short.seconds, "times", at_most=11)
-    ratio = 10 * _per_point(runs, LONG) / _per_point(runs, TENTH)
-    yield Line("Ten times the points, per step", ratio, "times", at_most=11)
-
-
-def cores(runs: Runs) -> Iterator[Line]:
-    for layout, name in LAYOUTS.items():
-        two = runs.cost(Job(layout=layout))
-        ratio = runs.cost(Job(layout=layout, cores=1)).per_step / two.per_step
-        yield Line(f"Two cores against one, {name}", ratio, "times", at_least=1.7)
-
-
-def start_up(runs: Runs) -> Iterator[Line]:
-    def warm_seconds(*arguments: object) -> float:
-        command = ["wxaudit", *arguments]
-        return min(runs.fastest(command, statuses=REPORTED).seconds for _ in range(3))
-
-    yield Line("wxaudit --help", warm_seconds("--help"), "s", at_most=0.3)
-    cyclone = data_path("real/gfs_cyclone_20101026_1deg.nc")
-    yield Line("wxaudit audit of the GFS cyclone", warm_seconds("audit", cyclone), "s", at_most=4)
-
-
-ROWS: dict[str, Callable[[Runs], Iterator[Line]]] = {
-    row.__name__: row
-    for row in (
-        agreement,
-        four_checks,
-        reading,
-        default_audit,
-        release,
-        stretched,
-        operators,
-        memory,
-        scaling,
-        cores,
-        start_up,
-    )
+USUAL_ROWS = {
+    "regular": _step_row("A 0.25 degree step", REGULAR),
+    "cores": Row([*REGULAR, *SEPARATE], _cores),
+    "stretched": _step_row("A step of the stretched grid", STRETCHED),
+    "hourly": _audit_row("744 hourly times of 20 points", Job(source="hourly"), "CPU s", 10),
+    "ensemble": _audit_row("50 members of 41 leads", Job(source="ensemble"), "CPU s", 5),
+    "first_audit": _audit_row("The first audit", Job("first audit", "cyclone"), "s", 2),
+    "four_checks": Row([*BASELINE, *FOUR, *TUNED], _four_checks),
+    "agreement": Row([FOUR[0], BASELINE[0]], _agreement),
+}
+ROWS = USUAL_ROWS | {
+    "start_up": Row([WARM], _start_up),
+    "formats": Row([job for jobs in FORMATS for job in jobs], _formats),
+    "length": Row(LENGTH, _length),
+    "operators": Row([OPERATORS], _operators),
 }

@@ -1,112 +1,122 @@
-"""The runs that the table is made from. Rows share them, and each is made only once."""
+"""The runs that the table is made from. Rivals take turns, and each figure is a median."""
 
 import json
+import shutil
 import sys
+import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import median
+from typing import Any
 
-from benchmarks.speed.inputs import FILE_STEPS, Inputs
-from benchmarks.speed.timing import CHECKOUT, CORES, Failed, Run, run_module, warm
+from benchmarks.data import Unavailable
+from benchmarks.speed.inputs import Inputs
+from benchmarks.speed.timing import CHECKOUT, CORES, REPORTED, Failed, Run, run_module, warm
 
 FOUR_CHECKS = "hydrostatic,geostrophic,thermal_wind,continuity"
-FIRST_CHECKS = (  # those of the first release
-    "hydrostatic,geostrophic,gradient_wind,thermal_wind,continuity,column_divergence,"
-    "momentum,thermodynamic,surface_wind,noise,spectra,divergence_ratio,"
-    "lapse_rate,bounds,dry_mass,water,energy,ensemble_spread,"
-    "perturbation_growth,run_consistency"
-)
-REPORTED = (0, 1, 3)  # the exit statuses that come with a report
+SLOW_SECONDS = 90  # of processor time; a run of the release that takes more is not repeated
 
 
 @dataclass(frozen=True)
 class Job:
-    program: str = "four checks"  # or another of those in `Runs._run`
-    layout: str = "netcdf"
-    grid: str = "regular"
-    cores: int = CORES
-    steps: tuple[int, int] = FILE_STEPS  # of its short and its long run
-    watch_memory: bool = False
-    of_release: bool = False  # run in the checkout given as `--release`
+    program: str = "default audit"  # or another of those in `Runs._run`
+    source: str = "netcdf"  # see `Inputs.files`
+    steps: int = 0  # of a large grid
+    of_release: bool = False
 
     def __str__(self) -> str:
-        whose = " of the release" * self.of_release
-        return f"{self.program}{whose}, {self.layout}, {self.grid} grid, {self.cores} core(s)"
+        whose, length = " of the release" * self.of_release, f", {self.steps} steps"
+        return f"{self.program}{whose}, {self.source}{length * bool(self.steps)}"
 
 
-class Cost(NamedTuple):
-    short: Run
-    long: Run
-    per_step: float
-    start_up: float
+def as_installed(checkout: Path, scratch: Path) -> Path:
+    """A checkout laid out as one package, since its parts would else be imported from ours."""
+    if (checkout / "wxaudit" / "physics").is_dir():
+        return checkout
+    shutil.copytree(checkout / "wxaudit", scratch / "wxaudit")
+    for part in ("app", "physics", "workers"):
+        shutil.copytree(checkout / part, scratch / "wxaudit" / part)
+    return scratch
 
 
 class Runs:
-    def __init__(
-        self, inputs: Inputs, scratch: Path, repeats: int, release: Path | None = None
-    ) -> None:
-        self.release = release
-        self.inputs, self.scratch, self.repeats = inputs, scratch, repeats
-        self.cache = inputs.root / "cache"
-        self.costs: dict[Job, Cost] = {}
-        self._short: dict[Job, Run] = {}
-        self._warmed: set[tuple[str, str, bool]] = set()
+    def __init__(self, inputs: Inputs, scratch: Path, release: Path | None) -> None:
+        self.inputs, self._scratch = inputs, scratch
+        self._release = release and as_installed(release, scratch / "release")
+        self.made: dict[Job, list[Run]] = defaultdict(list)
+        self._failures: dict[Job, Exception] = {}
+        self._warmed: set[Job] = set()
 
-    def fastest(self, arguments: Sequence[object], **settings: Any) -> Run:
-        return min(run_module(arguments, cache=self.cache, **settings) for _ in range(self.repeats))
+    def take_turn(self, jobs: Sequence[Job]) -> None:
+        """Runs each job once. A failure is raised when its result is asked for."""
+        for job in jobs:
+            is_slow = any(run.cpu_seconds > SLOW_SECONDS for run in self.made.get(job, ()))
+            if job in self._failures or (job.of_release and is_slow):
+                continue
+            try:
+                self._fill_caches(job)
+                run = self._run(job)
+            except (Failed, Unavailable) as error:
+                self._failures[job] = error
+            else:
+                self.made[job].append(run)
+                print(f"{run.seconds:7.2f} s  {job}", file=sys.stderr)
 
-    def cost(self, job: Job) -> Cost:
-        """The time of a step is the wall time that one more step adds."""
-        if job not in self.costs:
-            few, many = job.steps
-            short, long = self._short_run(job), self._run(job, many)
-            per_step = (long.seconds - short.seconds) / (many - few)
-            if per_step <= 0:
-                raise Failed(f"{job}: more steps took no longer; use a quiet machine or --repeats")
-            self.costs[job] = Cost(short, long, per_step, short.seconds - few * per_step)
-        return self.costs[job]
+    def median(self, job: Job) -> Run:
+        if job in self._failures:
+            raise self._failures[job]
+        seconds, cpu_seconds, peak_bytes, _ = zip(*self.made[job], strict=True)
+        return Run(median(seconds), median(cpu_seconds), median(peak_bytes))
+
+    def step_seconds(self, short: Job, long: Job) -> float:
+        """The wall time that one more step adds."""
+        more = self.median(long).seconds - self.median(short).seconds
+        if more <= 0:
+            raise Failed(f"{long}: more steps took no longer; use a quiet machine or more --turns")
+        return more / (long.steps - short.steps)
 
     def results(self, job: Job) -> Any:
-        """What the job's short run wrote."""
-        self._short_run(job)
-        return json.loads(self._output(job, job.steps[0]).read_text())
+        """What the job wrote."""
+        self.median(job)
+        return json.loads((self._scratch / f"{job}.json").read_text())
 
-    def _output(self, job: Job, steps: int) -> Path:
-        return self.scratch / f"{job}, {steps} steps.json"
+    def _fill_caches(self, job: Job) -> None:
+        """An untimed audit, for the kernels, grid operators and bytecode of one checkout."""
+        source = job.source if job.source == "stretched" else "netcdf"
+        first = Job(source=source, steps=2, of_release=job.of_release)
+        if "baseline" not in job.program and first not in self._warmed:
+            self._warmed.add(first)
+            self._run(first)
 
-    def _short_run(self, job: Job) -> Run:
-        if job not in self._short:
-            # Untimed, to fill the caches of kernels, grid operators and bytecode.
-            caches = job.program, job.grid, job.of_release
-            if caches not in self._warmed and "baseline" not in job.program:
-                self._warmed.add(caches)
-                self._run(replace(job, cores=CORES), min(FILE_STEPS), timed=False)
-            self._short[job] = self._run(job, job.steps[0])
-        return self._short[job]
-
-    def _run(self, job: Job, steps: int, *, timed: bool = True) -> Run:
-        files, out = self.inputs.files(job.layout, steps, job.grid), self._output(job, steps)
-        audit = ["wxaudit", "audit", *files, "--workers", job.cores, "--out", out]
-        arguments: Sequence[object] = {
-            "four checks": [*audit, "--checks", FOUR_CHECKS],
-            "default audit": audit,
-            "first checks": [*audit, "--checks", FIRST_CHECKS],
+    def _run(self, job: Job) -> Run:
+        if not (checkout := self._release if job.of_release else CHECKOUT):
+            raise Unavailable("give a release to compare with, as --release DIR")
+        files, out = self.inputs.files(job.source, job.steps), self._scratch / f"{job}.json"
+        audit = ["wxaudit", "audit", *files, "--workers"]
+        programs: dict[str, Sequence[object]] = {
+            "default audit": [*audit, CORES, "--out", out],
+            "first audit": [*audit, CORES],
+            "separate audits": [*audit, 1, "--out"],
+            "four checks": [*audit, CORES, "--out", out, "--checks", FOUR_CHECKS],
             "baseline": ["benchmarks.speed.baseline", "plain", out, *files],
             "tuned baseline": ["benchmarks.speed.baseline", "tuned", out, *files],
-            "reading": ["benchmarks.speed.reading", *files],
-        }[job.program]
+            "operators": ["benchmarks.speed.operators", *files],
+        }
+        arguments = programs[job.program]
+        caches = {"WXAUDIT_CACHE_DIR": self.inputs.root / "cache"}
         statuses = REPORTED if arguments[0] == "wxaudit" else (0,)
-        checkout = self.release if job.of_release and self.release else CHECKOUT
+        run = partial(run_module, settings=caches, statuses=statuses, checkout=checkout)
         warm(files)
-        if not timed:
-            return run_module(arguments, cache=self.cache, statuses=statuses, checkout=checkout)
-        run = self.fastest(
-            arguments,
-            cores=job.cores,
-            statuses=statuses,
-            watch_memory=job.watch_memory,
-            checkout=checkout,
-        )
-        print(f"{run.seconds:7.2f} s  {job}, {steps} steps", file=sys.stderr)
-        return run
+        if job.program == "separate audits":  # side by side, each on a core of its own
+            with ThreadPoolExecutor(CORES) as pool:
+                return max(
+                    pool.map(lambda n: run([*arguments, f"{out}{n}"], cores=[n]), range(CORES))
+                )
+        with tempfile.TemporaryDirectory(dir=self.inputs.root) as empty:
+            if job.program in ("first audit", "operators"):
+                caches["WXAUDIT_CACHE_DIR"] = caches["NUMBA_CACHE_DIR"] = Path(empty)
+            return run(arguments)

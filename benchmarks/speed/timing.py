@@ -1,12 +1,11 @@
 """Times a command in a fresh process, as a user would meet it."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,12 +15,14 @@ import psutil
 CORES = 2
 CHECKOUT = Path(__file__).parents[2]
 MEMORY_POLL_SECONDS = 0.2
+REPORTED = (0, 1, 3)  # the exit statuses of wxaudit that come with a report
 
 
 class Run(NamedTuple):
     seconds: float
-    peak_bytes: int
-    output: str
+    cpu_seconds: float
+    peak_bytes: float
+    output: str = ""
 
 
 class Failed(Exception):
@@ -29,60 +30,49 @@ class Failed(Exception):
 
 
 def _tree_bytes(root: psutil.Process) -> int:
-    """Proportional set size, which counts shared pages once; resident size where there is none."""
-    total = 0
+    """The memory of a process and its children, with the pages that they share counted once."""
     with suppress(psutil.Error):
-        for process in (root, *root.children(recursive=True)):
-            with suppress(psutil.Error):
-                memory = process.memory_full_info()
-                total += getattr(memory, "pss", memory.rss)
-    return total
-
-
-def _pin(pid: int, cores: int) -> None:
-    """Keeps threads in libraries from using cores that the command was not given."""
-    if sys.platform == "linux":
-        os.sched_setaffinity(pid, sorted(os.sched_getaffinity(0))[:cores])
+        if not (children := root.children(recursive=True)):
+            return int(root.memory_info().rss)  # far cheaper to ask for
+        each = [process.memory_full_info() for process in (root, *children)]
+        return sum(getattr(memory, "pss", memory.rss) for memory in each)
+    return 0
 
 
 def run_module(
     arguments: Sequence[object],
     *,
-    cache: Path,
-    cores: int = CORES,
+    settings: Mapping[str, object],
+    cores: Sequence[int] = range(CORES),
     statuses: Collection[int] = (0,),
-    watch_memory: bool = False,
     checkout: Path = CHECKOUT,
 ) -> Run:
-    """Runs `python -m ARGUMENTS` in a checkout. Watching memory slows it a little."""
+    """Runs `python -m ARGUMENTS` in a checkout, with `settings` added to the environment."""
     command = [sys.executable, "-m", *map(str, arguments)]
-    environment = os.environ | {"WXAUDIT_CACHE_DIR": str(cache)}
+    environment = os.environ | {name: str(value) for name, value in settings.items()}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     peak, ended = 0, threading.Event()
 
     def watch(root: psutil.Process) -> None:
         nonlocal peak
-        while watch_memory and not ended.wait(MEMORY_POLL_SECONDS):
+        while not ended.wait(MEMORY_POLL_SECONDS):
             peak = max(peak, _tree_bytes(root))
 
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
-        with subprocess.Popen(
-            command, stdout=output, stderr=errors, env=environment, cwd=checkout
-        ) as process:
-            _pin(process.pid, cores)
-            watcher = threading.Thread(
-                target=watch, args=[psutil.Process(process.pid)], daemon=True
-            )
-            watcher.start()
-            status = process.wait()
-            seconds = time.perf_counter() - began
-            ended.set()
-            watcher.join()
+        process = psutil.Popen(command, stdout=output, stderr=errors, env=environment, cwd=checkout)
+        if sys.platform == "linux":  # or threads in libraries would use the other cores
+            allowed = sorted(os.sched_getaffinity(0))
+            process.cpu_affinity([allowed[core] for core in cores])
+        threading.Thread(target=watch, args=[process], daemon=True).start()
+        _, ending, usage = os.wait4(process.pid, 0)
+        seconds, status = time.perf_counter() - began, os.waitstatus_to_exitcode(ending)
+        ended.set()
         output.seek(0)
         errors.seek(0)
         if status not in statuses:
             raise Failed(f"{arguments[0]} ended with status {status}: {errors.read()[-500:]}")
-        return Run(seconds, peak, output.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, peak, output.read())
 
 
 def warm(paths: Sequence[Path]) -> None:
