@@ -7,12 +7,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from wxaudit.physics.core.compile_notice import notice_of_compiling
 from wxaudit.physics.core.errors import InputError
 from wxaudit.physics.core.process import keep_freed_memory, tune_for_audits
 
@@ -174,6 +173,12 @@ def _command(name: str) -> ModuleType:
         gc.enable()
 
 
+def _compiling(args: argparse.Namespace) -> AbstractContextManager[None]:
+    from wxaudit.compiling import compiling_with_help
+
+    return compiling_with_help(args.workers)
+
+
 def _unwind_on_termination() -> None:
     """Stop as on Ctrl-C, so that temporary files are removed. `nohup` is respected."""
     for stop in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
@@ -190,7 +195,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command not in SERVING:
             _unwind_on_termination()
     try:
-        with notice_of_compiling() if argv is None and args.command in AUDITING else nullcontext():
+        with _compiling(args) if argv is None and args.command in AUDITING else nullcontext():
             status: int = _command(args.command).main(args)
     except InputError as error:
         print(f"wxaudit: {error}", file=sys.stderr)

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
@@ -12,15 +12,22 @@ NOTICE = "wxaudit: compiling its numerical code for this machine; later audits w
 # It names a file. The process that removes the file gives the notice, so workers give only one.
 TOKEN = "WXAUDIT_COMPILE_TOKEN"
 
+_with_notice: list[Callable[[], None]] = []
+
 
 @contextmanager
-def notice_of_compiling() -> Iterator[None]:
-    """Writes `NOTICE` to standard error when this process, or a worker of it, first compiles."""
+def notice_of_compiling(also: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Writes `NOTICE` to standard error when this process, or a worker of it, first compiles.
+
+    If it is this process, `also` is called then.
+    """
+    _with_notice.append(also)
     descriptor, os.environ[TOKEN] = tempfile.mkstemp(prefix="wxaudit-")
     os.close(descriptor)
     try:
         yield
     finally:
+        _with_notice.remove(also)
         with suppress(OSError):
             os.remove(os.environ.pop(TOKEN))
 
@@ -35,6 +42,8 @@ def listen_for_compiling() -> None:
             with suppress(KeyError, OSError):
                 os.remove(os.environ[TOKEN])
                 print(NOTICE, file=sys.stderr, flush=True)
+                for call in _with_notice:
+                    call()
 
         def on_end(self, _: Any) -> None:
             """The end needs no notice."""

@@ -1,6 +1,7 @@
 """Point-by-point operations that NumPy would make several slow passes for."""
 
 import struct
+from typing import Any
 
 import numpy as np
 
@@ -85,7 +86,7 @@ def survey(field: Field) -> tuple[float, float, int, int]:
 
 
 @kernel
-def _survey(bits: Indices) -> tuple[np.int32, ...]:
+def _survey(bits: Indices) -> tuple[Any, ...]:
     # Floats sort as these integers do, and integer extremes vectorise in spite of NaN.
     most = np.int32(0x7FFFFFFF)
     least, greatest, missing, zeros = most, np.int32(-most), np.int32(0), np.int32(0)

@@ -100,8 +100,8 @@ class Snapshot:
         self.reference: Callable[[str, float | None], Field | None] = self.truth
         """The same for the reference."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
-        # Fields that wait to be filtered together are held twice, and count against the same bytes.
-        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.fields_per_pass - 1)
+        # Fields that wait to be filtered together count against the same bytes.
+        room = MEMO_BYTES // (4 * self.grid.size) - (self.grid.fields_per_pass - 1)
         self._memory = Cache(max(room, MIN_CACHED_FIELDS))
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
