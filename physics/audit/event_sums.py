@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Components, Field, Indices
+from ..core.arrays import Components, Field
 from ..core.variables import QUIET
-from ..features.events import NONE, EventState
+from ..features.events import NONE, EventState, Labels
 from ..regimes.events import INTENSITIES, events_in
 from ..statistics.partition import UNIT_AREA
 from .plan import Plan
@@ -73,7 +73,7 @@ class EventReducer:
 
 
 def _intensities(
-    scene: Scene, regime: str, events: list[EventState], labels: list[Indices]
+    scene: Scene, regime: str, events: list[EventState], labels: list[Labels]
 ) -> list[float]:
     peaks = np.array([event.centre.depth if event.centre else nan for event in events])
     for snapshot, label in zip((scene.forecast, scene.reference), labels, strict=False):

@@ -6,9 +6,10 @@ from datetime import timedelta
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core import sphere
-from ..core.arrays import Doubles, Indices, Mask
+from ..core.arrays import Doubles, Mask
 from ..core.constants import EARTH_RADIUS
 from ..forecast.model import Moment
 from ..grids.grid import SEAM
@@ -22,6 +23,8 @@ MOST_STORMS, MOST_PATCHES = 40, 15  # in one regime at one time: the deepest, an
 SAME_PLACE = 1000e3  # m; a storm travels this far in a day
 LONGEST_GAP, LONGEST_LIFE = timedelta(hours=24), timedelta(days=3)
 
+Labels = NDArray[np.int8]
+"""For each point, its event's place in a list, or NONE. A byte holds the most that there are."""
 Seen = TypeVar("Seen")
 
 
@@ -45,10 +48,10 @@ class EventState:
 
 def find_events(
     snapshot: Snapshot, regime: str, of_storms: bool
-) -> tuple[list[EventState], Indices]:
+) -> tuple[list[EventState], Labels]:
     """A regime's events, and for each point of the grid its place in that list, or NONE."""
     grid, mask = snapshot.grid, snapshot.regimes[regime]
-    labels = np.full(grid.size, NONE, np.int32)
+    labels = np.full(grid.size, NONE, np.int8)
     storms = [(t.number, t.centres[snapshot.moment]) for t in snapshot.tracks] if of_storms else []
     storms = sorted(storms, key=lambda storm: -storm[1].depth)
     events: list[EventState] = []

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Field, Indices
+from ..core.arrays import Field
 from ..core.memory import Cache
-from ..features.events import EventState, find_events
+from ..features.events import EventState, Labels, find_events
 from ..snapshot.snapshot import Snapshot
 from .contract import all_regimes
 
@@ -17,7 +17,7 @@ BELT = 5  # degrees of latitude
 _on_snapshots = Cache(np.inf)
 
 
-def events_in(snapshot: Snapshot, regime: str) -> tuple[list[EventState], Indices]:
+def events_in(snapshot: Snapshot, regime: str) -> tuple[list[EventState], Labels]:
     """A regime's events, and for each point its event's place in that list, or -1."""
     own = all_regimes().get(regime)
     of_storms = bool(own and own.uses_storms)

@@ -13,7 +13,7 @@ from ...core import sphere
 from ...core.arrays import Field, Indices
 from ...core.compiled import kernel
 from ...core.memory import Cache
-from ...features.events import NONE
+from ...features.events import NONE, Labels
 from ...grids.grid import SEAM, Grid
 
 SIZE = 60e3  # m
@@ -81,7 +81,7 @@ class Extent(NamedTuple):
         return self.inside, self.around
 
 
-def extents(boxes: Boxes, labels: Indices, count: int) -> list[Extent]:
+def extents(boxes: Boxes, labels: Labels, count: int) -> list[Extent]:
     """One for each event. `labels` are those of `find_events`."""
     label = labels[boxes.point]
     usable = np.flatnonzero(boxes.area > 0).astype(np.int32)
