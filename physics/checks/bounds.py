@@ -1,8 +1,9 @@
 """What moisture cannot do: exceed saturation by much, or be negative."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
+from math import isfinite
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .contract import Check, Measured, Measurement, Output, Residual, Summary
 from .residuals import residual_rule
 from .rules import Rule, Symptom
 from .shared import tables
+from .shared.levels import each_field
 
 RAIN_SLACK = 0.05  # kg/m2; the difference of two rounded running totals dips below zero
 CLOUD_SLACK = 1e-7  # kg/kg; a thousandth of a thin cloud's water
@@ -112,11 +114,20 @@ def _negative(flags: Field, variable: str, level: float | None = None) -> Residu
     return Residual((flags,), level, variable=variable, parts=parts, sampled=level is not None)
 
 
-def _extreme(
-    metric: str, variable: str, value: float, level: float | None = None
+def _extremes(
+    metric: str, variable: str, values: Iterable[float], level: float | None = None
 ) -> Iterator[Measurement]:
-    if np.isfinite(value):
-        yield Measurement(f"{metric} {variable}", value, level)
+    """`values` are those of each snapshot of a stack."""
+    for position, value in enumerate(values):
+        if isfinite(value):
+            yield Measurement(f"{metric} {variable}", value, level, position)
+
+
+def _packings(snapshot: Snapshot) -> tuple[float, ...]:
+    fields = each_field(snapshot, ("precipitation", "d2m", "t2m", *WATER_ALOFT))
+    return tuple(
+        snapshot.forecast.precision(name, snapshot.moment, level) for name, level in fields
+    )
 
 
 def evaluate(snapshot: Snapshot) -> Output:
@@ -125,15 +136,22 @@ def evaluate(snapshot: Snapshot) -> Output:
     def packing(variable: str, level: float | None = None) -> float:
         return snapshot.forecast.precision(variable, snapshot.moment, level)
 
+    def least(variable: str, level: float | None = None) -> Iterator[Measurement]:
+        values = (part.surveys[variable, level].least for part in snapshot.parts)
+        return _extremes("least", variable, values, level)
+
+    each = snapshot.by_moment
     if snapshot.has("precipitation"):
         rain = snapshot.field("precipitation")
         yield _negative(_flags(-rain, RAIN_SLACK + 2 * packing("precipitation")), "precipitation")
-        yield from _extreme("least", "precipitation", survey(rain)[0])
+        yield from least("precipitation")
     if snapshot.has("d2m", "t2m"):
         excess = snapshot.field("d2m") - snapshot.field("t2m")
         above = _flags(excess, DEW_POINT_SLACK + packing("d2m") + packing("t2m"))
         yield Residual((above,), variable="d2m", parts={"supersaturated": (above,)})
-        yield from _extreme("greatest_dew_point_excess", "d2m", survey(excess)[1])
+        yield from _extremes(
+            "greatest_dew_point_excess", "d2m", (survey(x)[1] for x in each(excess))
+        )
     aloft = [(name, level) for name in WATER_ALOFT for level in snapshot.levels(name)]
     for name, level in sorted(aloft, key=lambda entry: -entry[1]):
         humidity, slack = snapshot.field(name, level), LEAST_HUMIDITY_ERROR + packing(name, level)
@@ -144,16 +162,17 @@ def evaluate(snapshot: Snapshot) -> Output:
             temperature = snapshot.field("temperature", level)
             sampled = snapshot.sampled(name, level), snapshot.sampled("temperature", level)
             outside, above = _humidity_flags(*sampled, _bounds_table(level), slack)
-            greatest = _greatest_relative_humidity(
-                humidity, temperature, _bounds_table(level), 100.0 * level
+            greatest = (
+                _greatest_relative_humidity(*air, _bounds_table(level), 100.0 * level)
+                for air in zip(each(humidity), each(temperature), strict=True)
             )
             parts = {"supersaturated": (above,), "negative": (outside - above,)}
             yield Residual((outside,), level, variable=name, parts=parts, sampled=True)
-            yield from _extreme("greatest_relative_humidity", name, greatest, level)
+            yield from _extremes("greatest_relative_humidity", name, greatest, level)
         else:
             negative = _flags(-snapshot.grid.sampled(humidity), slack - _bounds_table(level)[-1, 2])
             yield _negative(negative, name, level)
-        yield from _extreme("least", name, snapshot.surveys[name, level].least, level)
+        yield from least(name, level)
 
 
 def summarise(measured: Measured) -> Summary:
@@ -208,6 +227,7 @@ BOUNDS = Check(
         "greatest_dew_point_excess": Metric("Dew point minus temperature, at any point", "K"),
     },
     evaluate=evaluate,
+    stacks=_packings,
     rules=rules,
     require=require,
     summarise=summarise,

@@ -42,11 +42,13 @@ MEAN_TEMPERATURE = 250.0  # K, only to give a layer's rough depth
 LEAST, BIN_WIDTH, BINS = -24.0, 0.25, 160  # K/km; the end bins take all that lies beyond
 
 
-def _histogram(lapse: Field, weight: Field) -> Doubles:
-    """The weight in each bin."""
+def _histograms(lapse: Field, weight: Field) -> Doubles:
+    """The weight in each bin, for each row of lapse rates."""
     place = np.clip((lapse.astype(np.float64) - LEAST) / BIN_WIDTH, 0, BINS - 1)
     bins = np.where(np.isfinite(lapse), place, BINS).astype(np.intp)
-    return np.asarray(np.bincount(bins, weight, BINS + 1)[:BINS], np.float64)
+    apart = bins + (BINS + 1) * np.arange(len(lapse))[:, None]
+    weights = np.bincount(apart.ravel(), weight, (BINS + 1) * len(lapse))
+    return np.asarray(weights.reshape(len(lapse), -1)[:, :BINS], np.float64)
 
 
 def evaluate(snapshot: Snapshot) -> Output:
@@ -73,8 +75,8 @@ def evaluate(snapshot: Snapshot) -> Output:
             blank_below_ground(overturned, ground, 100.0 * (bottom + SURFACE_LAYER))
         parts = {"unstable": (unstable,), "overturned": (overturned,)}
         yield Residual((lapse,), bottom, top, parts=parts, sampled=True)
-        for position, own in enumerate(lapse.reshape(len(snapshot.moments), -1)):
-            if total := (weights := _histogram(own, area)).sum():
+        for position, weights in enumerate(_histograms(snapshot.by_moment(lapse), area)):
+            if total := weights.sum():
                 yield Measurement(f"{top}", (weights / total).astype(np.float32), bottom, position)
 
 

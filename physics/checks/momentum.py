@@ -91,7 +91,7 @@ def summarise(measured: Measured) -> Summary:
     return Summary(assumptions=["Where omega is lacking, momentum leaves out vertical advection."])
 
 
-MOMENTUM = Check(
+MOMENTUM: Check = Check(
     name="momentum",
     rank=70,
     title="The momentum residual",
@@ -116,6 +116,7 @@ MOMENTUM = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=lambda snapshot: tendencies.kind_of_step(MOMENTUM.inputs, LONGEST_STEP, snapshot),
     is_balance=True,
     also_uses=("omega",),
     rules=rules,

@@ -5,25 +5,27 @@ outlier is a bump that no other variable shares, or a layer whose thickness does
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from math import log
+from collections.abc import Hashable, Iterator
+from math import isfinite, log
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Field, Indices
+from ..core.arrays import Doubles, Field, Indices
 from ..core.compiled import kernel
 from ..core.limits import at_most
 from ..core.metrics import Metric
 from ..core.words import place_name
+from ..forecast.model import Moment
 from ..grids.elevation import sampled_elevation, standard_surface_pressure
 from ..grids.grid import Grid
 from ..snapshot.snapshot import Snapshot
+from ..statistics.totals import Address
 from .agreement.sampling import layer_temperatures
-from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary, always
 from .rules import Rule, Symptom
 from .shared.levels import each_level
-from .shared.scores import score, summary_of
+from .shared.scores import contenders, score, summary_of
 
 LEAST_BUMP = {
     "geopotential": 900.0,
@@ -73,23 +75,34 @@ class Outlier(NamedTuple):
     top: float | None = None
 
 
-def _peak(first: Field, second: Field) -> tuple[float, int, float]:
-    """The largest magnitude of the sum and its place, and the RMS. A NaN counts as nothing."""
-    if not first.size:
-        return 0.0, 0, 0.0
+def _peaks(first: Field, second: Field) -> list[tuple[float, int, float]]:
+    """For each row: the largest magnitude of the sum and its place, and the RMS."""
     sizes, rms = _magnitudes(first, second)
-    at = int(sizes.argmax())
-    return sizes.item(at), at, rms
+    places = sizes.argmax(axis=1)
+    columns = sizes[np.arange(len(sizes)), places], places, rms
+    return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 @kernel
-def _magnitudes(first: Field, second: Field) -> tuple[Field, float]:
-    sizes, squares, count, zero = np.empty(first.size, np.float32), 0.0, 0, np.float32(0)
-    for i in range(first.size):
-        one, other = first[i], second[i]
-        size = abs(one + (other if other == other else zero)) if one == one else zero
-        sizes[i], squares, count = size, squares + size * size, count + (one == one)
-    return sizes, np.sqrt(squares / (count or 1))
+def _magnitudes(first: Field, second: Field) -> tuple[Field, Doubles]:
+    """A NaN counts as nothing."""
+    sizes, rms, zero = np.empty(first.shape, np.float32), np.empty(len(first)), np.float32(0)
+    for row in range(len(first)):
+        squares, count = 0.0, 0
+        for i in range(first.shape[1]):
+            one, other = first[row, i], second[row, i]
+            size = abs(one + (other if other == other else zero)) if one == one else zero
+            sizes[row, i], squares, count = size, squares + size * size, count + (one == one)
+        rms[row] = np.sqrt(squares / (count or 1))
+    return sizes, rms
+
+
+def _medians(rows: Field) -> Field:
+    """The median of the finite values in each row; NaN where there are none."""
+    known = np.isfinite(rows)
+    ranked, count = np.sort(np.where(known, rows, np.nan)), known.sum(axis=1, keepdims=True)
+    middle = np.take_along_axis(ranked, np.hstack([(count - 1) // 2, count // 2]), axis=1)
+    return np.asarray(middle.mean(axis=1, keepdims=True))
 
 
 def _around(grid: Grid, place: int, spacings: float) -> Indices:
@@ -101,7 +114,7 @@ def _around(grid: Grid, place: int, spacings: float) -> Indices:
     return np.asarray(places[grid.sample[places] == near], np.int32)
 
 
-def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterator[Outlier]:
+def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterator[Measurement]:
     scales = snapshot.small_scales_of(names, level)
     bands = {name: found[1:] for name, found in zip(names, scales, strict=True)}
     if not snapshot.dataset.knows_terrain and (level or np.inf) > CLEAR_OF_PLATEAUS:
@@ -109,39 +122,44 @@ def _bumps(snapshot: Snapshot, level: float | None, names: list[str]) -> Iterato
         ground = standard_surface_pressure(sampled_elevation(snapshot.grid))
         buried = ground < (100 * level + NEARLY_BURIED if level else LOW_GROUND)
         bands = {name: (np.where(buried, np.nan, a), b) for name, (a, b) in bands.items()}
-    peaks = {name: _peak(*band) for name, band in bands.items()}
-    for name, (size, place, usual) in peaks.items():
+    rows = {name: [*map(snapshot.by_moment, band)] for name, band in bands.items()}
+    peaks, grid = {name: _peaks(*band) for name, band in rows.items()}, snapshot.dataset.grid
+    for name in names:
         others = [other for other in names if other not in (name, VECTORS.get(name))]
         others = [other for other in others if other != "specific_humidity"]
-        if not others:
-            continue
-        limit = max(LEAST_BUMP[name], LONELY * ORDINARY * usual)
-        if size > LEAST_BUMP[name]:
-            near = _around(snapshot.grid, place, NEAR)
-            others_there = max(
-                _peak(*(part[near] for part in bands[other]))[0] / (peaks[other][2] or np.inf)
-                for other in others
+        for position, (size, place, usual) in enumerate(peaks[name] if others else ()):
+            limit = max(LEAST_BUMP[name], LONELY * ORDINARY * usual)
+            if size > LEAST_BUMP[name]:
+                near = [[position]], _around(grid, place, NEAR)
+                others_there = max(
+                    _peaks(*(part[near] for part in rows[other]))[0][0]
+                    / (peaks[other][position][2] or np.inf)
+                    for other in others
+                )
+                limit = max(limit, LONELY * others_there * usual)
+            yield Measurement(
+                "main", Outlier(name, size, limit, grid.sample.item(place)), level, position
             )
-            limit = max(limit, LONELY * others_there * usual)
-        yield Outlier(name, size, limit, int(snapshot.grid.sample[place]))
 
 
-def _hot_spot(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Outlier]:
+def _hot_spots(snapshot: Snapshot, bottom: float, top: float) -> Iterator[Measurement]:
     grid, depth, known = snapshot.grid, log(bottom / top), snapshot.dataset.knows_terrain
     if depth > DEEPEST_LAYER or not (known or bottom <= CLEAR_OF_PLATEAUS):
         return
     misfit = np.subtract(*layer_temperatures(snapshot, bottom, top))
     if known and snapshot.ground is not None:
         misfit[grid.sampled(snapshot.ground) < 100 * bottom + CLEAR_OF_GROUND] = np.nan
-    some = misfit[:: max(1, misfit.size // 4000)]
-    if not (some := some[np.isfinite(some)]).size:
-        return
-    usual = np.median(some)
-    size, place, _ = _peak(misfit, np.full_like(misfit, -usual))
+    misfit = snapshot.by_moment(misfit)
+    some = misfit[:, :: max(1, misfit.shape[1] // 4000)]
+    usual = _medians(some)
+    peaks = _peaks(misfit, np.repeat(-usual, misfit.shape[1], axis=1))
     # A misfit that is everywhere is for `thickness` to tell.
-    limit = LEAST_MISFIT + (MISFIT_ALOFT if top < TROPOPAUSE else MISFIT) * depth
-    limit += 12 * np.median(np.abs(some - usual))
-    yield Outlier("temperature", size, float(limit), int(grid.sample[place]), top)
+    limits = 12 * _medians(np.abs(some - usual)).ravel()
+    limits += LEAST_MISFIT + (MISFIT_ALOFT if top < TROPOPAUSE else MISFIT) * depth
+    for position in np.flatnonzero(np.isfinite(limits)).tolist():
+        size, place, _ = peaks[position]
+        spot = Outlier("temperature", size, limits.item(position), grid.sample.item(place), top)
+        yield Measurement("misfit", spot, bottom, position)
 
 
 def evaluate(snapshot: Snapshot) -> Output:
@@ -152,26 +170,44 @@ def evaluate(snapshot: Snapshot) -> Output:
         if level and level < HIGHEST_LEVEL:
             return
         yield LevelBarrier(level)
-        found = [Measurement("main", bump, level) for bump in _bumps(snapshot, level, names)]
-        if level in below:
-            spots = _hot_spot(snapshot, below[level], level)
-            found += [Measurement("misfit", spot, below[level]) for spot in spots]
-        yield from found
+        # All at once, while the level is in memory.
+        yield from [
+            *_bumps(snapshot, level, names),
+            *(_hot_spots(snapshot, below[level], level) if level in below else ()),
+        ]
+
+
+def _history(moment: Moment, found: Measurement) -> Hashable:
+    """The same for one field's outliers at every lead of a run."""
+    return (
+        found.name,
+        found.value.top or found.value.variable,
+        found.level,
+        moment.start,
+        moment.member,
+    )
 
 
 def summarise(measured: Measured) -> Summary:
     """Judges each outlier against its own limit, and keeps its size by lead."""
     grid, readings = measured.grid, []
     sizes: dict[object, dict[float, float]] = defaultdict(dict)
+    finite = [(moment, found) for moment, found in measured.own if isfinite(found.value.size)]
+    zones = np.take(grid.zones, grid.zone[[found.value.point for _, found in finite]]).tolist()
+    places = []
     for moment, found in measured.own:
+        sizes[_history(moment, found)][moment.lead_hours] = found.value.size
+    for (moment, found), zone in zip(finite, zones, strict=True):
+        place = found.value.variable, "all", found.level, found.value.top, moment.lead_hours
+        places.append((Address("outliers", found.name, *place), zone))
+    for position in contenders(places, [each.value.size - each.value.limit for _, each in finite]):
+        (moment, found), zone = finite[position], zones[position]
         name, size, limit, point, top = found.value
-        by_lead = sizes[found.name, top or name, found.level, moment.start, moment.member]
-        by_lead[moment.lead_hours] = size
+        by_lead = sizes[_history(moment, found)]
         limits = at_most(limit, FAILING * limit)
         rule = Rule(HOT_SPOT, limits, accuses=AIR) if top else Rule(BUMP, limits)
         notes = {"place": place_name(grid.latitude[point], grid.longitude[point])}
         what = "outliers", found.name, (name, found.level), size
-        zone = grid.zones[grid.zone[point]]
         readings.append(score(*what, rule, moment, zone, top, notes=notes, by_lead=by_lead))
     return summary_of(measured.forecast, readings)
 
@@ -188,6 +224,7 @@ OUTLIERS = Check(
         "misfit": Metric("The largest local hydrostatic residual", "K"),
     },
     evaluate=evaluate,
+    stacks=always,
     also_uses=("specific_humidity",),
     any_input=LEAST_BUMP,
     summarise=summarise,

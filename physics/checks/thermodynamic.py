@@ -76,7 +76,7 @@ def rules(cells: Cells) -> Iterator[Rule]:
         yield residual_rule(cells, limit=2.0 if is_free else np.nan, symptom=UNFORCED)
 
 
-THERMODYNAMIC = Check(
+THERMODYNAMIC: Check = Check(
     name="thermodynamic",
     rank=80,
     title="The implied heating",
@@ -96,6 +96,7 @@ THERMODYNAMIC = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=lambda snapshot: tendencies.kind_of_step(THERMODYNAMIC.inputs, LONGEST_STEP, snapshot),
     rules=rules,
     require=require,
     across_grids="never",

@@ -1,5 +1,8 @@
 """Names for the arrays that the science passes around."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,3 +22,8 @@ def plain(values: Field) -> Field:
     return (
         values if values.dtype == np.float32 and values.flags.carray else values.astype(np.float32)
     )
+
+
+def rows_of(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Arrays of one shape along a new first axis. A single one is not copied."""
+    return arrays[0][None] if len(arrays) == 1 else np.array(arrays)

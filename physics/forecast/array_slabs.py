@@ -1,6 +1,7 @@
-"""The fields of one labelled variable, read one at a time."""
+"""The fields of one labelled variable, read one or a few at a time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -60,13 +61,18 @@ class ArraySlabs(Slabs):
         return tuple(index)
 
     def read(self, slab: int) -> Field:
-        values = self._unpacked(slab)
-        if (
-            self._valid_range
-            and (marked := gaps.marked_missing(values, *self._valid_range)) is not None
-        ):
-            values[marked] = np.nan
+        values: Field = self.read_many([slab])[0]
         return values
+
+    def read_many(self, slabs: Sequence[int]) -> Field:
+        fields = self._unpacked(slabs)
+        for values in fields if self._valid_range else ():
+            if (marked := self._marked_missing(values)) is not None:
+                values[marked] = np.nan
+        return fields
+
+    def _marked_missing(self, values: Field) -> Mask | None:
+        return self._valid_range and gaps.marked_missing(values, *self._valid_range)
 
     @property
     def is_as_stored(self) -> bool:
@@ -83,24 +89,22 @@ class ArraySlabs(Slabs):
         )
 
     def known_gaps(self, slab: int) -> Mask | None:
-        return self._valid_range and gaps.marked_missing(self._unpacked(slab), *self._valid_range)
+        return self._valid_range and self._marked_missing(self._unpacked([slab])[0])
 
-    def _unpacked(self, slab: int) -> Field:
-        index = self.index(slab)
-        stored = self._array.read(index).transpose(self._order)
-        fill = self._default_fill
-        unwritten = None if fill is None else gaps.never_written(stored, fill)
-        values: Field = self._packing.unpack(stored, np.float32)
-        if unwritten is not None:
-            values[unwritten] = np.nan
-        is_whole = not self._is_state or slab in self._zero_filled
-        if not is_whole and (absent := self._array.unwritten(index)) is not None:
-            values[absent.transpose(self._order)] = np.nan
-        if self._has_versions:
-            for version in values[1:]:
+    def _unpacked(self, slabs: Sequence[int]) -> Field:
+        indices, fill = [*map(self.index, slabs)], self._default_fill
+        stored = self._array.read_many(indices).transpose(0, *(1 + axis for axis in self._order))
+        unwritten = [None if fill is None else gaps.never_written(each, fill) for each in stored]
+        fields: Field = self._packing.unpack(stored, np.float32)
+        for slab, index, values, never in zip(slabs, indices, fields, unwritten, strict=True):
+            if never is not None:
+                values[never] = np.nan
+            is_whole = not self._is_state or slab in self._zero_filled
+            if not is_whole and (absent := self._array.unwritten(index)) is not None:
+                values[absent.transpose(self._order)] = np.nan
+            for version in values[1:] if self._has_versions else ():
                 np.copyto(values[0], version, where=np.isnan(values[0]))
-            values = values[0]
-        return values.ravel()
+        return (fields[:, 0] if self._has_versions else fields).reshape(len(slabs), -1)
 
     def precision(self, slab: int) -> float:
         return self._step

@@ -1,6 +1,6 @@
 """The Forecast that `open_forecast` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -53,9 +53,18 @@ class AssembledForecast(Forecast):
             return values
         return np.full(self.geometry.size, np.nan, np.float32)
 
+    def read_many(
+        self, variable: str, moments: Sequence[Moment], level: float | None = None
+    ) -> Field:
+        found = [address for moment in moments if (address := self._find(variable, moment, level))]
+        if self._repeated or len(found) < len(moments):
+            return super().read_many(variable, moments, level)
+        return self._fields[variable].read_many([number for number, _ in found], found[0][1])
+
     def has(self, variable: str, moment: Moment, level: float | None = None) -> bool:
-        levels = self.variables.get(variable) if level is None else None
-        return any(self._find(variable, moment, each) for each in levels or [level])
+        if level is None and (levels := self.variables.get(variable)):
+            return any(self._find(variable, moment, each) for each in levels)
+        return self._find(variable, moment, level) is not None
 
     def precision(self, variable: str, moment: Moment, level: float | None = None) -> float:
         address = self._find(variable, moment, level)

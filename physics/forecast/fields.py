@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from ..core.arrays import Field, Mask
+from ..core.arrays import Field, Mask, rows_of
 
 SINGLE = 0.0
 """The level of a variable that has only one."""
@@ -20,6 +20,10 @@ class Fields(ABC):
     @abstractmethod
     def read(self, moment: int, level: float) -> Field:
         """A field as a new array. It must be present."""
+
+    def read_many(self, moments: Sequence[int], level: float) -> Field:
+        """A new array with a row for each moment."""
+        return rows_of([self.read(moment, level) for moment in moments])
 
     @abstractmethod
     def precision(self, moment: int, level: float) -> float:

@@ -59,12 +59,13 @@ class Selection:
     positions: tuple[Positions, ...]
 
     def apply(self, values: Field) -> Field:
-        """The chosen points of a flat field, in their new order."""
-        values = values.reshape(self.shape)
+        """The chosen points of a flat field, or of one in each row, in their new order."""
+        rows = values.shape[:-1]
+        values = values.reshape(*rows, *self.shape)
         for axis, positions in enumerate(self.positions):
             if not np.array_equal(positions, np.arange(self.shape[axis])):
-                values = values.take(positions, axis)
-        return values.ravel()
+                values = values.take(positions, len(rows) + axis)
+        return values.reshape(*rows, -1)
 
 
 def selection(shape: tuple[int, ...], *positions: Positions) -> list[Selection]:

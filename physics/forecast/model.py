@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-import numpy as np
-
-from ..core.arrays import Field, Mask
+from ..core.arrays import Field, Mask, rows_of
 from ..core.geometry import Geometry
 
 
@@ -58,7 +56,7 @@ class Forecast(ABC):
         self, variable: str, moments: Sequence[Moment], level: float | None = None
     ) -> Field:
         """A new array with a row for each moment. They must all have the field, or all lack it."""
-        return np.array([self.read(variable, moment, level) for moment in moments])
+        return rows_of([self.read(variable, moment, level) for moment in moments])
 
     def has(self, variable: str, moment: Moment, level: float | None = None) -> bool:
         """Whether a field is there.

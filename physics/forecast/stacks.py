@@ -1,12 +1,13 @@
 """What every format is read into: stacks of labelled 2-D fields, read on demand."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Doubles, Field, Mask
+from ..core.arrays import Doubles, Field, Mask, rows_of
 from ..core.errors import InputError
 from ..core.read_options import ReadOptions
 from ..formats import limits
@@ -35,6 +36,10 @@ class Slabs(ABC):
     @abstractmethod
     def read(self, slab: int) -> Field:
         """A new flat array in the order of the mesh and in the file's units."""
+
+    def read_many(self, slabs: Sequence[int]) -> Field:
+        """Several such arrays, a row each."""
+        return rows_of([self.read(slab) for slab in slabs])
 
     @abstractmethod
     def precision(self, slab: int) -> float:

@@ -31,9 +31,15 @@ class Origin(NamedTuple):
 
     def read(self, slab: int) -> Field:
         """A field in SI units and in the grid's order of points."""
-        values = self.slabs.read(slab)
+        values: Field = self.read_many([slab])[0]
+        return values
+
+    def read_many(self, slabs: Sequence[int]) -> Field:
+        """Several such fields, a row each."""
+        values = self.slabs.read_many(slabs)
         if self.repeated:
-            self.repeated.check(values, f"'{self.name}'", self.slabs.precision(slab), False)
+            for slab, field in zip(slabs, values, strict=True):
+                self.repeated.check(field, f"'{self.name}'", self.slabs.precision(slab), False)
         for selection in self.selections:
             values = selection.apply(values)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -137,6 +143,13 @@ class Stored(Fields):
 
     def read(self, moment: int, level: float) -> Field:
         return self.origin(moment, level).read(int(self._slab[moment, self.levels.index(level)]))
+
+    def read_many(self, moments: Sequence[int], level: float) -> Field:
+        slots = list(moments), self.levels.index(level)
+        if np.ptp(origins := self._origin[slots]):
+            return super().read_many(moments, level)
+        origin: Origin = self.origins[origins[0]]
+        return origin.read_many(self._slab[slots].tolist())
 
     def precision(self, moment: int, level: float) -> float:
         slab = int(self._slab[moment, self.levels.index(level)])

@@ -2,13 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.arrays import rows_of
 from . import limits
 
 Index = tuple[int | None, ...]
@@ -38,6 +39,10 @@ class Array(ABC):
     @abstractmethod
     def read(self, index: Index) -> NDArray[Any]:
         """The selected values as stored, in a new array that the caller may change."""
+
+    def read_many(self, indices: Sequence[Index]) -> NDArray[Any]:
+        """Several selections of the same axes, along a new first axis."""
+        return rows_of([self.read(index) for index in indices])
 
     def unwritten(self, index: Index) -> NDArray[np.bool_] | None:
         """Where a selection lies in chunks that were never stored; None if nowhere."""

@@ -1,6 +1,5 @@
 """Heavy precipitation: where much fell in the day up to each time."""
 
-from bisect import bisect_left
 from datetime import timedelta
 
 from pydantic import Field, PositiveFloat
@@ -38,20 +37,18 @@ def _window(
     """The accumulations that join end to end back from a moment, and the hours that they span."""
     forecast, run = dataset.forecast, dataset.timeline.run(last)
     parts: list[Moment] = []
-    span = 0.0
-    while True:
-        end = last.valid - timedelta(hours=span)
-        moment = run[bisect_left(run, end, key=lambda moment: moment.valid)]
-        known = moment.valid == end and forecast.has("precipitation", moment)
-        hours = forecast.accumulation_hours("precipitation", moment) if known else None
-        if (
-            not hours
-            or hours < SLACK_HOURS
-            or (parts and span + hours > thresholds.window_hours + SLACK_HOURS)
-        ):
-            return parts, span
+    span, end = 0.0, last.valid
+    for position in range(dataset.timeline.position(last), -1, -1):
+        if (valid := (moment := run[position]).valid) > end:
+            continue
+        hours = forecast.accumulation_hours("precipitation", moment) if valid == end else None
+        if not hours or hours < SLACK_HOURS or not forecast.has("precipitation", moment):
+            break
+        if parts and span + hours > thresholds.window_hours + SLACK_HOURS:
+            break
         parts.append(moment)
-        span += hours
+        span, end = span + hours, end - timedelta(hours=hours)
+    return parts, span
 
 
 def define(dataset: Dataset, thresholds: PrecipitationThresholds) -> str:

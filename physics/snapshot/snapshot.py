@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core import constants
 from ..core.arrays import Field, Mask
@@ -114,6 +115,10 @@ class Snapshot:
     def parts(self) -> Sequence[Snapshot]:
         """The snapshot of each of the `moments`."""
         return (self,)
+
+    def by_moment(self, field: NDArray[Any]) -> NDArray[Any]:
+        """A view of a field, or of its sample, with a row for each of the `moments`."""
+        return field.reshape(len(self.moments), -1)
 
     def has(self, *variables: str) -> bool:
         """Whether all the variables are stored at this moment."""
@@ -336,7 +341,7 @@ class Snapshot:
     def neighbour(self, steps: int) -> Snapshot | None:
         """The cached snapshot so many steps later in the same run; None outside the run."""
         run = self.dataset.timeline.run(self.moment)
-        index = run.index(self.moment) + steps
+        index = self.dataset.timeline.position(self.moment) + steps
         if not 0 <= index < len(run):
             return None
         if steps not in self._neighbours:

@@ -36,6 +36,11 @@ class _ReadTogether(View):
             return self.source.read(variable, moment, level)
         return np.array(self._fields(variable, level)[row])
 
+    def read_many(
+        self, variable: str, moments: Sequence[Moment], level: float | None = None
+    ) -> Field:
+        return self.source.read_many(variable, moments, level)
+
     def has(self, variable: str, moment: Moment, level: float | None = None) -> bool:
         if moment in self._rows:
             return self._has(variable, level)
@@ -74,7 +79,7 @@ class Stack(Snapshot):
         return self._kept[name, level]
 
     def _read(self, variable: str, level: float | None) -> Field:
-        fields = self.dataset.forecast.read_many(variable, self.moments, level)
+        fields = self.forecast.read_many(variable, self.moments, level)
         missing = np.isnan(fields).mean(axis=1)
         if level is not None and self.ground is not None:
             fields[self.ground.reshape(fields.shape) < np.float32(100 * level)] = np.nan

@@ -21,10 +21,15 @@ class Timeline:
             self._valid_at[moment.valid].append(moment)
         self.runs = list(runs.values())
         self._run_of = {moment: run for run in self.runs for moment in run}
+        self._position = {moment: at for run in self.runs for at, moment in enumerate(run)}
 
     def run(self, moment: Moment) -> list[Moment]:
         """The moments of the same start and member, in order of time."""
         return self._run_of[moment]
+
+    def position(self, moment: Moment) -> int:
+        """A moment's index in its `run`."""
+        return self._position[moment]
 
     def valid_at(self, time: datetime) -> list[Moment]:
         """The moments with this valid time."""

@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import compress
+from math import isfinite
 
 import numpy as np
 
-from ...core.arrays import Field
+from ...core.arrays import Doubles, Field
 from ...core.errors import Unavailable
 from ...core.limits import at_least
 from ...core.metrics import Metric
 from ...grids.scattered import scattered
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import FEWEST_IN_A_CELL
-from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary, always
 from ..rules import Rule, Symptom
 from ..shared.levels import Key, each_field
 from ..shared.scores import score, summary_of
@@ -48,49 +50,59 @@ def require(dataset: Dataset) -> None:
 
 def evaluate(snapshot: Snapshot) -> Output:
     """Compares a few points of each field with those of every other in the same units."""
-    points = snapshot.grid.sample[np.concatenate(list(scattered(snapshot.grid).values()))]
+    grid = snapshot.dataset.grid
+    points = grid.sample[np.concatenate(list(scattered(grid).values()))]
     groups: dict[str, dict[Key, Field]] = defaultdict(dict)
     for name, level in each_field(snapshot, ALIKE):
         yield LevelBarrier(level)
-        values = snapshot.field(name, level)[points]
-        if np.unique(values[np.isfinite(values)]).size >= FEWEST_VALUES:
-            groups[ALIKE[name]][name, level] = values
+        groups[ALIKE[name]][name, level] = snapshot.by_moment(snapshot.field(name, level))[
+            :, points
+        ]
     for fields in groups.values():
-        yield from _nearest(snapshot, fields)
+        values = np.stack(list(fields.values()), axis=1)  # by snapshot, field and point
+        ranked = np.sort(np.where(np.isfinite(values), values, np.nan))
+        is_varied = 1 + np.count_nonzero(np.diff(ranked) > 0, axis=2) >= FEWEST_VALUES
+        for varied in np.unique(is_varied[is_varied.any(axis=1)], axis=0):
+            positions = np.flatnonzero((is_varied == varied).all(axis=1))
+            keys = [*compress(fields, varied)]
+            yield from _nearest(snapshot, positions.tolist(), keys, values[positions][:, varied])
 
 
-def _nearest(snapshot: Snapshot, fields: dict[Key, Field]) -> Iterator[Measurement]:
+def _distances(fields: Field) -> Doubles:
+    """By snapshot: how far each field is from each earlier one, over its spread; else infinite."""
+    values = fields.astype(np.float64)
+    known = np.isfinite(values).astype(np.float64)
+    values -= np.nanmean(values, axis=(1, 2), keepdims=True)
+    spread, values = np.nanstd(values, axis=2, keepdims=True), np.nan_to_num(values)
+    squares, shared = values**2 @ known.mT, known @ known.mT
+    apart: Doubles = (
+        np.sqrt(np.abs(squares + squares.mT - 2 * values @ values.mT) / shared) / spread
+    )
+    apart[(shared < FEWEST_IN_A_CELL) | ~np.tri(values.shape[1], k=-1, dtype=bool)] = np.inf
+    return apart
+
+
+def _nearest(
+    snapshot: Snapshot, positions: list[int], keys: list[Key], fields: Field
+) -> Iterator[Measurement]:
     """For each variable, the closest that any of its fields comes to an earlier one."""
-    keys, values = list(fields), np.array(list(fields.values()), np.float64)
-    known, values = np.isfinite(values).astype(np.float64), values - np.nanmean(values)
-    spread, values = np.nanstd(values, axis=1), np.nan_to_num(values)
-    squares, shared = values**2 @ known.T, known @ known.T
-    apart = np.sqrt(np.abs(squares + squares.T - 2 * values @ values.T) / shared) / spread[:, None]
-    apart[(shared < FEWEST_IN_A_CELL) | ~np.tri(len(keys), k=-1, dtype=bool)] = np.inf
-    names = np.array([name for name, _ in keys])
+    apart, names = _distances(fields), np.array([name for name, _ in keys])
     if not snapshot.dataset.knows_terrain:
-        low = np.array([(level or 0) >= MAY_BE_BURIED for _, level in keys])
-        apart[np.outer(low, low) & (names[:, None] == names) & _filled_downward(apart, names)] = (
-            np.inf
-        )
+        low, same = np.array([(p or 0) >= MAY_BE_BURIED for _, p in keys]), names[:, None] == names
+        is_like_lowest = apart[:, np.arange(len(keys)), same.argmax(axis=1), None] < SAME
+        apart[np.outer(low, low) & same & is_like_lowest] = np.inf
     for name in dict.fromkeys(names.tolist()):
         own = np.flatnonzero(names == name)
-        between_levels = apart[np.ix_(own, own)]
-        if (
-            (between_levels[1:, 0] < SAME).all()
-            and name != "geopotential"
-            and _is_smooth(snapshot, keys[own[0]])
-        ):
-            apart[np.ix_(own, own)] = np.inf  # an idealised flow, the same at all heights
-        row, column = np.unravel_index(np.argmin(apart[own]), (own.size, len(keys)))
-        yield Measurement("nearest", (keys[own[row]], keys[column], apart.item(own[row], column)))
-
-
-def _filled_downward(apart: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """The fields that are the same as their variable's lowest level."""
-    lowest = np.argmax(names[:, None] == names, axis=1)
-    filled: np.ndarray = (apart[np.arange(len(names)), lowest] < SAME)[:, None]
-    return filled
+        is_uniform = (apart[:, own[1:], own[0]] < SAME).all(axis=1) & (own.size > 1)
+        for at in np.flatnonzero(is_uniform & (name != "geopotential")):
+            if _is_smooth(snapshot.parts[positions[at]], keys[own[0]]):
+                apart[at][np.ix_(own, own)] = np.inf  # an idealised flow, the same at all heights
+        each = apart[:, own].reshape(len(positions), -1)
+        for position, nearest, least in zip(positions, each.argmin(1), each.min(1), strict=True):
+            if isfinite(least):
+                row, column = divmod(int(nearest), len(keys))
+                found = keys[own[row]], keys[column], float(least)
+                yield Measurement("nearest", found, position=position)
 
 
 def _is_smooth(snapshot: Snapshot, key: Key) -> bool:
@@ -119,6 +131,7 @@ COPIES = Check(
     inputs=(),
     metrics={"main": Metric("Distance to the nearest other field, over its own spread", "1")},
     evaluate=evaluate,
+    stacks=always,
     require=require,
     summarise=summarise,
     has_usual_size=False,

@@ -112,8 +112,7 @@ def evaluate(snapshot: Snapshot) -> Output:
         latitude = np.abs(snapshot.grid.sampled(snapshot.grid.latitude))
         cloudy = (latitude < DESERTS_FROM) | (latitude > DESERTS_TO)
         moist = np.where(cloudy & ~np.isnan(wettest), flag(wettest > NEAR_SATURATION), NAN)
-        by_snapshot = wettest.reshape(len(snapshot.moments), -1)
-        curvature = np.diff(by_snapshot, 2, prepend=NAN, append=NAN)
+        curvature = np.diff(snapshot.by_moment(wettest), 2, prepend=NAN, append=NAN)
         parts = {"patchiness": (np.abs(curvature).ravel(),)}
         yield Residual((moist,), metric="near_saturation", parts=parts, sampled=True)
     if humid and rising:

@@ -8,7 +8,7 @@ from ...core.errors import Unavailable
 from ...core.metrics import Metric
 from ...core.variables import UPPER_AIR
 from ...snapshot.snapshot import Dataset, Snapshot
-from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary, always
 from ..rules import Reading
 from ..shared.levels import Key, each_field
 from ..shared.point_samples import FieldHistory, PointSample, runs, sample_places
@@ -31,17 +31,21 @@ def require(dataset: Dataset) -> None:
 
 def evaluate(snapshot: Snapshot) -> Output:
     """Keeps a few points of each field, and of its advection."""
-    places = sample_places(snapshot.forecast, snapshot.grid)
-    points = {zone: snapshot.grid.sample[own] for zone, own in places.items()}
+    grid = snapshot.dataset.grid
+    places = sample_places(snapshot.forecast, grid)
+    points = {zone: grid.sample[own] for zone, own in places.items()}
     fields: dict[str, dict[Key, Field]] = defaultdict(dict)
     advection = drivers.Advection(snapshot)
     for key in each_field(snapshot, VARIABLES):
         yield LevelBarrier(key[1])
         advection.take(key)
         for zone, own in points.items():
-            fields[zone][key] = snapshot.field(*key)[own]
+            fields[zone][key] = snapshot.by_moment(snapshot.field(*key))[:, own]
     for zone, taken in fields.items():
-        yield Measurement("sample", PointSample.of(zone, taken | advection.rates(places[zone])))
+        for position, sample in enumerate(
+            PointSample.each(zone, taken | advection.rates(places[zone]))
+        ):
+            yield Measurement("sample", sample, position=position)
 
 
 def _scores(measured: Measured, assumptions: set[str]) -> Iterator[Reading]:
@@ -93,6 +97,7 @@ EVOLUTION = Check(
         "sunward": Metric("Correlation of the change in t2m with that in the sun's height", "1"),
     },
     evaluate=evaluate,
+    stacks=always,
     any_input=VARIABLES,
     require=require,
     summarise=summarise,

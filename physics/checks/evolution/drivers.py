@@ -82,7 +82,7 @@ class Advection:
             self._planes[key] = self._snapshot.grid.broad.plane(self._snapshot.sampled(*key))
 
     def rates(self, places: Indices) -> dict[Key, Field]:
-        """The advection per hour of each carried field, at some places of the sample."""
+        """The advection per hour of each carried field, by snapshot and place in the sample."""
         if not self._steering:
             return {}
         broad, planes = self._snapshot.grid.broad, [self._planes[key] for key in self._steering]
@@ -93,12 +93,15 @@ class Advection:
         else:
             u, v = (plane.value for plane in planes)
         found: dict[Key, Field] = {}
+        each, size = self._snapshot.by_moment, self._snapshot.dataset.grid.sample.size
+        places = places + size * np.arange(len(self._snapshot.moments), dtype=np.int32)[:, None]
+        mean_u, mean_v = _means(each(u)), _means(each(v))
         for (name, level), plane in self._planes.items():
             if (name, level) in self._carried and (name, level) != self._steering[0]:
                 rate = -3600 * (u * plane.east + v * plane.north)
                 most = 3600 * np.hypot(u, v) * np.hypot(plane.east, plane.north)
                 found[ADVECTION + name, level] = broad.at_places(rate, places)
-                drift = -3600 * (_mean(u) * plane.east + _mean(v) * plane.north)
+                drift = -3600 * (mean_u * plane.east + mean_v * plane.north)
                 found[DRIFT + name, level] = broad.at_places(drift, places)
                 if name in ("temperature", "mslp", "geopotential"):
                     found[CROSSING + name, level] = broad.at_places(most, places)
@@ -122,8 +125,10 @@ def is_steady(histories: Mapping[Key, FieldHistory]) -> bool:
     )
 
 
-def _mean(values: Field) -> np.float32:
-    return np.float32(np.nansum(values) / max(int(np.isfinite(values).sum()), 1))
+def _means(rows: Field) -> Field:
+    """A flat field that has, at each point, the mean of its row."""
+    means = np.nansum(rows, axis=1) / np.maximum(np.isfinite(rows).sum(axis=1), 1)
+    return np.repeat(means.astype(np.float32), rows.shape[1])
 
 
 def _rms(values: Doubles) -> float:

@@ -23,15 +23,20 @@ NO_ROWS = (
 def evaluate(snapshot: Snapshot) -> Output:
     """Looks for patterns in each field, and keeps a sample of its grid-scale detail."""
     detail = imprint.DetailSampler(snapshot)
-    found: list[Pattern] = []
+    found: list[list[Pattern]] = [[] for _ in snapshot.parts]
+    searched = (
+        [*zip(snapshot.parts, found, strict=True)] if index_blocks(snapshot.dataset.grid) else []
+    )
     for name, level in each_field(snapshot, LEAST):
         if level and level < HIGHEST_LEVEL:
             break
         yield LevelBarrier(level)
-        found += search.patterns_in(snapshot, name, level)
+        for part, own in searched:
+            own += search.patterns_in(part, name, level)
         detail.take(name, level)
-    yield Measurement("patterns", search.worth_keeping(found))
-    yield from (Measurement("detail", sample) for sample in detail.samples())
+    for position, own in enumerate(found):
+        yield Measurement("patterns", search.worth_keeping(own), position=position)
+    yield from detail.samples()
 
 
 def summarise(measured: Measured) -> Summary:
@@ -80,6 +85,7 @@ PATTERNS = Check(
         ),
     },
     evaluate=evaluate,
+    stacks=imprint.lasts_long,
     any_input=LEAST,
     summarise=summarise,
     has_usual_size=False,

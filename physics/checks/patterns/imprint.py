@@ -16,7 +16,7 @@ from ...forecast.model import Forecast
 from ...grids.grid import Grid
 from ...snapshot.snapshot import Snapshot
 from ..agreement.sampling import over_water
-from ..contract import Series
+from ..contract import Measurement, Series
 from ..rules import Reading, Rule, Symptom
 from ..shared.levels import Key
 from ..shared.point_samples import PointSample, runs, sample_places
@@ -38,30 +38,40 @@ IMPRINT = Symptom(
 )
 
 
+def lasts_long(snapshot: Snapshot) -> bool:
+    """Whether the snapshot's run is long enough to show a print."""
+    run = snapshot.dataset.timeline.run(snapshot.moment)
+    return (run[-1].valid - run[0].valid).total_seconds() >= 3600 * APART
+
+
 class DetailSampler:
     """Keeps the grid band of each field at a few points."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._fields: dict[str, dict[Key, Field]] = defaultdict(dict)
-        run = snapshot.dataset.timeline.run(snapshot.moment)
-        lasts = (run[-1].valid - run[0].valid).total_seconds() >= 3600 * APART
-        self._places = sample_places(snapshot.forecast, snapshot.grid) if lasts else {}
-        self._water = over_water(snapshot) if lasts else None
+        lasts = lasts_long(snapshot)
+        self._places = sample_places(snapshot.forecast, snapshot.dataset.grid) if lasts else {}
+        water = over_water(snapshot) if lasts else None
+        self._water = None if water is None else snapshot.by_moment(water)
 
     def take(self, name: str, level: float | None) -> None:
         """Adds one field."""
         aloft = level is not None and level <= CLEAR_OF_TERRAIN
         for zone, places in self._places.items():
             if name not in FEEL_COASTS and (aloft or self._water is not None):
-                detail = self._snapshot.small_scales(name, level).grid[places]
+                detail = self._snapshot.by_moment(self._snapshot.small_scales(name, level).grid)[
+                    :, places
+                ]
                 if self._water is not None and not aloft:
-                    detail[~self._water[places]] = np.nan
+                    detail[~self._water[:, places]] = np.nan
                 self._fields[zone][name, level] = detail
 
-    def samples(self) -> Iterator[PointSample]:
-        """What was taken, by zone."""
-        return (PointSample.of(zone, fields) for zone, fields in self._fields.items())
+    def samples(self) -> Iterator[Measurement]:
+        """What was taken, by zone and snapshot."""
+        for zone, fields in self._fields.items():
+            for position, sample in enumerate(PointSample.each(zone, fields)):
+                yield Measurement("detail", sample, position=position)
 
 
 def scores(forecast: Forecast, grid: Grid, series: Series) -> Iterator[Reading]:

@@ -38,13 +38,15 @@ class PointSample(NamedTuple):
     shapes: NDArray[np.float16]
 
     @classmethod
-    def of(cls, zone: str, fields: dict[Key, Field]) -> "PointSample":
-        """Packs the values of the fields."""
-        values = np.array(list(fields.values()), np.float64)
-        least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-        middle, reach = (most + least)[:, None] / 2, (most - least)[:, None] / 2
+    def each(cls, zone: str, fields: dict[Key, Field]) -> Iterator["PointSample"]:
+        """Packs the values of fields that have a row for each snapshot of a stack."""
+        keys, values = tuple(fields), np.stack(list(fields.values()), axis=1, dtype=np.float64)
+        least, most = (end.reduce(values, axis=2, keepdims=True) for end in (np.fmin, np.fmax))
+        middle, reach = (most + least) / 2, (most - least) / 2
         shapes = ((values - middle) / np.where(reach > 0, reach, 1)).astype(np.float16)
-        return cls(zone, tuple(fields), np.hstack([middle, reach]), shapes)
+        return (
+            cls(zone, keys, *own) for own in zip(np.dstack([middle, reach]), shapes, strict=True)
+        )
 
     @property
     def fields(self) -> dict[Key, Doubles]:

@@ -1,6 +1,6 @@
 """For a check that gives each field one number, its score, and reports the worst of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isfinite
 from typing import Any
@@ -39,21 +39,40 @@ def excess(reading: Reading) -> float:
     return max(float(reading.value - above.warn), float(below.warn - reading.value))
 
 
+def contenders(places: Iterable[tuple[Address, str]], excesses: Sequence[float]) -> list[int]:
+    """The positions of the scores that `summary_of` has a use for, given each one's address,
+    zone and `excess`. A check with very many need make readings of only these."""
+    worst = _worst(places, excesses).values()
+    return sorted({*worst, *(at for at, beyond in enumerate(excesses) if beyond > 0)})
+
+
+def _worst(
+    places: Iterable[tuple[Address, str]], excesses: Sequence[float]
+) -> dict[tuple[Any, ...], int]:
+    """For each row, by its subject and its axes, the position of its worst score."""
+    worst: dict[tuple[Any, ...], int] = {}
+    for position, (address, zone) in enumerate(places):
+        subject = address[:3]
+        rows: list[tuple[Any, ...]] = [subject]
+        if zone != "all":
+            rows.append((*subject, ("zone", zone)))
+        if address.level:
+            rows.append((*subject, ("level_hpa", address.level), ("top_hpa", address.top)))
+        if address.lead is not None:
+            rows.append((*subject, ("lead_hours", address.lead)))
+        for row in rows:
+            if excesses[position] > excesses[worst.setdefault(row, position)]:
+                worst[row] = position
+    return worst
+
+
 def summary_of(forecast: Forecast, scores: Iterable[Reading]) -> Summary:
     """Each row has the score that is nearest its limit, or furthest beyond it."""
-    worst: dict[tuple[Any, ...], Reading] = {}
-    departed, summary = [], Summary()
-    for found in (found for found in scores if isfinite(found.value)):
-        address, (_, zone) = found.address, found.cell or EVERYWHERE
-        views: list[dict[str, Any]] = [{}]
-        views += [{"zone": zone}] * (zone != "all")
-        views += [{"level_hpa": address.level, "top_hpa": address.top}] * bool(address.level)
-        views += [{"lead_hours": address.lead}] * (address.lead is not None)
-        for view in views:
-            key = *address[:3], *view.items()
-            if key not in worst or excess(found) > excess(worst[key]):
-                worst[key] = found
-        departed += [found] * (excess(found) > 0)
+    known, summary = [found for found in scores if isfinite(found.value)], Summary()
+    places = ((found.address, (found.cell or EVERYWHERE)[1]) for found in known)
+    excesses = [*map(excess, known)]
+    worst = {row: known[position] for row, position in _worst(places, excesses).items()}
+    departed = [found for found, beyond in zip(known, excesses, strict=True) if beyond > 0]
     for (check, metric, variable, *axes), found in worst.items():
         fields = dict(axes, variable=variable, units=found.units)
         summary.rows.append(tables.row(check, metric, float(found.value), **fields))

@@ -1,6 +1,6 @@
 """Rates of change in time and in pressure, for the budgets of momentum and heat."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ...core.errors import Unavailable
 from ...core.pointwise import blank_below_ground
 from ...forecast.model import Moment
 from ...snapshot.snapshot import Dataset, Snapshot
+from ...snapshot.timeline import Timeline
 
 BOUNDARY_LAYER = 150  # hPa
 
@@ -24,24 +25,25 @@ def require_steps(dataset: Dataset, longest_hours: float) -> None:
 class Step:
     """The two times of a tendency: either side of a snapshot, or itself and the next."""
 
-    def __init__(self, snapshot: Snapshot, before: Moment, after: Moment) -> None:
-        self._snapshot, self._ends = snapshot, (before, after)
-        self._centres = [snapshot]
-        if before == snapshot.moment:
-            self._centres.append(snapshot.at(after))
+    def __init__(self, snapshot: Snapshot, ends: Sequence[tuple[Moment, Moment]]) -> None:
+        """`ends` are those of each of the snapshot's moments. All must be alike."""
+        self._snapshot, (before, after) = snapshot, ends[0]
+        self._before, self._after = zip(*ends, strict=True)
+        self.seconds = (after.valid - before.valid).total_seconds()
+        self.is_centred = before != snapshot.moment
+        self._centres = [snapshot] if self.is_centred else [snapshot, snapshot.at(after)]
 
     def has(self, variables: Sequence[str], level: float) -> bool:
         """Whether the variables are there at every time that the step needs."""
-        moments = (*self._ends, self._snapshot.moment)
+        moments = self._before[0], self._after[0], self._snapshot.moment
         return all(self._snapshot.forecast.has(v, m, level) for v in variables for m in moments)
 
     def tendency(self, variable: str, level: float) -> Field:
         """The rate of change per second, as a new array."""
-        before, after = self._ends
-        change = self._snapshot.forecast.read(variable, after, level)
-        change -= self._snapshot.forecast.read(variable, before, level)
-        change /= (after.valid - before.valid).total_seconds()
-        return change
+        change = self._snapshot.forecast.read_many(variable, self._after, level)
+        change -= self._snapshot.forecast.read_many(variable, self._before, level)
+        change /= self.seconds
+        return change.ravel()
 
     def centred(self, terms: Callable[[Snapshot], Sequence[Field]]) -> Sequence[Field]:
         """The terms at the time that the tendency belongs to."""
@@ -51,8 +53,21 @@ class Step:
 
 def step_at(snapshot: Snapshot, longest_hours: float) -> Step | None:
     """The step for a tendency. None at the ends of a run, unless its first step is all it has."""
-    run = snapshot.dataset.timeline.run(snapshot.moment)
-    index = run.index(snapshot.moment)
+    ends = [_ends(snapshot.dataset.timeline, moment, longest_hours) for moment in snapshot.moments]
+    return Step(snapshot, [*filter(None, ends)]) if all(ends) else None
+
+
+def kind_of_step(variables: Sequence[str], longest_hours: float, snapshot: Snapshot) -> Hashable:
+    """For `Check.stacks`: the same for snapshots whose tendencies can be taken together."""
+    if (step := step_at(snapshot, longest_hours)) is None:
+        return None
+    if not step.is_centred:
+        return snapshot.moment
+    return step.seconds, *(step.has(variables, level) for level in snapshot.levels(*variables))
+
+
+def _ends(timeline: Timeline, moment: Moment, longest_hours: float) -> tuple[Moment, Moment] | None:
+    run, index = timeline.run(moment), timeline.position(moment)
 
     def hours(first: int) -> float:
         if not 0 <= first < len(run) - 1:
@@ -62,8 +77,8 @@ def step_at(snapshot: Snapshot, longest_hours: float) -> Step | None:
     if hours(index) > longest_hours:
         return None
     if hours(index - 1) == hours(index):
-        return Step(snapshot, run[index - 1], run[index + 1])
-    return None if hours(index + 1) == hours(index) else Step(snapshot, run[index], run[index + 1])
+        return run[index - 1], run[index + 1]
+    return None if hours(index + 1) == hours(index) else (run[index], run[index + 1])
 
 
 def vertical_slope(snapshot: Snapshot, variable: str, level: float) -> Field | None:
