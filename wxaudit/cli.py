@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -172,6 +173,12 @@ def _command(name: str) -> ModuleType:
         gc.enable()
 
 
+def _compiling(args: argparse.Namespace) -> AbstractContextManager[None]:
+    from wxaudit.compiling import compiling_with_help
+
+    return compiling_with_help(args.workers)
+
+
 def _unwind_on_termination() -> None:
     """Stop as on Ctrl-C, so that temporary files are removed. `nohup` is respected."""
     for stop in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
@@ -188,7 +195,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command not in SERVING:
             _unwind_on_termination()
     try:
-        status: int = _command(args.command).main(args)
+        with _compiling(args) if argv is None and args.command in AUDITING else nullcontext():
+            status: int = _command(args.command).main(args)
     except InputError as error:
         print(f"wxaudit: {error}", file=sys.stderr)
         return REFUSED

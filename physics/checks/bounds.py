@@ -1,8 +1,9 @@
 """What moisture cannot do: exceed saturation by much, or be negative."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
+from math import isfinite
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..core.constants import MOLAR_MASS_RATIO, ZERO_CELSIUS
 from ..core.errors import Unavailable
 from ..core.limits import Tolerance
 from ..core.metrics import Metric
-from ..core.pointwise import survey, take_into
+from ..core.pointwise import survey
 from ..core.variables import UNITS
 from ..equations.humidity import specific_humidity
 from ..equations.saturation import over_ice, over_water
@@ -22,6 +23,7 @@ from .contract import Check, Measured, Measurement, Output, Residual, Summary
 from .residuals import residual_rule
 from .rules import Rule, Symptom
 from .shared import tables
+from .shared.levels import each_field
 
 RAIN_SLACK = 0.05  # kg/m2; the difference of two rounded running totals dips below zero
 CLOUD_SLACK = 1e-7  # kg/kg; a thousandth of a thin cloud's water
@@ -37,7 +39,6 @@ LEAST_HUMIDITY_ERROR = 1e-6  # kg/kg
 RINGING = 0.002  # of saturation: how far below zero a spectral model's humidity may dip
 COLDEST, WARMEST, STEPS_PER_KELVIN = 100.0, 400.0, 50.0
 ENTRIES = round((WARMEST - COLDEST) * STEPS_PER_KELVIN)
-BLOCK = 2048  # points that stay in the nearest cache
 
 
 @lru_cache(maxsize=64)
@@ -61,7 +62,8 @@ def _humidity_flags(
     humidity: Field, temperature: Field, lookup: Field, slack: float
 ) -> tuple[Field, Field]:
     """1 where out of bounds, and 1 where supersaturated."""
-    outside, above, margin = np.empty_like(humidity), np.empty_like(humidity), np.float32(slack)
+    outside, above = np.empty(humidity.size, np.float32), np.empty(humidity.size, np.float32)
+    margin = np.float32(slack)
     for i in range(humidity.size):
         q, entry = humidity[i], _entry(humidity[i], temperature[i])
         if entry < 0:
@@ -84,18 +86,13 @@ def _entry(humidity: np.float32, temperature: np.float32) -> np.int32:
 def _greatest_relative_humidity(
     humidity: Field, temperature: Field, lookup: Field, pa: float
 ) -> float:
-    ratio, greatest, flat = np.float32(MOLAR_MASS_RATIO), -np.inf, lookup.ravel()
-    entries, relative = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.float32)
-    for first in range(0, humidity.size, BLOCK):
-        q, kelvin = humidity[first : first + BLOCK], temperature[first : first + BLOCK]
-        for i in range(q.size):
-            entries[i] = max(_entry(q[i], kelvin[i]), np.int32(0)) * np.int32(lookup.shape[1])
-        take_into(relative, flat, entries[: q.size])
-        for i in range(q.size):
-            found = relative[i] * (q[i] / (ratio + (np.float32(1) - ratio) * q[i]))
-            relative[i] = found if _entry(q[i], kelvin[i]) >= 0 else np.float32(-np.inf)
-        greatest = max(greatest, survey(relative[: q.size])[1])
-    return greatest * pa
+    ratio, greatest = np.float32(MOLAR_MASS_RATIO), np.float32(-np.inf)
+    for i in range(humidity.size):
+        q, entry = humidity[i], _entry(humidity[i], temperature[i])
+        if entry >= 0:
+            relative = lookup[entry, 0] * (q / (ratio + (np.float32(1) - ratio) * q))
+            greatest = relative if relative > greatest else greatest
+    return float(greatest * pa)
 
 
 def require(dataset: Dataset) -> None:
@@ -117,11 +114,20 @@ def _negative(flags: Field, variable: str, level: float | None = None) -> Residu
     return Residual((flags,), level, variable=variable, parts=parts, sampled=level is not None)
 
 
-def _extreme(
-    metric: str, variable: str, value: float, level: float | None = None
+def _extremes(
+    metric: str, variable: str, values: Iterable[float], level: float | None = None
 ) -> Iterator[Measurement]:
-    if np.isfinite(value):
-        yield Measurement(f"{metric} {variable}", value, level)
+    """`values` are those of each snapshot of a stack."""
+    for position, value in enumerate(values):
+        if isfinite(value):
+            yield Measurement(f"{metric} {variable}", value, level, position)
+
+
+def _packings(snapshot: Snapshot) -> tuple[float, ...]:
+    fields = each_field(snapshot, ("precipitation", "d2m", "t2m", *WATER_ALOFT))
+    return tuple(
+        snapshot.forecast.precision(name, snapshot.moment, level) for name, level in fields
+    )
 
 
 def evaluate(snapshot: Snapshot) -> Output:
@@ -130,15 +136,22 @@ def evaluate(snapshot: Snapshot) -> Output:
     def packing(variable: str, level: float | None = None) -> float:
         return snapshot.forecast.precision(variable, snapshot.moment, level)
 
+    def least(variable: str, level: float | None = None) -> Iterator[Measurement]:
+        values = (part.surveys[variable, level].least for part in snapshot.parts)
+        return _extremes("least", variable, values, level)
+
+    each = snapshot.by_moment
     if snapshot.has("precipitation"):
         rain = snapshot.field("precipitation")
         yield _negative(_flags(-rain, RAIN_SLACK + 2 * packing("precipitation")), "precipitation")
-        yield from _extreme("least", "precipitation", survey(rain)[0])
+        yield from least("precipitation")
     if snapshot.has("d2m", "t2m"):
         excess = snapshot.field("d2m") - snapshot.field("t2m")
         above = _flags(excess, DEW_POINT_SLACK + packing("d2m") + packing("t2m"))
         yield Residual((above,), variable="d2m", parts={"supersaturated": (above,)})
-        yield from _extreme("greatest_dew_point_excess", "d2m", survey(excess)[1])
+        yield from _extremes(
+            "greatest_dew_point_excess", "d2m", (survey(x)[1] for x in each(excess))
+        )
     aloft = [(name, level) for name in WATER_ALOFT for level in snapshot.levels(name)]
     for name, level in sorted(aloft, key=lambda entry: -entry[1]):
         humidity, slack = snapshot.field(name, level), LEAST_HUMIDITY_ERROR + packing(name, level)
@@ -149,16 +162,17 @@ def evaluate(snapshot: Snapshot) -> Output:
             temperature = snapshot.field("temperature", level)
             sampled = snapshot.sampled(name, level), snapshot.sampled("temperature", level)
             outside, above = _humidity_flags(*sampled, _bounds_table(level), slack)
-            greatest = _greatest_relative_humidity(
-                humidity, temperature, _bounds_table(level), 100.0 * level
+            greatest = (
+                _greatest_relative_humidity(*air, _bounds_table(level), 100.0 * level)
+                for air in zip(each(humidity), each(temperature), strict=True)
             )
             parts = {"supersaturated": (above,), "negative": (outside - above,)}
             yield Residual((outside,), level, variable=name, parts=parts, sampled=True)
-            yield from _extreme("greatest_relative_humidity", name, greatest, level)
+            yield from _extremes("greatest_relative_humidity", name, greatest, level)
         else:
             negative = _flags(-snapshot.grid.sampled(humidity), slack - _bounds_table(level)[-1, 2])
             yield _negative(negative, name, level)
-        yield from _extreme("least", name, snapshot.surveys[name, level].least, level)
+        yield from least(name, level)
 
 
 def summarise(measured: Measured) -> Summary:
@@ -213,6 +227,7 @@ BOUNDS = Check(
         "greatest_dew_point_excess": Metric("Dew point minus temperature, at any point", "K"),
     },
     evaluate=evaluate,
+    stacks=_packings,
     rules=rules,
     require=require,
     summarise=summarise,

@@ -7,7 +7,6 @@ from math import log
 import numpy as np
 
 from ..core.arrays import Doubles, Field
-from ..core.compiled import kernel
 from ..core.constants import DRY_AIR_GAS_CONSTANT, GRAVITY
 from ..core.limits import WarnFail, at_most
 from ..core.metrics import Metric
@@ -17,7 +16,7 @@ from ..equations.thermodynamics import layer_stability
 from ..forecast.model import Moment
 from ..snapshot.snapshot import Snapshot
 from .cells import Cells
-from .contract import Check, Measured, Measurement, Output, Residual, Series, Summary
+from .contract import Check, Measured, Measurement, Output, Residual, Series, Summary, always
 from .residuals import residual_rule
 from .rules import Reading, Rule, Symptom
 from .shared import tables
@@ -43,14 +42,13 @@ MEAN_TEMPERATURE = 250.0  # K, only to give a layer's rough depth
 LEAST, BIN_WIDTH, BINS = -24.0, 0.25, 160  # K/km; the end bins take all that lies beyond
 
 
-@kernel
-def _histogram(lapse: Field, weight: Field) -> Doubles:
-    """The weight in each bin."""
-    out = np.zeros(BINS)
-    for i in range(lapse.size):
-        if abs(lapse[i]) < np.inf:
-            out[int(min(max((lapse[i] - LEAST) / BIN_WIDTH, 0), BINS - 1))] += weight[i]
-    return out
+def _histograms(lapse: Field, weight: Field) -> Doubles:
+    """The weight in each bin, for each row of lapse rates."""
+    place = np.clip((lapse.astype(np.float64) - LEAST) / BIN_WIDTH, 0, BINS - 1)
+    bins = np.where(np.isfinite(lapse), place, BINS).astype(np.intp)
+    apart = bins + (BINS + 1) * np.arange(len(lapse))[:, None]
+    weights = np.bincount(apart.ravel(), weight, (BINS + 1) * len(lapse))
+    return np.asarray(weights.reshape(len(lapse), -1)[:, :BINS], np.float64)
 
 
 def evaluate(snapshot: Snapshot) -> Output:
@@ -77,8 +75,9 @@ def evaluate(snapshot: Snapshot) -> Output:
             blank_below_ground(overturned, ground, 100.0 * (bottom + SURFACE_LAYER))
         parts = {"unstable": (unstable,), "overturned": (overturned,)}
         yield Residual((lapse,), bottom, top, parts=parts, sampled=True)
-        if (weights := _histogram(lapse, area)).any():
-            yield Measurement(f"{top}", (weights / weights.sum()).astype(np.float32), bottom)
+        for position, weights in enumerate(_histograms(snapshot.by_moment(lapse), area)):
+            if total := weights.sum():
+                yield Measurement(f"{top}", (weights / total).astype(np.float32), bottom, position)
 
 
 def _distributions(series: Series) -> dict[tuple[float, float], Doubles]:
@@ -167,6 +166,7 @@ LAPSE_RATE = Check(
         "wasserstein": Metric("Distance from the reference's distribution", "K/km", kind="bias"),
     },
     evaluate=evaluate,
+    stacks=always,
     also_uses=("specific_humidity",),
     rules=rules,
     summarise=summarise,

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from ..core import sphere
 from ..core.arrays import Doubles, Field, Indices
 from ..core.compiled import inlined, kernel
-from ..core.lanes import load, pick, repeated, store
 from .cache import Arrays
 
 SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave of that length
@@ -21,14 +20,16 @@ SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave o
 CELL_SIGMAS = (0.55, 1.05)
 TARGET_CELLS = 2000
 SEAM_PART = 1  # the one part that is smoothed with the points of the others too
-PLANE = 4  # a value and two slopes, padded to a vector
 
 Table = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Lattice:
-    """The cells and weights of one Gaussian filter on one grid."""
+    """The cells and weights of one Gaussian filter on one grid.
+
+    Values may be of several snapshots laid end to end. The results then lie end to end too.
+    """
 
     cell: Indices
     place: Table
@@ -48,16 +49,23 @@ class Lattice:
 
     def pool(self, values: Field) -> tuple[Doubles, Field]:
         """Each cell's weight and mean x, y and value; and its mean, NaN if any point is missing."""
+        count = values.size // self.cell.size * len(self.whole)
+        pooled, intact = np.empty((count, 4)), np.empty(count, np.float32)
         cells = self.member_starts, self.members, self.weights
-        return _pool(*cells, self.place, self.whole, values)
+        _pool(*cells, self.place, self.whole, values, pooled, intact)
+        return pooled, intact
 
     def planes(self, pooled: Doubles, intact: Field) -> Table:
         """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
-        return _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact)
+        planes = np.zeros((intact.size, 3), np.float32)
+        _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact, planes)
+        return planes
 
     def shares_around_gaps(self, pooled: Doubles) -> Table:
         """`shares` for fields that all lack the same points, from the `pool` of one of them."""
-        return _shares(self.starts, self.neighbours, self.links, pooled)
+        shares = np.empty_like(self.links)
+        _share(self.starts, self.neighbours, self.links, pooled, shares)
+        return shares
 
     def smooth(self, values: Field) -> Field:
         """The filtered field. NaN stays NaN."""
@@ -94,7 +102,10 @@ def lattice_arrays(
     allowed = (parts[target] == parts[source]) | (parts[target] == SEAM_PART)
     target, source = target[allowed], source[allowed]
     starts = np.append(0, np.cumsum(np.bincount(target))).astype(np.int32)
-    neighbours, links = _link(target, source, starts, centres, east / sigma, north / sigma)
+    neighbours, links = np.empty_like(source), np.empty((source.size, 3), np.float32)
+    _link(target, source, starts.copy(), centres, east / sigma, north / sigma, neighbours, links)
+    shares = np.empty_like(links)
+    _share(starts, neighbours, links, np.pad(whole, ((0, 0), (0, 1))), shares)
     return {
         "cell": cell.astype(np.int32),
         "place": np.stack([x, y], axis=1).astype(np.float32),
@@ -105,7 +116,7 @@ def lattice_arrays(
         "starts": starts,
         "neighbours": neighbours,
         "links": links,
-        "shares": _shares(starts, neighbours, links, np.pad(whole, ((0, 0), (0, 1)))),
+        "shares": shares,
     }
 
 
@@ -113,13 +124,13 @@ def lattice_arrays(
 def _link(
     target: Indices,
     source: Indices,
-    starts: Indices,
+    filled: Indices,
     centres: Doubles,
     east: Doubles,
     north: Doubles,
-) -> tuple[Indices, Table]:
-    neighbours, links = np.empty_like(source), np.empty((source.size, 3), np.float32)
-    filled = starts.copy()
+    neighbours: Indices,
+    links: Table,
+) -> None:
     for pair in range(source.size):
         cell, other = target[pair], source[pair]
         x = y = 0.0
@@ -130,35 +141,41 @@ def _link(
         filled[cell] += 1
         neighbours[entry] = other
         links[entry, 0], links[entry, 1], links[entry, 2] = np.exp(-(x * x + y * y) / 2), x, y
-    return neighbours, links
 
 
 @kernel
 def _pool(
-    starts: Indices, members: Indices, weights: Field, place: Table, whole: Doubles, values: Field
-) -> tuple[Doubles, Field]:
-    """Each cell's weight and means of x, y and value; and the last again where none is missing."""
-    cells = whole.shape[0]
-    pooled, intact = np.empty((cells, 4)), np.empty(cells, np.float32)
-    for own in range(cells):
-        first, last = np.uint32(starts[own]), np.uint32(starts[own + 1])
-        weight = total = 0.0
-        for entry in range(first, last):
-            w = np.float64(weights[entry])
-            weight, total = weight + w, total + w * pick(values, members[entry])
-        intact[own] = mean = total / weight
-        x, y = whole[own, 1], whole[own, 2]
-        if not abs(mean) < np.inf:
-            weight = total = x = y = 0.0
+    starts: Indices,
+    members: Indices,
+    weights: Field,
+    place: Table,
+    whole: Doubles,
+    snapshots: Field,
+    pooled: Doubles,
+    intact: Field,
+) -> None:
+    cells = starts.size - 1
+    for snapshot in range(intact.size // cells):
+        values = snapshots[snapshot * members.size :]
+        for own in range(cells):
+            first, last = np.uint32(starts[own]), np.uint32(starts[own + 1])
+            weight = total = 0.0
             for entry in range(first, last):
-                point, w = np.uint32(members[entry]), np.float64(weights[entry])
-                if abs(pick(values, point)) < np.inf:
-                    weight, total = weight + w, total + w * values[point]
-                    x, y = x + w * place[point, 0], y + w * place[point, 1]
-            scale = 1 / max(weight, 1e-30)
-            x, y, mean = x * scale, y * scale, total * scale
-        pooled[own, 0], pooled[own, 1], pooled[own, 2], pooled[own, 3] = weight, x, y, mean
-    return pooled, intact
+                w = np.float64(weights[entry])
+                weight, total = weight + w, total + w * values[np.uint32(members[entry])]
+            at = np.uint64(snapshot * cells + own)
+            intact[at] = mean = total / weight
+            x, y = whole[own, 1], whole[own, 2]
+            if not abs(mean) < np.inf:
+                weight = total = x = y = 0.0
+                for entry in range(first, last):
+                    point, w = np.uint32(members[entry]), np.float64(weights[entry])
+                    if abs(values[point]) < np.inf:
+                        weight, total = weight + w, total + w * values[point]
+                        x, y = x + w * place[point, 0], y + w * place[point, 1]
+                scale = 1 / weight if weight else 0.0
+                x, y, mean = x * scale, y * scale, total * scale
+            pooled[at, 0], pooled[at, 1], pooled[at, 2], pooled[at, 3] = weight, x, y, mean
 
 
 @inlined
@@ -168,7 +185,7 @@ def _fit(
     """1 / weight; the means of x, y and f; the inverse covariance of x and y; theirs with f."""
     total = mx = my = mf = xx = xy = yy = xf = yf = 0.0
     for entry in range(np.uint32(first), np.uint32(last)):
-        other = np.uint32(pick(neighbours, entry))
+        other = np.uint32(neighbours[entry])
         w, f = links[entry, 0] * pooled[other, 0], pooled[other, 3]
         x, y = links[entry, 1] + pooled[other, 1], links[entry, 2] + pooled[other, 2]
         total, mx, my, mf = total + w, mx + w * x, my + w * y, mf + w * f
@@ -184,8 +201,9 @@ def _fit(
 
 
 @kernel
-def _shares(starts: Indices, neighbours: Indices, links: Table, pooled: Doubles) -> Table:
-    shares = np.zeros((len(links), PLANE), np.float32)
+def _share(
+    starts: Indices, neighbours: Indices, links: Table, pooled: Doubles, shares: Table
+) -> None:
     for own in range(starts.size - 1):
         first, last = starts[own], starts[own + 1]
         scale, mx, my, _, ixx, ixy, iyy, _, _ = _fit(first, last, neighbours, links, pooled)
@@ -196,7 +214,6 @@ def _shares(starts: Indices, neighbours: Indices, links: Table, pooled: Doubles)
             east, north = w * (ixx * x + ixy * y), w * (ixy * x + iyy * y)
             shares[entry, 0] = w - east * mx - north * my
             shares[entry, 1], shares[entry, 2] = east, north
-    return shares
 
 
 @kernel
@@ -205,38 +222,38 @@ def _planes(
     neighbours: Indices,
     links: Table,
     shares: Table,
-    pooled: Doubles,
-    intact: Field,
-) -> Table:
-    """Each cell's value, and its slopes east and north."""
-    planes = np.zeros((intact.size, PLANE), np.float32)
-    flat, weights = planes.ravel(), shares.ravel()
-    for own in range(intact.size):
-        if pooled[own, 0] == 0:
-            continue
-        first, last, centre = starts[own], starts[own + 1], intact[own]
-        plane = repeated(0, PLANE)
-        for entry in range(first, last):
-            step = pick(intact, pick(neighbours, entry)) - centre
-            plane += load(weights, entry * PLANE, PLANE) * step
-        store(flat, own * PLANE, plane)
-        planes[own, 0] += centre
-        if not abs(planes[own, 0]) < np.inf:
-            _, mx, my, mf, ixx, ixy, iyy, xf, yf = _fit(first, last, neighbours, links, pooled)
-            east, north = ixx * xf + ixy * yf, ixy * xf + iyy * yf
-            planes[own, 0], planes[own, 1], planes[own, 2] = (
-                mf - east * mx - north * my,
-                east,
-                north,
-            )
-    return planes
+    all_pooled: Doubles,
+    all_intact: Field,
+    planes: Table,
+) -> None:
+    cells = starts.size - 1
+    for offset in range(0, all_intact.size, cells):
+        pooled, intact = all_pooled[offset:], all_intact[offset:]
+        for own in range(cells):
+            if pooled[own, 0] == 0:
+                continue
+            first, last, centre = starts[own], starts[own + 1], intact[own]
+            rise = x = y = np.float32(0)
+            for entry in range(np.uint32(first), np.uint32(last)):
+                step = intact[np.uint32(neighbours[entry])] - centre
+                rise += shares[entry, 0] * step
+                x, y = x + shares[entry, 1] * step, y + shares[entry, 2] * step
+            value, east, north = float(centre + rise), float(x), float(y)
+            if not abs(value) < np.inf:
+                _, mx, my, mf, ixx, ixy, iyy, xf, yf = _fit(first, last, neighbours, links, pooled)
+                east, north = ixx * xf + ixy * yf, ixy * xf + iyy * yf
+                value = mf - east * mx - north * my
+            at = np.uint64(offset + own)
+            planes[at, 0], planes[at, 1], planes[at, 2] = value, east, north
 
 
 @kernel
 def _evaluate_planes(cell: Indices, place: Table, planes: Table, values: Field) -> Field:
-    out = np.empty_like(values)
-    for point in range(values.size):
-        home = np.uint32(pick(cell, point))
-        rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
-        out[point] = planes[home, 0] + rise + np.float32(0) * values[point]  # NaN stays NaN
+    out, snapshots = np.empty(values.size, np.float32), values.size // cell.size
+    for snapshot in range(snapshots):
+        first_cell, first = snapshot * planes.shape[0] // snapshots, snapshot * cell.size
+        for point in range(cell.size):
+            home, at = np.uint64(first_cell + cell[point]), np.uint64(first + point)
+            rise = planes[home, 1] * place[point, 0] + planes[home, 2] * place[point, 1]
+            out[at] = planes[home, 0] + rise + np.float32(0) * values[at]  # NaN stays NaN
     return out

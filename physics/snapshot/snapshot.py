@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..core import constants
 from ..core.arrays import Field, Mask
 from ..core.memory import Cache, oldest
-from ..core.pointwise import survey, weighted_sum
+from ..core.pointwise import blank_below_ground, survey, weighted_sum
 from ..core.settings import Settings
 from ..core.variables import UPPER_AIR
 from ..equations.humidity import virtual_temperature
@@ -89,6 +89,8 @@ class Snapshot:
     def __init__(self, dataset: Dataset, moment: Moment, tracks: Sequence[Track] = ()) -> None:
         self.dataset, self.moment = dataset, moment
         self.forecast, self.options, self.grid = dataset.forecast, dataset.options, dataset.grid
+        self.moments: Sequence[Moment] = (moment,)
+        """Several for a stack, whose fields hold one snapshot after another; see `stack.py`."""
         self.tracks = [track for track in tracks if moment in track.centres]
         """The storms alive now, each with its whole life."""
         self.regimes: dict[str, Mask] = {}
@@ -101,14 +103,22 @@ class Snapshot:
         self.reference: Callable[[str, float | None], Field | None] = self.truth
         """The same for the reference."""
         self.surveys: dict[tuple[str, float | None], Survey] = {}
-        # Fields that wait to be filtered together are held twice, and count against the same bytes.
-        room = MEMO_BYTES // (4 * self.grid.size) - 2 * (self.grid.fields_per_pass - 1)
+        # Fields that wait to be filtered together count against the same bytes.
+        room = MEMO_BYTES // (4 * self.grid.size) - (self.grid.fields_per_pass - 1)
         self._memory = Cache(max(room, MIN_CACHED_FIELDS))
-        self._below_ground: dict[float, NDArray[np.intp]] = {}
         self._filled: dict[float, Mask] = {}
         self._neighbours: dict[int, Snapshot] = {}
         self._samples = Cache(SAMPLES_KEPT)
         self._small_scales = Cache(len(UPPER_AIR))
+
+    @property
+    def parts(self) -> Sequence[Snapshot]:
+        """The snapshot of each of the `moments`."""
+        return (self,)
+
+    def by_moment(self, field: NDArray[Any]) -> NDArray[Any]:
+        """A view of a field, or of its sample, with a row for each of the `moments`."""
+        return field.reshape(len(self.moments), -1)
 
     def has(self, *variables: str) -> bool:
         """Whether all the variables are stored at this moment."""
@@ -128,9 +138,12 @@ class Snapshot:
 
     def _cached(self, name: Hashable, level: float | None, compute: Callable[[], Field]) -> Field:
         def choose_evicted(kept: Mapping[tuple[Hashable, float | None], Field]) -> Hashable:
-            # Checks go from the ground up, so levels well below this one are no longer needed.
-            below = sorted({at for _, at in kept if at and level and at > level})[LEVELS_IN_USE:]
-            return next((key for key in kept if key[1] in below), oldest(kept))
+            # Checks go from the ground up, so levels well below this one are no longer needed,
+            # and the highest that a regime has read will be needed last.
+            held = sorted({at for _, at in kept if at}) if level else []
+            below = [at for at in held if level and at > level][LEVELS_IN_USE:]
+            above = [at for at in held if level and at < level][:-LEVELS_IN_USE]
+            return next((key for key in kept if key[1] in (below or above[:1])), oldest(kept))
 
         return self._memory.get_or_compute(self.grid, (name, level), compute, choose_evicted)
 
@@ -146,10 +159,7 @@ class Snapshot:
             and self.ground is not None
             and 100 * level > self._least_surface_pressure
         ):
-            if level not in self._below_ground:
-                self._below_ground[level] = np.flatnonzero(self.ground < np.float32(100 * level))
-            hidden = int(np.count_nonzero(~np.isnan(field[self._below_ground[level]])))
-            field[self._below_ground[level]] = np.nan
+            hidden = blank_below_ground(field, self.ground, 100.0 * level)
         least, greatest, missing, zeros = survey(field)
         if zeros and level and (filled := self._zero_filled(variable, level, field)) is not None:
             field[filled] = np.nan
@@ -331,7 +341,7 @@ class Snapshot:
     def neighbour(self, steps: int) -> Snapshot | None:
         """The cached snapshot so many steps later in the same run; None outside the run."""
         run = self.dataset.timeline.run(self.moment)
-        index = run.index(self.moment) + steps
+        index = self.dataset.timeline.position(self.moment) + steps
         if not 0 <= index < len(run):
             return None
         if steps not in self._neighbours:

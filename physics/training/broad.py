@@ -64,7 +64,7 @@ class BroadDivergence:
         linked = (self._number[self._targets] >= 0) & (weight[lattice.neighbours] > 0)
         rows = self._number[self._targets[linked]]
         sources, columns = np.unique(lattice.neighbours[linked], return_inverse=True)
-        value, east, north = lattice.shares_around_gaps(self._inner)[linked].T[:3]
+        value, east, north = lattice.shares_around_gaps(self._inner)[linked].T
         eastward, northward = (
             SparseMatrices(rows, columns, shares[None], self.cells.size)
             for shares in (

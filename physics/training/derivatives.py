@@ -25,11 +25,14 @@ class StencilDerivatives:
 
     def __init__(self, stencils: Sequence[Stencil], size: int) -> None:
         """Each stencil serves `size` points, and their results follow one another."""
-        points, sources, scalar, vector = zip(*(s.entries(size) for s in stencils), strict=True)
+        points, sources, scalar, vector = zip(*(s.entries() for s in stencils), strict=True)
         rows = np.concatenate([own + index * size for index, own in enumerate(points)])
         self._scalar, self._vector = (
             SparseMatrices(
-                rows, np.concatenate(sources), np.nan_to_num(np.hstack(weights)), size * len(points)
+                rows,
+                np.concatenate(sources),
+                np.nan_to_num(np.vstack(weights).T),
+                size * len(points),
             )
             for weights in (scalar, vector)
         )
