@@ -14,9 +14,10 @@ from ..core.report import scalar_name
 from ..core.variables import ALL, UPPER_AIR
 from ..core.words import listed
 from . import regimes
+from .inspection import Inspection
 from .layout import Fields, Layout, as_numbers, check_type
 from .library import Constants, Library, is_on_host, is_traced, without_gradient
-from .magnitudes import check_magnitudes
+from .magnitudes import sample
 from .residuals import (
     INPUTS,
     Operators,
@@ -71,7 +72,7 @@ class Balances:
             for index, zone in enumerate(grid.zones)
         }
         self._constants: Constants = {}
-        self._checked: set[tuple[str, ...]] = set()
+        self._inspection = Inspection(self._for_penalty)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a checkpoint holds the coordinates, and nothing that lies on a device."""
@@ -92,7 +93,7 @@ class Balances:
         balances = _possible(INPUTS, lambda name: self._obstacle_to_measuring(name, fields))
         library = Library(fields, self._constants)
         arrays = self._layout.standard(library, {n: without_gradient(a) for n, a in fields.items()})
-        self._check(library, arrays, "fields", always=True)
+        self._inspection.check(library, {"fields": arrays}, always=True)
         states, *state = arrays[INPUTS[balances[0]][0]].shape
         step = max(1, POINTS_AT_ONCE // prod(state))
         totals: dict[str, Any] = {}
@@ -173,11 +174,9 @@ class Balances:
         library = Library(labelled, self._constants)
         with library.quietly():
             ours, theirs = (self._layout.standard(library, side) for side in sides.values())
-            self._check(library, ours, "fields")
-            self._check(library, theirs, "target")
+            self._inspection.check(library, {"target": theirs, "fields": ours})
             # The target says where the ground and the extremes are, so a model cannot move them.
-            gaps = below_ground(library, operators, theirs)
-            gaps = below_ground(library, operators, ours) if gaps is None else gaps
+            gaps = below_ground(library, operators, theirs, ours)
             emphasis = self._emphasis(library, theirs, gaps, extremes)
             if point_weights is not None:
                 emphasis = emphasis * self._point_weights(library, point_weights, batch)
@@ -187,6 +186,7 @@ class Balances:
             for name in balances:
                 square, area = _weighted_sums(library, errors.of(name), emphasis)
                 mean = square / library.xp.where(area > 0, area, 1.0)
+                mean = mean + _nan_if_lost(library, INPUTS[name], ours, theirs)
                 terms[name] = mean * (factors.get(name, 1) / USUAL_SIZES[name] ** 2)
         return terms
 
@@ -201,16 +201,6 @@ class Balances:
                 "broadcast the target if several forecasts share it"
             )
         return ours
-
-    def _check(self, library: Library, arrays: Fields, role: str, always: bool = False) -> None:
-        """Reading values makes an accelerator wait, so there the penalty does it only once."""
-        key = role, *arrays
-        is_first = key not in self._checked
-        is_due = is_first or always or all(is_on_host(field) for field in arrays.values())
-        if is_due and check_magnitudes(
-            library, arrays, self._layout.levels, role, is_first=is_first
-        ):
-            self._checked.add(key)
 
     def _emphasis(
         self,
@@ -238,8 +228,9 @@ class Balances:
                 f"{grid}, with or without the leading axes of the fields"
             )
         weights = self._layout.standard_field(library, given, on_levels=False)[:, 0]
-        if is_on_host(weights) and not is_traced(fit := library.xp.all(weights >= 0)) and not fit:
-            raise InputError("point_weights has negative or missing values; use 0 to leave one out")
+        are_valid = library.xp.all((weights >= 0) & library.is_finite(weights))
+        if is_on_host(weights) and not is_traced(are_valid) and not are_valid:
+            raise InputError("point_weights must be finite and not negative; 0 leaves a point out")
         return weights
 
 
@@ -272,6 +263,17 @@ def _factors(
         if factor and (reason := obstacle(name)):
             raise InputError(f"{option} names {name}, which {reason}; add that, or leave it out")
     return {name: float(factor) for name, factor in given.items()}
+
+
+def _nan_if_lost(
+    library: Library, names: Collection[str], ours: Fields, theirs: Fields
+) -> AnyArray:
+    """0, or NaN if a variable of the forecast has no value left, which must not look perfect."""
+
+    def has_values(field: AnyArray) -> AnyArray:
+        return library.xp.any(library.is_finite(sample(library, field)))
+
+    return sum(library.gaps(has_values(theirs[n]) & ~has_values(ours[n])) for n in names)
 
 
 def _weighted_sums(

@@ -92,15 +92,16 @@ class Residual(NamedTuple):
     """Turns weights of shape (..., row, column) into area weights of those points or cells."""
 
 
-def below_ground(library: Library, operators: Operators, fields: Fields) -> AnyArray | None:
-    """NaN below the ground and 0 above it; None if the fields do not tell where it is."""
-    ground = fields.get("surface_pressure", fields.get("mslp"))
-    if "orography" in fields and "surface_pressure" not in fields:
-        sea_level = STANDARD_PRESSURE if ground is None else ground
-        ground = pressure_below(sea_level, STANDARD_TEMPERATURE, -fields["orography"])
-    if ground is None:
-        return None
-    return library.gaps(without_gradient(ground) < library.constant(operators.pascals))
+def below_ground(library: Library, operators: Operators, *sides: Fields) -> AnyArray | None:
+    """NaN below the ground and 0 above it, by the first of `sides` that tells; else None."""
+    for fields in sides:
+        ground = fields.get("surface_pressure", fields.get("mslp"))
+        if "orography" in fields and "surface_pressure" not in fields:
+            sea_level = STANDARD_PRESSURE if ground is None else ground
+            ground = pressure_below(sea_level, STANDARD_TEMPERATURE, -fields["orography"])
+        if ground is not None:
+            return library.gaps(without_gradient(ground) < library.constant(operators.pascals))
+    return None
 
 
 def above_ground(fields: Fields, gaps: AnyArray | None) -> Fields:

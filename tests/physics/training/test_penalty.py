@@ -13,6 +13,8 @@ from wxaudit.physics.training.balances import USUAL_SIZES
 from wxaudit.physics.training.library import Library
 from wxaudit.physics.training.residuals import INPUTS, ResidualErrors, Residuals
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*cannot check units under jax.jit")
+
 
 def doubles(fields):
     return {name: field.astype(float) for name, field in fields.items() if name in UPPER_AIR}
@@ -119,6 +121,15 @@ def test_nothing_below_the_targets_ground_counts(balances, target):
     assert balances.penalty(buried, doubles(target)) > 0
     fields, lifted = with_noise(target), {"surface_pressure": target["surface_pressure"] - 2e4}
     assert balances.penalty(fields | lifted, target) == balances.penalty(fields, target)
+
+
+def test_a_forecast_that_turns_to_nan_does_not_look_perfect(balances, target):
+    lost = target | {"omega": target["omega"] * np.nan}
+    assert balances.penalty(target, target) == 0
+    assert [n for n, term in balances.terms(lost, target).items() if np.isnan(term)] == [
+        "continuity"
+    ]
+    assert balances.penalty(target, lost) == balances.penalty(lost, lost) == 0
 
 
 def test_weights_scale_and_drop_terms(balances, target):
