@@ -4,6 +4,7 @@ The batch is four global states of 1 degree and 13 levels. It times JAX, and PyT
 """
 
 import time
+import warnings
 from importlib.util import find_spec
 
 import numpy as np
@@ -65,6 +66,7 @@ def medians(steps) -> np.ndarray:
 def main() -> None:
     import jax.numpy
 
+    warnings.filterwarnings("ignore", module="wxaudit")  # the values are random, not weather
     libraries = {"JAX, compiled": (jax.numpy, in_jax)}
     if find_spec("torch"):
         import torch
