@@ -14,7 +14,7 @@ from ..snapshot.snapshot import Snapshot
 from ..snapshot.stack import Part, Stack
 from .plan import Plan
 
-STACK_VALUES = 4e6  # read for one stack, which keeps several times as many
+STACK_VALUES = 2e6  # read for one stack, which keeps several times as many
 MOST_SNAPSHOTS = 128
 FEWEST_SNAPSHOTS = 4  # fewer gain less than keeping all their fields costs
 

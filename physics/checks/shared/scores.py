@@ -66,6 +66,12 @@ def _worst(
     return worst
 
 
+def _rank(axis: tuple[str, Any]) -> tuple[str, Any]:
+    """Sorts rows by axis, and levels from the ground up."""
+    name, place = axis
+    return name, -(place or 0) if name.endswith("_hpa") else place
+
+
 def summary_of(forecast: Forecast, scores: Iterable[Reading]) -> Summary:
     """Each row has the score that is nearest its limit, or furthest beyond it."""
     known, summary = [found for found in scores if isfinite(found.value)], Summary()
@@ -73,7 +79,9 @@ def summary_of(forecast: Forecast, scores: Iterable[Reading]) -> Summary:
     excesses = [*map(excess, known)]
     worst = {row: known[position] for row, position in _worst(places, excesses).items()}
     departed = [found for found, beyond in zip(known, excesses, strict=True) if beyond > 0]
-    for (check, metric, variable, *axes), found in worst.items():
+    subjects = [*dict.fromkeys(row[:3] for row in worst)]
+    for row in sorted(worst, key=lambda row: (subjects.index(row[:3]), *map(_rank, row[3:]))):
+        (check, metric, variable, *axes), found = row, worst[row]
         fields = dict(axes, variable=variable, units=found.units)
         summary.rows.append(tables.row(check, metric, float(found.value), **fields))
     summary.readings += dict.fromkeys((*worst.values(), *departed))

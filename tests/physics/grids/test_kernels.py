@@ -8,7 +8,7 @@ from wxaudit.physics.core import sphere
 from wxaudit.physics.core.pointwise import take
 from wxaudit.physics.grids import delaunay, row_filters
 from wxaudit.physics.grids.building import grid_for
-from wxaudit.physics.statistics.partition import POINTS, SQUARES, SUM, WEIGHT, Partition
+from wxaudit.physics.statistics.partition import POINTS, SQUARES, SUM, WEIGHT, Partition, bins_of
 
 
 def plainly_filtered(plane, taps, closed, step=1):
@@ -62,13 +62,13 @@ def test_sums_and_bins_hold_each_known_point_once(size):
     slot = np.sort(random.integers(0, 3, size)).astype(np.uint8)
     inside = np.cumsum(random.random(size) < 0.1) % 2 == 1
     partition = Partition(weight, (1 + 2 * inside).astype(np.uint8), 2, slot, 3)
-    sums, bins = partition.sums((x, y), x), partition.histogram((x, y), x)
+    sums, bins = partition.sums((x, y), x), partition.histogram(bins_of((x, y), x))
     for regime, zone in np.ndindex(2, 3):
         own = (inside | (regime == 0)) & (slot == zone) & ~np.isnan(x)
         w, length = weight[own], np.hypot(x, y)[own]
         plain = w.sum(), w @ length, w @ length**2, own.sum()
         assert sums[regime, zone, [WEIGHT, SUM, SQUARES, POINTS]] == pytest.approx(plain, 1e-5)
-        assert bins.weights[regime, zone].sum() == pytest.approx(w.sum(), 1e-5)
+        assert bins[regime, zone].sum() == pytest.approx(w.sum(), 1e-5)
     points = random.integers(0, size, size, dtype=np.int32)
     np.testing.assert_array_equal(take(x, points), x[points])
     np.testing.assert_array_equal(take(x[::-1], points), x[::-1][points])

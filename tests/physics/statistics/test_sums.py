@@ -1,6 +1,9 @@
 """The compiled sums against NumPy, and the bootstrap against the spread that it estimates."""
 
-from itertools import permutations
+from collections import defaultdict
+from datetime import datetime
+from functools import reduce
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,10 +12,18 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from wxaudit.physics.core.pointwise import survey
+from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.statistics.estimates import Estimates, PairedEstimate
-from wxaudit.physics.statistics.histogram import percentile
-from wxaudit.physics.statistics.partition import Partition, regime_bits
-from wxaudit.physics.statistics.totals import GROUPS, Address, Totals, add_into
+from wxaudit.physics.statistics.histogram import BINS, percentiles, sparse
+from wxaudit.physics.statistics.partition import Partition, bins_of, regime_bits
+from wxaudit.physics.statistics.table import Table
+from wxaudit.physics.statistics.totals import GROUPS, POOLED, Address, Pool, Totals
+
+
+def histogram_of(values):
+    nothing = np.zeros(values.size, np.uint8)
+    partition = Partition(np.ones_like(values), nothing + 1, 1, nothing, 1)
+    return partition.histogram(bins_of((values,), values)).reshape(1, BINS)
 
 
 @settings(max_examples=25)
@@ -57,10 +68,7 @@ def test_terms_may_be_doubles_strided_or_read_only():
 @pytest.mark.parametrize("scale", [1e-8, 1, 3e4])
 def test_the_99th_percentile_is_within_one_percent(scale):
     values = scale * np.random.default_rng(0).standard_normal(200_000, np.float32)
-    nothing = np.zeros(values.size, np.uint8)
-    partition = Partition(np.ones_like(values), nothing + 1, 1, nothing, 1)
-    bins = partition.histogram((values,), values)
-    found = percentile(bins.weights, 0.99, bins.first).item()
+    found = percentiles(sparse(histogram_of(values)), 0.99).item()
     assert found == pytest.approx(np.percentile(np.abs(values), 99), rel=0.01)
 
 
@@ -80,7 +88,9 @@ def test_a_95_percent_interval_holds_the_truth_that_often(groups):
     sums[..., :groups, :] = 1
     sums[..., :groups, 2] = np.random.default_rng(0).gamma(8, size=(trials, 1, 2, groups))
     address = Address("geostrophic", "main")
-    both = Estimates(Totals(compared={address: sums})).compared(address)
+    totals = Totals(regimes=trials, zones=1)
+    totals.add("compared", Table((address,), (POOLED,), sums.reshape(1, -1)), [[Pool(address, True)]])
+    both = Estimates(totals, [Moment(datetime(2024, 1, 1), 0)]).compared(address)
     reach = both.errors_spanning(0.025) * both.log_ratio_error
     assert 0.92 < np.mean(np.abs(np.log(both.ratio)) < reach) < 0.985
 
@@ -93,18 +103,37 @@ def test_students_t_matches_scipy(groups, tail):
     )
 
 
-def test_histograms_of_different_ranges_add_up_in_any_order():
-    random = np.random.default_rng(0)
-    nothing = np.zeros(500, np.uint8)
-    partition = Partition(np.ones(500, np.float32), nothing + 1, 1, nothing, 1)
-    fields = [
-        (scale * random.normal(size=500)).astype(np.float32) for scale in (np.nan, 1e-6, 9, 0)
-    ]
-    expected = np.percentile(np.abs(fields[1:]), 90)
-    for order in permutations(fields):
-        table = {}
-        for field in order:
-            add_into(table, "all", partition.histogram((field,), field))
-        assert table["all"].weights.sum() == 1500
-        found = percentile(table["all"].weights, 0.9, table["all"].first).item()
-        assert found == pytest.approx(expected, rel=0.03)
+def test_histograms_side_by_side_keep_their_own_percentiles():
+    scales = np.nan, 1e-6, 9, 0, np.nan, 3e4
+    fields = np.outer(scales, np.random.default_rng(0).normal(size=5000)).astype(np.float32)
+    weights = np.vstack([histogram_of(field) * 1e3**at for at, field in enumerate(fields)])
+    found = percentiles(sparse(weights.reshape(2, -1)), 0.9)
+    np.testing.assert_allclose(found.ravel(), np.percentile(np.abs(fields), 90, axis=1), rtol=0.03)
+
+
+def rows_of(table):
+    values = table.values if isinstance(table.values, np.ndarray) else table.values.toarray()
+    return dict(zip(product(table.places, table.times), values, strict=True))
+
+
+SOME = st.lists(st.integers(0, 5), min_size=1, unique=True)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(SOME, SOME), min_size=2, max_size=3), st.sampled_from([np.array, sparse]))
+def test_tables_add_and_pool_as_dictionaries_would(layouts, form):
+    random, tables = np.random.default_rng(0), []
+    for places, times in layouts:
+        values = random.integers(0, 3, (len(places) * len(times), 4)).astype(float)
+        tables.append(Table(tuple(places), tuple((time,) for time in sorted(times)), form(values)))
+    whole = reduce(Table.plus, tables)
+    pools = [(number, place % 2) for number, place in enumerate(whole.places)]
+    pooled = whole.pooled(pools, lambda time: (time[0] // 3,))
+    expected = defaultdict(int)
+    for (place, time), row in (entry for table in tables for entry in rows_of(table).items()):
+        expected["whole", place, time] += row
+        expected["pooled", place % 2, (time[0] // 3,)] += row
+    for name, table in (("whole", whole), ("pooled", pooled)):
+        for key, row in rows_of(table).items():
+            assert (row == expected.pop((name, *key), 0)).all()
+    assert not expected

@@ -34,9 +34,8 @@ EVIDENCE = SimpleNamespace(
     zones=("all",),
     leads=[0],
     extremes=(),
-    snapshots={},
     addresses={"noise": []},
-    dataset=SimpleNamespace(levels=lambda name: LEVELS, forecast=SimpleNamespace(derived=())),
+    dataset=SimpleNamespace(levels=lambda name: LEVELS, forecast=SimpleNamespace(derived=(), moments=())),
     own=lambda address: None,
     comparison=lambda address: None,
 )
@@ -52,7 +51,7 @@ def reading(value, rule, check="geostrophic", level=500, lead=None, **fields):
 def evaluated(*readings, waivers=()):
     results = Results(EVIDENCE.regimes, EVIDENCE.zones)
     built_in = BuiltInYardstick(waivers, EVIDENCE)
-    results.evaluate(readings, [ReferenceYardstick(), StartYardstick(readings, 0), built_in])
+    results.evaluate(readings, [ReferenceYardstick(), StartYardstick(readings, [0]), built_in])
     return results
 
 
