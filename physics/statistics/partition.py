@@ -20,6 +20,7 @@ UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of ove
 LONGEST_RUN = 1024  # a block of runs is summed in float32, and blocks are added in float64
 STREAMS = 4  # neighbours share a bin and would wait for each other, so far-off points take turns
 TERMS_PER_PASS, BLOCK_RUNS = 5, 64  # terms take turns on a few runs, while the weights are in cache
+VECTOR = 32  # points that the compiled loop takes at once, or a multiple of that
 LARGEST_SQUARE = 1e28  # beyond it a float32 sum would overflow; such a field is reported apart
 
 
@@ -115,14 +116,19 @@ def _sum_runs(
             x, y, vector = xs[term], ys[term], vectors[term]
             for run in range(first, min(first + BLOCK_RUNS, run_class.size)):
                 weights = sums = squares = points = zero
-                for i in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
-                    square = x[i] * x[i] + (y[i] * y[i] if vector else zero)
+                start, length = starts[run], np.int32(starts[run + 1] - starts[run])
+                # Runs are short, so reading on to a whole vector is faster than ending one by one.
+                padded = (length + VECTOR - 1) // VECTOR * VECTOR
+                for step in range(np.uint64(padded if start + padded <= weight.size else length)):
+                    i = np.uint64(start) + step
+                    square = x[i] * x[i] + y[i] * y[i] if vector else x[i] * x[i]
                     value, w = np.sqrt(square) if vector else x[i], weight[i]
-                    valid = (square < LARGEST_SQUARE) & (where[i] == where[i])
+                    valid = (square < np.float32(LARGEST_SQUARE)) & (where[i] == where[i])
+                    valid &= np.int32(step) < length
                     weights += w if valid else zero
                     sums += w * value if valid else zero
                     squares += w * square if valid else zero
-                    points += np.float32(valid)
+                    points += np.float32(1) if valid else zero
                 own = out[term, run_class[run]]
                 own[WEIGHT] += weights
                 own[SUM] += sums
