@@ -16,6 +16,7 @@ from .plan import Plan
 
 STACK_VALUES = 2e6  # read for one stack, which keeps several times as many
 MOST_SNAPSHOTS = 128
+FEWEST_TASKS = 2  # so that a second core has work
 FEWEST_SNAPSHOTS = 4  # fewer gain less than keeping all their fields costs
 
 
@@ -24,6 +25,7 @@ def batches(plan: Plan) -> list[Sequence[Moment]]:
     forecast, grid = plan.forecast.forecast, plan.forecast.grid
     fields = sum(len(levels) or 1 for levels in forecast.variables.values())
     size = min(int(STACK_VALUES / fields / grid.size), MOST_SNAPSHOTS)
+    size = min(size, len(forecast.moments) // FEWEST_TASKS)
     if size < FEWEST_SNAPSHOTS or grid.sample.size < grid.size or plan.reference:
         size = 1
     return [

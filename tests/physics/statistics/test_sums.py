@@ -89,7 +89,9 @@ def test_a_95_percent_interval_holds_the_truth_that_often(groups):
     sums[..., :groups, 2] = np.random.default_rng(0).gamma(8, size=(trials, 1, 2, groups))
     address = Address("geostrophic", "main")
     totals = Totals(regimes=trials, zones=1)
-    totals.add("compared", Table((address,), (POOLED,), sums.reshape(1, -1)), [[Pool(address, True)]])
+    totals.add(
+        "compared", Table((address,), (POOLED,), sums.reshape(1, -1)), [[Pool(address, True)]]
+    )
     both = Estimates(totals, [Moment(datetime(2024, 1, 1), 0)]).compared(address)
     reach = both.errors_spanning(0.025) * both.log_ratio_error
     assert 0.92 < np.mean(np.abs(np.log(both.ratio)) < reach) < 0.985

@@ -35,7 +35,9 @@ EVIDENCE = SimpleNamespace(
     leads=[0],
     extremes=(),
     addresses={"noise": []},
-    dataset=SimpleNamespace(levels=lambda name: LEVELS, forecast=SimpleNamespace(derived=(), moments=())),
+    dataset=SimpleNamespace(
+        levels=lambda name: LEVELS, forecast=SimpleNamespace(derived=(), moments=())
+    ),
     own=lambda address: None,
     comparison=lambda address: None,
 )
@@ -68,9 +70,7 @@ def passed(variables, **fields):
 
 
 def findings(*readings):
-    found = judge(
-        EVIDENCE, readings, [BuiltInYardstick((), EVIDENCE)], Norms({}), lambda *_: None
-    ).findings
+    found = judge(EVIDENCE, evaluated(*readings), Norms({}), lambda *_: None).findings
     return [(finding.kind, *finding.variables) for finding in found]
 
 
