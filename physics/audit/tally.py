@@ -77,7 +77,8 @@ def in_step(streams: Mapping[Key, Iterator[Item]]) -> Iterator[tuple[Key, Item]]
         height, order, key = heapq.heappop(queue)
         if (item := next(streams[key], None)) is not None:
             yield key, item
-            heapq.heappush(queue, (-item.level if item.level else height, order, key))
+            level = (isinstance(item, Residual) and item.top) or item.level
+            heapq.heappush(queue, (-level if level else height, order, key))
 
 
 @np.errstate(all="ignore")

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from ..audit.running import Outcome
 from ..core.report import Report
 from .table import write_csv
@@ -19,7 +21,7 @@ def write_outputs(
 ) -> None:
     """Writes each form whose path is given. `report` is the outcome's own, or an amended copy."""
     if json:
-        json.write_text(report.model_dump_json(), encoding="utf-8")
+        json.write_bytes(to_json(report))
     if csv:
         with csv.open("w", encoding="utf-8", newline="") as file:
             write_csv(report, file)

@@ -73,7 +73,7 @@ def evaluate(snapshot: Snapshot) -> Output:
 
     def residual(level: float) -> Residual:
         u, v = (snapshot.field(name, level) for name in WIND)
-        kx, ky = map(grid.sampled, grid.gradient(kinetic_energy(u, v)))
+        kx, ky = grid.sampled_gradient(kinetic_energy(u, v))
         gx, gy = map(grid.sampled, snapshot.gradient("geopotential", level))
         spin = f + grid.sampled(snapshot.vorticity(level))
         sampled = snapshot.sampled("u", level), snapshot.sampled("v", level)

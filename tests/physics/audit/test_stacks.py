@@ -85,9 +85,8 @@ def assert_alike(found, expected):
     )
     size = np.fmax.reduce(np.abs(numbers), axis=1, keepdims=True) + 1e-6  # a mean may cancel
     np.testing.assert_allclose(found_numbers / size, numbers / size, atol=2e-3)
-    assert [ours[at].coverage for at in theirs] == pytest.approx(
-        [r.coverage for r in theirs.values()], 1e-4
-    )
+    coverages = (np.array([rows[at].coverage for at in theirs], float) for rows in (ours, theirs))
+    np.testing.assert_allclose(*coverages, rtol=1e-4)
     for name in ("events", "skill", "skill_by_start", "curves"):
         assert len(getattr(found, name)) == len(getattr(expected, name))
 
