@@ -33,6 +33,7 @@ Key = tuple[str, int]
 # snapshots, as long as each thread still gets `TASKS_PER_THREAD` tasks.
 LARGEST_GRAIN, TASKS_PER_THREAD = 16, 8
 
+VALUES_WORTH_THREADS = 2e6  # below it, nearly all the time is Python's, and threads only take turns
 VALUES_WORTH_PROCESSES = 1e8  # below it, starting processes costs more than the GIL does
 # Values in a snapshot so large that two threads seldom wait for the GIL. They share one grid.
 LARGE_SNAPSHOT = 5e7
@@ -167,7 +168,7 @@ class Mapper:
 
 
 def _fastest_scheduler(workers: int, values: int, snapshots: int) -> str:
-    if workers == 1:
+    if workers == 1 or 0 < values < VALUES_WORTH_THREADS:
         return "synchronous"
     seldom_wait = workers == 2 and values > LARGE_SNAPSHOT * snapshots
     return "threads" if seldom_wait or values <= VALUES_WORTH_PROCESSES else "processes"
