@@ -1,15 +1,14 @@
 """Which snapshots are measured together, and how any check is run on such a stack."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
-
-import numpy as np
+from itertools import chain, groupby
 
 from ..checks.contract import Check, Measurement, Output, Residual
-from ..core.arrays import Components
+from ..core.arrays import Field
 from ..forecast.model import Forecast, Moment
+from ..grids.grid import Grid
 from ..snapshot.snapshot import Snapshot
 from ..snapshot.stack import Part, Stack
 from .plan import Plan
@@ -52,33 +51,32 @@ def evaluate(check: Check, snapshot: Snapshot) -> Output:
 
 
 def _part_by_part(check: Check, stack: Stack, spans: Sequence[range]) -> Output:
-    alike: dict[object, list[tuple[range, Residual]]] = defaultdict(list)
+    """Evaluates each span of snapshots by itself, and joins the residuals that are alike."""
+    joined: dict[Hashable, Residual] = {}
+    present: dict[Hashable, set[int]] = defaultdict(set)
     for span in spans:
         part = stack.parts[span[0]] if len(span) == 1 else Part(stack, span.start, span.stop)
+        repeats: Counter[Hashable] = Counter()
         for item in check.evaluate(part):
             if isinstance(item, Measurement):
                 yield replace(item, position=span.start + item.position)
             elif isinstance(item, Residual):
-                key = item.metric, item.variable, item.level, item.top, *item.parts
-                alike[key].append((span, item))
-    yield from (_joined(stack, pieces) for pieces in alike.values())
+                kind = item.metric, item.variable, item.level, item.top, *item.parts
+                repeats[kind] += 1
+                if (key := (kind, repeats[kind])) not in joined:
+                    joined[key] = _blank_like(item, stack.grid)
+                # At once, since the check may use the same arrays for its next residual.
+                for whole, own in zip(_fields(joined[key]), _fields(item), strict=True):
+                    stack.by_moment(whole)[span.start : span.stop] = part.by_moment(own)
+                present[key].update(span)
+    for alike, residual in joined.items():
+        yield replace(residual, absent={*range(len(stack.parts))} - present[alike])
 
 
-def _joined(stack: Stack, pieces: Sequence[tuple[range, Residual]]) -> Residual:
-    """One residual for the whole stack, from those of its parts."""
-    (spans, residuals), size = zip(*pieces, strict=True), stack.dataset.grid.size
+def _fields(residual: Residual) -> Iterator[Field]:
+    return chain(residual.values, *residual.parts.values())
 
-    def whole(terms: Sequence[Components]) -> Components:
-        fields = tuple(stack.grid.blank() for _ in terms[0])
-        for span, term in zip(spans, terms, strict=True):
-            for field, values in zip(fields, term, strict=True):
-                field[span.start * size : span.stop * size] = values
-        return fields
 
-    first: Residual = residuals[0]
-    return replace(
-        first,
-        values=whole([each.values for each in residuals]),
-        parts={name: whole([each.parts[name] for each in residuals]) for name in first.parts},
-        absent=np.setdiff1d(range(len(stack.parts)), np.concatenate(spans)).tolist(),
-    )
+def _blank_like(residual: Residual, grid: Grid) -> Residual:
+    parts = {name: tuple(grid.blank() for _ in part) for name, part in residual.parts.items()}
+    return replace(residual, values=tuple(grid.blank() for _ in residual.values), parts=parts)

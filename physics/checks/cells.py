@@ -23,6 +23,7 @@ MANY_GROUPS = 8  # of the bootstrap; one storm cannot move so many
 SPIN_UP_HOURS = 6
 PATCH_AREA = 1e10  # m2, of a cloud system or a pool of cold air
 COVERED_SHARE = 0.5  # of a cell's area, from which a reference replaces the built-in limits
+ROUNDING = 1e-5  # of a sum of float32 weights
 
 
 class Cells:
@@ -138,7 +139,8 @@ class Cells:
         sigmas = both.errors_spanning(TAIL), both.errors_spanning(TAIL_OF_GROSS_EFFECTS)
         points = np.minimum(both.forecast.points, both.reference.points)
         judged = (points >= FEWEST_IN_A_CELL) & np.isfinite(sigmas[0])
-        covers = judged & (both.forecast.weight >= COVERED_SHARE * self.own.weight)
+        # A reference for every second time covers just that share, so rounding must not decide.
+        covers = judged & (both.forecast.weight >= (COVERED_SHARE - ROUNDING) * self.own.weight)
         values = both.forecast.value, both.reference.value
         weather = self.evidence.weather_error(self.address, both)
         return Pair(*values, judged, covers, both.log_ratio_error, sigmas, weather)

@@ -109,8 +109,8 @@ class Check(Entry):
     evaluate: Callable[[Snapshot], Output]
     """Measures one snapshot."""
     stacks: Callable[[Snapshot], Hashable] | None = None
-    """With this, `evaluate` may be given a stack of snapshots for which it answers alike: many
-    of a small grid, end to end (`snapshot/stack.py`). That is much faster than one by one."""
+    """Lets `evaluate` be given a stack: many snapshots of a small grid, end to end, which is much
+    faster (`snapshot/stack.py`). Snapshots are stacked only if this returns the same for each."""
     rules: Callable[[Cells], Iterable[Rule]] = lambda cells: ()
     """States the rules for one metric of its fields, at one level and band."""
     summarise: Callable[[Measured], Summary] | None = None

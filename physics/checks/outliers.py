@@ -85,7 +85,7 @@ def _peaks(first: Field, second: Field) -> list[tuple[float, int, float]]:
 
 @kernel
 def _magnitudes(first: Field, second: Field) -> tuple[Field, Doubles]:
-    """A NaN counts as nothing."""
+    """The magnitude of the sum at each point, and its RMS in each row. A NaN counts as nothing."""
     sizes, rms, zero = np.empty(first.shape, np.float32), np.empty(len(first)), np.float32(0)
     for row in range(len(first)):
         squares, count = 0.0, 0

@@ -11,7 +11,10 @@ from ..core.geometry import Geometry
 
 
 class Moment(NamedTuple):
-    """The address of one snapshot. Times are UTC, without a time zone."""
+    """The address of one snapshot. Times are UTC, without a time zone.
+
+    Either all the moments of a forecast have a member, or none has.
+    """
 
     start: datetime
     lead_hours: float

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, cached_property
+from weakref import proxy
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class _ReadTogether(View):
 class Stack(Snapshot):
     """Snapshots that have the same variables and levels, with their fields laid end to end.
 
-    It keeps all that it reads and computes, and its `parts` share that. `moment` is the first.
+    It keeps all that it reads and computes, and its `parts` share that. `moment` is the first of
+    its `moments`. For `tracks`, `truth` or a `neighbour`, ask one of its parts.
     """
 
     def __init__(
@@ -101,15 +103,18 @@ class Stack(Snapshot):
 
 
 class Part(Snapshot):
-    """One snapshot of a stack, or several in a row."""
+    """One snapshot of a stack, or several in a row. It is of use only while the stack is held."""
 
     def __init__(self, stack: Stack, first: int, end: int, tracks: Sequence[Track] = ()) -> None:
         super().__init__(stack.dataset, stack.moments[first], tracks)
         self.forecast, size = stack.forecast, self.grid.size
         self.grid, self.moments = repeated(self.grid, end - first), stack.moments[first:end]
-        self._stack, self._span = stack, slice(first, end)
+        # A cycle of references would keep all the stack's fields until Python next looks for one.
+        self._stack: Stack = proxy(stack)
+        self._span = slice(first, end)
         self.points = slice(first * size, end * size)
         """Its points among the stack's."""
+        self.regimes = {name: mask[self.points] for name, mask in stack.regimes.items()}
 
     @property
     def parts(self) -> Sequence[Snapshot]:

@@ -1,5 +1,7 @@
 """Measuring snapshots in stacks, and judging whole time series, change nothing but rounding."""
 
+import gc
+import weakref
 from operator import attrgetter
 
 import numpy as np
@@ -8,8 +10,10 @@ import pytest
 from tests.support import faults
 from tests.support import geometries as make
 from tests.support.atmospheres import Humidity, Mountain
-from tests.support.auditing import ADDRESS, audit
+from tests.support.auditing import ADDRESS, audit, audited
 from wxaudit.physics.audit import stacking, tally
+from wxaudit.physics.checks.cells import Cells
+from wxaudit.physics.checks.contract import Check, Metric, Residual, all_checks
 from wxaudit.physics.core.options import parse_options
 from wxaudit.physics.forecast.opening import open_forecast
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
@@ -137,6 +141,77 @@ def test_zeros_for_gaps_are_judged_snapshot_by_snapshot(monkeypatch):
     stacked, alone, sizes = stacked_and_not(monkeypatch, without_terrain)
     assert set(sizes) == {1}
     assert_alike(stacked, alone)
+
+
+def running_total(snapshot):
+    total = np.zeros(snapshot.grid.size, np.float32)
+    for level in snapshot.levels("u"):
+        total += snapshot.field("u", level)
+        yield Residual((total,), level)
+
+
+def levels_pooled(snapshot):
+    return (Residual((snapshot.field("u", level),)) for level in snapshot.levels("u"))
+
+
+def in_storms(snapshot):
+    yield Residual((snapshot.field("u", 500) * snapshot.regimes["cyclone"],), 500)
+
+
+@pytest.mark.parametrize(
+    ("evaluate", "stacks"),
+    [
+        (running_total, None),
+        (levels_pooled, None),
+        (in_storms, lambda snapshot: snapshot.moment.lead_hours < 6),
+    ],
+    ids=["reuses an array", "yields twice for one place", "reads regimes on part of a stack"],
+)
+def test_a_users_check_gives_the_same_in_a_stack(monkeypatch, evaluate, stacks):
+    words = dict.fromkeys(("name", "title", "equation", "citation"), "own")
+    metrics = {"main": Metric("Wind", "m/s")}
+    own = Check(**words, rank=1, inputs=("u",), metrics=metrics, evaluate=evaluate, stacks=stacks)
+    monkeypatch.setitem(all_checks(), "own", own)
+    options = parse_options({"checks": ["own"], "regimes": ["cyclone"]})
+    stacked, alone, sizes = stacked_and_not(monkeypatch, weather(), options=options)
+    assert max(sizes) > 1
+    assert alone.results
+    assert_alike(stacked, alone)
+
+
+def test_a_stack_is_freed_without_the_garbage_collector(monkeypatch):
+    stacks, held, measure = weakref.WeakSet(), [], tally._tally
+
+    def counted(plan, snapshot, scenes):
+        stacks.add(snapshot)
+        held.append(len(stacks))
+        return measure(plan, snapshot, scenes)
+
+    audit(weather())  # compiling a kernel leaves cycles of its own
+    monkeypatch.setattr(tally, "_tally", counted)
+    gc.disable()
+    try:
+        audit(weather())
+    finally:
+        gc.enable()
+    assert held == [1, 1]
+
+
+@pytest.mark.parametrize("leads", [(0, 6, 12), (3, 9, 15), (6, 9, 15)], ids=str)
+def test_a_reference_for_just_half_the_times_covers_every_level(monkeypatch, leads):
+    covered, pair = [], Cells.pair
+
+    def watched(cells, both):
+        found = pair(cells, both)
+        if cells.address.axes == {"level"} and cells.level <= 700:
+            covered.append(found.covers[0, 0])
+        return found
+
+    monkeypatch.setattr(Cells, "pair", watched)
+    checks = ["geostrophic", "nonlinear_balance", "noise"]
+    audited(checks, weather(leads=range(0, 18, 3)), weather(leads=leads), regimes=["cyclone"])
+    assert covered
+    assert all(covered)
 
 
 @pytest.mark.parametrize("has_reference", [False, True])
