@@ -46,7 +46,7 @@ REGULAR = _lengths("default audit", "netcdf", 8)
 STRETCHED = _lengths("default audit", "stretched", 6)
 SEPARATE = _lengths("separate audits", "netcdf", 5)
 FOUR = _lengths("four checks", "netcdf", 18)
-BASELINE, TUNED = _lengths("baseline", "netcdf", 4), _lengths("tuned baseline", "netcdf", 6)
+BASELINE, TUNED = _lengths("baseline", "netcdf", 10), _lengths("tuned baseline", "netcdf", 18)
 FORMATS = [_lengths("four checks", source, 18) for source in ("deflated", "zarr", "grib")]
 LENGTH = _lengths("default audit", "zarr", 40, short=4)
 OPERATORS, WARM = Job("operators", "coordinates"), Job(source="cyclone")
@@ -79,6 +79,7 @@ def _four_checks(runs: Runs) -> Iterator[Line]:
     ours, label = runs.step_seconds(*FOUR), "A step of four checks, against"
     yield Line(f"{label} MetPy", "s", ours, runs.step_seconds(*BASELINE), 12)
     yield Line(f"{label} tuned MetPy", "s", ours, runs.step_seconds(*TUNED))
+    yield Line(f"{label} the release", "s", ours, runs.step_seconds(*_of_release(*FOUR)))
 
 
 def _cores(runs: Runs) -> Iterator[Line]:
@@ -135,7 +136,7 @@ USUAL_ROWS = {
     "hourly": _audit_row("744 hourly times of 20 points", Job(source="hourly"), "CPU s", 10),
     "ensemble": _audit_row("50 members of 41 leads", Job(source="ensemble"), "CPU s", 5),
     "first_audit": _audit_row("The first audit", Job("first audit", "cyclone"), "s", 2),
-    "four_checks": Row([*BASELINE, *FOUR, *TUNED], _four_checks),
+    "four_checks": Row([*BASELINE, *FOUR, *_of_release(*FOUR), *TUNED], _four_checks),
     "agreement": Row([FOUR[0], BASELINE[0]], _agreement),
 }
 ROWS = USUAL_ROWS | {
