@@ -158,6 +158,7 @@ def test_the_demo_tells_apart_what_rmse_cannot_and_leaves_nothing_behind(venv, e
 def test_a_grib_file_gets_its_page(venv, elsewhere, data, tmp_path):
     grib = data / "real" / "gfs_global_2p5_20111008_f072.grib2"
     command = [venv / "bin" / "wxaudit", "audit", grib, "--html", "report.html"]
+    subprocess.run(command[:3], check=True, **elsewhere)  # a first audit may say that it compiles
     done = subprocess.run(command, capture_output=True, **elsewhere)
     assert (done.returncode, done.stderr) == (0, "")
     assert "data:image/png" in (tmp_path / "report.html").read_text()
