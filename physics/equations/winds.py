@@ -154,18 +154,19 @@ def steady_acceleration(
     return np.asarray(wind.real * slopes[0] + wind.imag * slopes[1] + 1j * turning * wind)
 
 
-def travelling_balance(
-    steady: Complex, force: Complex, slopes: tuple[Complex, Complex], weight: Doubles
-) -> Complex:
-    """((V - c) . grad) V + f k x V, in m/s2, for the velocity c at which a weather system travels.
+def travel_velocity(products: Complex) -> tuple[float, float]:
+    """The velocity c in m/s, east and north, at which a weather system travels.
 
-    In the system's own frame this equals `force`, which is -grad(Phi). `steady` is the same for
-    c = 0. The velocity is fitted by weighted least squares, together with a complex factor on the
-    force, so that a wind which is too weak or turned is not taken for motion.
+    In the system's own frame, ((V - c) . grad) V + f k x V = -grad(Phi). `products[i, j]` is the
+    area mean of a_i conj(a_j), for a = the `steady_acceleration`, dV/dx, dV/dy and -grad(Phi).
+    The velocity is fitted by least squares, together with a complex factor on the force, so that a
+    wind which is too weak or turned is not taken for motion.
     """
-    basis = np.array([force, 1j * force, *slopes])
-    normal, right = ((basis * weight) @ other.conj().T for other in (basis, steady))
+    force = products[3, 3].real
+    # What is left of each term once its part along the force is taken out.
+    left = (products[:3, :3] - products[:3, 3:4] * products[3, :3] / force).real
+    _, (x, xx, xy), (y, _, yy) = left.tolist()
     # Where the flow hardly varies along its path, nothing tells c, so it is drawn towards zero.
-    damping = np.diag([0, 0, 1, 1]) * normal[0, 0].real / DAMPING_SPEED**2
-    travel = np.linalg.lstsq(normal.real + damping, right.real)[0][2:]
-    return np.asarray(steady - travel[0] * slopes[0] - travel[1] * slopes[1])
+    xx, yy = xx + force / DAMPING_SPEED**2, yy + force / DAMPING_SPEED**2
+    determinant = xx * yy - xy * xy
+    return (x * yy - y * xy) / determinant, (y * xx - x * xy) / determinant

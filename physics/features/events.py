@@ -1,14 +1,16 @@
 """Splits a regime's mask into events, such as one storm or one jet, and links them in time."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import TypeVar
+from datetime import datetime, timedelta
+from math import asin, dist, pi, sqrt
+from operator import itemgetter
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import sphere
 from ..core.arrays import Doubles, Mask
 from ..core.constants import EARTH_RADIUS
 from ..forecast.model import Moment
@@ -106,37 +108,39 @@ def lives(
     jet or a heat wave never ends, so it counts anew every three days.
     """
     found: list[list[Seen]] = []
-    alive: dict[Hashable, list[list[Seen]]] = {}
-    for each in sorted(seen, key=lambda each: event_of(each).moment.valid):
-        event = event_of(each)
+    alive: dict[Hashable, list[_Life[Seen]]] = defaultdict(list)
+    timed = [(event.moment.valid, event, each) for each in seen for event in [event_of(each)]]
+    for valid, event, each in sorted(timed, key=itemgetter(0)):
         key = event.regime, apart(event)
-        alive[key] = [
-            life
-            for life in alive.get(key, [])
-            if _may_go_on(event_of(life[0]), event_of(life[-1]), event)
-        ]
-        last = [event_of(life[-1]) for life in alive[key]]
-        if (index := _continued(last, event)) is None:
-            found.append([each])
-            alive[key].append(found[-1])
-        else:
-            alive[key][index].append(each)
+        alive[key] = [life for life in alive[key] if life.may_go_on(valid)]
+        if (life := _continued(alive[key], event)) is None:
+            alive[key].append(life := _Life([], valid, valid, event))
+            found.append(life.sightings)
+        life.sightings.append(each)
+        life.last_seen, life.last = valid, event
     return found
 
 
-def _may_go_on(first: EventState, last: EventState, now: EventState) -> bool:
-    is_young = last.track is not None or now.moment.valid - first.moment.valid < LONGEST_LIFE
-    return is_young and now.moment.valid - last.moment.valid <= LONGEST_GAP
+@dataclass(slots=True)
+class _Life(Generic[Seen]):
+    sightings: list[Seen]
+    first_seen: datetime
+    last_seen: datetime
+    last: EventState
+
+    def may_go_on(self, now: datetime) -> bool:
+        is_young = self.last.track is not None or now - self.first_seen < LONGEST_LIFE
+        return is_young and now - self.last_seen <= LONGEST_GAP
 
 
-def _continued(last: Sequence[EventState], now: EventState) -> int | None:
+def _continued(alive: Sequence[_Life[Seen]], now: EventState) -> _Life[Seen] | None:
     """Which of the events that were last seen goes on as this one."""
-    for index, event in enumerate(last):
-        if now.track is not None and event.track == now.track:
-            return index
-    if not last:
+    for life in alive if now.track is not None else ():
+        if life.last.track == now.track:
+            return life
+    if not alive:
         return None
-    middles = np.array([event.middle for event in last])
-    distance = EARTH_RADIUS * sphere.angle(middles, np.array(now.middle))
-    nearest = int(np.argmin(distance))
-    return nearest if distance[nearest] < max(SAME_PLACE, (now.area / np.pi) ** 0.5) else None
+    chords = [dist(life.last.middle, now.middle) for life in alive]
+    distance = 2 * EARTH_RADIUS * asin(min(min(chords) / 2, 1))
+    is_near = distance < max(SAME_PLACE, sqrt(now.area / pi))
+    return alive[chords.index(min(chords))] if is_near else None

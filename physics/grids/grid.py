@@ -164,6 +164,11 @@ class Grid(ABC):
         """The Coriolis parameter f, in 1/s."""
         return (2 * EARTH_ROTATION * np.sin(np.radians(self.latitude))).astype(np.float32)
 
+    @cached_property
+    def sampled_coriolis(self) -> Field:
+        """`coriolis` at the points of `sample`."""
+        return self.sampled(self.coriolis)
+
     def inverse_coriolis(self, min_latitude: float) -> Field:
         """1/f in s; NaN nearer the equator than `min_latitude` degrees."""
 

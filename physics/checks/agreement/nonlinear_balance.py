@@ -61,7 +61,7 @@ UNDRIVEN = _imbalance(
 def evaluate(snapshot: Snapshot) -> Output:
     """The two sides of the balance at each level, on cells of about 1000 km."""
     grid, broad = snapshot.grid, snapshot.grid.broad
-    f, latitude = grid.sampled(grid.coriolis), np.radians(broad.latitude)
+    f, latitude = grid.sampled_coriolis, np.radians(broad.latitude)
     inside = (np.abs(broad.latitude) >= LEAST_LATITUDE) & (np.abs(broad.latitude) <= MOST_LATITUDE)
     broad_f = np.where(inside, 2 * EARTH_ROTATION * np.sin(latitude), NAN)
 

@@ -45,7 +45,7 @@ def evaluate(snapshot: Snapshot) -> Output:
     u10, v10 = (snapshot.sampled(name) for name in SURFACE)
     water = over_water(snapshot)
     u, v = (yield from lowest_air(snapshot, ("u", "v"), CLEARANCE, DEEPEST_GAP)).values
-    hemisphere = np.sign(snapshot.grid.sampled(snapshot.grid.coriolis))
+    hemisphere = np.sign(snapshot.grid.sampled_coriolis)
     parts = {
         "surface": (u10, v10),
         "aloft": (u, v),

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import sphere
-from ...core.arrays import Field, Indices
+from ...core.arrays import Doubles, Field, Indices
 from ...core.compiled import kernel
 from ...core.memory import Cache
+from ...equations.winds import Complex
 from ...features.events import NONE, Labels
 from ...grids.grid import SEAM, Grid
 
@@ -34,7 +35,7 @@ class Boxes:
         self._weight = grid.area[sample] * (grid.zone[sample] != SEAM)
         self.point: Indices = sample[first]
         """One point of the grid in each box."""
-        self.area = np.bincount(self._box, self._weight) * (grid.size / sample.size)
+        self.area = np.bincount(self._box, self._weight).astype(float) * (grid.size / sample.size)
         """In m2; 0 along a seam, where derivatives mix two meshes."""
         latitude = grid.latitude[sample].astype(np.float32)
         tangent = np.where(abs(latitude) < NEAR_THE_POLE, np.tan(np.radians(latitude)), np.nan)
@@ -53,6 +54,50 @@ class Boxes:
         for mean, field in zip(means, fields, strict=True):
             _add_shares(mean, self._box, shares, np.ascontiguousarray(field, kind))
         return means
+
+    def sums(self, values: Field, boxes: Indices) -> tuple[int, float, float]:
+        """Of those boxes that have a value: their number, their area in m2, and area x value."""
+        return _sums(values, self.area, boxes)
+
+    def products(self, terms: Complex, boxes: Indices) -> tuple[int, float, Complex]:
+        """As `sums`, but of a_i conj(a_j) for each two rows of `terms`, where all have a value."""
+        sums = np.empty((len(terms),) * 2, complex)
+        return *_products(terms, self.area, boxes, sums), sums
+
+
+@kernel
+def _sums(values: Field, area: Doubles, boxes: Indices) -> tuple[int, float, float]:
+    count, covered, total = 0, 0.0, 0.0
+    for i in range(boxes.size):
+        box = np.uint32(boxes[i])
+        if abs(values[box]) < np.inf:
+            count, covered, total = count + 1, covered + area[box], total + area[box] * values[box]
+    return count, covered, total
+
+
+@kernel
+def _products(terms: Complex, area: Doubles, boxes: Indices, sums: Complex) -> tuple[int, float]:
+    # The values are first set side by side, so that the sums run over neighbours in memory.
+    kinds, count, covered = len(terms), 0, 0.0
+    x, y = np.empty((kinds, boxes.size), np.float32), np.empty((kinds, boxes.size), np.float32)
+    weight = np.empty(boxes.size)
+    for i in range(boxes.size):
+        box, size = np.uint32(boxes[i]), np.float32(0)
+        for a in range(kinds):
+            term = terms[a, box]
+            x[a, count], y[a, count], size = term.real, term.imag, size + term.real + term.imag
+        if abs(size) < np.inf:
+            weight[count] = area[box]
+            count, covered = count + 1, covered + area[box]
+    for a in range(kinds):
+        for b in range(a + 1):
+            along = across = 0.0
+            for i in range(count):
+                east, north = weight[i] * x[a, i], weight[i] * y[a, i]
+                along += east * x[b, i] + north * y[b, i]
+                across += north * x[b, i] - east * y[b, i]
+            sums[a, b], sums[b, a] = complex(along, across), complex(along, -across)
+    return count, covered
 
 
 @kernel

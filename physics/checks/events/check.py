@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, compress
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -34,10 +35,8 @@ class Sample(NamedTuple):
 
     event: EventState
     found: Value
-
-    @property
-    def errors_out(self) -> float:
-        return USUAL[self.found.metric].errors_out(self.found)
+    errors_out: float
+    """From the usual value, in standard errors."""
 
 
 def require(dataset: Dataset) -> None:
@@ -75,10 +74,12 @@ def _each_event(samples: Sequence[Sample], tested: int) -> Iterator[Reading]:
     sigmas = sigmas_for_one(tested)
     for life in lives(samples, lambda sample: sample.event, _own_life):
         spans = [life[at : at + LASTING] for at in range(max(len(life) - LASTING + 1, 1))]
-        tests = [(_middle(span), sigmas) for span in spans]
+        middles = [*map(_middle, spans)]
+        tests = [(middle, sigmas) for middle in middles]
         tests += [(sample, sigmas + AT_ONE_TIME) for sample in life]
         worst, limit = max(tests, key=lambda test: abs(test[0].errors_out) - test[1])
-        lasting = [s for span in spans if abs(_middle(span).errors_out) > sigmas for s in span]
+        beyond = (abs(middle.errors_out) > sigmas for middle in middles)
+        lasting = chain.from_iterable(compress(spans, beyond))
         departing = [s for s in lasting if abs(s.errors_out) > sigmas]
         departing += [s for s in life if abs(s.errors_out) > sigmas + AT_ONE_TIME]
         first = min(sample.event.moment.lead_hours for sample in (worst, *departing))
@@ -125,7 +126,8 @@ def samples_of(metric: str, series: Series) -> Iterator[Sample]:
     for _, found in series:
         if found.name == "event" and metric in found.value.metrics:
             event, metrics, numbers = found.value
-            yield Sample(event, Value(metric, *numbers[metrics.index(metric)].tolist()))
+            value = Value(metric, *numbers[metrics.index(metric)].tolist())
+            yield Sample(event, value, USUAL[metric].errors_out(value))
 
 
 def _quiet_rows(series: Series) -> Iterator[Row]:

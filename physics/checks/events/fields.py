@@ -46,7 +46,9 @@ class BoxFields:
     thickness: dict[tuple[float, float], Field] = field(default_factory=dict)
     """By layer: the hydrostatic residual in K."""
     continuity: list[Means] = field(default_factory=list)
-    """For each layer: the growth of omega across it, and what the divergence asks of that."""
+    """For each layer: the growth of omega across it, and what the divergence asks of that.
+
+    They are complex only to be multiplied as the forces are."""
     sea_level: Means | None = None
     """The residual of the check `sea_level`, and the gap that it bridges, both in hPa."""
     speeds: Means | None = None
@@ -69,15 +71,15 @@ def _residuals(output: Output) -> Generator[LevelBarrier, None, dict[str, Residu
 
 
 def _forces(snapshot: Snapshot, names: tuple[str, str, str], level: float | None) -> list[Complex]:
-    """The steady acceleration, the pressure gradient force, dV/dx, dV/dy, and f k x V."""
+    """The steady acceleration, dV/dx, dV/dy, the pressure gradient force, and f k x V."""
     grid = snapshot.grid
     (u, v), pressure = names[:2], snapshot.gradient(names[2], level)
     (ux, uy), (vx, vy) = (grid.sampled_gradient(snapshot.field(name, level)) for name in (u, v))
     wind = _vector(snapshot.sampled(u, level), snapshot.sampled(v, level))
-    f, slopes = grid.sampled(grid.coriolis), (_vector(ux, vx), _vector(uy, vy))
+    f, slopes = grid.sampled_coriolis, (_vector(ux, vx), _vector(uy, vy))
     steady = steady_acceleration(wind, slopes, f, boxes_of(grid).curvature)
     force = _vector(*map(grid.sampled, pressure)) * (-1 if level else -1 / AIR_DENSITY)
-    return [steady, force, *slopes, 1j * f * wind]
+    return [steady, *slopes, force, 1j * f * wind]
 
 
 def _vector(east: Field, north: Field) -> Complex:
@@ -161,5 +163,6 @@ def _read_aloft(snapshot: Snapshot, found: BoxFields, ground: Field, has_slopes:
         bottom = beneath.get(level, np.inf)
         if bottom - level <= DEEPEST_FOR_OMEGA and sampling.resolves_omega(snapshot, level):
             growth = snapshot.sampled("omega", level) - snapshot.sampled("omega", bottom)
-            outflow = grid.sampled(snapshot.divergence(bottom) + snapshot.divergence(level)) / 2
-            found.continuity.append(means(growth, 100 * (bottom - level) * outflow))
+            outflow = np.add(*(grid.sampled(snapshot.divergence(p)) for p in (bottom, level))) / 2
+            both = means(growth, 100 * (bottom - level) * outflow)
+            found.continuity.append(both.astype(np.complex64))

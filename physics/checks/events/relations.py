@@ -4,14 +4,16 @@ The errors grow where a relation holds less well: in weak flow, in a few boxes, 
 and across deep layers. Their sizes are those that the sound data's own events have.
 """
 
+from cmath import phase
 from collections.abc import Callable, Iterator, Sequence
-from math import atan2, degrees, hypot, isfinite, log, nan, radians, sin, sqrt
+from functools import reduce
+from math import atan2, degrees, hypot, isfinite, isnan, log, nan, radians, sin, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Doubles, Field, Indices
-from ...equations.winds import travelling_balance
+from ...core.arrays import Field, Indices
+from ...equations.winds import Complex, travel_velocity
 from .boxes import Extent
 from .fields import BoxFields, Means
 
@@ -49,7 +51,7 @@ class Value(NamedTuple):
     @property
     def weight(self) -> float:
         """What it counts for in a mean over events."""
-        return float(np.fmax(self.low_error, self.high_error)) ** -2
+        return max(error for error in (self.low_error, self.high_error) if not isnan(error)) ** -2
 
 
 Relation = Callable[[BoxFields, Extent], Iterator[Value]]
@@ -57,30 +59,29 @@ Relation = Callable[[BoxFields, Extent], Iterator[Value]]
 
 def _mean(fields: BoxFields, values: Field, boxes: Indices) -> float:
     """NaN with too few boxes."""
-    own = values.take(boxes)
-    known = np.isfinite(own)
-    area = fields.boxes.area.take(boxes)[known]
-    return float(area @ own[known] / area.sum()) if area.size >= FEWEST_BOXES else nan
+    count, area, total = fields.boxes.sums(values, boxes)
+    return total / area if count >= FEWEST_BOXES else nan
 
 
 def _chance(fields: BoxFields, values: Field, boxes: Indices) -> float:
+    return _chance_of(*fields.boxes.sums(values, boxes)[:2])
+
+
+def _chance_of(boxes: int, area: float) -> float:
     """One over the root of the number of independent samples."""
-    area = fields.boxes.area.take(boxes)[np.isfinite(values.take(boxes))]
-    return 1 / sqrt(max(min(area.size, area.sum() / INDEPENDENT_AREA), 1))
+    return 1 / sqrt(max(min(boxes, area / INDEPENDENT_AREA), 1))
 
 
-def _stacked(
+def _products(
     fields: BoxFields, levels: Sequence[Means], boxes: Indices
-) -> tuple[Means, Doubles] | None:
-    """The terms of all levels side by side, with weights that sum to 1."""
-    if not levels:
+) -> tuple[Complex, float] | None:
+    """The mean products of the terms over all levels, and the `_chance` of the highest level."""
+    if not levels or boxes.size < FEWEST_BOXES:
         return None
-    terms = np.concatenate([level.take(boxes, axis=1) for level in levels], axis=1)
-    known = np.isfinite(terms.sum(axis=0))
-    if known.reshape(len(levels), -1).any(axis=0).sum() < FEWEST_BOXES:
+    counts, areas, sums = zip(*(fields.boxes.products(own, boxes) for own in levels), strict=True)
+    if max(counts) < FEWEST_BOXES:
         return None
-    weight = np.tile(fields.boxes.area[boxes], len(levels))[known]
-    return terms.compress(known, axis=1), weight / weight.sum()
+    return reduce(np.add, sums) / sum(areas), _chance_of(counts[-1], areas[-1])
 
 
 class Balance(NamedTuple):
@@ -93,31 +94,35 @@ class Balance(NamedTuple):
     """The RMS of the larger side, in m/s2."""
     curved: float = nan
     """The share of the wind's side that is not the Coriolis force."""
+    chance: float = nan
 
 
 def _balance(fields: BoxFields, levels: Sequence[Means], boxes: Indices) -> Balance:
-    if (found := _stacked(fields, levels, boxes)) is None:
+    if (found := _products(fields, levels, boxes)) is None:
         return Balance()
-    (steady, force, east, north, coriolis), weight = found[0].astype(complex), found[1]
-    needed = travelling_balance(steady, force, (east, north), weight)
-    ours, theirs, rest = np.sqrt(np.abs([needed, force, needed - coriolis]) ** 2 @ weight)
-    product = weight @ (needed * force.conj())
-    if not max(ours, theirs) >= LEAST_FORCE or not product:
+    products, chance = found
+    east, north = travel_velocity(products)
+    # Each side is a sum of the terms, with these factors.
+    needed, force, coriolis = (1, -east, -north, 0, 0), (0, 0, 0, 1, 0), (0, 0, 0, 0, 1)
+    sides = np.array([needed, force, np.subtract(needed, coriolis)])
+    of_sides = sides @ products @ sides.T
+    ours, theirs, rest = np.sqrt(np.abs(of_sides.diagonal())).tolist()
+    product = of_sides.item(0, 1)
+    if not max(ours, theirs) >= LEAST_FORCE or not ours * theirs * abs(product) > 0:
         return Balance()
-    correlation = abs(product) / ours / theirs
-    angle = degrees(np.angle(product))
-    return Balance(ours / theirs, angle, correlation, max(ours, theirs), min(rest / ours, 1))
+    correlation, angle = abs(product) / ours / theirs, degrees(phase(product))
+    curved = min(rest / ours, 1)
+    return Balance(ours / theirs, angle, correlation, max(ours, theirs), curved, chance)
 
 
 def _between(fields: BoxFields, bottom: float, top: float) -> list[Means]:
     return [terms for level, terms in fields.forces.items() if top <= level <= bottom]
 
 
-def _error(fields: BoxFields, levels: Sequence[Means], boxes: Indices, found: Balance) -> float:
+def _error(fields: BoxFields, boxes: Indices, found: Balance) -> float:
     """The part of the error of a balance that all its metrics share."""
-    chance = _chance(fields, levels[-1][0].real, boxes)
     terrain = _mean(fields, fields.terrain, boxes) / 1000
-    return hypot(0.02, 0.5e-4 / found.force, 0.15 * chance, 0.06 * terrain)
+    return hypot(0.02, 0.5e-4 / found.force, 0.15 * found.chance, 0.06 * terrain)
 
 
 def momentum(bottom: float, top: float, metric: str = "main") -> Relation:
@@ -131,8 +136,7 @@ def momentum(bottom: float, top: float, metric: str = "main") -> Relation:
         if not isfinite((inside := _balance(fields, levels, extent.inside)).gain):
             return
         around, misfit = _balance(fields, levels, extent.around), 1 - inside.coherence
-        error = _error(fields, levels, extent.inside, inside)
-        chance = _chance(fields, levels[-1][0].real, extent.inside)
+        error, chance = _error(fields, extent.inside, inside), inside.chance
         # A vortex that the grid does not resolve keeps its depth, but loses its wind.
         low = hypot(error, hypot(0.1, 0.6 * chance) * inside.curved, 0.5 * misfit)
         high = hypot(error, 0.25 * chance, 0.1 * inside.curved)
@@ -163,7 +167,7 @@ def coherence(bottom: float, top: float) -> Relation:
         if (abs(fields.boxes.position[extent.inside, 2]) > sin(radians(TROPICS))).all():
             inside, around = (_balance(fields, levels, own) for own in (boxes, extent.around))
             if isfinite(inside.gain):
-                error = 1.3 * _error(fields, levels, boxes, inside)
+                error = 1.3 * _error(fields, boxes, inside)
                 yield Value("coherence", inside.coherence, error, nan, around.coherence)
 
     return relation
@@ -251,18 +255,19 @@ def ascent(fields: BoxFields, extent: Extent) -> Iterator[Value]:
     """Omega against the event's own inflow and outflow."""
 
     def fit(boxes: Indices) -> tuple[float, float]:
-        if (found := _stacked(fields, fields.continuity, boxes)) is None:
+        if (found := _products(fields, fields.continuity, boxes)) is None:
             return nan, nan
-        (growth, outflow), weight = found
-        ours, theirs = np.sqrt(found[0] ** 2 @ weight)
+        products = found[0].real
+        ours, theirs = np.sqrt(products.diagonal())
         if max(ours, theirs) < LEAST_GROWTH or not ours * theirs:
             return nan, nan
-        return ours / theirs, weight @ (growth * outflow) / ours / theirs
+        return ours / theirs, products[0, 1] / ours / theirs
 
     (gain, correlation), (outside, around) = map(fit, extent.sides)
     if isfinite(gain):
         chance = _chance(fields, fields.water, extent.inside)
-        is_coarse = _mean(fields, fields.boxes.area, extent.inside) > MOST_SPACING**2
+        area = fields.boxes.area[extent.inside]
+        is_coarse = area @ area / area.sum() > MOST_SPACING**2
         error = hypot(0.45 if is_coarse else 0.2, 0.6 * chance)
         yield Value("ascent", gain / outside, error, error)
         error = hypot(0.35 if is_coarse else 0.17, 0.5 * chance)

@@ -11,7 +11,7 @@ from tests.support import faults, geometries
 from tests.support.auditing import audit, audited, value
 from tests.support.storm import AREA, in_memory
 from tests.support.views import Subset
-from wxaudit.physics.equations.winds import steady_acceleration, travelling_balance
+from wxaudit.physics.equations.winds import steady_acceleration, travel_velocity
 from wxaudit.physics.features.events import EventState, lives
 from wxaudit.physics.forecast.model import Moment
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
@@ -57,8 +57,10 @@ def test_a_vortex_that_travels_with_its_flow_is_balanced_in_its_own_frame(factor
     force = factor * (1j * f * flow - (f * spin + spin**2) * outward)
     north, east = (slope.ravel() for slope in np.gradient(wind, y[:, 0], x[0]))
     steady = steady_acceleration(wind.ravel(), (east, north), f, 0.0)
-    weight = np.full(x.size, 1 / x.size)
-    needed = travelling_balance(steady, force.ravel(), (east, north), weight)
+    terms = np.array([steady, east, north, force.ravel()])
+    travel = travel_velocity(terms @ terms.conj().T / x.size)
+    assert complex(*travel) == pytest.approx(flow, rel=0.05)  # damping takes a little
+    needed = steady - travel[0] * east - travel[1] * north
 
     def misfit(side):
         return np.abs(side - force.ravel() / factor).mean() / np.abs(side).mean()
