@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from ...core.metrics import Metric
 from ...core.report import Curve
+from ...forecast.model import Moment
 from ...grids.index_blocks import index_blocks
 from ...snapshot.snapshot import Snapshot
 from ..contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
 from ..shared import tables
 from ..shared.levels import each_field
-from ..shared.scores import summary_of
+from ..shared.scores import contenders, summary_of
 from . import imprint, search
 from .search import LEAST, Pattern
 
@@ -23,18 +24,15 @@ NO_ROWS = (
 def evaluate(snapshot: Snapshot) -> Output:
     """Looks for patterns in each field, and keeps a sample of its grid-scale detail."""
     detail = imprint.DetailSampler(snapshot)
-    found: list[list[Pattern]] = [[] for _ in snapshot.parts]
-    searched = (
-        [*zip(snapshot.parts, found, strict=True)] if index_blocks(snapshot.dataset.grid) else []
-    )
+    found: dict[Moment, list[Pattern]] = {moment: [] for moment in snapshot.moments}
     for name, level in each_field(snapshot, LEAST):
         if level and level < HIGHEST_LEVEL:
             break
         yield LevelBarrier(level)
-        for part, own in searched:
-            own += search.patterns_in(part, name, level)
+        for pattern in search.patterns_in(snapshot, name, level):
+            found[pattern.moment].append(pattern)
         detail.take(name, level)
-    for position, own in enumerate(found):
+    for position, own in enumerate(found.values()):
         yield Measurement("patterns", search.worth_keeping(own), position=position)
     yield from detail.samples()
 
@@ -46,7 +44,8 @@ def summarise(measured: Measured) -> Summary:
         [p for _, kept in series.get("patterns", ()) for p in kept.value]
     )
     imprints = imprint.scores(measured.forecast, grid, series.get("detail", ()))
-    summary = summary_of(measured.forecast, [*(each.score for each in found), *imprints])
+    chosen = contenders(((p.address, p.zone) for p in found), [p.excess for p in found])
+    summary = summary_of(measured.forecast, [*(found[at].reading() for at in chosen), *imprints])
     summary.curves += _drawn(found)
     with_rows = {block.zone for block in index_blocks(grid) if not block.is_strip}
     for zone in sorted({*grid.zones} - with_rows - {"seam"}):
@@ -58,12 +57,12 @@ def summarise(measured: Measured) -> Summary:
 def _drawn(found: list[Pattern]) -> Iterator[Curve]:
     """The clearest case of each kind in each variable."""
     clearest = {
-        (each.score.address.metric, each.score.address.variable): (each.score, each.drawing)
+        (each.metric, each.variable): (each.level, each.drawing)
         for each in sorted(found, key=lambda each: each.excess)
         if each.drawing and each.excess > 0
     }
-    for (metric, variable), (score, (x, y, x_label, y_label)) in clearest.items():
-        labels = {"x_label": x_label, "y_label": y_label, "level_hpa": score.address.level}
+    for (metric, variable), (level, (x, y, x_label, y_label)) in clearest.items():
+        labels = {"x_label": x_label, "y_label": y_label, "level_hpa": level}
         yield tables.curve("patterns", f"{metric} in {variable}", x, y, **labels)
 
 

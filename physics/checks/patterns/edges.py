@@ -5,13 +5,15 @@ side. It is zero on any slope and across any kink, so interpolation leaves none.
 crosses a grid line here and there, but only an artefact has its jump along most of one.
 """
 
+from collections.abc import Iterator, Sequence
+from math import isnan
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Doubles, Field, Indices
+from ...core.arrays import Doubles, Field, Indices, plain
 from ...core.compiled import kernel
-from ...core.pointwise import take
 from ...grids.index_blocks import some_rows
 
 FEWEST_CROSSINGS = 24
@@ -22,7 +24,7 @@ MOST_REPEATED = 0.4  # of the differences; with more zeros, values were repeated
 
 
 class LineJumps(NamedTuple):
-    """The jumps across the line between each column and the next."""
+    """The jumps across the line between each column and the next, by snapshot and line."""
 
     share: Doubles
     """Of its points, those at which the jump stands out."""
@@ -38,14 +40,17 @@ def crossings(points: Indices, *, closed: bool) -> Indices:
 
 
 @kernel
-def _add_jumps(values: Field, least: float, wins: Field, sizes: Field, counts: Field) -> int:
-    """Adds each row of values to the sums of the lines, and returns how many differences are 0."""
+def _add_jumps(field: Field, points: Indices, least: float, sums: Field) -> int:
+    """Adds each row of points to the sums of the lines, and returns how many differences are 0."""
+    wins, sizes, counts = sums[0], sums[1], sums[2]
     lines, zero, floor, zeros = wins.size, np.float32(0), np.float32(least), 0
     # Both have two more at either end, so a line `i` is at `i + 2`.
     steps, jumps = np.empty(lines + 4, np.float32), np.empty(lines + 4, np.float32)
     jumps[0] = jumps[1] = jumps[-2] = jumps[-1] = 0
-    for start in range(0, values.size, lines + 1):
-        x = values[start:]
+    x = np.empty(lines + 1, np.float32)
+    for row in range(len(points)):
+        for i in range(lines + 1):
+            x[i] = field[np.uint32(points[row, i])]
         for i in range(lines):
             steps[i + 2] = x[i + 1] - x[i]
         steps[0] = steps[1] = steps[2]
@@ -72,16 +77,21 @@ def _add_jumps(values: Field, least: float, wins: Field, sizes: Field, counts: F
     return zeros
 
 
-def profile(field: Field, points: Indices, least: float, *, closed: bool) -> LineJumps | None:
-    """The jumps of at least `least` along some rows; None if most values repeat."""
-    sums = np.zeros((3, points.shape[1] - 1), np.float32)
-    repeated = _add_jumps(take(field, points.ravel()), least, *sums) / points.size
-    wins, total, counted = sums.astype(np.float64)
-    if repeated > MOST_REPEATED:
-        return None
-    own = slice(3, -3) if closed else slice(None)
+def line_jumps(
+    fields: Field, points: Indices, least: Sequence[float], *, closed: bool
+) -> LineJumps:
+    """The jumps along some rows of points. `fields` and the `least` jump are by snapshot.
+
+    The shares are NaN in a snapshot in which most values repeat.
+    """
+    sums = np.zeros((len(fields), 3, points.shape[1] - 1), np.float32)
+    for field, floor, own in zip(fields, least, sums, strict=True):
+        if _add_jumps(plain(field), points, float(floor), own) > MOST_REPEATED * points.size:
+            own[0] = np.nan
+    lines = slice(3, -3) if closed else slice(None)
+    wins, total, counted = sums[..., lines].swapaxes(0, 1).astype(np.float64, order="C")
     share = np.where(counted >= FEWEST_CROSSINGS, wins / np.maximum(counted, 1), np.nan)
-    return LineJumps(share[own], (total / np.maximum(wins, 1))[own], counted[own])
+    return LineJumps(share, total / np.maximum(wins, 1), counted)
 
 
 class PeriodicLines(NamedTuple):
@@ -121,14 +131,12 @@ def _fold(share: Doubles, points: Doubles, room: Doubles) -> tuple[int, int, flo
     return best
 
 
-def lattice(found: LineJumps) -> PeriodicLines | None:
-    """The period and phase whose lines stand out most surely."""
-    longest = min(LONGEST_PERIOD, found.share.size // FEWEST_REPEATS)
-    period, phase, between, chance = _fold(found.share, found.points, np.empty((2, longest)))
-    if not period:
-        return None
-    lines = np.sort(found.share[phase::period])
-    if (count := np.count_nonzero(lines == lines)) < FEWEST_REPEATS:
-        return None
-    # By the middle line, since a rim's two sides do not make a lattice.
-    return PeriodicLines(period, phase, lines.item((count - 1) // 2) - between, chance)
+def lattices(found: LineJumps) -> Iterator[tuple[int, PeriodicLines]]:
+    """For each snapshot that has any, the period and phase whose lines stand out most surely."""
+    room = np.empty((2, min(LONGEST_PERIOD, found.share.shape[1] // FEWEST_REPEATS)))
+    for position, (share, points) in enumerate(zip(found.share, found.points, strict=True)):
+        period, phase, between, chance = _fold(share, points, room)
+        lines = [own for own in share[phase::period].tolist() if not isnan(own)] if period else []
+        if len(lines) >= FEWEST_REPEATS:
+            # By the middle line, since a rim's two sides do not make a lattice.
+            yield position, PeriodicLines(period, phase, median_low(lines) - between, chance)

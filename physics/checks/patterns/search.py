@@ -1,14 +1,14 @@
 """Looks for each pattern in one field, and says where it is."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Doubles, Field, Indices
-from ...core.limits import Limits, at_most
+from ...core.limits import at_most
 from ...core.memory import Cache
 from ...core.variables import UNITS
 from ...core.words import number, place_name, quantity
@@ -16,8 +16,9 @@ from ...forecast.model import Moment
 from ...grids.grid import Grid
 from ...grids.index_blocks import IndexBlock, index_blocks
 from ...snapshot.snapshot import Snapshot
+from ...statistics.totals import Address
 from ..rules import Reading, Rule, Symptom
-from ..shared import scores
+from ..shared.scores import score
 from . import edges, peaks
 
 LEAST = {
@@ -82,13 +83,23 @@ MANY_POLES = Symptom(
     "is $measure.",
 )
 
+SYMPTOMS = {"main": WAVE, "line": STEP, "lattice": PATCHES, "pole": MANY_POLES}
+
 Drawing = tuple[Doubles, Doubles, str, str]
 
 
 class Pattern(NamedTuple):
-    """The score of a line, lattice, wave or pole, with a curve that shows it."""
+    """The score of a line, lattice, wave or pole. One beyond its limit has words and a curve."""
 
-    score: Reading
+    metric: str
+    variable: str
+    level: float | None
+    moment: Moment
+    zone: str
+    value: float
+    warn: float
+    fail: float
+    notes: dict[str, str] | None = None
     drawing: Drawing | None = None
     identity: object = None
     """The same for one line or wave in other fields."""
@@ -96,22 +107,33 @@ class Pattern(NamedTuple):
     @property
     def excess(self) -> float:
         """How far it is beyond the limit that warns."""
-        return scores.excess(self.score)
+        return self.value - self.warn
 
-    def described(self, **notes: str) -> "Pattern":
-        """With the words that its sentence needs."""
-        return self._replace(score=replace(self.score, notes=notes))
+    @property
+    def address(self) -> Address:
+        """Its place in the report, as far as that chooses its rows."""
+        what = "patterns", self.metric, self.variable
+        return Address(*what, "all", self.level, None, self.moment.lead_hours)
+
+    def reading(self) -> Reading:
+        """The score with its rule."""
+        limits, field = at_most(self.warn, self.fail), (self.variable, self.level)
+        rule = Rule(SYMPTOMS[self.metric], limits, is_law=self.metric == "pole")
+        where = self.moment, self.zone
+        return score("patterns", self.metric, field, self.value, rule, *where, notes=self.notes)
 
 
 class Searched(NamedTuple):
-    """One field that is searched, and the least amplitude that counts in it."""
+    """One field in one block of the grid. `fields`, `moments` and `least` are by snapshot."""
 
     grid: Grid
-    field: Field
+    block: IndexBlock
     name: str
     level: float | None
-    moment: Moment
-    least: float
+    fields: Field
+    moments: Sequence[Moment]
+    least: Sequence[float]
+    """The least amplitude that counts."""
 
     def size(self, value: float) -> str:
         """An amplitude in words."""
@@ -126,92 +148,99 @@ class Searched(NamedTuple):
         chord = np.linalg.norm(self.grid.position[first] - self.grid.position[second])
         return float(chord) * self.grid.radius / 1e3
 
-    def pattern(self, metric: str, value: float, rule: Rule, zone: str) -> Pattern:
-        """A score of this field."""
-        key = self.name, self.level
-        return Pattern(scores.score("patterns", metric, key, value, rule, self.moment, zone))
+    def pattern(
+        self, metric: str, position: int, value: float, warn: float, fail: float
+    ) -> Pattern:
+        """A score of this field, in the snapshot at `position`."""
+        where = self.name, self.level, self.moments[position], self.block.zone
+        return Pattern(metric, *where, value, warn, fail)
 
 
 _crossings = Cache(np.inf)
 
 
 def patterns_in(snapshot: Snapshot, name: str, level: float | None) -> Iterator[Pattern]:
-    """The most marked line, lattice, wave and pole of one field, in each block of the grid."""
-    grid, forecast, moment = snapshot.grid, snapshot.forecast, snapshot.moment
-    least = max(LEAST[name], PACKING_STEPS * forecast.precision(name, moment, level))
-    searched = Searched(grid, snapshot.field(name, level), name, level, moment, least)
-    turn = moment.valid.toordinal() % 89 + moment.valid.hour + round((level or 0) / 25)
-    for number_, block in enumerate(index_blocks(grid)):
+    """The most marked line, lattice, wave and pole of one field, in each block and snapshot."""
+    grid, moments = snapshot.dataset.grid, snapshot.moments
+    packing = (snapshot.forecast.precision(name, moment, level) for moment in moments)
+    least = [max(LEAST[name], PACKING_STEPS * step) for step in packing]
+    for index, block in enumerate(index_blocks(grid)):
+        fields = snapshot.by_moment(snapshot.field(name, level))
+        searched = Searched(grid, block, name, level, fields, moments, least)
         for along in ("column",) if block.is_strip else ("column", "row"):
-            points = block.points if along == "column" else block.points.T
-            closed = block.closed and along == "column"
-            rows = _crossings.get_or_compute(
-                grid,
-                (number_, along),
-                lambda: edges.crossings(points, closed=closed),  # noqa: B023
-            )
-            if found := edges.profile(searched.field, rows, least, closed=closed):
-                yield from _edges(searched, block, along, points[len(points) // 2], found)
+            yield from _edges(searched, index, along)
         if not block.is_strip:
-            yield from _wave(searched, block, turn)
+            yield from filter(None, (_wave(searched, at) for at in range(len(moments))))
         if block.closed:
-            yield from _poles(searched, block)
+            yield from _poles(searched)
 
 
-def _edges(
-    searched: Searched, block: IndexBlock, along: str, middle: Indices, found: edges.LineJumps
+def _edges(searched: Searched, index: int, along: str) -> Iterator[Pattern]:
+    block, grid = searched.block, searched.grid
+    points = block.points if along == "column" else block.points.T
+    closed, middle = block.closed and along == "column", points[len(points) // 2]
+    rows = _crossings.get_or_compute(
+        grid, (index, along), lambda: edges.crossings(points, closed=closed)
+    )
+    found = edges.line_jumps(searched.fields, rows, searched.least, closed=closed)
+    yield from _steps(searched, along, middle, found)
+    if not block.is_strip:
+        yield from _lattices(searched, along, middle, found)
+
+
+def _shares_drawn(found: edges.LineJumps, position: int, along: str) -> Drawing:
+    share = 100 * found.share[position]
+    lines = np.arange(0.5, share.size, dtype=np.float64)
+    return lines, share, along, "share of the line with a step (%)"
+
+
+def _steps(
+    searched: Searched, along: str, middle: Indices, found: edges.LineJumps
 ) -> Iterator[Pattern]:
-    share = 100 * found.share
-    independent = found.points
+    block, share, independent = searched.block, 100 * found.share, found.points
     if along == "row" and searched.grid.kind == "regular":  # near a pole, a row is a short circle
         across = np.cos(np.radians(searched.grid.latitude[middle[:-1]])) * block.points.shape[1]
         independent = np.minimum(independent, across)
-    limit = (
-        LINE
-        + LINE_BY_CHANCE / np.sqrt(independent)
-        + COASTS * ((searched.level or np.inf) >= NEAR_GROUND)
-    )
-    excess = np.nan_to_num(share - limit, nan=-np.inf, neginf=-np.inf)
-    line = share.size // 2 if block.is_strip else int(np.argmax(excess))
-    drawing = (
-        np.arange(0.5, share.size, dtype=np.float64),
-        share,
-        along,
-        "share of the line with a step (%)",
-    )
-    rule = Rule(STEP, at_most(limit.item(line), limit.item(line) + FAILING_MARGIN))
-    step = searched.pattern("line", share.item(line), rule, block.zone)
-    if step.excess > 0:
-        size, place = searched.size(found.size[line]), searched.place(middle[line])
-        step = step.described(size=size, line=along, place=place)
-    yield Pattern(step.score, drawing, (along, int(middle[line])))
-    if block.is_strip or not (best := edges.lattice(found)):
-        return
-    warn = LATTICE + LATTICE_BY_CHANCE * best.chance
-    rule = Rule(PATCHES, at_most(warn, warn + FAILING_MARGIN))
-    lattice = searched.pattern("lattice", 100 * best.contrast, rule, block.zone)
-    if lattice.excess > 0:
-        lines = slice(best.phase, None, best.period)
-        size = searched.size(np.average(found.size[lines], weights=np.nan_to_num(share[lines])))
-        km = number(best.period * searched.km(*middle[middle.size // 2 :][:2]))
-        period = str(best.period)
-        lattice = lattice.described(size=size, line=f"{along}s", period=period, length=f"{km} km")
-    yield Pattern(lattice.score, drawing)
+    feels_coasts = (searched.level or np.inf) >= NEAR_GROUND
+    limits = LINE + LINE_BY_CHANCE / np.sqrt(independent) + COASTS * feels_coasts
+    for position, worst in enumerate(np.fmax(share - limits, -np.inf).argmax(axis=1).tolist()):
+        line = share.shape[1] // 2 if block.is_strip else worst
+        value, warn = share.item(position, line), limits.item(position, line)
+        step = searched.pattern("line", position, value, warn, warn + FAILING_MARGIN)
+        if step.excess > 0:
+            size = searched.size(found.size[position, line])
+            notes = {"size": size, "line": along, "place": searched.place(middle[line])}
+            step = step._replace(notes=notes, drawing=_shares_drawn(found, position, along))
+        yield step._replace(identity=(along, middle.item(line)))
 
 
-def _wave(searched: Searched, block: IndexBlock, turn: int) -> Iterator[Pattern]:
-    points = peaks.window(block.points, turn)
-    spacing = searched.grid.zone_spacing[searched.grid.zones.index(block.zone)]
-    if points is None or not (
-        peak := peaks.highest_peak(searched.field, points, LEAST_WAVE * searched.least, spacing)
-    ):
-        return
+def _lattices(
+    searched: Searched, along: str, middle: Indices, found: edges.LineJumps
+) -> Iterator[Pattern]:
+    for position, (period, phase, contrast, chance) in edges.lattices(found):
+        warn = LATTICE + LATTICE_BY_CHANCE * chance
+        lattice = searched.pattern("lattice", position, 100 * contrast, warn, warn + FAILING_MARGIN)
+        if lattice.excess > 0:
+            lines = position, slice(phase, None, period)
+            size = np.average(found.size[lines], weights=np.nan_to_num(found.share[lines]))
+            km = number(period * searched.km(*middle[middle.size // 2 :][:2]))
+            notes = {"size": searched.size(size), "line": f"{along}s"}
+            notes |= {"period": str(period), "length": f"{km} km"}
+            lattice = lattice._replace(notes=notes, drawing=_shares_drawn(found, position, along))
+        yield lattice
+
+
+def _wave(searched: Searched, position: int) -> Pattern | None:
+    field, valid = searched.fields[position], searched.moments[position].valid
+    turn = valid.toordinal() % 89 + valid.hour + round((searched.level or 0) / 25)
+    points, least = peaks.window(searched.block.points, turn), LEAST_WAVE * searched.least[position]
+    spacing = searched.grid.zone_spacing[searched.grid.zones.index(searched.block.zone)]
+    if points is None or not (peak := peaks.highest_peak(field, points, least, spacing)):
+        return None
     warn = PEAK * (WAVE_TRAINS if (searched.level or np.inf) <= STRATOSPHERE else 1)
-    rule = Rule(WAVE, at_most(warn, warn * FAILING_PEAK))
-    wave = searched.pattern("main", peak.height, rule, block.zone)
+    wave = searched.pattern("main", position, peak.height, warn, warn * FAILING_PEAK)
     if wave.excess <= 0:
-        yield wave
-        return
+        return wave
     row, column = (side // 2 for side in points.shape)
     east, north = (
         searched.km(peak.centre, points[at]) for at in ((row, column + 1), (row + 1, column))
@@ -225,56 +254,55 @@ def _wave(searched: Searched, block: IndexBlock, turn: int) -> Iterator[Pattern]
         "place": searched.place(peak.centre),
     }
     across = abs(peak.across) >= abs(peak.up)
-    curved = -np.diff(searched.field[points[row] if across else points[:, column]].astype(float), 2)
+    curved = -np.diff(field[points[row] if across else points[:, column]].astype(float), 2)
     labels = "column" if across else "row", f"second difference ({UNITS[searched.name]})"
     drawing = np.arange(curved.size) + 1.0, curved, *labels
-    yield Pattern(wave.described(**notes).score, drawing, (abs(peak.across), abs(peak.up)))
+    return wave._replace(notes=notes, drawing=drawing, identity=(abs(peak.across), abs(peak.up)))
 
 
-def _poles(searched: Searched, block: IndexBlock) -> Iterator[Pattern]:
-    def spreads(rows: Indices) -> list[float]:
-        """A wind's components turn once round the pole."""
-        waves = np.fft.rfft(searched.field[rows].astype(float))[
-            :, 2 if searched.name[0] in "uv" else 1 :
-        ]
-        found: list[float] = (np.sqrt(2 * np.vecdot(waves, waves).real) / rows.shape[1]).tolist()
-        return found
-
-    for pole, at, beside in (("south", 0, 1), ("north", -1, -2)):
-        row = block.points[at]
-        if abs(searched.grid.latitude[row]).min() > 90 - 1e-4:
-            at_pole, nearby = spreads(block.points[[at, beside]])
-            limit = float(np.fmax(POLE_SHARE * nearby, LEAST_AT_POLE * searched.least))
-            rule = Rule(MANY_POLES, at_most(limit, 1.2 * limit), is_law=True)
-            spread = searched.pattern("pole", at_pole, rule, block.zone).described(pole=pole)
-            values = searched.field[row].astype(float)
-            drawing = searched.grid.longitude[row] % 360, values, "longitude", UNITS[searched.name]
-            yield Pattern(spread.score, drawing)
+def _poles(searched: Searched) -> Iterator[Pattern]:
+    first_wave = 2 if searched.name[0] in "uv" else 1  # a wind's components turn once round a pole
+    for pole, ends in (("south", [0, 1]), ("north", [-1, -2])):
+        rows = searched.block.points[ends]
+        if abs(searched.grid.latitude[rows[0]]).min() <= 90 - 1e-4:
+            continue
+        values = searched.fields.take(rows, axis=1).astype(float)
+        waves = np.fft.rfft(values)[..., first_wave:]
+        spreads = np.sqrt(2 * np.vecdot(waves, waves).real) / rows.shape[1]
+        for position, (at_pole, nearby) in enumerate(spreads.tolist()):
+            limit = float(np.fmax(POLE_SHARE * nearby, LEAST_AT_POLE * searched.least[position]))
+            spread = searched.pattern("pole", position, at_pole, limit, 1.2 * limit)
+            if spread.excess > 0:
+                longitude, units = searched.grid.longitude[rows[0]] % 360, UNITS[searched.name]
+                drawing = longitude, values[position, 0], "longitude", units
+                spread = spread._replace(notes={"pole": pole}, drawing=drawing)
+            yield spread
 
 
 def worth_keeping(found: list[Pattern]) -> list[Pattern]:
-    """The patterns beyond their limits, and each variable's worst of each kind."""
-    ranked = sorted((p for p in found if np.isfinite(p.score.value)), key=lambda p: p.excess)
-    worst = {(*each.score.address[:3], each.score.cell): each.score for each in ranked}.values()
+    """Of one snapshot's patterns: those beyond their limits, and each variable's worst by kind."""
+    ranked = sorted((p for p in found if isfinite(p.value)), key=lambda p: p.excess)
+    worst = {(each.metric, each.variable, each.zone): each for each in ranked}
     return [
-        each if each.score in worst and each.excess > 0 else each._replace(drawing=None)
+        each
+        if each is worst[each.metric, each.variable, each.zone]
+        else each._replace(drawing=None)
         for each in ranked
-        if each.score in worst or each.excess > 0
+        if each is worst[each.metric, each.variable, each.zone] or each.excess > 0
     ]
 
 
 def without_weather(found: list[Pattern]) -> list[Pattern]:
     """Loosens the limits of a pattern that few fields have: a front may follow the grid too."""
-    counts = Counter((p.score.address.variable, p.identity) for p in found if p.excess > 0)
+    counts = Counter((each.variable, each.identity) for each in found if each.excess > 0)
 
     def loosened(pattern: Pattern) -> Pattern:
-        score, (_, metric, variable, *_) = pattern.score, pattern.score.address
+        metric, variable = pattern.metric, pattern.variable
         is_weatherlike = (metric, variable) == ("line", "omega")  # as squall lines and rims make it
         if counts[variable, pattern.identity] > FEW_FIELDS.get(metric, -1) and not is_weatherlike:
             return pattern
-        above = (score.rule.limits or Limits()).above
-        warn, fail = (end + LONE_LINE if metric == "line" else end * LONE_WAVE for end in above)
-        rule = replace(score.rule, limits=at_most(warn, fail))
-        return pattern._replace(score=replace(score, rule=rule))
+        ends = pattern.warn, pattern.fail
+        warn, fail = (end + LONE_LINE if metric == "line" else end * LONE_WAVE for end in ends)
+        return pattern._replace(warn=warn, fail=fail)
 
     return [loosened(pattern) for pattern in found]

@@ -34,6 +34,11 @@ def weather(seed):
     return field / field.std()
 
 
+def lattice_in(field, least):
+    jumps = edges.line_jumps(flat(field)[None], POINTS, [least], closed=False)
+    return dict(edges.lattices(jumps)).get(0)
+
+
 def flat(field):
     return np.ravel(field).astype(np.float32)
 
@@ -71,7 +76,7 @@ def test_the_sharpness_of_a_wave(wavelength):
 def test_patches_of_any_size_give_their_period(seed, size):
     offsets = np.random.default_rng(seed).standard_normal((SIDE, SIDE))
     patches = np.kron(offsets, np.ones((size, size)))[:SIDE, :SIDE]
-    found = edges.lattice(edges.profile(flat(weather(seed) + patches), POINTS, 0, closed=False))
+    found = lattice_in(weather(seed) + patches, 0)
     assert (found.period, found.phase) == (size, size - 1)
     assert found.contrast > 0.25
 
@@ -91,7 +96,7 @@ def test_a_wave_in_any_direction_gives_its_length_and_weather_gives_none(seed, l
 @pytest.mark.parametrize("order", [1, 3])
 def test_interpolation_leaves_no_lattice(order):
     finer = zoom(weather(0)[:22, :22], SIDE / 22, order=order)
-    found = edges.lattice(edges.profile(flat(finer), POINTS, 1e-4, closed=False))
+    found = lattice_in(finer, 1e-4)
     assert found is None or found.contrast < 0.1
 
 
