@@ -6,7 +6,6 @@ Wallace and Hobbs (2006), Atmospheric Science, section 3.2.
 from math import log
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core.arrays import AnyArray, Field
 from ..core.constants import (
@@ -14,6 +13,7 @@ from ..core.constants import (
     GRAVITY,
     STANDARD_LAPSE_RATE,
 )
+from ..core.pointwise import weighted_sum
 
 # T is proportional to p to this power, at 6.5 K/km.
 STANDARD_EXPONENT = DRY_AIR_GAS_CONSTANT * np.float32(STANDARD_LAPSE_RATE) / np.float32(GRAVITY)
@@ -24,9 +24,7 @@ def thickness_per_kelvin(bottom: float, top: float) -> float:
     return DRY_AIR_GAS_CONSTANT * log(bottom / top)
 
 
-def thickness_temperature(
-    geopotentials: tuple[Field, Field], bottom: float, top: float, dtype: type = np.float32
-) -> NDArray[np.floating]:
+def thickness_temperature(geopotentials: tuple[Field, Field], bottom: float, top: float) -> Field:
     """The mean virtual temperature in K that a layer's thickness implies: the hypsometric equation.
 
         (Phi_top - Phi_bottom) / (Rd ln(p_bottom / p_top))
@@ -34,9 +32,7 @@ def thickness_temperature(
     `geopotentials` are in m2/s2 at the pressures `bottom` and `top`, which may be in any one unit.
     """
     lower, upper = geopotentials
-    kelvin: NDArray[np.floating] = np.subtract(upper, lower, dtype=dtype)
-    kelvin /= thickness_per_kelvin(bottom, top)
-    return kelvin
+    return (upper - lower) / np.float32(thickness_per_kelvin(bottom, top))
 
 
 def hydrostatic_residual(
@@ -46,8 +42,8 @@ def hydrostatic_residual(
 
     Positive means too thick. It is taken in float64, since the two nearly cancel.
     """
-    implied = thickness_temperature(geopotentials, bottom, top, np.float64)
-    return np.asarray(np.subtract(implied, temperature, out=np.empty_like(temperature)))
+    (lower, upper), per_thickness = geopotentials, 1 / thickness_per_kelvin(bottom, top)
+    return weighted_sum((per_thickness, upper), (-per_thickness, lower), (-1, temperature))
 
 
 def pressure_below(pressure: AnyArray, temperature: AnyArray, depth: AnyArray) -> AnyArray:

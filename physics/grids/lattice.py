@@ -57,8 +57,14 @@ class Lattice:
 
     def planes(self, pooled: Doubles, intact: Field) -> Table:
         """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
-        planes = np.zeros((intact.size, 3), np.float32)
-        _planes(self.starts, self.neighbours, self.links, self.shares, pooled, intact, planes)
+        planes, shares = np.zeros((intact.size, 3), np.float32), self.shares
+        each = pooled.reshape(-1, len(self.whole), 4)
+        if len(each) > 2 and np.isnan(intact).any():
+            # Snapshots mostly lack the same points, such as a rim, so one fit does for them all.
+            shares = self.shares_around_gaps(each[0])
+            weight, x, y, _ = (each == each[0]).reshape(-1, 4).T
+            intact = np.where(weight & x & y, pooled[:, 3], np.nan).astype(np.float32)
+        _planes(self.starts, self.neighbours, self.links, shares, pooled, intact, planes)
         return planes
 
     def shares_around_gaps(self, pooled: Doubles) -> Table:

@@ -19,6 +19,7 @@ from ..core.pointwise import blank_below_ground, survey, weighted_sum
 from ..core.settings import Settings
 from ..core.variables import UPPER_AIR
 from ..equations.humidity import virtual_temperature
+from ..equations.winds import pressure_derivative_weights
 from ..forecast.model import Forecast, Moment
 from ..grids.building import grid_for
 from ..grids.grid import Grid, SmallScales
@@ -314,10 +315,9 @@ class Snapshot:
 
     def pressure_derivative(self, variable: str, below: float, level: float, above: float) -> Field:
         """A field's derivative per Pa at `level`, to second order, as a new array."""
-        down, up = 100 * (below - level), 100 * (level - above)
-        lower, upper = up / down / (down + up), down / up / (down + up)
-        weights = {below: lower, level: upper - lower, above: -upper}
-        return weighted_sum(*((weight, self.field(variable, p)) for p, weight in weights.items()))
+        levels = below, level, above
+        fields = (self.field(variable, each) for each in levels)
+        return weighted_sum(*zip(pressure_derivative_weights(*levels), fields, strict=True))
 
     def at(self, moment: Moment) -> Snapshot:
         """A new snapshot of the same dataset at another moment. It is not cached."""

@@ -67,7 +67,7 @@ def lowest_air(
 def layer_temperatures(snapshot: Snapshot, bottom: float, top: float) -> tuple[Field, Field]:
     """A layer's mean virtual temperature in K: from its thickness, and from its two ends."""
     heights = snapshot.sampled("geopotential", bottom), snapshot.sampled("geopotential", top)
-    implied = np.asarray(thickness_temperature(heights, bottom, top), np.float32)
+    implied = thickness_temperature(heights, bottom, top)
     return implied, snapshot.grid.sampled(snapshot.layer_temperature(bottom, top))
 
 

@@ -69,6 +69,7 @@ JUMPS = Symptom(
     "steps around it, where weather reaches $limit.",
     priority=1,
 )
+NO_REPEAT, NO_STALL = Rule(REPEAT, SAME, is_law=True), Rule(STALLS, STALL)
 
 
 def distances(history: FieldHistory) -> Doubles:
@@ -117,23 +118,17 @@ def _repeats(history: FieldHistory, apart: Doubles, region: Region) -> Iterator[
     spread, pace = values.std(axis=1), np.diag(apart, 1) / history.hours
     if name == "surface_pressure":  # the terrain would dwarf the weather
         spread = np.minimum(spread, 1000)
+    hours, paces = history.hours.tolist(), pace.tolist()
+    may_stall = name in TIDES and region.area >= SYSTEM_AREA
     for now in np.flatnonzero(varied[1:]).tolist():
-        moment, then = history.moments[now + 1], int(np.argmin(apart[now + 1, : now + 1]))
-        earlier = f"{history.hours[then : now + 1].sum():g} h before"
+        moment, then = history.moments[now + 1], int(apart[now + 1, : now + 1].argmin())
+        earlier = f"{sum(hours[then : now + 1]):g} h before"
         value = apart.item(now + 1, then) / spread.item(now + 1)
-        yield region.score(
-            "main", history.key, value, Rule(REPEAT, SAME, is_law=True), moment, earlier=earlier
-        )
-        if (
-            now
-            and name in TIDES
-            and region.area >= SYSTEM_AREA
-            and np.ptp(history.hours[: now + 1]) == 0
-        ):
-            usual = float(np.median(pace[max(now - 2 * AROUND, 0) : now]))
-            if usual * history.hours[now] > TIDES[name].increment / 2:
-                ratio = pace.item(now) / usual
-                yield region.score("stall", history.key, ratio, Rule(STALLS, STALL), moment)
+        yield region.score("main", history.key, value, NO_REPEAT, moment, earlier=earlier)
+        if now and may_stall and len({*hours[: now + 1]}) == 1:
+            usual = median(paces[max(now - 2 * AROUND, 0) : now])
+            if usual * hours[now] > TIDES[name].increment / 2:
+                yield region.score("stall", history.key, paces[now] / usual, NO_STALL, moment)
 
 
 def _zigzag(history: FieldHistory, region: Region) -> Iterator[Reading]:
