@@ -10,15 +10,14 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..core.arrays import Doubles, Field, Indices
+from ..core.arrays import Doubles, Field, Indices, plain
 from ..core.compiled import kernel
 from ..core.errors import Unavailable
 from ..core.limits import NEVER, Tolerance, WarnFail
 from ..core.metrics import Metric
-from ..core.pointwise import take
 from ..grids.index_blocks import runs_of_points
 from ..snapshot.snapshot import Dataset, Snapshot
-from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary
+from .contract import Check, LevelBarrier, Measured, Measurement, Output, Summary, always
 from .noise.small_scales import AMPLITUDES
 from .rules import Rule, Symptom
 from .shared import tables
@@ -65,18 +64,20 @@ def require(dataset: Dataset) -> None:
         raise Unavailable("needs a grid with rows, or rings of latitude")
 
 
-def _differences(field: Field, lines: Indices) -> Doubles:
-    """The count, the sums of |fourth| and |second| differences, and the repeated values."""
-    return np.array(_sum_differences(take(field, lines.ravel()), lines.shape[1]))
+def _differences(fields: Field, lines: Indices) -> Doubles:
+    """By snapshot: the count, the sums of |fourth| and |second| differences, and the repeats."""
+    return np.array([_sum_differences(plain(field), lines) for field in fields])
 
 
 @kernel
-def _sum_differences(values: Field, length: int) -> tuple[float, float, float, float]:
+def _sum_differences(field: Field, lines: Indices) -> tuple[float, float, float, float]:
     count = fourths = seconds = repeats = 0.0
-    zero = np.float32(0)
-    for first in range(0, values.size, length):
-        x, known, fourth_sum, second_sum, repeated = values[first:], zero, zero, zero, zero
-        for i in range(length - 4):
+    zero, x = np.float32(0), np.empty(lines.shape[1], np.float32)
+    for line in range(len(lines)):
+        for i in range(x.size):
+            x[i] = field[np.uint32(lines[line, i])]
+        known = fourth_sum = second_sum = repeated = zero
+        for i in range(x.size - 4):
             here = x[i + 2]
             near, far = (x[i + 1] - here) + (x[i + 3] - here), (x[i] - here) + (x[i + 4] - here)
             fourth = abs(far - np.float32(4) * near)
@@ -94,11 +95,14 @@ def evaluate(snapshot: Snapshot) -> Output:
     found = {}
     for name, level in each_field(snapshot, VARIABLES):
         yield LevelBarrier(level)
-        step = snapshot.forecast.precision(name, snapshot.moment, level)
-        for zone, lines in runs_of_points(snapshot.grid).items():
-            sums = sum(_differences(snapshot.field(name, level), own) for own in lines)
-            found[name, level, zone] = np.append(sums, step * np.asarray(sums)[0])
-    yield Measurement("differences", found)
+        steps = [snapshot.forecast.precision(name, moment, level) for moment in snapshot.moments]
+        for zone, lines in runs_of_points(snapshot.dataset.grid).items():
+            fields = snapshot.by_moment(snapshot.field(name, level))
+            sums = np.sum([_differences(fields, own) for own in lines], axis=0)
+            found[name, level, zone] = np.column_stack([sums, steps * sums[:, 0]])
+    for position in range(len(snapshot.moments)):
+        own = {key: sums[position] for key, sums in found.items()}
+        yield Measurement("differences", own, position=position)
 
 
 def summarise(measured: Measured) -> Summary:
@@ -209,6 +213,7 @@ SHARPNESS = Check(
         "ripples": Metric("Geopotential's fourth difference over the wind's", "m/s"),
     },
     evaluate=evaluate,
+    stacks=always,
     any_input=VARIABLES,
     require=require,
     summarise=summarise,

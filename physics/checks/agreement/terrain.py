@@ -17,11 +17,12 @@ from ...equations.hydrostatics import depth_below, temperature_below
 from ...forecast.model import Forecast
 from ...snapshot.snapshot import Dataset, Snapshot
 from ..cells import Cells
-from ..contract import Check, Output, Residual, always
+from ..contract import Check, LevelBarrier, Output, Residual, always
 from ..rules import WHOLE, Rule, Symptom
 from ..shared.areas import GLOBE_AREA
+from ..shared.together import together
 from .rules import disagreement, range_rule
-from .sampling import NAN, SEA_LEVEL, deviation, flag, lowest_air, over_water, variance
+from .sampling import NAN, SEA_LEVEL, Air, deviation, flag, lowest_air, over_water, variance
 
 AIR = ("geopotential", "temperature")
 DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
@@ -58,7 +59,14 @@ def evaluate(snapshot: Snapshot) -> Output:
         return
     ground = snapshot.sampled("surface_pressure")
     standard = temperature_below(STANDARD_PRESSURE, STANDARD_TEMPERATURE, ground)
-    air = yield from lowest_air(snapshot, ("temperature",), 0, DEEPEST_GAP)
+    has_heights = snapshot.has(*AIR) and "geopotential" not in snapshot.forecast.derived
+    lowest: dict[tuple[str, ...], Air] = {}
+
+    def read(variables: tuple[str, ...]) -> Iterator[LevelBarrier]:
+        lowest[variables] = yield from lowest_air(snapshot, variables, 0, DEEPEST_GAP)
+
+    yield from together(map(read, [("temperature",)] + [AIR] * has_heights))
+    air = lowest["temperature",]
     warmth = temperature_below(air.pressure, air.values[0], ground)
     error = np.where(np.isnan(warmth), STANDARD_WARMTH_ERROR, WARMTH_ERROR).astype(np.float32)
     warmth = np.where(np.isnan(warmth), standard, warmth)
@@ -66,8 +74,8 @@ def evaluate(snapshot: Snapshot) -> Output:
     if snapshot.has("mslp"):
         height = depth_below(ground, warmth, snapshot.sampled("mslp"))
         heights["mslp"] = height, error * height
-    if snapshot.has(*AIR) and "geopotential" not in snapshot.forecast.derived:
-        air = yield from lowest_air(snapshot, AIR, 0, DEEPEST_GAP)
+    if has_heights:
+        air = lowest[AIR]
         gap = depth_below(air.pressure, air.values[1], ground)
         heights["geopotential"] = air.values[0] / GRAVITY - gap, WARMTH_ERROR * gap
     if not heights:  # the weather is then part of the error

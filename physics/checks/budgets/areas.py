@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Doubles, Field, Indices, Mask
 from ...core.constants import GRAVITY
+from ...core.memory import Cache
+from ...core.pointwise import take
 from ...grids.grid import FINE, Grid
 from ...snapshot.snapshot import Snapshot
 from ..contract import LevelBarrier, Measurement
@@ -24,6 +26,8 @@ AIR = "air"
 MOST_INSIDE, MOST_FOR_REGIMES = 6000, 1500  # columns
 FEWEST_INSIDE = 25
 LOWEST_WIND, HIGHEST_WIND = 850, 400  # hPa; fewer levels miss most of what crosses the rim
+
+_masses = Cache(np.inf)
 
 
 class OpenArea(NamedTuple):
@@ -93,7 +97,7 @@ def _slabs(levels: list[float], ground: Field, *, is_vapour: bool) -> Doubles:
     return np.where(ground >= pa, np.where(ground < below, ground, bottoms) - tops, 0) / GRAVITY
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """Some variables at some points, by level."""
 
@@ -110,7 +114,10 @@ class Column:
         values = values ** (1 + (name in ("u", "v"))) * (
             [factor[p] for p in levels] if factor else 1
         )
-        mass = _slabs(levels, self.ground, is_vapour=name == "specific_humidity")
+        is_vapour = name == "specific_humidity"
+        mass = _masses.get_or_compute(
+            self, (is_vapour, *levels), lambda: _slabs(levels, self.ground, is_vapour=is_vapour)
+        )
         columns: Doubles = np.where(mass > 0, mass * values, 0).sum(axis=0)
         return columns
 
@@ -132,7 +139,7 @@ def _gathered(
         yield LevelBarrier(level)
         for (points, names), fields in zip(wanted, found, strict=True):
             for name in (name for name in names if level in levels[name]):
-                fields[name][level] = snapshot.field(name, level)[points].astype(float)
+                fields[name][level] = take(snapshot.field(name, level), points).astype(float)
     ground = surface_pressure(snapshot)
     return [Column(ground[at], fields) for (at, _), fields in zip(wanted, found, strict=True)]
 

@@ -67,7 +67,7 @@ def test_the_ground_is_warmed_most_two_hours_after_the_sun_is_overhead():
 @pytest.mark.parametrize("wavelength", [3, 5, 16])
 def test_the_sharpness_of_a_wave(wavelength):
     wave = np.tile(np.sin(2 * np.pi * np.arange(SIDE) / wavelength + 0.3), SIDE)
-    _, fourth, second, _ = _differences(flat(wave), POINTS)
+    [(_, fourth, second, _)] = _differences(flat(wave)[None], POINTS)
     assert fourth / second == pytest.approx(4 * np.sin(np.pi / wavelength) ** 2, rel=1e-3)
 
 
