@@ -13,8 +13,10 @@ from scipy.ndimage import zoom
 from tests.support import faults
 from tests.support.auditing import audited, kinds, reason, value
 from tests.support.storm import AREA, storm
+from wxaudit.physics.checks.agreement.sampling import correlation
 from wxaudit.physics.checks.patterns import edges, peaks
 from wxaudit.physics.checks.sharpness import _differences
+from wxaudit.physics.core.metrics import Averages
 from wxaudit.physics.equations.hydrostatics import pressure_below
 from wxaudit.physics.equations.sun import cos_zenith_angle
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
@@ -51,6 +53,14 @@ def test_a_tight_vortex_is_in_nonlinear_balance_but_not_in_geostrophic():
     assert value(report, "coherence") > 0.995
     assert value(report, "angle") == pytest.approx(0, abs=1)
     assert value(audited("geostrophic", forecast), "gain") < 0.9
+
+
+def test_a_field_correlates_with_itself_by_one_and_no_more():
+    x = 90 + flat(weather(0))
+    terms = {"x": Averages(x.mean(dtype=float), np.sqrt(np.mean(x * x, dtype=float)))}
+    for rounding in (1 - 1e-7, 1 + 1e-7):
+        terms["product"] = Averages(terms["x"].rms ** 2 * rounding, np.nan)
+        assert 0.999 < correlation(terms, "x", "x", "product") <= 1
 
 
 def test_the_reduction_to_sea_level_gives_the_standard_atmosphere():
