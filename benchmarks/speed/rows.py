@@ -44,7 +44,7 @@ def _of_release(*jobs: Job) -> list[Job]:
 
 REGULAR = _lengths("default audit", "netcdf", 8)
 STRETCHED = _lengths("default audit", "stretched", 6)
-SEPARATE = _lengths("separate audits", "netcdf", 5)
+SEPARATE = _lengths("separate audits", "netcdf", 8)
 FOUR = _lengths("four checks", "netcdf", 18)
 BASELINE, TUNED = _lengths("baseline", "netcdf", 10), _lengths("tuned baseline", "netcdf", 18)
 FORMATS = [_lengths("four checks", source, 18) for source in ("deflated", "zarr", "grib")]
