@@ -12,7 +12,8 @@ from ..shared import tables
 from ..shared.levels import each_field
 from ..shared.scores import contenders, summary_of
 from . import imprint, search
-from .search import LEAST, Pattern
+from .pattern import Pattern, without_weather, worth_keeping
+from .search import LEAST
 
 HIGHEST_LEVEL = 50  # hPa; above it, trains of gravity waves are real
 NO_ROWS = (
@@ -33,16 +34,14 @@ def evaluate(snapshot: Snapshot) -> Output:
             found[pattern.moment].append(pattern)
         detail.take(name, level)
     for position, own in enumerate(found.values()):
-        yield Measurement("patterns", search.worth_keeping(own), position=position)
+        yield Measurement("patterns", worth_keeping(own), position=position)
     yield from detail.samples()
 
 
 def summarise(measured: Measured) -> Summary:
     """Judges the patterns of all snapshots together, since an artefact recurs."""
     series, grid = tables.by_name(measured.own), measured.grid
-    found = search.without_weather(
-        [p for _, kept in series.get("patterns", ()) for p in kept.value]
-    )
+    found = without_weather([p for _, kept in series.get("patterns", ()) for p in kept.value])
     imprints = imprint.scores(measured.forecast, grid, series.get("detail", ()))
     chosen = contenders(((p.address, p.zone) for p in found), [p.excess for p in found])
     summary = summary_of(measured.forecast, [*(found[at].reading() for at in chosen), *imprints])

@@ -1,14 +1,11 @@
 """Looks for each pattern in one field, and says where it is."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Doubles, Field, Indices
-from ...core.limits import at_most
+from ...core.arrays import Field, Indices
 from ...core.memory import Cache
 from ...core.variables import UNITS
 from ...core.words import number, place_name, quantity
@@ -16,10 +13,8 @@ from ...forecast.model import Moment
 from ...grids.grid import Grid
 from ...grids.index_blocks import IndexBlock, index_blocks
 from ...snapshot.snapshot import Snapshot
-from ...statistics.totals import Address
-from ..rules import Reading, Rule, Symptom
-from ..shared.scores import score
 from . import edges, peaks
+from .pattern import Drawing, Pattern
 
 LEAST = {
     "geopotential": 3.0,
@@ -40,87 +35,12 @@ LINE, LINE_BY_CHANCE = 35.0, 150.0  # per cent of a line; and more, over the roo
 POLE_SHARE, LEAST_AT_POLE = 0.8, 5.0  # of the next row's spread; and times the least
 LATTICE, LATTICE_BY_CHANCE = 10.0, 320.0  # the same, for evenly spaced lines
 COASTS, NEAR_GROUND = 15.0, 850  # per cent more from that level down, where coasts are felt
-LONE_LINE = 25.0  # per cent more for a line that few fields have, as a front
-FEW_FIELDS = {"line": 2, "main": 4}
 FAILING_MARGIN = 8.0  # per cent more
 PEAK, FAILING_PEAK = 3.5, 1.25  # real spectra reach 3
 LEAST_WAVE = 2.5  # times the least
-LONE_WAVE = 1.7  # times more for a wave that few fields have; a hurricane's rings reach 4.5
 STRATOSPHERE, WAVE_TRAINS = 150, 1.5  # hPa; from there up, real peaks are so much higher
 
-_OPENING = "There is a pattern in $names$where that weather does not make: "
-WAVE = Symptom(
-    "pattern",
-    _OPENING
-    + (
-        "$variable$at has a fixed wave of $size, $length long, with $crests. Near $place it is "
-        "$value times as strong as waves of like length, where weather reaches $limit times."
-    ),
-    priority=2,
-)
-STEP = Symptom(
-    "pattern",
-    _OPENING
-    + (
-        "$variable$at jumps by $size across the $line through $place. It does so along $value of "
-        "that line, where weather reaches $limit."
-    ),
-    priority=1,
-)
-PATCHES = Symptom(
-    "pattern",
-    _OPENING
-    + (
-        "$variable$at jumps by $size every $period $line ($length), as between patches or tiles. "
-        "Jumps cover $value more of those lines than of the others, where chance gives up to "
-        "$limit."
-    ),
-    priority=3,
-)
-MANY_POLES = Symptom(
-    "pole",
-    _OPENING + "the $pole pole is one place, but $variable$at has many values there. Their spread "
-    "is $measure.",
-)
-
-SYMPTOMS = {"main": WAVE, "line": STEP, "lattice": PATCHES, "pole": MANY_POLES}
-
-Drawing = tuple[Doubles, Doubles, str, str]
-
-
-class Pattern(NamedTuple):
-    """The score of a line, lattice, wave or pole. One beyond its limit has words and a curve."""
-
-    metric: str
-    variable: str
-    level: float | None
-    moment: Moment
-    zone: str
-    value: float
-    warn: float
-    fail: float
-    notes: dict[str, str] | None = None
-    drawing: Drawing | None = None
-    identity: object = None
-    """The same for one line or wave in other fields."""
-
-    @property
-    def excess(self) -> float:
-        """How far it is beyond the limit that warns."""
-        return self.value - self.warn
-
-    @property
-    def address(self) -> Address:
-        """Its place in the report, as far as that chooses its rows."""
-        what = "patterns", self.metric, self.variable
-        return Address(*what, "all", self.level, None, self.moment.lead_hours)
-
-    def reading(self) -> Reading:
-        """The score with its rule."""
-        limits, field = at_most(self.warn, self.fail), (self.variable, self.level)
-        rule = Rule(SYMPTOMS[self.metric], limits, is_law=self.metric == "pole")
-        where = self.moment, self.zone
-        return score("patterns", self.metric, field, self.value, rule, *where, notes=self.notes)
+_crossings = Cache(np.inf)
 
 
 class Searched(NamedTuple):
@@ -154,9 +74,6 @@ class Searched(NamedTuple):
         """A score of this field, in the snapshot at `position`."""
         where = self.name, self.level, self.moments[position], self.block.zone
         return Pattern(metric, *where, value, warn, fail)
-
-
-_crossings = Cache(np.inf)
 
 
 def patterns_in(snapshot: Snapshot, name: str, level: float | None) -> Iterator[Pattern]:
@@ -277,32 +194,3 @@ def _poles(searched: Searched) -> Iterator[Pattern]:
                 drawing = longitude, values[position, 0], "longitude", units
                 spread = spread._replace(notes={"pole": pole}, drawing=drawing)
             yield spread
-
-
-def worth_keeping(found: list[Pattern]) -> list[Pattern]:
-    """Of one snapshot's patterns: those beyond their limits, and each variable's worst by kind."""
-    ranked = sorted((p for p in found if isfinite(p.value)), key=lambda p: p.excess)
-    worst = {(each.metric, each.variable, each.zone): each for each in ranked}
-    return [
-        each
-        if each is worst[each.metric, each.variable, each.zone]
-        else each._replace(drawing=None)
-        for each in ranked
-        if each is worst[each.metric, each.variable, each.zone] or each.excess > 0
-    ]
-
-
-def without_weather(found: list[Pattern]) -> list[Pattern]:
-    """Loosens the limits of a pattern that few fields have: a front may follow the grid too."""
-    counts = Counter((each.variable, each.identity) for each in found if each.excess > 0)
-
-    def loosened(pattern: Pattern) -> Pattern:
-        metric, variable = pattern.metric, pattern.variable
-        is_weatherlike = (metric, variable) == ("line", "omega")  # as squall lines and rims make it
-        if counts[variable, pattern.identity] > FEW_FIELDS.get(metric, -1) and not is_weatherlike:
-            return pattern
-        ends = pattern.warn, pattern.fail
-        warn, fail = (end + LONE_LINE if metric == "line" else end * LONE_WAVE for end in ends)
-        return pattern._replace(warn=warn, fail=fail)
-
-    return [loosened(pattern) for pattern in found]

@@ -55,6 +55,10 @@ def noisy(request, size):
     return field + size * np.random.default_rng(0).normal(size=field.size)
 
 
+def striped(request, size):
+    return request.read() + size * (np.arange(REGION.size) % REGION.shape[1] // 6 % 2)
+
+
 def zeros_under_the_ground(request, _):
     return np.where(
         faults.other(request, "surface_pressure") < 100 * request.level, 0, request.read()
@@ -65,6 +69,7 @@ ONE_TIME = Place(leads=[9])
 FAULTS = {
     "noise at one time": (Fault(noisy, ["geopotential"], 60), ONE_TIME),
     "warm at one time": (Fault(faults.offset, ["temperature"], 4), ONE_TIME),
+    "stripes at one time": (Fault(striped, ["temperature"], 2), ONE_TIME),
     "winds fade": (Fault(faults.growing(faults.scaled, 1.0), ["u", "v"], 0.6), None),
     "no omega at one time": (Fault(faults.constant, ["omega"], 0), ONE_TIME),
     "missing at one time": (Fault(faults.constant, ["v"], np.nan), ONE_TIME),

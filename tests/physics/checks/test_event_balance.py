@@ -11,9 +11,11 @@ from tests.support import faults, geometries
 from tests.support.auditing import audit, audited, value
 from tests.support.storm import AREA, in_memory
 from tests.support.views import Subset
+from wxaudit.physics.checks.events.boxes import boxes_of
 from wxaudit.physics.equations.winds import steady_acceleration, travel_velocity
 from wxaudit.physics.features.events import EventState, lives
 from wxaudit.physics.forecast.model import Moment
+from wxaudit.physics.grids.building import grid_for
 from wxaudit.physics.synthetic.atmosphere import Atmosphere
 from wxaudit.physics.synthetic.faults import Fault, Planted
 from wxaudit.physics.synthetic.features import Vortex
@@ -139,3 +141,15 @@ def test_the_same_weather_in_many_members_is_one_event_and_a_jet_counts_anew():
     assert count([seen(day, member) for day in (0, 1) for member in range(50)]) == 1
     assert count([seen(0, 0), seen(0, 0, (0.0, 1.0, 0.0))]) == 2
     assert count([seen(day, 0) for day in range(9)]) == 3
+
+
+def test_products_are_summed_over_the_boxes_in_which_every_term_has_a_value():
+    boxes, random = boxes_of(grid_for(AREA)), np.random.default_rng(0)
+    terms = random.standard_normal((3, 2 * boxes.area.size), np.float32).view(np.complex64)
+    terms[1, ::7] = np.nan
+    chosen = np.arange(0, boxes.area.size, 3, dtype=np.int32)
+    known = chosen[chosen % 7 > 0]
+    count, area, sums = boxes.products(terms, chosen)
+    assert (count, area) == (known.size, pytest.approx(boxes.area[known].sum()))
+    own = terms[:, known].astype(complex)
+    np.testing.assert_allclose(sums, own * boxes.area[known] @ own.conj().T, rtol=1e-6)

@@ -27,7 +27,10 @@ def test_one_call_equals_a_call_for_each_snapshot(geometry, operation):
     grid = grid_for(geometry)
     us, vs = np.random.default_rng(0).normal(size=(2, 3, grid.size)).astype(np.float32)
     us[1, grid.size // 2] = vs[0, -1] = np.nan
+    us[:, : grid.size // 5] = vs[1:, : grid.size // 3] = np.nan  # in all, or in all but the first
     alone = [operation(grid, u, v) for u, v in zip(us, vs, strict=True)]
     together = operation(grid, us.ravel(), vs.ravel())
     for found, parts in zip(together, zip(*alone, strict=True), strict=True):
-        np.testing.assert_array_equal(found, np.concatenate(parts))
+        # Around the gaps that snapshots share, the smoothing is fitted once, and rounds otherwise.
+        rounding = 1e-5 if operation is OPERATIONS["smooth"] else 0
+        np.testing.assert_allclose(found, np.concatenate(parts), rtol=0, atol=rounding)
