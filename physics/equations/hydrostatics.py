@@ -40,10 +40,10 @@ def hydrostatic_residual(
 ) -> Field:
     """The temperature that a layer's thickness implies, minus its own mean Tv, in K.
 
-    Positive means too thick. It is taken in float64, since the two nearly cancel.
+    Positive means too thick.
     """
-    (lower, upper), per_thickness = geopotentials, 1 / thickness_per_kelvin(bottom, top)
-    return weighted_sum((per_thickness, upper), (-per_thickness, lower), (-1, temperature))
+    lower, upper = geopotentials
+    return weighted_sum((1 / thickness_per_kelvin(bottom, top), upper - lower), (-1, temperature))
 
 
 def pressure_below(pressure: AnyArray, temperature: AnyArray, depth: AnyArray) -> AnyArray:

@@ -162,11 +162,13 @@ def travel_velocity(products: Complex) -> tuple[float, float]:
     The velocity is fitted by least squares, together with a complex factor on the force, so that a
     wind which is too weak or turned is not taken for motion.
     """
-    force = products[3, 3].real
-    # What is left of each term once its part along the force is taken out.
-    left = (products[:3, :3] - products[:3, 3:4] * products[3, :3] / force).real
-    _, (x, xx, xy), (y, _, yy) = left.tolist()
+    steady, dv_dx, dv_dy, force = range(4)
+    square = products[force, force].real
+    # The products of what is left of each term once its part along the force is taken out.
+    left = (products - np.outer(products[:, force], products[force]) / square).real
+    x, y = left[dv_dx, steady], left[dv_dy, steady]
+    xx, xy, yy = left[dv_dx, dv_dx], left[dv_dx, dv_dy], left[dv_dy, dv_dy]
     # Where the flow hardly varies along its path, nothing tells c, so it is drawn towards zero.
-    xx, yy = xx + force / DAMPING_SPEED**2, yy + force / DAMPING_SPEED**2
+    xx, yy = xx + square / DAMPING_SPEED**2, yy + square / DAMPING_SPEED**2
     determinant = xx * yy - xy * xy
     return (x * yy - y * xy) / determinant, (y * xx - x * xy) / determinant

@@ -19,6 +19,7 @@ SIGMAS_PER_WAVELENGTH = float(np.sqrt(np.log(2) / 2) / np.pi)  # halves a wave o
 # Small cells let less alias through. They grow, within these bounds, to keep their number down.
 CELL_SIGMAS = (0.55, 1.05)
 TARGET_CELLS = 2000
+FEWEST_TO_SHARE = 4  # snapshots; for fewer, it costs less to fit around each one's gaps
 SEAM_PART = 1  # the one part that is smoothed with the points of the others too
 
 Table = NDArray[np.float32]
@@ -59,11 +60,13 @@ class Lattice:
         """Each cell's smoothed value and slopes east and north per sigma, from `pool`."""
         planes, shares = np.zeros((intact.size, 3), np.float32), self.shares
         each = pooled.reshape(-1, len(self.whole), 4)
-        if len(each) > 2 and np.isnan(intact).any():
-            # Snapshots mostly lack the same points, such as a rim, so one fit does for them all.
+        if len(each) >= FEWEST_TO_SHARE and np.isnan(intact).any():
+            # Snapshots mostly lack the same points, such as a rim, so the first one's fit does for
+            # all. Only around a cell that is unlike the first one's, marked NaN, is another made.
             shares = self.shares_around_gaps(each[0])
-            weight, x, y, _ = (each == each[0]).reshape(-1, 4).T
-            intact = np.where(weight & x & y, pooled[:, 3], np.nan).astype(np.float32)
+            same_weight, same_x, same_y, _ = (each == each[0]).reshape(-1, 4).T
+            means = pooled[:, 3].astype(np.float32)
+            intact = np.where(same_weight & same_x & same_y, means, np.float32(np.nan))
         _planes(self.starts, self.neighbours, self.links, shares, pooled, intact, planes)
         return planes
 

@@ -19,10 +19,8 @@ WEIGHT, SUM, SQUARES, POINTS, POSSIBLE = range(5)
 UNIT_AREA = np.float32(1e9)  # m2; weights near 1 keep float32 sums clear of overflow
 LONGEST_RUN = 1024  # points; a run is summed in float32, and runs are added in float64
 STREAMS = 4  # neighbours share a bin and would wait for each other, so far-off points take turns
-TERMS_PER_PASS, BLOCK_RUNS = (
-    5,
-    256,
-)  # terms take turns on a few runs, while the weights are in cache
+TERMS_PER_PASS = 5
+BLOCK_RUNS = 256  # on which the terms take turns, while the weights are in the cache
 VECTOR = 16  # points that the compiled loop takes at once, or a multiple of that
 LARGEST_SQUARE = 1e28  # beyond it a float32 sum would overflow; such a field is reported apart
 

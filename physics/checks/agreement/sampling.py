@@ -100,8 +100,8 @@ def covariance(terms: Terms, first: str, second: str, product: str) -> Doubles:
 def correlation(terms: Terms, first: str, second: str, product: str) -> Doubles:
     """The correlation of two terms, given the name of their product."""
     spread = np.sqrt(variance(terms, first) * variance(terms, second))
-    # Where the means dwarf the spread, their rounding could take it past 1.
-    return np.clip(covariance(terms, first, second, product) / spread, -1, 1)
+    found = covariance(terms, first, second, product) / np.where(spread > 0, spread, np.nan)
+    return np.clip(found, -1, 1)  # where the means dwarf the spread, rounding can take it past 1
 
 
 def deviation(terms: Terms, name: str = "main") -> Doubles:

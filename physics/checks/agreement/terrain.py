@@ -24,7 +24,7 @@ from ..shared.together import together
 from .rules import disagreement, range_rule
 from .sampling import NAN, SEA_LEVEL, Air, deviation, flag, lowest_air, over_water, variance
 
-AIR = ("geopotential", "temperature")
+WARMTH, AIR = ("temperature",), ("geopotential", "temperature")
 DEEPEST_GAP = 200.0  # hPa, from the ground to the lowest level
 EXACT_MEAN, EXACT_SCATTER = 8.0, 25.0  # m; regridding treats steep ground unevenly
 WARMTH_ERROR, STANDARD_WARMTH_ERROR = 0.045, 0.12  # with the air's temperature, and with none
@@ -65,8 +65,8 @@ def evaluate(snapshot: Snapshot) -> Output:
     def read(variables: tuple[str, ...]) -> Iterator[LevelBarrier]:
         lowest[variables] = yield from lowest_air(snapshot, variables, 0, DEEPEST_GAP)
 
-    yield from together(map(read, [("temperature",)] + [AIR] * has_heights))
-    air = lowest["temperature",]
+    yield from together(map(read, [WARMTH, AIR] if has_heights else [WARMTH]))
+    air = lowest[WARMTH]
     warmth = temperature_below(air.pressure, air.values[0], ground)
     error = np.where(np.isnan(warmth), STANDARD_WARMTH_ERROR, WARMTH_ERROR).astype(np.float32)
     warmth = np.where(np.isnan(warmth), standard, warmth)

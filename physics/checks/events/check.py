@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -78,9 +77,10 @@ def _each_event(samples: Sequence[Sample], tested: int) -> Iterator[Reading]:
         tests = [(middle, sigmas) for middle in middles]
         tests += [(sample, sigmas + AT_ONE_TIME) for sample in life]
         worst, limit = max(tests, key=lambda test: abs(test[0].errors_out) - test[1])
-        beyond = (abs(middle.errors_out) > sigmas for middle in middles)
-        lasting = chain.from_iterable(compress(spans, beyond))
-        departing = [s for s in lasting if abs(s.errors_out) > sigmas]
+        lasting = [
+            span for span, m in zip(spans, middles, strict=True) if abs(m.errors_out) > sigmas
+        ]
+        departing = [s for span in lasting for s in span if abs(s.errors_out) > sigmas]
         departing += [s for s in life if abs(s.errors_out) > sigmas + AT_ONE_TIME]
         first = min(sample.event.moment.lead_hours for sample in (worst, *departing))
         event = worst.event

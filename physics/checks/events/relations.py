@@ -79,8 +79,10 @@ def _products(
     if not levels or boxes.size < FEWEST_BOXES:
         return None
     counts, areas, sums = zip(*(fields.boxes.products(own, boxes) for own in levels), strict=True)
-    if max(counts) < FEWEST_BOXES:
-        return None
+    if max(counts) < FEWEST_BOXES:  # then levels with unlike gaps may have enough between them
+        known = np.isfinite([own[:, boxes].sum(axis=0) for own in levels])
+        if known.any(axis=0).sum() < FEWEST_BOXES:
+            return None
     return reduce(np.add, sums) / sum(areas), _chance_of(counts[-1], areas[-1])
 
 
@@ -102,9 +104,10 @@ def _balance(fields: BoxFields, levels: Sequence[Means], boxes: Indices) -> Bala
         return Balance()
     products, chance = found
     east, north = travel_velocity(products)
-    # Each side is a sum of the terms, with these factors.
-    needed, force, coriolis = (1, -east, -north, 0, 0), (0, 0, 0, 1, 0), (0, 0, 0, 0, 1)
-    sides = np.array([needed, force, np.subtract(needed, coriolis)])
+    # A side is a sum of the terms, and is written as its factor for each.
+    steady, dv_dx, dv_dy, force, coriolis = np.eye(len(products))
+    needed = steady - east * dv_dx - north * dv_dy
+    sides = np.array([needed, force, needed - coriolis])
     of_sides = sides @ products @ sides.T
     ours, theirs, rest = np.sqrt(np.abs(of_sides.diagonal())).tolist()
     product = of_sides.item(0, 1)

@@ -61,6 +61,8 @@ def test_a_field_correlates_with_itself_by_one_and_no_more():
     for rounding in (1 - 1e-7, 1 + 1e-7):
         terms["product"] = Averages(terms["x"].rms ** 2 * rounding, np.nan)
         assert 0.999 < correlation(terms, "x", "x", "product") <= 1
+    terms["constant"] = Averages(np.float64(0.3), np.float64(0.3))
+    assert np.isnan(correlation(terms, "x", "constant", "product"))
 
 
 def test_the_reduction_to_sea_level_gives_the_standard_atmosphere():

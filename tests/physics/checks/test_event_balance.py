@@ -12,6 +12,8 @@ from tests.support.auditing import audit, audited, value
 from tests.support.storm import AREA, in_memory
 from tests.support.views import Subset
 from wxaudit.physics.checks.events.boxes import boxes_of
+from wxaudit.physics.checks.events.fields import BoxFields
+from wxaudit.physics.checks.events.relations import _products
 from wxaudit.physics.equations.winds import steady_acceleration, travel_velocity
 from wxaudit.physics.features.events import EventState, lives
 from wxaudit.physics.forecast.model import Moment
@@ -153,3 +155,12 @@ def test_products_are_summed_over_the_boxes_in_which_every_term_has_a_value():
     assert (count, area) == (known.size, pytest.approx(boxes.area[known].sum()))
     own = terms[:, known].astype(complex)
     np.testing.assert_allclose(sums, own * boxes.area[known] @ own.conj().T, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("step", "is_enough"), [(2, True), (1, False)])
+def test_levels_with_unlike_gaps_count_their_boxes_together(step, is_enough):
+    boxes = boxes_of(grid_for(AREA))
+    levels = np.full((2, 1, boxes.area.size), np.nan, np.complex64)
+    levels[0, :, :2] = levels[1, :, step : step + 2] = 3
+    found = _products(BoxFields(boxes, None, None), [*levels], np.arange(9, dtype=np.int32))
+    assert found[0] == pytest.approx(9) if is_enough else found is None

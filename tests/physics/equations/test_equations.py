@@ -32,6 +32,8 @@ def test_a_layer_of_metpys_thickness_is_hydrostatic_and_warmer_air_makes_it_too_
     heights = field(15000, 15000), field(15000 + rise, 15000 + rise)
     residual = hydrostatics.hydrostatic_residual(heights, field(275, 277), 850, 700)
     assert residual == pytest.approx([0, -2], abs=0.005)
+    fill = field(9.97e36)
+    assert hydrostatics.hydrostatic_residual((fill, fill), field(275), 850, 700) == -275
 
 
 def test_pressure_depth_and_temperature_below_are_the_standard_atmospheres():

@@ -25,7 +25,7 @@ OPERATIONS = {
 @pytest.mark.parametrize("geometry", GRIDS.values(), ids=GRIDS)
 def test_one_call_equals_a_call_for_each_snapshot(geometry, operation):
     grid = grid_for(geometry)
-    us, vs = np.random.default_rng(0).normal(size=(2, 3, grid.size)).astype(np.float32)
+    us, vs = np.random.default_rng(0).normal(size=(2, 4, grid.size)).astype(np.float32)
     us[1, grid.size // 2] = vs[0, -1] = np.nan
     us[:, : grid.size // 5] = vs[1:, : grid.size // 3] = np.nan  # in all, or in all but the first
     alone = [operation(grid, u, v) for u, v in zip(us, vs, strict=True)]
