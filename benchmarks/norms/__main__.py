@@ -18,7 +18,7 @@ from benchmarks.norms.fitting import as_text, margins_of, verdict_without_source
 from benchmarks.tables import print_table
 from wxaudit.physics.verdict import norms
 
-FITTED_CUTS, COUNTED_CUTS = range(900), range(100_000, 100_500)  # seeds
+FITTED_CUTS, COUNTED_CUTS = range(900), range(200_000, 201_000)  # seeds
 MOST_FAILING, MOST_WARNING = 0.01, 0.03  # of the cuts
 VERDICTS = ("pass", "inconclusive", "warn", "fail")
 
