@@ -7,13 +7,13 @@ from math import log
 
 import numpy as np
 
-from ..core.arrays import AnyArray, Field
+from ..core.arrays import AnyArray, Field, plain
+from ..core.compiled import kernel
 from ..core.constants import (
     DRY_AIR_GAS_CONSTANT,
     GRAVITY,
     STANDARD_LAPSE_RATE,
 )
-from ..core.pointwise import weighted_sum
 
 # T is proportional to p to this power, at 6.5 K/km.
 STANDARD_EXPONENT = DRY_AIR_GAS_CONSTANT * np.float32(STANDARD_LAPSE_RATE) / np.float32(GRAVITY)
@@ -40,10 +40,18 @@ def hydrostatic_residual(
 ) -> Field:
     """The temperature that a layer's thickness implies, minus its own mean Tv, in K.
 
-    Positive means too thick.
+    Positive means too thick. It is taken in float64, since the two nearly cancel.
     """
-    lower, upper = geopotentials
-    return weighted_sum((1 / thickness_per_kelvin(bottom, top), upper - lower), (-1, temperature))
+    lower, upper = map(plain, geopotentials)
+    return _excess_kelvins(lower, upper, 1 / thickness_per_kelvin(bottom, top), plain(temperature))
+
+
+@kernel
+def _excess_kelvins(lower: Field, upper: Field, per_thickness: float, temperature: Field) -> Field:
+    out = np.empty(temperature.size, np.float32)
+    for i in range(out.size):
+        out[i] = (np.float64(upper[i]) - lower[i]) * per_thickness - temperature[i]
+    return out
 
 
 def pressure_below(pressure: AnyArray, temperature: AnyArray, depth: AnyArray) -> AnyArray:
