@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import geometries as make
 from wxaudit.physics.grids.building import grid_for
+from wxaudit.physics.grids.lattice import FEWEST_TO_SHARE
 
 GRIDS = {
     "globe": make.regular(5),
@@ -21,16 +22,28 @@ OPERATIONS = {
 }
 
 
+def together_and_alone(grid, operation, us, vs):
+    alone = [operation(grid, u, v) for u, v in zip(us, vs, strict=True)]
+    joined = map(np.concatenate, zip(*alone, strict=True))
+    return zip(operation(grid, us.ravel(), vs.ravel()), joined, strict=True)
+
+
 @pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
 @pytest.mark.parametrize("geometry", GRIDS.values(), ids=GRIDS)
 def test_one_call_equals_a_call_for_each_snapshot(geometry, operation):
     grid = grid_for(geometry)
-    us, vs = np.random.default_rng(0).normal(size=(2, 4, grid.size)).astype(np.float32)
+    us, vs = np.random.default_rng(0).normal(size=(2, 3, grid.size)).astype(np.float32)
+    us[1, grid.size // 2] = vs[0, -1] = np.nan
+    for found, expected in together_and_alone(grid, operation, us, vs):
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("geometry", GRIDS.values(), ids=GRIDS)
+def test_smoothing_that_is_fitted_once_around_shared_gaps_differs_only_by_rounding(geometry):
+    grid = grid_for(geometry)
+    shape = 2, FEWEST_TO_SHARE, grid.size
+    us, vs = np.random.default_rng(0).normal(size=shape).astype(np.float32)
     us[1, grid.size // 2] = vs[0, -1] = np.nan
     us[:, : grid.size // 5] = vs[1:, : grid.size // 3] = np.nan  # in all, or in all but the first
-    alone = [operation(grid, u, v) for u, v in zip(us, vs, strict=True)]
-    together = operation(grid, us.ravel(), vs.ravel())
-    for found, parts in zip(together, zip(*alone, strict=True), strict=True):
-        # Around the gaps that snapshots share, the smoothing is fitted once, and rounds otherwise.
-        rounding = 1e-5 if operation is OPERATIONS["smooth"] else 0
-        np.testing.assert_allclose(found, np.concatenate(parts), rtol=0, atol=rounding)
+    for found, expected in together_and_alone(grid, OPERATIONS["smooth"], us, vs):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
