@@ -135,12 +135,12 @@ class _Life(Generic[Seen]):
 
 def _continued(alive: Sequence[_Life[Seen]], now: EventState) -> _Life[Seen] | None:
     """Which of the events that were last seen goes on as this one."""
-    for life in alive if now.track is not None else ():
-        if life.last.track == now.track:
+    for life in alive:
+        if now.track is not None and life.last.track == now.track:
             return life
     if not alive:
         return None
-    chords = [dist(life.last.middle, now.middle) for life in alive]
-    distance = 2 * EARTH_RADIUS * asin(min(min(chords) / 2, 1))
-    is_near = distance < max(SAME_PLACE, sqrt(now.area / pi))
-    return alive[chords.index(min(chords))] if is_near else None
+    nearest = min(alive, key=lambda life: dist(life.last.middle, now.middle))
+    # As `sphere.angle`, which would spend longer on making arrays of one point.
+    distance = 2 * EARTH_RADIUS * asin(min(dist(nearest.last.middle, now.middle) / 2, 1))
+    return nearest if distance < max(SAME_PLACE, sqrt(now.area / pi)) else None

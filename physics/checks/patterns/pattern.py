@@ -94,13 +94,13 @@ def worth_keeping(found: list[Pattern]) -> list[Pattern]:
     """Of one snapshot's patterns: those beyond their limits, and each variable's worst by kind."""
     ranked = sorted((p for p in found if isfinite(p.value)), key=lambda p: p.excess)
     worst = {(each.metric, each.variable, each.zone): each for each in ranked}
-    return [
-        each
-        if each is worst[each.metric, each.variable, each.zone]
-        else each._replace(drawing=None)
-        for each in ranked
-        if each is worst[each.metric, each.variable, each.zone] or each.excess > 0
-    ]
+    kept = []
+    for each in ranked:
+        if each is worst[each.metric, each.variable, each.zone]:
+            kept.append(each)
+        elif each.excess > 0:
+            kept.append(each._replace(drawing=None))
+    return kept
 
 
 def without_weather(found: list[Pattern]) -> list[Pattern]:
