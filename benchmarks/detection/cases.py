@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from benchmarks.detection.catalogue import FAMILIES, GROUP_OF, Family
+from benchmarks.detection.catalogue import FAMILIES, GROUP_OF
+from benchmarks.detection.family import Family
 from benchmarks.detection.scoring import KINDS, Score, is_better
 from benchmarks.detection.subjects import SAMPLES, SUBJECTS, Subject, subject
 from tests.support.auditing import audit
